@@ -1,0 +1,12 @@
+# Writes `output`: a list of {"name", "text"} initialisers, one for each file, for a .cpp file to include.
+function(tilefuzz_embed output)
+  set(entries "")
+  foreach(path IN LISTS ARGN)
+    file(READ ${path} text)
+    get_filename_component(name ${path} NAME)
+    string(APPEND entries "{\"${name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  file(WRITE ${output}.new "${entries}")
+  file(COPY_FILE ${output}.new ${output} ONLY_IF_DIFFERENT)
+endfunction()

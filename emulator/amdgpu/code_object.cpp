@@ -1,0 +1,102 @@
+#include "emulator/amdgpu/code_object.h"
+
+#include <elf.h>
+
+#include <nlohmann/json.hpp>
+
+#include "emulator/amdgpu/byte_reader.h"
+
+namespace tilefuzz::emu {
+namespace {
+
+struct Section {
+  uint64_t address = 0;
+  std::string_view bytes;
+};
+
+std::map<std::string_view, Section> read_sections(const ByteReader& file, const Elf64_Ehdr& header) {
+  const auto section = [&](uint64_t i) { return file.from(header.e_shoff).from(i * sizeof(Elf64_Shdr)).read<Elf64_Shdr>(); };
+  const ByteReader names = file.from(section(header.e_shstrndx).sh_offset);
+  std::map<std::string_view, Section> sections;
+  for (uint64_t i = 0; i < header.e_shnum; ++i) {
+    const Elf64_Shdr s = section(i);
+    if (s.sh_type == SHT_NOBITS) continue;
+    sections[names.from(s.sh_name).text()] = {.address = s.sh_addr, .bytes = file.from(s.sh_offset).bytes(s.sh_size)};
+  }
+  return sections;
+}
+
+std::string load_segments(const ByteReader& file, const Elf64_Ehdr& header) {
+  constexpr uint64_t kLargest = uint64_t{1} << 28;
+  std::string image;
+  ByteReader table = file.from(header.e_phoff);
+  for (int i = 0; i < header.e_phnum; ++i) {
+    const auto segment = table.read<Elf64_Phdr>();
+    if (segment.p_type != PT_LOAD) continue;
+    if (segment.p_vaddr > kLargest || segment.p_memsz > kLargest || segment.p_filesz > segment.p_memsz) {
+      throw DamagedCode("the code object has a segment of impossible size");
+    }
+    image.resize(std::max<uint64_t>(image.size(), segment.p_vaddr + segment.p_memsz));
+    image.replace(segment.p_vaddr, segment.p_filesz, file.from(segment.p_offset).bytes(segment.p_filesz));
+  }
+  return image;
+}
+
+nlohmann::json read_metadata(ByteReader notes) {
+  constexpr uint32_t kMetadataNote = 32;
+  const auto padded = [](uint64_t size) { return (size + 3) / 4 * 4; };
+  while (!notes.empty()) {
+    const auto note = notes.read<Elf64_Nhdr>();
+    notes.bytes(padded(note.n_namesz));
+    const std::string_view content = notes.bytes(padded(note.n_descsz)).substr(0, note.n_descsz);
+    if (note.n_type == kMetadataNote) return nlohmann::json::from_msgpack(content);
+  }
+  throw DamagedCode("the code object has no kernel metadata");
+}
+
+uint64_t find_symbol(ByteReader symbols, const ByteReader& names, const std::string& name) {
+  while (!symbols.empty()) {
+    const auto symbol = symbols.read<Elf64_Sym>();
+    if (names.from(symbol.st_name).text() == name) return symbol.st_value;
+  }
+  throw DamagedCode("the code object lacks the symbol " + name);
+}
+
+}  // namespace
+
+CodeObject::CodeObject(std::string_view file) {
+  constexpr uint16_t kAmdgpu = 224;
+  const ByteReader bytes(file);
+  if (!file.starts_with(ELFMAG)) throw DamagedCode("the code object is not an ELF file");
+  const auto header = bytes.from(0).read<Elf64_Ehdr>();
+  if (header.e_machine != kAmdgpu) throw DamagedCode("the ELF file is not for an AMD GPU");
+
+  std::map<std::string_view, Section> sections = read_sections(bytes, header);
+  image = load_segments(bytes, header);
+  text_address = sections[".text"].address;
+  text_size = sections[".text"].bytes.size();
+  ByteReader(image).from(text_address).bytes(text_size);
+  lines = LineTable(sections[".debug_line"].bytes, sections[".debug_line_str"].bytes);
+
+  try {
+    const nlohmann::json metadata = read_metadata(ByteReader(sections[".note"].bytes));
+    const auto target = metadata.at("amdhsa.target").get<std::string>();  // amdgcn-amd-amdhsa--gfx942:xnack-
+    const std::string processor = target.substr(0, target.find(':'));
+    arch = processor.substr(processor.rfind("--") + 2);
+    for (const nlohmann::json& entry : metadata.at("amdhsa.kernels")) {
+      const uint64_t address = find_symbol(ByteReader(sections[".dynsym"].bytes), ByteReader(sections[".dynstr"].bytes),
+                                           entry.at(".symbol"));
+      Kernel& kernel = kernels[entry.at(".name")];
+      kernel.descriptor = ByteReader(image).from(address).read<KernelDescriptor>();
+      kernel.entry = address + kernel.descriptor.entry_offset;
+      kernel.max_threads = entry.at(".max_flat_workgroup_size");
+      for (const nlohmann::json& argument : entry.value(".args", nlohmann::json::array())) {
+        kernel.arguments.push_back({argument.at(".value_kind"), argument.at(".offset"), argument.at(".size")});
+      }
+    }
+  } catch (const nlohmann::json::exception& error) {
+    throw DamagedCode(std::string("the code object's metadata is damaged: ") + error.what());
+  }
+}
+
+}  // namespace tilefuzz::emu

@@ -1,0 +1,101 @@
+// Vector compares, which give one bit for each lane (CDNA3 ISA, 12.9).
+#include "emulator/amdgpu/valu.h"
+
+namespace tilefuzz::emu {
+namespace {
+
+// How two values stand. An opcode is the set of outcomes for which it holds.
+enum Outcome : u8 { kLess = 1, kEqual = 2, kGreater = 4, kUnordered = 8 };
+
+void write_mask(Wave& wave, const Instruction& in, u64 mask, bool to_exec) {
+  mask &= wave.exec();
+  wave.set_scalar(in.operands[0], mask);
+  if (to_exec) wave.set_pair(kExec, mask);
+}
+
+u64 to_mask(const Lanes<u32>& flags) {
+  u32 low = 0;
+  u32 high = 0;
+  for (int i = 0; i < 32; ++i) {
+    low |= flags[i] << i;
+    high |= flags[32 + i] << i;
+  }
+  return low | u64{high} << 32;
+}
+
+template <class T>
+u64 compare_lanes(const Wave& wave, const Instruction& in, u32 outcomes) {
+  const Lanes<T> a = read_source<T>(wave, in, 0);
+  const Lanes<T> b = read_source<T>(wave, in, 1);
+  Lanes<u32> flags;
+  for (int i = 0; i < kLanes; ++i) {
+    const u32 ordered = (a[i] < b[i] ? kLess : 0) | (a[i] == b[i] ? kEqual : 0) | (a[i] > b[i] ? kGreater : 0);
+    flags[i] = ((ordered == 0 ? u32{kUnordered} : ordered) & outcomes) != 0;
+  }
+  return to_mask(flags);
+}
+
+template <class T, u32 kOutcomes>
+void add_compare(OpcodeTable& table, const std::string& name) {
+  constexpr u16 kModifiers = (kIsFloat<T> ? kSignModifiers : 0) | (sizeof(T) < 8 ? kSdwa : 0);
+  table.add("v_cmp_" + name, {[](Wave& wave, const Instruction& in) { write_mask(wave, in, compare_lanes<T>(wave, in, kOutcomes), false); }, kModifiers});
+  table.add("v_cmpx_" + name, {[](Wave& wave, const Instruction& in) { write_mask(wave, in, compare_lanes<T>(wave, in, kOutcomes), true); }, kModifiers});
+}
+
+// Bit i of the second source asks for class i: signalling and quiet NaN, then from -infinity up to +infinity.
+template <class T, int kMantissaBits>
+void classify(Wave& wave, const Instruction& in) {
+  constexpr int kSignBit = 8 * sizeof(T) - 1;
+  constexpr u32 kTopExponent = (1U << (kSignBit - kMantissaBits)) - 1;
+  const Lanes<T> values = read_source<T>(wave, in, 0);
+  const Lanes<u32> wanted = read_source<u32>(wave, in, 1);
+  Lanes<u32> flags;
+  for (int i = 0; i < kLanes; ++i) {
+    const u32 bits = to_bits(values[i]);
+    const u32 exponent = bits >> kMantissaBits & kTopExponent;
+    const u32 mantissa = bits & ((1U << kMantissaBits) - 1);
+    u32 rank = exponent == kTopExponent ? 3 : 2;  // Zero, subnormal, normal, infinite.
+    if (exponent == 0) rank = mantissa == 0 ? 0 : 1;
+    u32 kind = bits >> kSignBit != 0 ? 5 - rank : 6 + rank;
+    if (exponent == kTopExponent && mantissa != 0) kind = mantissa >> (kMantissaBits - 1);
+    flags[i] = wanted[i] >> kind & 1;
+  }
+  write_mask(wave, in, to_mask(flags), false);
+}
+
+template <class T>
+void add_compares(OpcodeTable& t, const std::string& type) {
+  add_compare<T, kLess>(t, "lt_" + type);
+  add_compare<T, kEqual>(t, "eq_" + type);
+  add_compare<T, kGreater>(t, "gt_" + type);
+  add_compare<T, kLess | kEqual>(t, "le_" + type);
+  add_compare<T, kGreater | kEqual>(t, "ge_" + type);
+  add_compare<T, kLess | kGreater>(t, (kIsFloat<T> ? "lg_" : "ne_") + type);
+  if constexpr (kIsFloat<T>) {
+    add_compare<T, kLess | kEqual | kGreater>(t, "o_" + type);
+    add_compare<T, kUnordered>(t, "u_" + type);
+    add_compare<T, kUnordered | kLess>(t, "nge_" + type);
+    add_compare<T, kUnordered | kEqual>(t, "nlg_" + type);
+    add_compare<T, kUnordered | kGreater>(t, "nle_" + type);
+    add_compare<T, kUnordered | kLess | kEqual>(t, "ngt_" + type);
+    add_compare<T, kUnordered | kGreater | kEqual>(t, "nlt_" + type);
+    add_compare<T, kUnordered | kLess | kGreater>(t, "neq_" + type);
+  }
+}
+
+}  // namespace
+
+void add_compare_ops(OpcodeTable& table) {
+  add_compares<i16>(table, "i16");
+  add_compares<u16>(table, "u16");
+  add_compares<i32>(table, "i32");
+  add_compares<u32>(table, "u32");
+  add_compares<i64>(table, "i64");
+  add_compares<u64>(table, "u64");
+  add_compares<f16>(table, "f16");
+  add_compares<float>(table, "f32");
+  table.add("v_cmp_class_f32", {classify<float, 23>, kSignModifiers});
+  table.add("v_cmp_class_f16", {classify<f16, 10>, kSignModifiers | kSdwa});
+}
+
+}  // namespace tilefuzz::emu

@@ -1,0 +1,93 @@
+#include "emulator/amdgpu/disassembler.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+#include <cstdlib>
+#include <vector>
+
+#include "emulator/stop.h"
+
+namespace tilefuzz::emu {
+namespace {
+
+// The little of llvm-c/Disassembler.h that is needed.
+struct Llvm {
+  std::string file;
+  std::array<unsigned, 3> version{};
+  void* (*create)(const char*, const char*, void*, int, void*, void*) = nullptr;
+  size_t (*decode)(void*, const char*, uint64_t, uint64_t, char*, size_t) = nullptr;
+  void (*dispose)(void*) = nullptr;
+};
+
+std::vector<std::string> candidates() {
+  if (const char* chosen = std::getenv("TILEFUZZ_LLVM")) return {chosen};
+  std::vector<std::string> names;
+  for (int major = 26; major >= 18; --major) {
+    names.push_back(fmt::format("libLLVM.so.{}.1", major));
+    names.push_back(fmt::format("libLLVM-{}.so", major));
+  }
+  names.emplace_back("libLLVM.so");
+  return names;
+}
+
+Llvm find_llvm() {
+  for (const std::string& name : candidates()) {
+    void* library = dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    if (library == nullptr) continue;
+    const auto bind = [&]<class Function>(Function& function, const char* symbol) {
+      function = reinterpret_cast<Function>(dlsym(library, symbol));
+      return function != nullptr;
+    };
+    Llvm llvm{.file = name};
+    void (*get_version)(unsigned*, unsigned*, unsigned*) = nullptr;
+    std::array<void (*)(), 3> initialisers{};
+    if (!bind(get_version, "LLVMGetVersion") || !bind(llvm.create, "LLVMCreateDisasmCPU") ||
+        !bind(llvm.decode, "LLVMDisasmInstruction") || !bind(llvm.dispose, "LLVMDisasmDispose") ||
+        !bind(initialisers[0], "LLVMInitializeAMDGPUTargetInfo") ||
+        !bind(initialisers[1], "LLVMInitializeAMDGPUTargetMC") ||
+        !bind(initialisers[2], "LLVMInitializeAMDGPUDisassembler")) {
+      continue;
+    }
+    get_version(&llvm.version[0], &llvm.version[1], &llvm.version[2]);  // NOLINT(readability-container-data-pointer)
+    for (const auto initialise : initialisers) initialise();
+    return llvm;
+  }
+  return {};
+}
+
+const Llvm& llvm() {
+  static const Llvm kLlvm = find_llvm();
+  if (kLlvm.file.empty()) {
+    throw Stop(Stop::Reason::unsupported,
+               "no libLLVM was found: install clang 20 or later, or set TILEFUZZ_LLVM to the library's path");
+  }
+  return kLlvm;
+}
+
+}  // namespace
+
+Disassembler::Disassembler(const std::string& arch) {
+  // LLVM aborts the process over a processor that it does not know.
+  if (arch == "gfx950" && llvm().version[0] < 20) {
+    throw Stop(Stop::Reason::unsupported, version() + " does not know gfx950: install clang 20 or later");
+  }
+  context_ = llvm().create("amdgcn-amd-amdhsa", arch.c_str(), nullptr, 0, nullptr, nullptr);
+  if (context_ == nullptr) throw Stop(Stop::Reason::unsupported, version() + " cannot decode " + arch);
+}
+
+Disassembler::~Disassembler() { llvm().dispose(context_); }  // NOLINT(bugprone-exception-escape): found already
+
+Disassembler::Decoded Disassembler::decode(std::string_view bytes) const {
+  std::array<char, 256> text{};
+  const size_t size = llvm().decode(context_, bytes.data(), bytes.size(), 0, text.data(), text.size());
+  if (size == 0) return {.text = {}, .size = 4};
+  const std::string_view view(text.data());
+  return {.text = std::string(view.substr(std::min(view.find_first_not_of(" \t"), view.size()))), .size = size};
+}
+
+std::string Disassembler::version() { return fmt::format("LLVM {} ({})", fmt::join(llvm().version, "."), llvm().file); }
+
+}  // namespace tilefuzz::emu

@@ -1,0 +1,11 @@
+// Starts a kernel's waves as the command processor would, and steps them.
+#pragma once
+
+#include "emulator/amdgpu/program.h"
+
+namespace tilefuzz::emu {
+
+// Throws Stop.
+void dispatch(Program& program, const Kernel& kernel, const Launch& launch, Memory& memory);
+
+}  // namespace tilefuzz::emu

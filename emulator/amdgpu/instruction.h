@@ -1,0 +1,106 @@
+// One decoded instruction, parsed from LLVM's assembly text.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace tilefuzz::emu {
+
+enum class Arch : uint8_t { gfx942, gfx950 };
+
+// Places in the scalar register file, as the ISA numbers them.
+constexpr int kVcc = 106;
+constexpr int kM0 = 124;
+constexpr int kExec = 126;
+constexpr int kScalarRegisters = 128;
+// AGPRs follow the VGPRs.
+constexpr int kFirstAgpr = 256;
+constexpr int kVectorRegisters = 512;
+
+// Flat addresses in these 4 GiB windows reach LDS and scratch.
+constexpr uint64_t kSharedAperture = uint64_t{1} << 40;
+constexpr uint64_t kPrivateAperture = uint64_t{2} << 40;
+
+struct Operand {
+  enum class Kind : uint8_t { off, vector, scalar, integer, literal, real };
+  Kind kind = Kind::off;  // An integer is an inline constant; a literal is the 32 bits after the instruction.
+  bool negate = false;
+  bool absolute = false;
+  bool sign_extend = false;
+  uint16_t index = 0;
+  uint16_t count = 0;
+  int64_t bits = 0;  // Of a real, as a double.
+};
+
+// Groups of modifiers. An opcode names those that it implements; any other makes the instruction unrunnable.
+enum Modifiers : uint16_t {
+  kNoModifiers = 0,
+  kSignModifiers = 1 << 0,  // -x and |x|
+  kClamp = 1 << 1,
+  kOpSel = 1 << 2,
+  kPacked = 1 << 3,  // op_sel_hi, neg_lo and neg_hi
+  kSdwa = 1 << 4,
+  kDpp = 1 << 5,
+  kOffsets = 1 << 6,
+  kCachePolicy = 1 << 7,
+  kBufferMode = 1 << 8,
+  kToLds = 1 << 9,
+  kTruthTable = 1 << 10,
+};
+
+// The bits that SDWA takes from a source, or puts in the destination.
+struct BitField {
+  uint8_t shift = 0;
+  uint8_t width = 32;
+};
+
+struct Dpp {
+  enum class Kind : uint8_t { quad_perm, row_shl, row_shr, row_ror, wave_shl, wave_shr, wave_rol, wave_ror, row_mirror, row_half_mirror, row_bcast, row_newbcast };
+  Kind kind = Kind::quad_perm;
+  uint8_t amount = 0;
+  uint8_t row_mask = 0xf;
+  uint8_t bank_mask = 0xf;
+  bool zero_invalid = false;  // bound_ctrl
+};
+
+struct Wave;
+struct Instruction;
+using Handler = void (*)(Wave&, const Instruction&);
+
+struct Instruction {
+  Handler execute = nullptr;
+  std::array<Operand, 6> operands;
+  uint8_t operand_count = 0;
+  uint16_t modifiers = kNoModifiers;
+
+  // Bit i of each is for source i.
+  uint8_t op_sel = 0;
+  int16_t op_sel_hi = -1;  // Where it is not given, each opcode has its own default.
+  uint8_t neg_lo = 0;
+  uint8_t neg_hi = 0;
+
+  std::array<BitField, 2> source_field;
+  BitField result_field;
+  enum class Unused : uint8_t { pad, sign_extend, preserve } unused = Unused::pad;
+  Dpp dpp;
+
+  uint8_t truth_table = 0;
+  bool offen = false;
+  bool idxen = false;
+  bool returns = false;  // sc0 or glc, on an atomic.
+  std::array<int32_t, 2> offsets{};
+
+  uint64_t address = 0;  // In the emulator's address space.
+  std::string text;
+
+  [[nodiscard]] bool has(uint16_t any) const { return (modifiers & any) != 0; }
+  // Without its encoding's suffix: "v_add_u32" for "v_add_u32_e64".
+  [[nodiscard]] std::string_view opcode() const;
+};
+
+// Never throws: what cannot be run becomes an instruction that stops the emulator, saying why, once it is reached.
+Instruction parse_instruction(std::string text, Arch arch);
+
+}  // namespace tilefuzz::emu

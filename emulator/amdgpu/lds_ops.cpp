@@ -1,0 +1,83 @@
+// The local data share (CDNA3 ISA, chapter 11).
+#include "emulator/amdgpu/transfer.h"
+
+namespace tilefuzz::emu {
+namespace {
+
+// kUnit is the bytes that one step of an offset stands for; only the two-address forms have a second offset.
+template <class Data, int kAddresses = 1, u32 kUnit = 1>
+void read(Wave& wave, const Instruction& in) {
+  const Lanes<u32> addresses = wave.v[in.operands[1].index];
+  for (int i = 0; i < kAddresses; ++i) {
+    const int index = in.operands[0].index + i * Data::kParts;
+    const u32 offset = in.offsets[i] * kUnit;
+    for_each_lane(wave.exec(), [&](int lane) {
+      Data::load(wave, index, lane, wave.lds_at(addresses[lane] + offset, Data::kBytes, Access::read, lane));
+    });
+  }
+}
+
+template <class Data, int kAddresses = 1, u32 kUnit = 1>
+void write(Wave& wave, const Instruction& in) {
+  const Lanes<u32>& addresses = wave.v[in.operands[0].index];
+  for (int i = 0; i < kAddresses; ++i) {
+    const int index = in.operands[1 + i].index;
+    const u32 offset = in.offsets[i] * kUnit;
+    for_each_lane(wave.exec(), [&](int lane) {
+      Data::store(wave, index, lane, wave.lds_at(addresses[lane] + offset, Data::kBytes, Access::write, lane));
+    });
+  }
+}
+
+template <class Function, bool kReturns>
+void atomic(Wave& wave, const Instruction& in) {
+  const int first = kReturns ? 1 : 0;
+  for_each_lane(wave.exec(), [&](int lane) {
+    std::byte* place = wave.lds_at(wave.v[in.operands[first].index][lane] + in.offsets[0], 4, Access::write, lane);
+    const auto old = load<u32>(place);
+    store(place, Function{}(old, wave.v[in.operands[first + 1].index][lane]));
+    if (kReturns) wave.v[in.operands[0].index][lane] = old;
+  });
+}
+
+template <class Data>
+void add_two_address_forms(OpcodeTable& table, const std::string& type) {
+  table.add("ds_read2_" + type, {read<Data, 2, Data::kBytes>, kOffsets});
+  table.add("ds_read2st64_" + type, {read<Data, 2, 64 * Data::kBytes>, kOffsets});
+  table.add("ds_write2_" + type, {write<Data, 2, Data::kBytes>, kOffsets});
+  table.add("ds_write2st64_" + type, {write<Data, 2, 64 * Data::kBytes>, kOffsets});
+}
+
+}  // namespace
+
+void add_lds_ops(OpcodeTable& table) {
+  const auto add = [&]<class Data>(const std::string& read_name, const std::string& write_name, Data) {
+    table.add("ds_read_" + read_name, {read<Data>, kOffsets});
+    if (!write_name.empty()) table.add("ds_write_" + write_name, {write<Data>, kOffsets});
+  };
+  add("u8", "b8", Transfer<u8>{});
+  add("u16", "b16", Transfer<u16>{});
+  add("b32", "b32", Transfer<u32>{});
+  add("b64", "b64", Transfer<u32, 2>{});
+  add("b96", "b96", Transfer<u32, 3>{});
+  add("b128", "b128", Transfer<u32, 4>{});
+  add("u8_d16_hi", "b8_d16_hi", Transfer<u8, 1, Half::high>{});
+  add("u16_d16_hi", "b16_d16_hi", Transfer<u16, 1, Half::high>{});
+  add("i8", "", Transfer<i8>{});
+  add("i16", "", Transfer<i16>{});
+  add("u8_d16", "", Transfer<u8, 1, Half::low>{});
+  add("u16_d16", "", Transfer<u16, 1, Half::low>{});
+  add_two_address_forms<Transfer<u32>>(table, "b32");
+  add_two_address_forms<Transfer<u32, 2>>(table, "b64");
+
+  const auto add_atomic = [&]<class Function>(const std::string& name, const std::string& type, Function) {
+    table.add("ds_" + name + "_" + type, {atomic<Function, false>, kOffsets});
+    table.add("ds_" + name + "_rtn_" + type, {atomic<Function, true>, kOffsets});
+  };
+  for_each_atomic(add_atomic);
+  add_atomic("add", "f32", kAddFloats);
+  add_atomic("pk_add", "f16", kAddHalfPairs);
+  add_atomic("pk_add", "bf16", kAddBf16Pairs);
+}
+
+}  // namespace tilefuzz::emu

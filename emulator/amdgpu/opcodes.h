@@ -1,0 +1,46 @@
+// The table of opcodes. Each class of instruction adds its own, in a file of its own.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "emulator/amdgpu/instruction.h"
+
+namespace tilefuzz::emu {
+
+struct Opcode {
+  Handler execute;
+  uint16_t modifiers = kNoModifiers;
+  bool ignores_operands = false;
+};
+
+class OpcodeTable {
+ public:
+  explicit OpcodeTable(Arch arch);
+
+  [[nodiscard]] Arch arch() const { return arch_; }
+  void add(const std::string& name, Opcode opcode) { opcodes_.emplace(name, opcode); }
+  [[nodiscard]] const Opcode* find(std::string_view name) const {
+    const auto found = opcodes_.find(name);
+    return found == opcodes_.end() ? nullptr : &found->second;
+  }
+
+ private:
+  Arch arch_;
+  std::map<std::string, Opcode, std::less<>> opcodes_;
+};
+
+const OpcodeTable& opcodes_of(Arch arch);
+
+void add_control_ops(OpcodeTable& table);
+void add_scalar_ops(OpcodeTable& table);
+void add_integer_ops(OpcodeTable& table);
+void add_float_ops(OpcodeTable& table);
+void add_compare_ops(OpcodeTable& table);
+void add_packed_ops(OpcodeTable& table);
+void add_lane_ops(OpcodeTable& table);
+void add_memory_ops(OpcodeTable& table);
+void add_lds_ops(OpcodeTable& table);
+void add_matrix_ops(OpcodeTable& table);
+
+}  // namespace tilefuzz::emu

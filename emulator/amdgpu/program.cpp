@@ -1,0 +1,102 @@
+#include "emulator/amdgpu/program.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "emulator/amdgpu/disassembler.h"
+#include "emulator/amdgpu/dispatch.h"
+#include "emulator/stop.h"
+#include "reference/random.h"
+
+namespace tilefuzz::emu {
+namespace {
+
+Arch require_arch(const std::string& name) {
+  const std::optional<Arch> arch = parse_arch(name);
+  if (!arch) unsupported("the architecture " + name);
+  return *arch;
+}
+
+uint32_t hash_line(const std::string& line) {
+  uint64_t hash = 0;
+  for (const char c : line) hash = Random::mix(hash + static_cast<uint8_t>(c));
+  return static_cast<uint32_t>(hash);
+}
+
+[[noreturn]] void run_off_the_end(Wave& /*wave*/, const Instruction& /*in*/) {
+  throw Stop(Stop::Reason::illegal_instruction, "the kernel ran past the end of its code");
+}
+
+}  // namespace
+
+std::optional<Arch> parse_arch(std::string_view name) {
+  if (name == "gfx942") return Arch::gfx942;
+  if (name == "gfx950") return Arch::gfx950;
+  return std::nullopt;
+}
+
+Program::Program(std::string_view file) : object_(file), arch_(require_arch(object_.arch)) {
+  const Disassembler disassembler(object_.arch);
+  const std::string_view text = std::string_view(object_.image).substr(object_.text_address, object_.text_size);
+  index_of_word_.assign(text.size() / 4, -1);
+  for (uint64_t offset = 0; offset + 4 <= text.size();) {
+    auto [assembly, size] = disassembler.decode(text.substr(offset));
+    index_of_word_[offset / 4] = static_cast<int32_t>(instructions_.size());
+    Instruction& in = instructions_.emplace_back(parse_instruction(std::move(assembly), arch_));
+    in.address = kLoadAddress + object_.text_address + offset;
+    line_hashes_.push_back(hash_line(object_.lines.find(object_.text_address + offset)));
+    for (const Operand& operand : in.operands) {
+      if (operand.kind != Operand::Kind::vector) continue;
+      int& end = operand.index < kFirstAgpr ? vgpr_end_ : agpr_end_;
+      end = std::max(end, operand.index + operand.count);
+    }
+    offset += size;
+  }
+  Instruction& last = instructions_.emplace_back();
+  last.execute = run_off_the_end;
+  last.address = kLoadAddress + object_.text_address + text.size();
+  has_run_.resize(instructions_.size());
+  object_.image.resize(object_.image.size() + Memory::kOverhang);
+}
+
+void Program::launch(const Launch& launch, Memory& memory) {
+  const auto kernel = object_.kernels.find(launch.kernel);
+  if (kernel == object_.kernels.end()) {
+    throw Stop(Stop::Reason::bad_launch, "the code object has no kernel named " + launch.kernel);
+  }
+  memory.map({.name = "the code object",
+              .address = kLoadAddress,
+              .size = object_.image.size() - Memory::kOverhang,
+              .data = reinterpret_cast<std::byte*>(object_.image.data()),
+              .writable = true});
+  dispatch(*this, kernel->second, launch, memory);
+}
+
+void Program::take_coverage(std::span<uint8_t> bitmap) {
+  for (size_t i = 0; i < line_hashes_.size(); ++i) {
+    if (has_run_[i] == 0 || line_hashes_[i] == 0) continue;
+    bitmap[line_hashes_[i] / 8 % bitmap.size()] |= 1U << line_hashes_[i] % 8;
+  }
+  std::ranges::fill(has_run_, 0);
+}
+
+bool Program::holds(std::string_view opcode) const {
+  return std::ranges::any_of(instructions_, [&](const Instruction& in) { return in.opcode() == opcode; });
+}
+
+const Instruction* Program::at(uint64_t address) const {
+  const uint64_t word = (address - kLoadAddress - object_.text_address) / 4;
+  if (word >= index_of_word_.size() || index_of_word_[word] < 0) {
+    throw Stop(Stop::Reason::illegal_instruction, fmt::format("a jump to {:#x}, where no instruction starts", address));
+  }
+  return &instructions_[index_of_word_[word]];
+}
+
+std::string Program::describe(const Instruction& in) const {
+  const uint64_t address = in.address - kLoadAddress;
+  const std::string line = object_.lines.find(address);
+  return fmt::format("{} ({})", line.empty() ? fmt::format("address {:#x}", address) : line, in.text);
+}
+
+}  // namespace tilefuzz::emu

@@ -1,0 +1,56 @@
+// A code object, decoded and ready to launch.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "emulator/amdgpu/code_object.h"
+#include "emulator/amdgpu/instruction.h"
+#include "emulator/memory.h"
+#include "emulator/scheduler.h"
+
+namespace tilefuzz::emu {
+
+std::optional<Arch> parse_arch(std::string_view name);
+
+class Program {
+ public:
+  static constexpr uint64_t kLoadAddress = Memory::middle_of(3);
+
+  // Throws DamagedCode, or Stop where the emulator lacks the architecture.
+  explicit Program(std::string_view file);
+
+  // Runs a kernel to its end. Throws Stop.
+  void launch(const Launch& launch, Memory& memory);
+
+  // Sets one bit, by a hash, for each source line that ran since the last call.
+  void take_coverage(std::span<uint8_t> bitmap);
+
+  [[nodiscard]] bool holds(std::string_view opcode) const;
+  [[nodiscard]] const CodeObject& object() const { return object_; }
+  [[nodiscard]] Arch arch() const { return arch_; }
+
+  // The instruction at an address. Throws Stop where none starts there.
+  [[nodiscard]] const Instruction* at(uint64_t address) const;
+  // "file:line" where the code object has lines, and the instruction's text.
+  [[nodiscard]] std::string describe(const Instruction& in) const;
+  void mark_run(const Instruction* in) { has_run_[in - instructions_.data()] = 1; }
+
+  // One past the last VGPR, and AGPR, that any instruction names.
+  [[nodiscard]] int vgpr_end() const { return vgpr_end_; }
+  [[nodiscard]] int agpr_end() const { return agpr_end_; }
+
+ private:
+  CodeObject object_;
+  Arch arch_;
+  std::vector<Instruction> instructions_;
+  std::vector<int32_t> index_of_word_;  // -1 inside an instruction.
+  std::vector<uint32_t> line_hashes_;   // Zero for no line.
+  std::vector<uint8_t> has_run_;
+  int vgpr_end_ = 1;
+  int agpr_end_ = kFirstAgpr;
+};
+
+}  // namespace tilefuzz::emu

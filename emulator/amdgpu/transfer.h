@@ -1,0 +1,70 @@
+// Moving one lane's data between registers and memory, whichever memory it is.
+#pragma once
+
+#include "emulator/amdgpu/valu.h"
+
+namespace tilefuzz::emu {
+
+template <class T>
+T load(const std::byte* from) {
+  T value;
+  std::memcpy(&value, from, sizeof(T));
+  return value;
+}
+
+template <class T>
+void store(std::byte* to, T value) {
+  std::memcpy(to, &value, sizeof(T));
+}
+
+// Which half of its register a narrow transfer uses. With ECC, as on every gfx942 and gfx950, a d16 load
+// zeroes the other half (CDNA4 ISA, 9.1.6).
+enum class Half : u8 { whole, low, high };
+
+// kCount values of type T, one to a register.
+template <class T, int kCount = 1, Half kHalf = Half::whole>
+struct Transfer {
+  static constexpr u32 kPartBytes = sizeof(T);
+  static constexpr int kParts = kCount;
+  static constexpr u32 kBytes = kCount * sizeof(T);
+
+  static void load_part(Wave& wave, int index, int lane, const std::byte* from) {
+    const auto value = static_cast<u32>(emu::load<T>(from));  // NOLINT(bugprone-signed-char-misuse): sign extension
+    wave.v[index][lane] = kHalf == Half::whole ? value : (value & 0xffff) << (kHalf == Half::high ? 16 : 0);
+  }
+  static void store_part(const Wave& wave, int index, int lane, std::byte* to) {
+    emu::store(to, static_cast<T>(wave.v[index][lane] >> (kHalf == Half::high ? 16 : 0)));
+  }
+  static void load(Wave& wave, int index, int lane, const std::byte* from) {
+    for (int i = 0; i < kCount; ++i) load_part(wave, index + i, lane, from + i * sizeof(T));
+  }
+  static void store(const Wave& wave, int index, int lane, std::byte* to) {
+    for (int i = 0; i < kCount; ++i) store_part(wave, index + i, lane, to + i * sizeof(T));
+  }
+};
+
+// Calls add(name, lambda) for each atomic that global memory and LDS share; a lambda is new = f(old, data).
+template <class Add>
+void for_each_atomic(const Add& add) {
+  add("add", "u32", [](u32 old, u32 x) { return old + x; });
+  add("sub", "u32", [](u32 old, u32 x) { return old - x; });
+  add("and", "b32", [](u32 old, u32 x) { return old & x; });
+  add("or", "b32", [](u32 old, u32 x) { return old | x; });
+  add("xor", "b32", [](u32 old, u32 x) { return old ^ x; });
+  add("inc", "u32", [](u32 old, u32 x) { return old >= x ? 0 : old + 1; });
+  add("dec", "u32", [](u32 old, u32 x) { return old == 0 || old > x ? x : old - 1; });
+}
+
+inline constexpr auto kAddFloats = [](u32 old, u32 x) { return to_bits(from_bits<float>(old) + from_bits<float>(x)); };
+
+inline constexpr auto kAddHalfPairs = [](u32 old, u32 x) {
+  const auto add = [](u32 a, u32 b) { return u32{to_bits<f16>(from_bits<f16>(a) + from_bits<f16>(b))}; };
+  return add(old, x) | add(old >> 16, x >> 16) << 16;
+};
+
+inline constexpr auto kAddBf16Pairs = [](u32 old, u32 x) {
+  const auto add = [](u32 a, u32 b) { return to_bf16(from_bf16(a) + from_bf16(b)); };
+  return add(old, x) | add(old >> 16, x >> 16) << 16;
+};
+
+}  // namespace tilefuzz::emu

@@ -1,0 +1,131 @@
+// The state of one wave, and its scalar operands.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <tuple>
+#include <type_traits>
+#include <vector>
+
+#include "emulator/amdgpu/instruction.h"
+#include "emulator/memory.h"
+
+namespace tilefuzz::emu {
+
+using u8 = uint8_t;
+using u16 = uint16_t;
+using u32 = uint32_t;
+using u64 = uint64_t;
+using i8 = int8_t;
+using i16 = int16_t;
+using i32 = int32_t;
+using i64 = int64_t;
+using f16 = _Float16;
+
+constexpr int kLanes = 64;
+constexpr u64 kAllLanes = ~u64{0};
+
+template <class T>
+struct alignas(32) Lanes : std::array<T, kLanes> {};
+
+template <class T>
+constexpr bool kIsFloat = std::is_floating_point_v<T> || std::is_same_v<T, f16>;
+
+template <class T>
+using BitsOf = std::conditional_t<sizeof(T) == 2, u16, std::conditional_t<sizeof(T) == 4, u32, u64>>;
+
+template <class T>
+T from_bits(u64 bits) {
+  return std::bit_cast<T>(static_cast<BitsOf<T>>(bits));
+}
+template <class T>
+BitsOf<T> to_bits(T value) {
+  return std::bit_cast<BitsOf<T>>(value);
+}
+
+// What registers and LDS hold before they are written: large in every number format, and no address.
+constexpr u32 kGarbage = 0x7b7b7b7b;
+
+class Program;
+
+struct Wave {
+  enum class State : u8 { running, at_barrier, ended };
+
+  // A few rows past the end, so that a damaged instruction's register count cannot leave the array.
+  std::array<Lanes<u32>, kVectorRegisters + 32> v;
+  std::array<u32, kScalarRegisters + 16> s;
+  bool scc = false;
+  bool indexes_registers = false;  // Between s_set_gpr_idx_on and _off.
+  State state = State::running;
+  const Instruction* next = nullptr;
+
+  const Program* program = nullptr;
+  Memory* memory = nullptr;
+  std::span<std::byte> lds;        // As allocated: whole granules.
+  u32 lds_bytes = 0;               // As asked for.
+  std::vector<std::byte> scratch;  // [lane][byte]
+
+  [[nodiscard]] u64 pair(int index) const { return s[index] | u64{s[index + 1]} << 32; }
+  void set_pair(int index, u64 value) {
+    s[index] = static_cast<u32>(value);
+    s[index + 1] = static_cast<u32>(value >> 32);
+  }
+  [[nodiscard]] u64 exec() const { return pair(kExec); }
+
+  // A scalar register or a constant, as an instruction of type T sees it.
+  template <class T>
+  [[nodiscard]] T scalar(const Operand& operand) const {
+    switch (operand.kind) {
+      case Operand::Kind::scalar: return from_bits<T>(sizeof(T) == 8 ? pair(operand.index) : s[operand.index]);
+      case Operand::Kind::real: {
+        const auto real = std::bit_cast<double>(operand.bits);
+        if constexpr (sizeof(T) == 8) return std::bit_cast<T>(real);
+        if constexpr (std::is_same_v<T, f16>) return static_cast<f16>(real);
+        return from_bits<T>(to_bits(static_cast<float>(real)));
+      }
+      case Operand::Kind::literal:
+        if constexpr (std::is_same_v<T, i64>) return static_cast<i32>(operand.bits);
+        [[fallthrough]];
+      default: return from_bits<T>(operand.bits);
+    }
+  }
+
+  template <class T>
+  void set_scalar(const Operand& operand, T value) {
+    if constexpr (sizeof(T) == 8) {
+      set_pair(operand.index, to_bits(value));
+    } else {
+      s[operand.index] = to_bits(value);
+    }
+  }
+
+  // `bytes` at `address` of LDS. Past the allocation, hardware reads zeros; a write there stops the emulator.
+  [[nodiscard]] std::byte* lds_at(u32 address, u32 bytes, Access access, int lane) const {
+    if (u64{address} + bytes <= lds_bytes) return lds.data() + address;
+    return beyond_lds(address, bytes, access, lane);
+  }
+  [[nodiscard]] std::byte* scratch_at(u32 address, u32 bytes, int lane);
+
+ private:
+  [[nodiscard]] std::byte* beyond_lds(u32 address, u32 bytes, Access access, int lane) const;
+};
+
+template <class Body>
+void for_each_lane(u64 mask, const Body& body) {
+  for (; mask != 0; mask &= mask - 1) body(std::countr_zero(mask));
+}
+
+// The types of a lambda's result and parameters. An opcode's lambda gives its operands their types.
+template <class Function>
+struct Signature : Signature<decltype(&Function::operator())> {};
+template <class Class, class R, class... Parameters>
+struct Signature<R (Class::*)(Parameters...) const> {
+  using Result = R;
+  using Tuple = std::tuple<Parameters...>;
+  static constexpr size_t kArity = sizeof...(Parameters);
+};
+
+}  // namespace tilefuzz::emu

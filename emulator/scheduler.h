@@ -1,0 +1,42 @@
+// Runs a grid's workgroups. One that does not finish its turn is suspended and more are started beside it, so that
+// a workgroup that spins on another's result makes progress.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+namespace tilefuzz::emu {
+
+using Dim3 = std::array<uint32_t, 3>;
+
+struct Launch {
+  std::string kernel;
+  Dim3 grid;   // In workgroups.
+  Dim3 block;  // In threads.
+  uint32_t dynamic_shared_bytes;
+  std::span<const std::byte> arguments;
+  uint64_t schedule_seed;
+  int64_t budget;  // Instructions, over all waves. A launch that needs more has hung.
+};
+
+class Workgroup {
+ public:
+  virtual ~Workgroup() = default;
+
+  // Becomes the workgroup at `id`, at its first instruction.
+  virtual void start(const Dim3& id, uint64_t schedule_seed) = 0;
+  // Runs for a while, and returns how many instructions that took.
+  virtual int64_t take_turn() = 0;
+  [[nodiscard]] virtual bool finished() const = 0;
+  // Where one of its unfinished waves stands.
+  [[nodiscard]] virtual std::string position() const = 0;
+};
+
+// Throws Stop.
+void run_grid(const Launch& launch, const std::function<std::unique_ptr<Workgroup>()>& make_workgroup);
+
+}  // namespace tilefuzz::emu

@@ -1,0 +1,75 @@
+// Identity encodings: one operand selects a single k for each output, and the other, or a scale, spells its own
+// index, one digit in each run. An output then names the element that it came from.
+#include "reference/encoders.h"
+
+namespace tilefuzz {
+namespace {
+
+bool spells_a(Encoding encoding) { return encoding == Encoding::identity_a || encoding == Encoding::identity_a_scale; }
+
+// With no scale to spell, the operand spells itself.
+bool spells_scale(const Factor& factor, Encoding encoding) {
+  return factor.scaled() && (encoding == Encoding::identity_a_scale || encoding == Encoding::identity_b_scale);
+}
+
+Spelling spelling_for(const Factor& factor, const Problem& problem, const Inputs& inputs) {
+  const bool scale = spells_scale(factor, inputs.encoding);
+  const Format& format = format_of(scale ? factor.scale.type : factor.type);
+  const double shown = std::min({format_of(problem.d.type).max_count(), power_of_two(inputs.sizing.window) - 1, 255.0});
+
+  Spelling spelling{.alphabet = {1, 2}, .digits = 2};
+  for (;;) {
+    const double next = format.precision() == 1 ? 2 * spelling.alphabet.back() : spelling.alphabet.back() + 1;
+    if (next * odd_part(problem.alpha) > shown || !is_exact_in(format, next)) break;
+    spelling.alphabet.push_back(next);
+  }
+  const int64_t base = std::ssize(spelling.alphabet);
+  for (int64_t reach = base; reach < std::ssize(scale ? factor.scales : factor.values); reach *= base) ++spelling.digits;
+  return spelling;
+}
+
+}  // namespace
+
+double Spelling::spell(int64_t index, int64_t digit) const {
+  const int64_t base = std::ssize(alphabet);
+  int64_t check = 1;
+  for (int64_t place = 0; place + 1 < digits; ++place, index /= base) {
+    if (place == digit % digits) return alphabet[index % base];
+    check += index % base;
+  }
+  return alphabet[check % base];
+}
+
+std::optional<int64_t> Spelling::read(std::span<const double> values) const {
+  if (std::ssize(values) != digits) return std::nullopt;
+  int64_t index = 0;
+  for (int64_t place = digits - 2; place >= 0; --place) {
+    const auto found = std::ranges::find(alphabet, values[place]);
+    if (found == alphabet.end()) return std::nullopt;
+    index = index * std::ssize(alphabet) + (found - alphabet.begin());
+  }
+  if (spell(index, digits - 1) != values.back()) return std::nullopt;
+  return index;
+}
+
+Spelling spelling_of(const Problem& problem, const Inputs& inputs) {
+  const Operands x(problem);
+  return spelling_for(spells_a(inputs.encoding) ? x.a : x.b, problem, inputs);
+}
+
+void encode_identity(Operands& x, const Problem& problem, const Inputs& inputs) {
+  Factor& speller = spells_a(inputs.encoding) ? x.a : x.b;
+  Factor& selector = spells_a(inputs.encoding) ? x.b : x.a;
+  const Spelling spelling = spelling_for(speller, problem, inputs);
+
+  std::ranges::fill(speller.values, 1.0);
+  std::vector<double>& spelt = spells_scale(speller, inputs.encoding) ? speller.scales : speller.values;
+  for (int64_t i = 0; i < std::ssize(spelt); ++i) spelt[i] = spelling.spell(i, inputs.digit);
+
+  if (problem.k == 0) return;
+  Random random(inputs.seed, 3);
+  const Dealer dealer(problem.k, 1, random);
+  for (int64_t line = 0; line < selector.all_lines(); ++line) selector.line(line)[dealer.k_of(line, 0)] = 1;
+}
+
+}  // namespace tilefuzz

@@ -1,0 +1,280 @@
+#include "reference/expectation.h"
+
+#include <limits>
+
+#include "reference/product.h"
+
+namespace tilefuzz {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// A scale folded into its operand may land in bf16's precision or in f16's range.
+constexpr const Format& kFoldPrecision = format_of(Type::bf16);
+constexpr const Format& kFoldRange = format_of(Type::f16);
+
+// What the proof needs to know of one row of A or column of B.
+struct Line {
+  int64_t terms = 0;        // Values that are not zero.
+  double step = kInfinity;  // Divides every value, before its scale.
+  double scale_step = kInfinity;
+  double smallest_scale = kInfinity;
+  double largest_scale = 0;
+  bool has_subnormals = false;
+  bool is_kept_exactly = true;  // No value can be cut short or flushed on its way to the multiplier.
+  bool may_overflow = false;    // A folded value can leave f16's range.
+};
+
+// A factor, made ready for the three products: of values, of sizes, and of what may be flushed to zero.
+struct Prepared {
+  std::vector<Line> lines;
+  std::vector<double> values;
+  std::vector<double> sizes;      // With subnormals raised to the smallest normal, where hardware aligns them.
+  std::vector<double> flushable;  // Empty where there is none.
+  double rounding = 0;            // The relative error that an operand may carry into the multiplier.
+};
+
+int significant_bits(uint64_t fraction_bits) { return 53 - std::countr_zero(fraction_bits | uint64_t{1} << 52); }
+
+// The narrowest formats have too few codes to give up their subnormals; no hardware flushes them.
+bool may_flush(const Format& format, const Numerics& numerics) { return numerics.flushes_subnormals && format.bits > 6; }
+
+Prepared prepare(const Factor& factor, const Numerics& numerics) {
+  const Format& format = format_of(factor.type);
+  const bool folded = factor.scaled() && numerics.folds_scales;
+  const double min_normal = format.min_normal();
+  const double flush_below = may_flush(format, numerics) ? min_normal : 0;
+  const double folded_flush_below = folded ? kFoldRange.min_normal() : 0;
+
+  Prepared out{.lines = std::vector<Line>(factor.all_lines()),
+               .values = std::vector<double>(factor.values.size()),
+               .sizes = std::vector<double>(factor.values.size()),
+               .flushable = {}};
+  if (format.precision() > numerics.operand_bits) out.rounding += power_of_two(1 - numerics.operand_bits);
+  // The scale may be rounded to 16 bits, and then the product.
+  if (folded) out.rounding += 2 * power_of_two(1 - kFoldPrecision.precision());
+
+  for (int64_t index = 0; index < factor.all_lines(); ++index) {
+    Line line;
+    uint64_t value_bits = 0;
+    uint64_t scaled_bits = 0;
+    double largest = 0;
+    int64_t i = index * factor.k;
+    const int64_t line_end = i + factor.k;
+    for (const double scale : factor.scales_of(index)) {
+      line.scale_step = std::min(line.scale_step, lowest_bit(scale));
+      line.smallest_scale = std::min(line.smallest_scale, scale);
+      line.largest_scale = std::max(line.largest_scale, scale);
+      for (const int64_t end = std::min(i + factor.block_k, line_end); i < end; ++i) {
+        const double size = std::abs(factor.values[i]);
+        if (size == 0) continue;
+        out.values[i] = factor.values[i] * scale;
+        out.sizes[i] = std::max(size, min_normal) * scale;
+        ++line.terms;
+        line.step = std::min(line.step, lowest_bit(size));
+        line.has_subnormals |= size < min_normal;
+        largest = std::max({largest, size, size * scale});
+        value_bits |= std::bit_cast<uint64_t>(size);
+        scaled_bits |= std::bit_cast<uint64_t>(size * scale);
+        if (size < flush_below || std::min(size, size * scale) < folded_flush_below) {
+          out.flushable.resize(factor.values.size());
+          out.flushable[i] = size * scale;
+          line.is_kept_exactly = false;
+        }
+      }
+    }
+    line.may_overflow = folded && largest * (1 + out.rounding) > kFoldRange.max;
+    if (significant_bits(value_bits) > numerics.operand_bits ||
+        (folded && significant_bits(scaled_bits) > kFoldPrecision.precision())) {
+      line.is_kept_exactly = false;
+    }
+    out.lines[index] = line;
+  }
+  return out;
+}
+
+// The sums of one output's terms, before the epilogue.
+struct Sums {
+  double value;
+  double size;
+  double flushable;
+};
+
+class Judge {
+ public:
+  Judge(const Problem& problem, const Operands& x, const Numerics& numerics, double operand_rounding)
+      : problem_(problem),
+        numerics_(numerics),
+        output_(format_of(problem.d.type)),
+        range_max_(format_of(numerics.range).max),
+        range_min_(format_of(numerics.range).min_normal()),
+        d_scale_(x.d_scale),
+        aims_exact_(!x.k_order.empty()),
+        folds_((x.a.scaled() || x.b.scaled()) && numerics.folds_scales),
+        operand_rounding_(operand_rounding),
+        alpha_step_(problem.alpha == 0 ? 1 : lowest_bit(problem.alpha)),
+        window_(power_of_two(numerics.window) * lowest_bit(x.d_scale) / x.d_scale),
+        flush_c_below_(flush_limit(problem.c.type)),
+        flush_bias_below_(flush_limit(problem.bias_type)),
+        flush_output_below_(flush_limit(problem.d.type)),
+        epilogue_steps_(static_cast<int>(x.a.scaled()) + static_cast<int>(x.b.scaled()) +
+                        static_cast<int>(problem.alpha != 1) + 2 * static_cast<int>(problem.beta != 0) +
+                        static_cast<int>(!x.bias.empty()) + static_cast<int>(problem.d_scale)) {}
+
+  [[nodiscard]] Expected expect(const Line& a, const Line& b, const Sums& sums, double c, double bias) const {
+    const double alpha = std::abs(problem_.alpha);
+    const double beta_c = problem_.beta * c;
+    const double value = d_scale_ * (problem_.alpha * sums.value + beta_c + bias);
+    const bool aims_exact = aims_exact_ && is_exact_in(output_, value);
+
+    // Scales may be applied in any order, so each counts only where it makes matters worse.
+    const double terms = static_cast<double>(std::min(a.terms, b.terms));
+    const double relative = (3 * terms + 2 * epilogue_steps_) * power_of_two(1 - numerics_.window) + operand_rounding_;
+    const double most_gain = at_least_one(a.largest_scale) * at_least_one(b.largest_scale) * at_least_one(alpha) *
+                             at_least_one(d_scale_);
+    const double least_scale = at_most_one(a.smallest_scale) * at_most_one(b.smallest_scale);
+    const double least_gain = least_scale * (alpha == 0 ? 1 : at_most_one(alpha)) * at_most_one(d_scale_);
+    const double peak = (sums.size / least_scale * at_least_one(alpha) + std::max(std::abs(c), std::abs(beta_c)) +
+                         std::abs(bias)) * at_least_one(d_scale_);
+    const bool scales_in_range = folds_ ? most_gain <= kFoldRange.max && least_gain >= kFoldRange.min_normal()
+                                        : most_gain < 0x1p127 && least_gain > 0x1p-126;
+    const bool safe = scales_in_range && !a.may_overflow && !b.may_overflow;
+
+    if (safe && peak <= range_max_ && fits_window(a, b, sums, c, bias)) {
+      return rounded({.value = value, .low = value, .high = value, .proven = true, .aims_exact = false, .may_be_nan = false});
+    }
+    if (!safe || peak * (1 + relative) > range_max_) {
+      return {.value = value, .low = -kInfinity, .high = kInfinity, .proven = false, .aims_exact = aims_exact, .may_be_nan = true};
+    }
+    const double size = alpha * sums.size + std::abs(beta_c) + std::abs(bias);
+    const double flushed = alpha * sums.flushable + (std::abs(c) < flush_c_below_ ? std::abs(beta_c) : 0) +
+                           (std::abs(bias) < flush_bias_below_ ? std::abs(bias) : 0);
+    // Each product and each sum may also underflow, before the scales enlarge what it lost.
+    const double underflow = (2 * terms + epilogue_steps_) * range_min_ * most_gain;
+    const double bound = d_scale_ * (relative * size + flushed) + underflow;
+    return rounded({.value = value, .low = value - bound, .high = value + bound, .proven = false, .aims_exact = aims_exact, .may_be_nan = false});
+  }
+
+ private:
+  static double at_least_one(double x) { return std::max(x, 1.0); }
+  static double at_most_one(double x) { return std::min(x, 1.0); }
+
+  [[nodiscard]] double flush_limit(Type type) const {
+    const Format& format = format_of(type);
+    return !format.is_integer() && may_flush(format, numerics_) ? format.min_normal() : 0;
+  }
+
+  // In steps of the smallest term, the positive terms and the negative terms each sum to less than 2^window.
+  // Then so does any partial sum, in any order, and none is rounded.
+  [[nodiscard]] bool fits_window(const Line& a, const Line& b, const Sums& sums, double c, double bias) const {
+    double step = kInfinity;
+    double finest = kInfinity;  // The smallest step that a partial sum can have, under some of its scales.
+    double positive = 0;
+    double negative = 0;
+    if (sums.size != 0) {
+      if (!a.is_kept_exactly || !b.is_kept_exactly) return false;
+      const bool raised = a.has_subnormals || b.has_subnormals;
+      const bool lone = std::min(a.terms, b.terms) == 1 && !raised;
+      step = (lone ? lowest_bit(sums.size) : a.step * a.scale_step * b.step * b.scale_step) * alpha_step_;
+      finest = a.step * at_most_one(a.scale_step) * b.step * at_most_one(b.scale_step) * at_most_one(alpha_step_);
+      const double size = std::abs(problem_.alpha) * sums.size;
+      positive = raised ? size : (size + problem_.alpha * sums.value) / 2;
+      negative = raised ? size : (size - problem_.alpha * sums.value) / 2;
+    }
+    if (problem_.beta != 0 && c != 0 && std::abs(c) < flush_c_below_) return false;
+    if (bias != 0 && std::abs(bias) < flush_bias_below_) return false;
+    for (const double addend : {problem_.beta * c, bias}) {
+      if (addend == 0) continue;
+      step = std::min(step, lowest_bit(addend));
+      finest = std::min(finest, lowest_bit(addend));
+      (addend > 0 ? positive : negative) += std::abs(addend);
+    }
+    if (problem_.beta != 0 && c != 0) finest = std::min(finest, lowest_bit(c));
+    return std::max(positive, negative) < window_ * step && finest * at_most_one(lowest_bit(d_scale_)) >= range_min_;
+  }
+
+  // Widens the interval by what the conversion to d_type may do.
+  [[nodiscard]] Expected rounded(Expected e) const {
+    const bool nearest = numerics_.rounds_to_nearest;
+    if (e.low > 0 && e.low < flush_output_below_) e.low = 0;
+    if (e.high < 0 && e.high > -flush_output_below_) e.high = 0;
+    e.low = round_to(output_, e.low, nearest ? Rounding::nearest_even : Rounding::down);
+    e.high = round_to(output_, e.high, nearest ? Rounding::nearest_even : Rounding::up);
+    const bool above = e.high > output_.max;
+    const bool below = e.low < output_.lowest();
+    if (!above && !below) return e;
+
+    if (output_.is_integer() && numerics_.overflow != Overflow::saturate) {  // It may wrap to anything.
+      e.low = -kInfinity;
+      e.high = kInfinity;
+      return e;
+    }
+    if (numerics_.overflow != Overflow::infinity || !output_.has_nan()) {
+      e.low = std::clamp(e.low, output_.lowest(), output_.max);
+      e.high = std::clamp(e.high, output_.lowest(), output_.max);
+    }
+    if (numerics_.overflow != Overflow::saturate) {
+      if (above) e.high = kInfinity;
+      if (below) e.low = -kInfinity;
+      e.may_be_nan = numerics_.overflow == Overflow::any || output_.specials != Specials::ieee;
+    }
+    return e;
+  }
+
+  const Problem& problem_;
+  const Numerics& numerics_;
+  const Format& output_;
+  double range_max_;
+  double range_min_;
+  double d_scale_;
+  bool aims_exact_;
+  bool folds_;
+  double operand_rounding_;
+  double alpha_step_;
+  double window_;  // Less what d_scale's mantissa takes of it.
+  double flush_c_below_;
+  double flush_bias_below_;
+  double flush_output_below_;
+  int epilogue_steps_;
+};
+
+// For each output, the size of the terms that vanish if an operand is flushed. Empty where none can be.
+std::vector<double> flushable_terms(const Problem& problem, const Prepared& a, const Prepared& b) {
+  std::vector<double> total;
+  if (!a.flushable.empty()) total = multiply(problem, a.flushable, b.sizes);
+  if (!b.flushable.empty()) {
+    const std::vector<double> more = multiply(problem, a.sizes, b.flushable);
+    total.resize(more.size());
+    for (size_t i = 0; i < more.size(); ++i) total[i] += more[i];
+  }
+  return total;
+}
+
+}  // namespace
+
+std::vector<Expected> expect(const Problem& problem, const Operands& x, const Numerics& numerics) {
+  const Prepared a = prepare(x.a, numerics);
+  const Prepared b = prepare(x.b, numerics);
+  const std::vector<double> values = multiply(problem, a.values, b.values);
+  const std::vector<double> sizes = multiply(problem, a.sizes, b.sizes);
+  const std::vector<double> flushable = flushable_terms(problem, a, b);
+  const Judge judge(problem, x, numerics, a.rounding + b.rounding + a.rounding * b.rounding);
+
+  std::vector<Expected> expected;
+  expected.reserve(values.size());
+  for (const Segment& segment : segments_of(problem)) {
+    for (int64_t row = segment.first_row; row < segment.first_row + segment.rows; ++row) {
+      const int64_t m = row % problem.m;
+      for (int64_t n = 0; n < problem.n; ++n) {
+        const size_t i = expected.size();
+        const Sums sums{.value = values[i], .size = sizes[i], .flushable = flushable.empty() ? 0 : flushable[i]};
+        const double c = x.c.empty() || problem.beta == 0 ? 0 : x.c[i];
+        const double bias = x.bias.empty() ? 0 : x.bias[problem.bias == Bias::row ? m : n];
+        expected.push_back(judge.expect(a.lines[row], b.lines[segment.b_matrix * problem.n + n], sums, c, bias));
+      }
+    }
+  }
+  return expected;
+}
+
+}  // namespace tilefuzz

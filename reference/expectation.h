@@ -1,0 +1,28 @@
+// What a correct kernel may return for each output. It is derived from the inputs themselves and the target's
+// numerics, never from what an encoding meant to achieve. docs/verdict.md gives the argument.
+#pragma once
+
+#include <vector>
+
+#include "reference/numerics.h"
+#include "reference/operands.h"
+
+namespace tilefuzz {
+
+struct Expected {
+  double value;  // The reference.
+  double low;    // Any result outside [low, high] proves the kernel wrong.
+  double high;
+  bool proven;      // Every partial sum, in any order, is exact: only the last rounding is free.
+  bool aims_exact;  // Not proven, yet exact in d_type: any other result calls for slices of K.
+  bool may_be_nan;
+
+  [[nodiscard]] bool admits(double result) const {
+    return std::isnan(result) ? may_be_nan : low <= result && result <= high;
+  }
+};
+
+// One entry for each output: [batch][m][n].
+std::vector<Expected> expect(const Problem& problem, const Operands& x, const Numerics& numerics);
+
+}  // namespace tilefuzz

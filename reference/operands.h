@@ -1,0 +1,57 @@
+// The inputs of a problem as numbers, apart from any layout in memory. Each is exact in its own type.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "reference/problem.h"
+
+namespace tilefuzz {
+
+// A or B with its scales. Both are held as lines along K: A's rows, and B's columns.
+struct Factor {
+  Factor(Type type, const Scale& scale, int64_t matrices, int64_t lines, int64_t k);
+
+  Type type;
+  Scale scale;
+  int64_t matrices;
+  int64_t lines;  // In each matrix.
+  int64_t k;
+  std::vector<double> values;  // [matrix][line][k]
+
+  // Lines and k that share a scale, and the scales' own extent. A tensor scale serves every matrix.
+  int64_t block_lines;
+  int64_t block_k;
+  int64_t scale_matrices;
+  int64_t scale_lines;
+  int64_t scale_k;
+  std::vector<double> scales;  // [matrix][line block][k block]; a single 1 where there is no scale.
+
+  // `index` counts lines through all the matrices.
+  [[nodiscard]] int64_t all_lines() const { return matrices * lines; }
+  [[nodiscard]] std::span<double> line(int64_t index) { return {values.data() + index * k, static_cast<size_t>(k)}; }
+  [[nodiscard]] std::span<const double> line(int64_t index) const {
+    return {values.data() + index * k, static_cast<size_t>(k)};
+  }
+  [[nodiscard]] std::span<const double> scales_of(int64_t index) const;
+  [[nodiscard]] bool scaled() const { return scale.granularity.present(); }
+};
+
+struct Operands {
+  // All zeros, under scales of one.
+  explicit Operands(const Problem& problem);
+
+  Factor a;
+  Factor b;
+  std::vector<double> c;  // [batch][m][n], or empty.
+  std::vector<double> bias;
+  double d_scale = 1;
+
+  // Set by the encodings that mean the result to be exact: every k, each cancelling pair side by side.
+  std::vector<int64_t> k_order;
+
+  // The same, with A zero at every k but k_order[begin] to k_order[end - 1].
+  [[nodiscard]] Operands slice(int64_t begin, int64_t end) const;
+};
+
+}  // namespace tilefuzz
