@@ -12,6 +12,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 option(TILEFUZZ_BUILD_TESTS "Build the tests" ON)
 option(TILEFUZZ_WERROR "Treat warnings as errors" OFF)
@@ -19,7 +20,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 
 # Contraction would make a saved case's inputs depend on the processor that the binary was built for.
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-deprecated-declarations -ffp-contract=off -fno-math-errno
                     $<$<BOOL:${TILEFUZZ_WERROR}>:-Werror>)
 if(TILEFUZZ_AVX2)
   add_compile_options(-march=x86-64-v3)
@@ -39,3 +40,26 @@ target_link_libraries(tilefuzz_common INTERFACE fmt::fmt-header-only nlohmann_js
 
 tilefuzz_library(reference tilefuzz_common Eigen3::Eigen)
 tilefuzz_library(emulator tilefuzz_reference)
+
+add_library(tilefuzz_public INTERFACE)
+target_include_directories(tilefuzz_public INTERFACE harness/include)
+tilefuzz_library(harness tilefuzz_emulator tilefuzz_public)
+target_include_directories(tilefuzz_harness SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+tilefuzz_library(reports tilefuzz_harness)
+tilefuzz_library(fuzz tilefuzz_harness)
+
+# Each kernel's device source and seeded faults are compiled into the binary.
+tilefuzz_library(kernels tilefuzz_public)
+target_include_directories(tilefuzz_kernels PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/embedded)
+file(GLOB device_folders CONFIGURE_DEPENDS kernels/*/device)
+foreach(device_folder IN LISTS device_folders)
+  get_filename_component(family ${device_folder} DIRECTORY)
+  get_filename_component(family_name ${family} NAME)
+  file(GLOB files CONFIGURE_DEPENDS ${family}/device/* ${family}/faults/*.patch)
+  tilefuzz_embed(${PROJECT_BINARY_DIR}/embedded/${family_name}_files.inc ${files})
+endforeach()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(tilefuzz ${cli_sources})
+target_include_directories(tilefuzz SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
+target_link_libraries(tilefuzz PRIVATE tilefuzz_fuzz tilefuzz_reports tilefuzz_kernels ${LIBFUZZER})

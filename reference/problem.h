@@ -56,7 +56,7 @@ struct Problem {
   std::vector<int64_t> groups;
 
   Storage a;
-  Storage b{.layout = Layout::col};
+  Storage b;
   Storage c;
   Storage d;
   Scale a_scale;

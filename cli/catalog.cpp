@@ -1,0 +1,86 @@
+#include "cli/catalog.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "emulator/amdgpu/disassembler.h"
+#include "emulator/stop.h"
+#include "harness/compile/compile.h"
+#include "harness/system/text.h"
+#include "harness/target/host.h"
+#include "kernels/builtin.h"
+
+namespace tilefuzz {
+namespace {
+
+const kernels::Builtin* find_builtin(const std::string& name) {
+  const auto* found = std::ranges::find_if(kernels::kBuiltins, [&](const kernels::Builtin& b) { return b.name == name; });
+  return found == kernels::kBuiltins.end() ? nullptr : found;
+}
+
+bool is_same_hardware(const std::string& a, const std::string& b) { return a == b || (sm_of(a) != 0 && sm_of(a) == sm_of(b)); }
+
+}  // namespace
+
+std::vector<std::string> builtin_names() {
+  std::vector<std::string> names(kernels::kBuiltins.size());
+  std::ranges::transform(kernels::kBuiltins, names.begin(), &kernels::Builtin::name);
+  return names;
+}
+
+Target open_target(const std::string& name) {
+  if (find_builtin(name) == nullptr) throw BadInput(fmt::format("there is no target '{}'. {}", name, suggest(name, builtin_names())));
+  Target target{.name = name, .host_command = {own_executable(), "__host", name}};
+  target.load_declaration();
+  return target;
+}
+
+int host_command(const std::vector<std::string>& arguments) {
+  const auto load = [&] {
+    const kernels::Builtin* builtin = find_builtin(arguments.at(0));
+    return builtin != nullptr ? builtin->target : nullptr;
+  };
+  return run_host(load, {arguments.begin() + 1, arguments.end()});
+}
+
+const std::vector<DeviceSpec>& local_gpus() {
+  static const std::vector<DeviceSpec> kGpus = [] {
+    std::vector<DeviceSpec> gpus;
+    for (const char* name : {"cuda", "hip"}) {
+      try {
+        gpus.push_back(DeviceSpec::find(name));
+      } catch (const BadInput&) {
+        continue;
+      }
+    }
+    return gpus;
+  }();
+  return kGpus;
+}
+
+std::optional<DeviceSpec> choose_device(const Target& target, const std::string& arch) {
+  std::vector<DeviceSpec> devices = local_gpus();
+  for (const std::string& emulated : emulated_archs()) devices.push_back(DeviceSpec::find("emu:" + emulated));
+  std::erase_if(devices, [&](const DeviceSpec& d) { return !target.declaration.supports(d.arch) || (!arch.empty() && !is_same_hardware(arch, d.arch)); });
+  const auto usable = std::ranges::find_if(devices, [&](const DeviceSpec& d) { return why_unavailable(target, d).empty(); });
+  if (usable != devices.end()) return *usable;
+  return devices.empty() ? std::nullopt : std::optional(devices.front());
+}
+
+std::string why_unavailable(const Target& target, const std::optional<DeviceSpec>& device) {
+  const Declaration& declaration = target.declaration;
+  const std::string archs = join_words(declaration.archs, "or");
+  if (!device) return fmt::format("it needs {}, and this machine has no such GPU or emulator", archs);
+  if (!declaration.supports(device->arch)) return fmt::format("it needs {}, and {} is {}", archs, device->name(), device->arch);
+  if (declaration.is_library) return device->emulated() ? "a library target needs a GPU" : target.missing_library();
+  try {
+    if (device->emulated()) const emu::Disassembler probe(device->arch);
+    require_compiler(device->arch);
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+  return target.missing_library();
+}
+
+}  // namespace tilefuzz

@@ -1,0 +1,30 @@
+// Finds targets by name, and a device for each.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/device/device.h"
+#include "harness/target/target.h"
+
+namespace tilefuzz {
+
+std::vector<std::string> builtin_names();
+
+// Throws BadInput.
+Target open_target(const std::string& name);
+
+// The process that a Target's host command starts: `tilefuzz __host NAME ...`.
+int host_command(const std::vector<std::string>& arguments);
+
+// The first GPU of each vendor that has one here.
+const std::vector<DeviceSpec>& local_gpus();
+
+// What `auto` means for a target: a GPU that it supports, else the emulator. `arch` narrows that to one architecture.
+std::optional<DeviceSpec> choose_device(const Target& target, const std::string& arch = {});
+
+// Empty where the target can run on the device, on this machine; else why not.
+std::string why_unavailable(const Target& target, const std::optional<DeviceSpec>& device);
+
+}  // namespace tilefuzz

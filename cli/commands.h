@@ -1,0 +1,41 @@
+// The commands. Each returns its exit code, or throws BadInput or CannotCheck.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tilefuzz {
+
+enum ExitCode : uint8_t { kClean = 0, kFindings = 1, kBadInput = 2, kCannotCheck = 3 };
+
+// As typed, so that each is checked, and its error worded, in one place.
+struct RunOptions {
+  std::string device = "auto";
+  std::string out;
+  std::string watchdog = "10s";
+};
+
+struct FuzzOptions {
+  RunOptions run;
+  std::vector<std::string> targets;
+  std::string time;
+  std::string cases;
+  std::string seed;
+  std::string jobs;
+  std::string max_findings;
+  std::vector<std::string> pins;
+  std::vector<std::string> faults;
+  std::string corpus;
+};
+
+inline constexpr const char* kDefaultOut = "tilefuzz-out";
+
+int list_command(bool as_json);
+int fuzz_command(const FuzzOptions& options);
+int replay_command(const std::vector<std::string>& paths, const RunOptions& options);
+int minimize_command(const std::string& path, const RunOptions& options);
+int doctor_command();
+
+}  // namespace tilefuzz

@@ -1,0 +1,23 @@
+// What the commands share: reading options, and ending a run.
+#pragma once
+
+#include <string>
+
+#include "harness/case_file.h"
+
+namespace tilefuzz {
+
+// "90", "90s", "10m" or "1.5h", in seconds. These throw BadInput, naming the option.
+double parse_duration(const std::string& text, const char* option);
+int64_t parse_count(const std::string& text, const char* option, int64_t low, int64_t high);
+
+// From the first call on, SIGINT and SIGTERM only make this true, so that a run can end with its report.
+// A second Ctrl-C ends the process.
+bool interrupted();
+
+void print_finding(const Json& finding, const fs::path& out);
+
+// Prints the summary, and writes it to `out` unless that is empty.
+void finish_run(const Json& summary, const fs::path& out);
+
+}  // namespace tilefuzz

@@ -1,0 +1,88 @@
+#include <fmt/format.h>
+
+#include "cli/catalog.h"
+#include "cli/commands.h"
+#include "emulator/amdgpu/disassembler.h"
+#include "fuzz/window.h"
+#include "harness/compile/cache.h"
+#include "harness/compile/compile.h"
+#include "harness/compile/toolchain.h"
+#include "harness/device/gpu_driver.h"
+#include "harness/session.h"
+#include "harness/system/shared_library.h"
+
+namespace tilefuzz {
+namespace {
+
+// `look` describes the thing, or throws to say why it is missing.
+void report(const char* name, const char* adds, const std::function<std::string()>& look) {
+  try {
+    fmt::print("  found    {:<9} {}\n", name, look());
+  } catch (const std::exception& error) {
+    fmt::print("  missing  {:<9} {}\n{:21}It would add {}.\n", name, error.what(), "", adds);
+  }
+}
+
+std::string describe_driver(const GpuDriver& driver, const std::string& prefix) {
+  const int count = driver.count_devices();
+  if (count == 0) throw CannotCheck(fmt::format("{} loads, and sees no GPU", driver.path));
+  std::string text = fmt::format("version {} ({})", driver.version(), driver.path);
+  for (int index = 0; index < count; ++index) {
+    const DeviceSpec gpu = DeviceSpec::find(fmt::format("{}:{}", prefix, index));
+    text += fmt::format("\n{:21}{} is {}, {}", "", gpu.name(), gpu.model, gpu.arch);
+  }
+  return text;
+}
+
+std::string describe_cublaslt() {
+  const auto library = SharedLibrary::find({"libcublasLt.so.13", "libcublasLt.so.12"});
+  if (!library) throw CannotCheck("libcublasLt.so.13 or libcublasLt.so.12 was not found");
+  size_t (*get_version)() = nullptr;
+  library->bind(get_version, "cublasLtGetVersion");
+  const size_t version = get_version();
+  return fmt::format("version {}.{}.{} ({})", version / 10'000, version / 100 % 100, version % 100, library->path());
+}
+
+void report_windows(const Target& target, const DeviceSpec& gpu) {
+  constexpr double kWatchdogSeconds = 10;
+  fmt::print("\nBits that each instruction of {} keeps of a sum, measured on {} (hardware):\n", target.name, gpu.model);
+  Session session(target, gpu, kWatchdogSeconds);
+  for (const Window& window : measure_windows(session.runner, {.target = target.name})) {
+    fmt::print("  {:<56} {}{}; the target declares {}{}\n", window.instruction, window.measured, window.measured == window.limit ? " or more" : "", window.declared,
+               window.measured < window.declared ? ", which is TOO MANY: expect false alarms" : "");
+  }
+}
+
+}  // namespace
+
+int doctor_command() {
+  fmt::print("What this machine has:\n");
+  report("clang", "kernels for AMD GPUs, and for the emulator", [] {
+    for (const std::string& arch : emulated_archs()) require_compiler(arch);
+    return find_clang().version;
+  });
+  report("LLVM", "the emulator, which decodes with it", emu::Disassembler::version);
+  report("CUDA", "--device cuda", [] { return describe_driver(cuda_driver(), "cuda"); });
+  report("NVRTC", "kernels for NVIDIA GPUs", [] { return find_nvrtc().version; });
+  report("cuBLASLt", "the target cublaslt", describe_cublaslt);
+  report("HIP", "--device hip", [] { return describe_driver(hip_driver(), "hip"); });
+  report("cache", "compiled kernels that are kept between runs", [] {
+    require_writable_folder(cache_folder(), "TILEFUZZ_CACHE");
+    return cache_folder().string();
+  });
+
+  fmt::print("\nTargets:\n");
+  list_command(false);
+
+  if (local_gpus().empty()) fmt::print("\nThere is no GPU, so no instruction's window was measured.\n");
+  for (const DeviceSpec& gpu : local_gpus()) {
+    for (const std::string& name : builtin_names()) {
+      const Target target = open_target(name);
+      const bool names_atoms = std::ranges::count(target.declaration.defines, "atom_m", &Declaration::Pairs::value_type::first) > 0;
+      if (names_atoms && why_unavailable(target, gpu).empty()) report_windows(target, gpu);
+    }
+  }
+  return kClean;
+}
+
+}  // namespace tilefuzz

@@ -1,0 +1,99 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/catalog.h"
+#include "cli/commands.h"
+#include "fuzz/worker.h"
+#include "harness/compile/toolchain.h"
+#include "harness/errors.h"
+#include "harness/system/text.h"
+
+namespace tilefuzz {
+namespace {
+
+void add_run_options(CLI::App& command, RunOptions& options, const std::string& out_help) {
+  command.add_option("--device", options.device, "auto (a GPU if there is one, else the emulator), cuda[:N], hip[:N] or emu:ARCH")->type_name("D");
+  command.add_option("--out", options.out, out_help)->type_name("DIR");
+  command.add_option("--watchdog", options.watchdog, "How long one case may run on a GPU before it has hung (default 10s)")->type_name("TIME");
+}
+
+void add_fuzz_options(CLI::App& command, FuzzOptions& options) {
+  command.add_option("target", options.targets, "Built-in names (default: all that run on the device)")->type_name("");
+  add_run_options(command, options.run, "Where the summary and the findings go (default tilefuzz-out)");
+  command.add_option("--time", options.time, "How long to run, such as 90s or 10m (default 60s, unless --cases is given)")->type_name("TIME");
+  command.add_option("--cases", options.cases, "Stop after this many judged cases")->type_name("N");
+  command.add_option("--seed", options.seed, "Default: a new one, which is printed")->type_name("N");
+  command.add_option("--jobs", options.jobs, "Workers (default: one for each core)")->type_name("N");
+  command.add_option("--set", options.pins, "Pin a key of the problem or the config, such as m=1..64 or a_scale=row,tensor")->type_name("KEY=V[,V...]")->allow_extra_args(false);
+  command.add_option("--fault", options.faults, "Apply one of a built-in kernel's seeded faults")->type_name("NAME")->allow_extra_args(false);
+  command.add_option("--max-findings", options.max_findings, "Stop after this many findings")->type_name("N");
+  command.add_option("--corpus", options.corpus, "Start from the cases in this folder, and add new ones to it")->type_name("DIR");
+}
+
+int run_command_line(int argc, char** argv) {
+  CLI::App app("Finds the configuration at which a GPU matmul kernel goes wrong, and shrinks it.", "tilefuzz");
+  app.footer("Exit codes: 0 checked and clean, 1 findings, 2 bad usage or input, 3 could not check.");
+  app.require_subcommand(1);
+
+  bool as_json = false;
+  CLI::App* list = app.add_subcommand("list", "List the built-in targets and their seeded faults");
+  list->add_flag("--json", as_json, "As JSON");
+
+  FuzzOptions fuzz_options;
+  CLI::App* fuzz = app.add_subcommand("fuzz", "Run a campaign");
+  add_fuzz_options(*fuzz, fuzz_options);
+
+  RunOptions run_options;
+  std::vector<std::string> paths;
+  CLI::App* replay = app.add_subcommand("replay", "Run saved cases");
+  replay->add_option("case", paths, "Case files, or folders of them")->required()->type_name("");
+  add_run_options(*replay, run_options, "Where a summary goes (default: nowhere)");
+
+  std::string path;
+  CLI::App* minimize = app.add_subcommand("minimize", "Shrink a failing case");
+  minimize->add_option("case", path, "A case file")->required()->type_name("");
+  add_run_options(*minimize, run_options, "Where the shrunk case goes (default tilefuzz-out)");
+
+  app.add_subcommand("doctor", "Say what this machine has, and measure its matrix instructions");
+
+  std::vector<std::string> commands;
+  for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
+  if (argc > 1 && argv[1][0] != '-' && std::ranges::count(commands, argv[1]) == 0) {
+    throw BadInput(fmt::format("there is no command '{}'. {}", argv[1], suggest(argv[1], commands)));
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    throw BadInput(fmt::format("{}. See `tilefuzz {}--help`.", error.what(), app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " "));
+  }
+
+  if (list->parsed()) return list_command(as_json);
+  if (fuzz->parsed()) return fuzz_command(fuzz_options);
+  if (replay->parsed()) return replay_command(paths, run_options);
+  if (minimize->parsed()) return minimize_command(path, run_options);
+  return doctor_command();
+}
+
+// tilefuzz starts itself again for each of its helper processes.
+int run(int argc, char** argv) {
+  const std::string_view role = argc > 2 ? argv[1] : "";
+  if (role == "__worker") run_worker(std::stoi(argv[2]));
+  if (role == "__host") return host_command({argv + 2, argv + argc});
+  if (role == "__nvrtc") return run_nvrtc({argv + 2, argv + argc});
+  return run_command_line(argc, argv);
+}
+
+}  // namespace
+}  // namespace tilefuzz
+
+int main(int argc, char** argv) {
+  try {
+    return tilefuzz::run(argc, argv);
+  } catch (const std::exception& error) {
+    static_cast<void>(std::fflush(stdout));
+    static_cast<void>(std::fprintf(stderr, "tilefuzz: %s\n", error.what()));  // NOLINT(modernize-use-std-print)
+    return dynamic_cast<const tilefuzz::BadInput*>(&error) != nullptr ? tilefuzz::kBadInput : tilefuzz::kCannotCheck;
+  }
+}

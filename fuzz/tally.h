@@ -1,0 +1,47 @@
+// What happened to one target's cases on one device.
+#pragma once
+
+#include <array>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "harness/case_file.h"
+#include "harness/device/device.h"
+#include "harness/result.h"
+
+namespace tilefuzz {
+
+struct Tally {
+  using Counts = std::map<std::string, int64_t>;
+
+  int64_t cases = 0;  // Run and judged.
+  int64_t failed = 0;
+  int64_t checked_outputs = 0;
+  int64_t unchecked_outputs = 0;
+  Counts refused;  // By reason.
+  Counts unrunnable;
+  Counts unchecked;
+  Counts relations;
+  Counts liberties;
+  std::set<std::string> build_keys;
+  // The judged cases by the size of m x n x k, in steps of 4%, with one shape for each step.
+  std::map<int, std::pair<int64_t, std::array<int64_t, 3>>> shapes;
+  std::set<std::string> notes;
+
+  // `relations` are the case's.
+  void count(const Space& space, const Case& c, const Result& result, const std::vector<std::string>& relations);
+  void merge(const Tally& other);
+  static int64_t total(const Counts& counts);
+
+  // The target's entry in summary.json.
+  [[nodiscard]] Json summary(const std::string& target, const DeviceSpec& device) const;
+};
+
+constexpr int kSummaryFormat = 1;
+
+// The whole of summary.json.
+Json make_summary(const std::string& command, double seconds, const Json& targets, const Json& findings);
+
+}  // namespace tilefuzz

@@ -1,0 +1,84 @@
+#include "fuzz/window.h"
+
+#include <set>
+
+#include "fuzz/neighbours.h"
+#include "harness/space/solver.h"
+
+namespace tilefuzz {
+namespace {
+
+// The simplest case under each operand type, and from there each value of the keys that may choose the instruction:
+// those that leave the tile at one instruction.
+std::vector<Case> one_instruction_cases(const Space& space, const Case& blank) {
+  const std::optional<Point> simplest = Solver(space).solve([&](size_t key, const Point&) { return Wish{.value = space.keys()[key].domain.simplest()}; });
+  if (!simplest) return {};
+  std::vector<Case> cases{space.moved_to(blank, *simplest)};
+  std::set<std::string> seen;
+  const Expression atom = space.compile("tile_m * tile_n * tile_k == atom_m * atom_n * atom_k ? atom_m * 1000 + atom_k : 0");
+  for (size_t key = 0; key < space.keys().size(); ++key) {
+    if (!space.keys()[key].changes_code) continue;
+    for (size_t i = 0, count = cases.size(); i < count; ++i) {
+      for (const Value& value : space.keys()[key].domain.distinct()) {
+        const std::optional<Case> c = step(space, cases[i], key, value);
+        const Value shape = c ? atom.evaluate(space.point_of(*c)) : Value(int64_t{0});
+        if (!c || shape == Value(int64_t{0})) continue;
+        if (seen.insert(to_string(shape) + std::string(format_of(c->problem.a.type).name) + std::string(format_of(c->problem.b.type).name)).second) cases.push_back(*c);
+      }
+    }
+  }
+  cases.erase(cases.begin());
+  return cases;
+}
+
+// The smallest normal product, beside one that is 2^bits times as large: in the same instruction, or the next.
+bool keeps_small_term(Runner& runner, const Case& c, int bits, int64_t small_k) {
+  const auto lowest = [](Type type) { return std::max(format_of(type).min_exponent, -14); };
+  const int a_low = lowest(c.problem.a.type);
+  const int b_low = lowest(c.problem.b.type);
+  const int a_up = std::min(bits, exponent_of(format_of(c.problem.a.type).max) - a_low);
+  Operands x(c.problem);
+  x.a.values[0] = power_of_two(a_low + a_up);
+  x.b.values[0] = power_of_two(b_low + bits - a_up);
+  x.a.values[small_k] = power_of_two(a_low);
+  x.b.values[small_k] = power_of_two(b_low);
+  return runner.measure(c, x).front() == power_of_two(a_low + b_low) * (power_of_two(bits) + 1);
+}
+
+Window measure_float(Runner& runner, Case c) {
+  constexpr int kF32Bits = 24;
+  c.problem.k = 2 * runner.space().geometry_at(runner.space().point_of(c)).tile_k;
+  int bits = 1;
+  while (bits < kF32Bits && keeps_small_term(runner, c, bits, 1) && keeps_small_term(runner, c, bits, c.problem.k - 1)) ++bits;
+  return {.measured = bits, .limit = kF32Bits, .declared = c.inputs.sizing.window};
+}
+
+// Odd sums of 127 * 127, each twice the last.
+Window measure_integer(Runner& runner, const Case& start) {
+  constexpr int kI32Bits = 31;
+  Case c = step(runner.space(), start, runner.space().index_of("d_type"), "i32").value_or(start);
+  int bits = 14;
+  for (; bits < kI32Bits; ++bits) {
+    c.problem.k = (int64_t{2} << (bits - 14)) - 1;
+    Operands x(c.problem);
+    std::ranges::fill(x.a.values, 127);
+    std::ranges::fill(x.b.values, 127);
+    if (runner.measure(c, x).front() != static_cast<double>(c.problem.k) * 127 * 127) break;
+  }
+  return {.measured = bits, .limit = kI32Bits, .declared = c.inputs.sizing.window};
+}
+
+}  // namespace
+
+std::vector<Window> measure_windows(Runner& runner, const Case& blank) {
+  const std::vector<Case> cases = one_instruction_cases(runner.space(), blank);
+  for (const Case& c : cases) runner.prefetch(c);
+  std::vector<Window> windows;
+  for (const Case& c : cases) {
+    windows.push_back(format_of(c.problem.a.type).is_integer() ? measure_integer(runner, c) : measure_float(runner, c));
+    windows.back().instruction = runner.instruction_of(c);
+  }
+  return windows;
+}
+
+}  // namespace tilefuzz

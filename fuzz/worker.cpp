@@ -1,0 +1,193 @@
+#include "fuzz/worker.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "fuzz/assignment.h"
+#include "fuzz/corpus.h"
+#include "fuzz/mutator.h"
+#include "fuzz/relations.h"
+#include "fuzz/triage.h"
+#include "harness/executor/service.h"
+#include "harness/system/text.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerRunDriver(int* argc, char*** argv, int (*callback)(const uint8_t* data, size_t size));
+
+namespace tilefuzz {
+namespace {
+
+// libFuzzer takes every byte in this section as feedback, and clears them before each input.
+constexpr size_t kRelationCounters = 1 << 17;
+constexpr size_t kLineCounters = 8 * sizeof(LineCoverage);
+[[gnu::used, gnu::section("__libfuzzer_extra_counters")]] alignas(8) std::array<uint8_t, kRelationCounters + kLineCounters> counters;
+
+// How long past the deadline a failure may still be shrunk.
+constexpr std::chrono::seconds kGrace{4};
+constexpr std::chrono::seconds kMostShrinking{120};
+// With no deadline, a worker gives up on a target that judges none of this many cases in a row.
+constexpr int64_t kMostUnjudged = 2000;
+
+class Worker {
+ public:
+  Worker(Assignment assignment, const Connection& campaign)
+      : job_(std::move(assignment)),
+        campaign_(campaign),
+        shared_(job_.control_fd),
+        control_(*reinterpret_cast<Control*>(shared_.data())),
+        space_(job_.target.declaration, job_.device.arch),
+        own_executor_(job_.executor_fd >= 0 ? nullptr : std::make_unique<ExecutorService>(job_.target, job_.device, 1, job_.watchdog_seconds)),
+        runner_(job_.target, space_, own_executor_ ? own_executor_->shared_fd() : job_.executor_fd, own_executor_ ? 0 : job_.worker),
+        journal_(job_.journal_fd),
+        triage_(runner_, journal_, job_.out, job_.device.execution(), kMostShrinking),
+        generator_(space_, {.target = job_.target.name, .faults = job_.faults}, job_.pins, job_.device.emulated()),
+        corpus_(job_.corpus, space_, job_.target.name),
+        mutator_(generator_, job_.seed, own_seeds(), [this](const Case& c) { runner_.prefetch(c); }) {}
+
+  size_t mutate(std::span<uint8_t> buffer, size_t size) {
+    const std::vector<uint64_t> words = mutator_.next(Sweep::parse(buffer.first(size))).serialise();
+    const size_t bytes = std::min(words.size() * sizeof(uint64_t), buffer.size());
+    std::memcpy(buffer.data(), words.data(), bytes);
+    return bytes;
+  }
+
+  // Draw, fill, run, judge. Returns false once the campaign is over.
+  bool run_sweep(std::span<const uint8_t> input) {
+    const std::optional<Sweep> sweep = Sweep::parse(input);
+    if (!sweep) return true;
+    std::vector<Case> cases = sweep->cases(generator_);
+    const int64_t wanted = std::ssize(cases);
+    const int64_t claimed = std::clamp<int64_t>(control_.cases_left.fetch_sub(wanted), 0, wanted);
+    control_.cases_left += wanted - claimed;
+    if (claimed == 0 && wanted > 0) return false;
+    cases.resize(claimed);
+
+    Tally tally;
+    runner_.set_cancel([this] { return should_stop(); });
+    const std::vector<Result> results = runner_.run(cases);
+    const double seconds = seconds_since(Clock::time_point(Clock::duration(job_.started)));
+    std::vector<Triage::Failure> failures;
+    for (size_t i = 0; i < cases.size(); ++i) {
+      learn_from(cases[i], results[i], tally);
+      if (results[i].failed()) failures.push_back({.c = cases[i], .result = results[i], .batch = cases, .after_seconds = seconds});
+      // The rest of the sweep has the same code, and was no more run than this case.
+      if (results[i].failed() && results[i].kind == Kind::compile_error) break;
+    }
+    control_.cases_left += claimed - tally.cases;
+    unjudged_ = tally.cases > 0 ? 0 : unjudged_ + static_cast<int64_t>(Sweep::kProblems);
+    report(tally);
+
+    for (Triage::Failure& failure : failures) examine(std::move(failure));
+    return !should_stop() && (unjudged_ < kMostUnjudged || job_.deadline != INT64_MAX);
+  }
+
+ private:
+  [[nodiscard]] std::vector<Case> own_seeds() const {
+    std::vector<Case> seeds;
+    for (size_t i = job_.worker; i < corpus_.seeds().size(); i += job_.workers) {
+      if (generator_.meets_pins(corpus_.seeds()[i])) seeds.push_back(corpus_.seeds()[i]);
+    }
+    Random(job_.seed).shuffle(seeds);
+    return seeds;
+  }
+
+  [[nodiscard]] bool is_late(Clock::duration grace) const { return (Clock::now() - grace).time_since_epoch().count() > job_.deadline; }
+  [[nodiscard]] bool should_stop() const { return control_.interrupted || control_.finished || is_late({}); }
+
+  void learn_from(const Case& c, const Result& result, Tally& tally) {
+    const std::vector<std::string> relations = relations_of(c, space_);
+    tally.count(space_, c, result, relations);
+    if (!result.judged()) return;
+    const std::vector<uint32_t> features = features_of(c, space_, relations);
+    for (const uint32_t feature : features) counters[feature % kRelationCounters] = 1;
+    for (size_t line = 0; line < kLineCounters; ++line) counters[kRelationCounters + line] |= result.lines[line / 8] >> line % 8 & 1;
+    if (!result.failed()) corpus_.offer(c, features);
+  }
+
+  void report(Tally& tally) const {
+    tally.notes.insert(corpus_.problems().begin(), corpus_.problems().end());
+    if (own_executor_) own_executor_->note_output(tally.notes);
+    campaign_.send({{"tally", tally}});
+  }
+
+  void examine(Triage::Failure failure) {
+    const Cancel cancel = [this] { return control_.interrupted || is_late(kGrace); };
+    if (triage_.handle(std::move(failure), cancel, job_.max_findings) == Triage::Outcome::no_finding) {
+      Tally tally{.notes = {"a case passed the watchdog's limit once, and not again. If the GPU is shared, raise --watchdog."}};
+      report(tally);
+    }
+    if (job_.max_findings > 0 && std::ranges::count_if(journal_.read(), &Journal::Entry::settled) >= job_.max_findings) control_.finished = true;
+  }
+
+  Assignment job_;
+  const Connection& campaign_;
+  Mapping shared_;
+  Control& control_;
+  Space space_;
+  std::unique_ptr<ExecutorService> own_executor_;
+  Runner runner_;
+  Journal journal_;
+  Triage triage_;
+  Generator generator_;
+  Corpus corpus_;
+  Mutator mutator_;
+  int64_t unjudged_ = 0;
+};
+
+// libFuzzer's callbacks carry no pointer, and its driver never returns: the process ends from inside them.
+std::optional<Connection> campaign;
+std::optional<Worker> worker;
+
+[[noreturn]] void leave() {
+  worker.reset();
+  _exit(0);
+}
+
+template <class Body>
+auto or_leave(const Body& body) noexcept {
+  try {
+    return body();
+  } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the campaign is over.
+  } catch (const std::exception&) {
+    campaign->send(current_error());  // NOLINT(bugprone-unchecked-optional-access)
+  }
+  leave();
+}
+
+// NOLINTBEGIN(bugprone-unchecked-optional-access): both are set before libFuzzer starts.
+int test_one_input(const uint8_t* data, size_t size) {
+  if (!or_leave([&] { return worker->run_sweep({data, size}); })) leave();
+  return 0;
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming, misc-use-internal-linkage)
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size, unsigned /*seed*/) {
+  return or_leave([&] { return worker->mutate({data, max_size}, size); });
+}
+
+void run_worker(int socket) {
+  campaign.emplace(Descriptor(socket));
+  const uint64_t seed = or_leave([] {
+    const Assignment assignment = campaign->receive().value();
+    worker.emplace(assignment, *campaign);
+    return assignment.seed;
+  });
+  // The campaign handles time, memory and signals. To libFuzzer, a seed of 0 means the clock.
+  std::vector<std::string> flags = split(
+      fmt::format("tilefuzz -seed={} -max_len=262144 -len_control=0 -mutate_depth=1 -reduce_inputs=0 -reload=0 -verbosity=0 "
+                  "-timeout=0 -rss_limit_mb=0 -malloc_limit_mb=0 -report_slow_units=1000000 -detect_leaks=0 -handle_int=0 "
+                  "-handle_term=0 -handle_segv=0 -handle_bus=0 -handle_abrt=0 -handle_ill=0 -handle_fpe=0 -handle_xfsz=0 -handle_trap=0",
+                  1 + seed % INT32_MAX),
+      ' ');
+  std::vector<char*> pointers(flags.size() + 1);
+  std::ranges::transform(flags, pointers.begin(), [](std::string& flag) { return flag.data(); });
+  int count = static_cast<int>(flags.size());
+  char** arguments = pointers.data();
+  LLVMFuzzerRunDriver(&count, &arguments, test_one_input);
+  leave();
+}
+// NOLINTEND(bugprone-unchecked-optional-access)
+
+}  // namespace tilefuzz

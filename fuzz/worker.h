@@ -1,0 +1,9 @@
+// A worker: one process under libFuzzer, which draws cases, has them run, and judges them.
+#pragma once
+
+namespace tilefuzz {
+
+// Reads its Assignment from the socket, and sends a Tally back after each sweep.
+[[noreturn]] void run_worker(int socket);
+
+}  // namespace tilefuzz

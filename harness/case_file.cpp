@@ -1,0 +1,279 @@
+#include "harness/case_file.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <numeric>
+#include <set>
+
+#include "harness/errors.h"
+#include "harness/system/text.h"
+
+namespace tilefuzz {
+namespace {
+
+constexpr uintmax_t kLargestFile = 1 << 20;
+constexpr int64_t kLargestSeed = int64_t{1} << 53;  // What any JSON reader keeps exactly.
+
+Value to_value(const Json& json) {
+  if (json.is_string()) return parse_value(json.get<std::string>());
+  if (json.is_number()) return make_number(json.get<double>());
+  if (json.is_boolean()) return int64_t{json.get<bool>()};
+  throw BadInput(fmt::format("it is {}, where a number or a word is needed", json.type_name()));
+}
+
+// A JSON object that may hold only certain keys.
+class Section {
+ public:
+  Section(const Json& json, std::string name, const std::vector<std::string>& known) : json_(json), name_(std::move(name)) {
+    if (!json.is_object()) throw BadInput(fmt::format("{} is {}, and should be an object", name_, json.type_name()));
+    for (const auto& item : json.items()) {
+      if (std::ranges::find(known, item.key()) != known.end()) continue;
+      throw BadInput(fmt::format("{} has no key '{}'. {}", name_, item.key(), suggest(item.key(), known)));
+    }
+  }
+
+  // Calls `read` with the key's JSON, if it is there.
+  template <class Read>
+  bool with(const std::string& key, const Read& read) const {
+    if (!json_.contains(key)) return false;
+    try {
+      read(json_[key]);
+    } catch (const BadInput& error) {
+      throw BadInput(fmt::format("'{}' in {}: {}", key, name_, error.what()));
+    }
+    return true;
+  }
+
+  template <class Integer>
+  void integer(const std::string& key, int64_t low, int64_t high, Integer& field) const {
+    with(key, [&](const Json& json) {
+      const int64_t value = as_integer(to_value(json));
+      if (value < low || value > high) throw BadInput(fmt::format("{} is not between {} and {}", value, low, high));
+      field = static_cast<Integer>(value);
+    });
+  }
+
+  template <class Enum>
+  void word(const std::string& key, std::span<const std::string_view> names, Enum& field) const {
+    with(key, [&](const Json& json) {
+      const std::string text = to_string(to_value(json));
+      const auto found = std::ranges::find(names, text);
+      if (found == names.end()) throw BadInput(fmt::format("'{}' is unknown. {}", text, suggest(text, {names.begin(), names.end()})));
+      field = static_cast<Enum>(found - names.begin());
+    });
+  }
+
+ private:
+  const Json& json_;
+  std::string name_;
+};
+
+const Json& require(const Json& json, const char* key) {
+  if (!json.contains(key)) throw BadInput(fmt::format("it lacks the key '{}'", key));
+  return json[key];
+}
+
+std::vector<int64_t> read_groups(const Json& json) {
+  if (!json.is_array()) throw BadInput("it should list each group's rows, such as [3, 0, 17]");
+  std::vector<int64_t> groups;
+  for (const Json& rows : json) {
+    groups.push_back(as_integer(to_value(rows)));
+    if (groups.back() < 0 || groups.back() > INT32_MAX) throw BadInput(fmt::format("a group cannot have {} rows", groups.back()));
+  }
+  return groups;
+}
+
+// A key that is left out takes the value that files from before the key existed meant.
+Problem read_problem(const Json& json) {
+  std::vector<std::string> known;
+  for (const ProblemKey& key : problem_keys()) known.emplace_back(key.name);
+  const Section section(json, "the problem", known);
+  for (const char* key : {"m", "n", "k", "a_type"}) require(json, key);
+
+  Problem problem;
+  for (const ProblemKey& key : problem_keys()) {
+    const bool given = section.with(std::string(key.name), [&](const Json& value) {
+      if (key.name == "groups") {
+        problem.groups = read_groups(value);
+      } else {
+        key.set(problem, to_value(value));
+      }
+    });
+    if (!given) key.set(problem, key.follows.empty() ? parse_value(key.values) : find_problem_key(key.follows)->get(problem));
+  }
+  const int64_t rows = std::reduce(problem.groups.begin(), problem.groups.end());
+  if (!problem.groups.empty() && rows != problem.m) throw BadInput(fmt::format("the groups have {} rows, but m is {}", rows, problem.m));
+  if (const std::string excess = check_size(problem); !excess.empty()) throw BadInput("the problem is too large: " + excess);
+  return problem;
+}
+
+// A key that is left out takes its simplest value, so that a target may gain keys.
+std::map<std::string, Value> read_config(const Json& json, const Space& space) {
+  std::map<std::string, Value> config;
+  std::vector<std::string> known;
+  for (const Key& key : space.keys()) {
+    if (key.problem_key != nullptr) continue;
+    known.push_back(key.name);
+    config[key.name] = key.domain.simplest();
+  }
+  const Section section(json, "the config", known);
+  for (auto& entry : config) section.with(entry.first, [&](const Json& value) { entry.second = to_value(value); });
+  return config;
+}
+
+void read_inputs(const Json& json, Inputs& inputs) {
+  const Section section(json, "the inputs", {"encoding", "version", "seed", "digit", "window", "range", "operand_bits"});
+  section.with("version", [](const Json& version) {
+    if (to_value(version) != Value(int64_t{kEncodingVersion})) {
+      throw BadInput(fmt::format("this tilefuzz knows only version {}. Use a later one.", kEncodingVersion));
+    }
+  });
+  section.word("encoding", kEncodingNames, inputs.encoding);
+  section.integer("seed", 0, kLargestSeed, inputs.seed);
+  section.integer("digit", 0, 1000, inputs.digit);
+  section.integer("window", 2, 31, inputs.sizing.window);
+  section.integer("operand_bits", 2, 31, inputs.sizing.operand_bits);
+  section.with("range", [&](const Json& type) { inputs.sizing.range = to_type(to_value(type)); });
+}
+
+// One name, a list of them, or nothing.
+void read_faults(const Json& json, const Declaration& declaration, std::vector<std::string>& faults) {
+  std::vector<std::string> known;
+  known.reserve(declaration.faults.size());
+  for (const auto& fault : declaration.faults) known.push_back(fault.first);
+  for (const Json& entry : json) {
+    const std::string name = to_string(to_value(entry));
+    if (name.empty() || std::ranges::find(faults, name) != faults.end()) continue;
+    if (!declaration.faults.contains(name)) throw BadInput(fmt::format("{} has no fault '{}'. {}", declaration.name, name, suggest(name, known)));
+    faults.push_back(name);
+  }
+}
+
+// The parser would keep the last of two equal keys without a word, and recurse as deep as it is told.
+Json parse_json(const std::string& text) {
+  std::vector<std::set<std::string>> open_objects;
+  const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth > 32) throw BadInput("it is nested too deeply");
+    if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
+    if (event == Json::parse_event_t::object_end) open_objects.pop_back();
+    if (event == Json::parse_event_t::key && !open_objects.back().insert(parsed.get<std::string>()).second) {
+      throw BadInput(fmt::format("it has the key '{}' twice", parsed.get<std::string>()));
+    }
+    return true;
+  };
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) throw BadInput("it is UTF-16. Save it as UTF-8.");
+  try {
+    return Json::parse(text, check, true, true);
+  } catch (const Json::exception& error) {
+    const std::string_view what = error.what();
+    throw BadInput(fmt::format("it is not JSON: {}", what.substr(what.find("] ") + 2, 300)));
+  }
+}
+
+template <class Body>
+auto naming(const fs::path& path, const Body& body) {
+  try {
+    return body();
+  } catch (const BadInput& error) {
+    throw BadInput(fmt::format("bad case file {}: {}", path.string(), error.what()));
+  } catch (const std::system_error& error) {
+    throw BadInput(fmt::format("cannot read the case file {}: {}", path.string(), error.code().message()));
+  }
+}
+
+}  // namespace
+
+Json to_json(const Value& value) {
+  return std::visit([](const auto& held) { return Json(held); }, value);
+}
+
+Json to_json(const Case& c) {
+  Json config = Json::object();
+  for (const auto& [name, value] : c.config) config[name] = to_json(value);
+  Json problem{{"m", c.problem.m}, {"n", c.problem.n}, {"k", c.problem.k}};
+  for (const ProblemKey& key : problem_keys()) problem[std::string(key.name)] = to_json(key.get(c.problem));
+  problem["groups"] = c.problem.groups;
+  return {{"format", kCaseFormat},
+          {"target", c.target},
+          {"arch", c.arch},
+          {"faults", c.faults},
+          {"config", config},
+          {"problem", problem},
+          {"inputs",
+           {{"encoding", kEncodingNames[static_cast<size_t>(c.inputs.encoding)]},
+            {"version", kEncodingVersion},
+            {"seed", c.inputs.seed},
+            {"digit", c.inputs.digit},
+            {"window", c.inputs.sizing.window},
+            {"range", format_of(c.inputs.sizing.range).name},
+            {"operand_bits", c.inputs.sizing.operand_bits}}},
+          {"placement", kPlacementNames[static_cast<size_t>(c.placement)]},
+          {"schedule_seed", c.schedule_seed},
+          {"runs", c.runs}};
+}
+
+std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+CaseFile::CaseFile(const fs::path& path) : path_(path) {
+  naming(path, [&] {
+    if (fs::file_size(path) > kLargestFile) throw BadInput("it is larger than 1 MiB");
+    json_ = std::make_shared<const Json>(parse_json(read_file(path)));
+    read_header();
+  });
+}
+
+CaseFile::CaseFile(const Json& json, fs::path path) : path_(std::move(path)), json_(std::make_shared<const Json>(json)) {
+  naming(path_, [&] { read_header(); });
+}
+
+void CaseFile::read_header() {
+  if (!json_->is_object()) throw BadInput(fmt::format("it holds {}, and should hold an object", json_->type_name()));
+  const Value format = to_value(require(*json_, "format"));
+  if (format != Value(int64_t{kCaseFormat})) {
+    throw BadInput(fmt::format("it has format {}, and this tilefuzz reads only format {}", to_string(format), kCaseFormat));
+  }
+  target_ = to_string(to_value(require(*json_, "target")));
+  arch_ = to_string(to_value(require(*json_, "arch")));
+}
+
+Case CaseFile::read(const Space& space) const {
+  return naming(path_, [&] {
+    // "finding" and "note" are for people: what was seen, and why the case is kept.
+    const Section section(*json_, "the case",
+                          {"format", "target", "arch", "fault", "faults", "config", "problem", "inputs", "placement",
+                           "schedule_seed", "runs", "finding", "note"});
+    Case c{.target = target_, .arch = space.arch()};
+    c.config = read_config(require(*json_, "config"), space);
+    c.problem = read_problem(require(*json_, "problem"));
+    const Point point = space.point_of(c);
+    if (const std::string why = space.why_illegal(point); !why.empty()) throw BadInput("the case is not legal: " + why);
+
+    c.inputs.sizing = Sizing::of(space.numerics_at(point, c.problem));
+    if (json_->contains("inputs")) read_inputs((*json_)["inputs"], c.inputs);
+    for (const char* key : {"fault", "faults"}) {
+      section.with(key, [&](const Json& faults) { read_faults(faults, space.declaration(), c.faults); });
+    }
+    section.word("placement", kPlacementNames, c.placement);
+    section.integer("schedule_seed", 0, kLargestSeed, c.schedule_seed);
+    section.integer("runs", 1, 10'000, c.runs);
+    return c;
+  });
+}
+
+std::vector<fs::path> find_case_files(const fs::path& folder) {
+  std::vector<fs::path> files;
+  try {
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+      const fs::path& path = entry.path();
+      if (!entry.is_directory() && path.extension() == ".json" && path.filename() != "summary.json") files.push_back(path);
+    }
+  } catch (const fs::filesystem_error& error) {
+    throw BadInput(fmt::format("cannot read the folder {}: {}", folder.string(), error.code().message()));
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace tilefuzz

@@ -1,0 +1,49 @@
+// Case files: readable JSON with named values. docs/formats.md describes them.
+#pragma once
+
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "harness/case.h"
+#include "harness/space/space.h"
+#include "harness/system/files.h"
+
+namespace tilefuzz {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kCaseFormat = 1;
+
+Json to_json(const Case& c);
+Json to_json(const Value& value);
+// Indented, with a final newline. Text that is not UTF-8, such as a tool's output, is mended.
+std::string dump(const Json& json);
+
+// A file is read in two steps, because only its target knows its keys. Every error is a BadInput that names the file.
+class CaseFile {
+ public:
+  explicit CaseFile(const fs::path& path);
+  CaseFile(const Json& json, fs::path path);
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+  // A built-in name, or a path that can be opened from here.
+  [[nodiscard]] const std::string& target() const { return target_; }
+  [[nodiscard]] const std::string& arch() const { return arch_; }
+
+  // A legal case of `space`.
+  [[nodiscard]] Case read(const Space& space) const;
+
+ private:
+  void read_header();
+
+  fs::path path_;
+  std::shared_ptr<const Json> json_;
+  std::string target_;
+  std::string arch_;
+};
+
+// The .json files in a folder and below it, in order, less campaigns' summaries.
+std::vector<fs::path> find_case_files(const fs::path& folder);
+
+}  // namespace tilefuzz

@@ -1,0 +1,60 @@
+// Builds a target's device code on background threads, ahead of need, and keeps the latest results in memory.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <future>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "harness/target/target.h"
+
+namespace tilefuzz {
+
+// A Binary as it travels to the executor, which keeps what it has loaded by the hash.
+struct Built {
+  std::string packed;
+  std::string hash;
+  std::string instruction;
+};
+
+class Builder {
+ public:
+  Builder(const Target& target, const Space& space) : target_(target), space_(space) {}
+  ~Builder();
+  Builder(const Builder&) = delete;
+  Builder& operator=(const Builder&) = delete;
+
+  void prefetch(const Case& c) { request(c, false); }
+  // Null for a library target. Throws as compile does, and CaseEnded for a refusal.
+  std::shared_ptr<const Built> get(const Case& c, const Cancel& cancel);
+
+ private:
+  using Future = std::shared_future<std::shared_ptr<const Built>>;
+  struct Request {
+    std::string key;
+    Point point;
+    std::vector<std::string> faults;
+    std::promise<std::shared_ptr<const Built>> promise;
+  };
+
+  Future request(const Case& c, bool urgent);
+  void work();
+  std::shared_ptr<const Built> build(TargetHost& host, const Request& request);
+
+  const Target& target_;
+  const Space& space_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<Request> queue_;
+  std::map<std::string, Future> results_;
+  std::deque<std::string> oldest_first_;
+  std::vector<std::thread> threads_;
+  size_t busy_ = 0;
+  std::atomic<bool> closing_ = false;
+};
+
+}  // namespace tilefuzz

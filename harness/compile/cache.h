@@ -1,0 +1,20 @@
+// Compiled code on disk, named by a hash of all that went into it. The folder may be moved, shared or deleted.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "harness/system/files.h"
+
+namespace tilefuzz {
+
+// TILEFUZZ_CACHE, or else tilefuzz under the user's cache folder.
+fs::path cache_folder();
+
+// Nothing for an entry that is absent or damaged.
+std::optional<std::string> read_cache(const std::string& key);
+
+// A cache that cannot be written only costs time, so this says so once and goes on.
+void write_cache(const std::string& key, const std::string& content);
+
+}  // namespace tilefuzz

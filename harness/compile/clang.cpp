@@ -1,0 +1,56 @@
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "harness/compile/toolchain.h"
+#include "harness/space/declaration.h"
+#include "harness/system/process.h"
+
+namespace tilefuzz {
+namespace {
+
+const fs::path& clang_path() {
+  static const fs::path kPath = [] {
+    if (const char* chosen = std::getenv("TILEFUZZ_CLANG")) return find_program(chosen).value_or("");
+    std::vector<std::string> names;
+    for (int major = 26; major >= 20; --major) names.push_back(fmt::format("clang++-{}", major));
+    names.insert(names.end(), {"amdclang++", "/opt/rocm/llvm/bin/clang++", "clang++-19", "clang++-18", "clang++"});
+    for (const std::string& name : names) {
+      if (const std::optional<fs::path> path = find_program(name)) return *path;
+    }
+    return fs::path();
+  }();
+  return kPath;
+}
+
+// No ROCm is needed: neither its headers nor its device libraries.
+std::vector<std::string> clang_command(const Code& code, const std::string& arch) {
+  std::vector<std::string> command{clang_path(), "-x", "hip", "-std=c++20", "-O3", "--offload-arch=" + arch,
+                                   "--offload-device-only", "--no-gpu-bundle-output", "-nogpuinc", "-nogpulib",
+                                   "-mcode-object-version=5", "-gline-tables-only", "-fdebug-compilation-dir=.",
+                                   "-fuse-cuid=none", "-fno-crash-diagnostics", "-I."};
+  for (const std::string& path : code.include_paths) command.push_back("-I" + path);
+  command.insert(command.end(), code.flags.begin(), code.flags.end());
+  command.insert(command.end(), {code.name, "-o", kOutputName});
+  return command;
+}
+
+Toolchain look_for_clang() {
+  if (clang_path().empty()) return {};
+  const Finished version = run_command({.arguments = {clang_path(), "--version"}});
+  return {.version = version.exit.succeeded() ? version.output.substr(0, version.output.find('\n')) : "", .command = clang_command};
+}
+
+}  // namespace
+
+const Toolchain& find_clang() {
+  static const Toolchain kClang = look_for_clang();
+  if (kClang.version.empty()) {
+    throw CannotCheck("no clang was found: install clang and lld 20 or later, or set TILEFUZZ_CLANG to its path");
+  }
+  return kClang;
+}
+
+const Toolchain& toolchain_for(const std::string& arch) { return sm_of(arch) != 0 ? find_nvrtc() : find_clang(); }
+
+}  // namespace tilefuzz

@@ -1,0 +1,81 @@
+#include "harness/compile/compile.h"
+
+#include <fmt/format.h>
+
+#include <csignal>
+
+#include "harness/compile/cache.h"
+#include "harness/compile/toolchain.h"
+#include "harness/result.h"
+#include "harness/system/process.h"
+#include "harness/system/text.h"
+
+namespace tilefuzz {
+namespace {
+
+std::string cache_key(const Code& code, const Toolchain& toolchain, const std::string& arch) {
+  std::string all;
+  const auto add = [&](const std::string& part) { all += std::to_string(part.size()) + ':' + part; };
+  add(toolchain.version);
+  const std::vector<std::string> command = toolchain.command(code, arch);
+  for (size_t i = 1; i < command.size(); ++i) add(command[i]);
+  add(code.bytes);
+  for (const auto& [name, text] : code.headers) {
+    add(name);
+    add(text);
+  }
+  return hash_of(all);
+}
+
+std::string first_error(const std::string& log) {
+  for (const std::string& line : split(log, '\n')) {
+    if (line.find("error") != std::string::npos) return std::string(trim(line));
+  }
+  return tail_of(log, 1);
+}
+
+std::string run_compiler(const Code& code, const Toolchain& toolchain, const std::string& arch, const Cancel& cancel) {
+  const TemporaryFolder folder;
+  write_file(folder.path() / code.name, code.bytes);
+  for (const auto& [name, text] : code.headers) {
+    fs::create_directories((folder.path() / name).parent_path());
+    write_file(folder.path() / name, text);
+  }
+  const Finished finished = run_command(
+      {.arguments = toolchain.command(code, arch), .folder = folder.path(), .environment = {"TMPDIR=" + folder.path().string()}}, cancel);
+  if (finished.exit.succeeded()) return read_file(folder.path() / kOutputName);
+
+  const auto mentions = [&](const char* text) { return finished.output.find(text) != std::string::npos; };
+  if (finished.exit.signal == SIGKILL || mentions("No space left") || mentions("out of memory") || mentions(": Killed")) {
+    throw CannotCheck(fmt::format("the compiler {} for lack of memory or disk: {}", finished.exit.describe(), first_error(finished.output)));
+  }
+  const std::string reason = finished.output.empty() ? "the compiler " + finished.exit.describe() : first_error(finished.output);
+  throw CaseEnded(Result::failure(Kind::compile_error, reason, finished.output.substr(0, 4000)));
+}
+
+std::string compile_source(const Code& code, const std::string& arch, const Cancel& cancel) {
+  const Toolchain& toolchain = toolchain_for(arch);
+  const std::string key = cache_key(code, toolchain, arch);
+  if (std::optional<std::string> image = read_cache(key)) return std::move(*image);
+  std::string image = run_compiler(code, toolchain, arch, cancel);
+  write_cache(key, image);
+  return image;
+}
+
+}  // namespace
+
+Binary compile(const Code& code, const std::string& arch, const Cancel& cancel) {
+  const fs::path extension = fs::path(code.name).extension();
+  const bool ready = extension == ".hsaco" || extension == ".co" || extension == ".cubin" || extension == ".ptx";
+  return {.image = ready ? code.bytes : compile_source(code, arch, cancel), .instruction = code.instruction, .notes = code.notes};
+}
+
+void require_compiler(const std::string& arch) {
+  try {
+    compile({.name = "empty.cu", .bytes = "extern \"C\" __attribute__((global)) void empty() {}\n"}, arch);
+  } catch (const CaseEnded& error) {
+    throw CannotCheck(fmt::format("{} cannot compile for {}: {}", toolchain_for(arch).version, arch, error.what()));
+  }
+}
+
+}  // namespace tilefuzz

@@ -1,0 +1,77 @@
+#include <fmt/format.h>
+
+#include "harness/compile/nvrtc_api.h"
+#include "harness/compile/toolchain.h"
+#include "harness/errors.h"
+#include "harness/system/files.h"
+#include "harness/system/shared_library.h"
+
+namespace tilefuzz {
+namespace {
+
+struct Nvrtc {
+#define TILEFUZZ_MEMBER(name, ...) int (*name)(__VA_ARGS__) = nullptr;  // NOLINT(bugprone-macro-parentheses)
+  TILEFUZZ_NVRTC_FUNCTIONS(TILEFUZZ_MEMBER)
+#undef TILEFUZZ_MEMBER
+  fs::path path;
+  int major = 0;
+  int minor = 0;
+
+  Nvrtc() {
+    const auto library = SharedLibrary::find({"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"});
+    if (!library) throw CannotCheck("NVRTC was not found: install the CUDA toolkit, or set CUDA_HOME");
+#define TILEFUZZ_BIND(name, ...) library->bind(name, #name);
+    TILEFUZZ_NVRTC_FUNCTIONS(TILEFUZZ_BIND)
+#undef TILEFUZZ_BIND
+    path = fs::canonical(library->path());
+    nvrtcVersion(&major, &minor);
+  }
+};
+
+std::vector<std::string> nvrtc_command(const Code& code, const std::string& arch) {
+  std::vector<std::string> command{own_executable(), "__nvrtc", code.name, "--gpu-architecture=" + arch, "--std=c++20", "-I."};
+  for (const std::string& path : code.include_paths) command.push_back("-I" + path);
+  command.insert(command.end(), code.flags.begin(), code.flags.end());
+  return command;
+}
+
+}  // namespace
+
+const Toolchain& find_nvrtc() {
+  static const Toolchain kNvrtc = [] {
+    const Nvrtc nvrtc;
+    // The size tells patch releases apart, which nvrtcVersion does not.
+    return Toolchain{.version = fmt::format("NVRTC {}.{} ({}, {} bytes)", nvrtc.major, nvrtc.minor, nvrtc.path.filename().string(), fs::file_size(nvrtc.path)),
+                     .command = nvrtc_command};
+  }();
+  return kNvrtc;
+}
+
+// To a cubin, not to PTX: only ptxas refuses an instruction that the architecture lacks.
+int run_nvrtc(const std::vector<std::string>& arguments) {
+  const Nvrtc nvrtc;
+  // NVRTC opens this by its bare name, which the loader may not find by itself.
+  SharedLibrary::find({nvrtc.path.parent_path() / fmt::format("libnvrtc-builtins.so.{}.{}", nvrtc.major, nvrtc.minor)});
+  const std::string source = read_file(arguments.at(0));
+  std::vector<const char*> flags;
+  for (size_t i = 1; i < arguments.size(); ++i) flags.push_back(arguments[i].c_str());
+
+  void* program = nullptr;
+  int status = nvrtc.nvrtcCreateProgram(&program, source.c_str(), arguments[0].c_str(), 0, nullptr, nullptr);
+  if (status == 0) status = nvrtc.nvrtcCompileProgram(program, static_cast<int>(flags.size()), flags.data());
+  const auto fetch = [&](auto get_size, auto get) {
+    size_t size = 0;
+    get_size(program, &size);
+    std::string bytes(size, '\0');
+    if (size > 0) get(program, bytes.data());
+    return bytes;
+  };
+  if (status != 0) {
+    fmt::print(stderr, "{}\n", fetch(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog).c_str());
+    return 1;
+  }
+  write_file(kOutputName, fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN));
+  return 0;
+}
+
+}  // namespace tilefuzz

@@ -1,0 +1,27 @@
+// The compilers of device code: clang for AMD and NVRTC for NVIDIA. Each compile is a process of its own.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/target/code.h"
+
+namespace tilefuzz {
+
+struct Toolchain {
+  std::string version;  // For people, and part of the cache key.
+  // Compiles code.name, in the current folder, to kOutputName.
+  std::vector<std::string> (*command)(const Code& code, const std::string& arch);
+};
+
+inline constexpr const char* kOutputName = "kernel.out";
+
+// These throw CannotCheck, saying what to install.
+const Toolchain& find_clang();
+const Toolchain& find_nvrtc();
+const Toolchain& toolchain_for(const std::string& arch);
+
+// The process that find_nvrtc's command starts: `tilefuzz __nvrtc SOURCE FLAG...`.
+int run_nvrtc(const std::vector<std::string>& arguments);
+
+}  // namespace tilefuzz

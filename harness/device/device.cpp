@@ -1,0 +1,58 @@
+#include "harness/device/device.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "harness/device/gpu_driver.h"
+#include "harness/errors.h"
+#include "harness/space/value.h"
+#include "harness/system/text.h"
+
+namespace tilefuzz {
+namespace {
+
+const GpuDriver& driver_of(DeviceSpec::Api api) { return api == DeviceSpec::Api::cuda ? cuda_driver() : hip_driver(); }
+
+}  // namespace
+
+const std::vector<std::string>& emulated_archs() {
+  static const std::vector<std::string> kArchs{"gfx950", "gfx942"};
+  return kArchs;
+}
+
+DeviceSpec DeviceSpec::find(const std::string& name) {
+  const std::vector<std::string> parts = split(name, ':');
+  if (parts[0] == "emu" && parts.size() == 2) {
+    if (std::ranges::find(emulated_archs(), parts[1]) == emulated_archs().end()) {
+      throw BadInput(fmt::format("there is no emulator for '{}'. Use emu:{}.", parts[1], fmt::join(emulated_archs(), " or emu:")));
+    }
+    return {.api = Api::emulator, .arch = parts[1], .model = "emulator"};
+  }
+  const Value index = parse_value(parts.size() == 2 ? parts[1] : "0");
+  if ((parts[0] != "cuda" && parts[0] != "hip") || parts.size() > 2 || !Domain(0, 1023).contains(index)) {
+    throw BadInput(fmt::format("'{}' is not a device. Use auto, cuda[:N], hip[:N] or emu:ARCH, such as emu:gfx950.", name));
+  }
+
+  DeviceSpec spec{.api = parts[0] == "cuda" ? Api::cuda : Api::hip, .index = static_cast<int>(as_integer(index))};
+  try {
+    const GpuDriver& driver = driver_of(spec.api);
+    const int count = driver.count_devices();
+    if (spec.index >= count) throw CannotCheck(fmt::format("the {} driver sees {} GPU{}", driver.vendor, count, count == 1 ? "" : "s"));
+    driver.describe(spec);
+  } catch (const CannotCheck& error) {
+    throw BadInput(fmt::format("the device {} is absent: {}. `tilefuzz doctor` lists what this machine has.", name, error.what()));
+  }
+  return spec;
+}
+
+std::string DeviceSpec::name() const {
+  return emulated() ? "emu:" + arch : fmt::format("{}:{}", api == Api::cuda ? "cuda" : "hip", index);
+}
+
+std::unique_ptr<Device> open_device(const DeviceSpec& spec) {
+  return spec.emulated() ? open_emulator(spec.arch) : open_gpu(driver_of(spec.api), spec.index);
+}
+
+}  // namespace tilefuzz

@@ -1,0 +1,79 @@
+// A device: CUDA, HIP or the emulator. Only the executor opens one.
+#pragma once
+
+#include <tilefuzz/abi.h>
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "harness/result.h"
+#include "harness/target/code.h"
+
+namespace tilefuzz {
+
+struct DeviceSpec {
+  enum class Api : uint8_t { cuda, hip, emulator };
+  Api api = Api::emulator;
+  int index = 0;
+  std::string arch;
+  std::string model;
+
+  // "cuda[:N]", "hip[:N]" or "emu:ARCH", looked for on this machine. Throws BadInput where it is not there.
+  static DeviceSpec find(const std::string& name);
+
+  [[nodiscard]] bool emulated() const { return api == Api::emulator; }
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] const char* execution() const { return emulated() ? "emulated" : "hardware"; }
+};
+
+// The newest first.
+const std::vector<std::string>& emulated_archs();
+
+struct AddressRange {
+  uint64_t address;
+  uint64_t size;
+};
+
+// What only the emulator heeds.
+struct Schedule {
+  uint64_t seed;
+  int64_t instruction_budget;
+};
+
+// What goes wrong in a kernel is thrown as CaseEnded, and what goes wrong with the machine as CannotCheck.
+class Device {
+ public:
+  class Module {
+   public:
+    virtual ~Module() = default;
+  };
+  static constexpr int kSlots = 48;
+
+  virtual ~Device() = default;
+
+  // At least `bytes` of memory, in whole pages, with an unmapped page on each side. It is the slot's until the next call.
+  virtual AddressRange map_slot(int slot, uint64_t bytes) = 0;
+  // Says which bytes of a slot are the buffer. The emulator stops at the first access to any other.
+  virtual void confine(int /*slot*/, const std::string& /*name*/, AddressRange /*buffer*/, bool /*writable*/) {}
+  virtual void release_buffers() {}
+
+  virtual void upload(uint64_t address, std::span<const std::byte> bytes) = 0;
+  virtual void download(uint64_t address, std::span<std::byte> bytes) = 0;
+  virtual void fill(AddressRange range, std::byte value) = 0;
+
+  virtual std::unique_ptr<Module> load(const Binary& binary) = 0;
+  virtual void launch(Module& module, const tf_launch& launch, const Schedule& schedule) = 0;
+  virtual void synchronize() = 0;
+  virtual void take_coverage(Module& /*module*/, LineCoverage& /*lines*/) {}
+
+  // After a fault, a GPU is of no more use to this process.
+  [[nodiscard]] virtual bool spoilt() const { return false; }
+};
+
+std::unique_ptr<Device> open_device(const DeviceSpec& spec);
+std::unique_ptr<Device> open_emulator(const std::string& arch);
+
+}  // namespace tilefuzz

@@ -1,0 +1,119 @@
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "emulator/amdgpu/byte_reader.h"
+#include "emulator/amdgpu/program.h"
+#include "emulator/stop.h"
+#include "harness/device/device.h"
+#include "harness/errors.h"
+#include "reference/problem.h"
+
+namespace tilefuzz {
+namespace {
+
+using emu::Memory;
+static_assert(Memory::kFirstFreeRegion + Device::kSlots <= Memory::kRegions);
+
+Result result_of(const emu::Stop& stop) {
+  using Reason = emu::Stop::Reason;
+  const std::string where = stop.where.empty() ? "" : "at " + stop.where;
+  switch (stop.reason) {
+    case Reason::out_of_bounds: return Result::failure(Kind::out_of_bounds, stop.what(), where);
+    case Reason::illegal_instruction: return Result::failure(Kind::illegal_instruction, stop.what(), where);
+    case Reason::hang: return Result::failure(Kind::hang, stop.what(), where);
+    case Reason::trap:
+    case Reason::bad_launch: return Result::failure(Kind::crash, stop.what(), where);
+    case Reason::unsupported: break;
+  }
+  return {.status = Status::unrunnable, .reason = stop.what(), .detail = where};
+}
+
+struct EmulatedModule final : Device::Module {
+  explicit EmulatedModule(std::string_view image) : program(image) {}
+  emu::Program program;
+};
+
+class EmulatedDevice final : public Device {
+ public:
+  explicit EmulatedDevice(std::string arch) : arch_(std::move(arch)) {}
+
+  // A slot straddles a multiple of 4 GiB, as a real buffer may, so that a lost carry in an address shows.
+  AddressRange map_slot(int slot, uint64_t bytes) override {
+    constexpr int64_t kPage = 4096;
+    const auto size = static_cast<uint64_t>(round_up(static_cast<int64_t>(bytes) + 1, 2 * kPage));
+    Slot& s = slots_.at(slot);
+    if (s.bytes.size() < size + Memory::kOverhang) s.bytes.resize(size + Memory::kOverhang);
+    s.address = Memory::middle_of(Memory::kFirstFreeRegion + slot) - size / 2;
+    return {.address = s.address, .size = size};
+  }
+
+  void confine(int /*slot*/, const std::string& name, AddressRange buffer, bool writable) override {
+    memory_.map({.name = name, .address = buffer.address, .size = buffer.size, .data = host(buffer.address), .writable = writable});
+  }
+
+  void release_buffers() override {
+    for (int slot = 0; slot < kSlots; ++slot) memory_.unmap(Memory::kFirstFreeRegion + slot);
+  }
+
+  void upload(uint64_t address, std::span<const std::byte> bytes) override { std::ranges::copy(bytes, host(address)); }
+  void download(uint64_t address, std::span<std::byte> bytes) override { std::copy_n(host(address), bytes.size(), bytes.begin()); }
+  void fill(AddressRange range, std::byte value) override { std::fill_n(host(range.address), range.size, value); }
+
+  std::unique_ptr<Module> load(const Binary& binary) override {
+    try {
+      auto module = std::make_unique<EmulatedModule>(binary.image);
+      const std::string& built_for = module->program.object().arch;
+      if (built_for != arch_) throw BadInput(fmt::format("its code object is for {}, not for {}", built_for, arch_));
+      if (!binary.instruction.empty() && !module->program.holds(binary.instruction)) {
+        throw CaseEnded(Result::failure(Kind::compile_error, "the compiled code does not hold " + binary.instruction));
+      }
+      return module;
+    } catch (const emu::DamagedCode& error) {
+      throw BadInput(error.what());
+    } catch (const emu::Stop& stop) {
+      throw CaseEnded(result_of(stop));
+    }
+  }
+
+  void launch(Module& module, const tf_launch& launch, const Schedule& schedule) override {
+    try {
+      program_of(module).launch({.kernel = launch.kernel,
+                                 .grid = std::to_array(launch.grid),
+                                 .block = std::to_array(launch.block),
+                                 .dynamic_shared_bytes = launch.shared_bytes,
+                                 .arguments = {static_cast<const std::byte*>(launch.arguments), launch.argument_bytes},
+                                 .schedule_seed = schedule.seed,
+                                 .budget = schedule.instruction_budget},
+                                memory_);
+    } catch (const emu::Stop& stop) {
+      throw CaseEnded(result_of(stop));
+    }
+  }
+
+  void synchronize() override {}
+  void take_coverage(Module& module, LineCoverage& lines) override { program_of(module).take_coverage(lines); }
+
+ private:
+  struct Slot {
+    uint64_t address = 0;
+    std::vector<std::byte> bytes;
+  };
+
+  static emu::Program& program_of(Module& module) { return static_cast<EmulatedModule&>(module).program; }
+
+  std::byte* host(uint64_t address) {
+    Slot& slot = slots_.at(Memory::region_of(address) - Memory::kFirstFreeRegion);
+    return slot.bytes.data() + (address - slot.address);
+  }
+
+  std::string arch_;
+  std::array<Slot, kSlots> slots_;
+  Memory memory_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_emulator(const std::string& arch) { return std::make_unique<EmulatedDevice>(arch); }
+
+}  // namespace tilefuzz

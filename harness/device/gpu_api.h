@@ -1,0 +1,94 @@
+// The parts of the CUDA driver and the HIP runtime that are used, declared here so that the build needs neither.
+// tests/abi checks every line against cuda.h, and against the headers of HIP 6 and 7.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace tilefuzz::gpu {
+
+using Address = uint64_t;
+using Allocation = uint64_t;
+
+struct Location {
+  int type;
+  int id;
+};
+struct AllocationProperties {
+  int type;
+  int handle_types;
+  Location location;
+  void* win32;
+  std::array<unsigned char, 8> flags;
+};
+struct AccessDescription {
+  Location location;
+  int flags;
+};
+
+// hipDeviceProp_tR0600, the layout since HIP 6.
+struct HipProperties {
+  std::array<char, 256> name;
+  std::array<char, 904> before_arch;
+  std::array<char, 256> arch;
+  std::array<uint64_t, 7> after_arch;
+};
+
+// The same in both.
+constexpr int kPinnedAllocation = 1;
+constexpr int kDeviceLocation = 1;
+constexpr int kReadWrite = 3;
+constexpr int kMinimumGranularity = 0;
+constexpr uintptr_t kArgumentBuffer = 1;
+constexpr uintptr_t kArgumentBufferSize = 2;
+constexpr int kErrorOutOfMemory = 2;
+constexpr int kErrorNoDevice = 100;
+constexpr int kErrorNotFound = 500;
+constexpr int kErrorIllegalAddress = 700;
+
+constexpr uintptr_t kCudaArgumentsEnd = 0;
+constexpr uintptr_t kHipArgumentsEnd = 3;
+constexpr int kCudaErrorIllegalInstruction = 715;
+constexpr int kCudaErrorUncorrectable = 214;
+constexpr int kCudaComputeMajor = 75;
+constexpr int kCudaComputeMinor = 76;
+constexpr int kCudaMaxDynamicShared = 8;
+
+}  // namespace tilefuzz::gpu
+
+// X(member, CUDA's name, HIP's name, parameters...). Each returns an error code, which is 0 on success.
+#define TILEFUZZ_GPU_FUNCTIONS(X) \
+  X(init, cuInit, hipInit, unsigned) \
+  X(driver_version, cuDriverGetVersion, hipRuntimeGetVersion, int*) \
+  X(device_count, cuDeviceGetCount, hipGetDeviceCount, int*) \
+  X(synchronize, cuCtxSynchronize, hipDeviceSynchronize) \
+  X(load_module, cuModuleLoadData, hipModuleLoadData, void**, const void*) \
+  X(unload_module, cuModuleUnload, hipModuleUnload, void*) \
+  X(get_function, cuModuleGetFunction, hipModuleGetFunction, void**, void*, const char*) \
+  X(launch, cuLaunchKernel, hipModuleLaunchKernel, void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**) \
+  X(upload, cuMemcpyHtoD_v2, hipMemcpyHtoD, gpu::Address, const void*, size_t) \
+  X(download, cuMemcpyDtoH_v2, hipMemcpyDtoH, void*, gpu::Address, size_t) \
+  X(fill, cuMemsetD8_v2, hipMemsetD8, gpu::Address, unsigned char, size_t) \
+  X(granularity, cuMemGetAllocationGranularity, hipMemGetAllocationGranularity, size_t*, const gpu::AllocationProperties*, int) \
+  X(reserve, cuMemAddressReserve, hipMemAddressReserve, gpu::Address*, size_t, size_t, gpu::Address, unsigned long long) \
+  X(create, cuMemCreate, hipMemCreate, gpu::Allocation*, size_t, const gpu::AllocationProperties*, unsigned long long) \
+  X(release, cuMemRelease, hipMemRelease, gpu::Allocation) \
+  X(map, cuMemMap, hipMemMap, gpu::Address, size_t, size_t, gpu::Allocation, unsigned long long) \
+  X(unmap, cuMemUnmap, hipMemUnmap, gpu::Address, size_t) \
+  X(set_access, cuMemSetAccess, hipMemSetAccess, gpu::Address, size_t, const gpu::AccessDescription*, size_t)
+
+// X(name, result, parameters...)
+#define TILEFUZZ_CUDA_FUNCTIONS(X) \
+  X(cuGetErrorName, int, int, const char**) \
+  X(cuDeviceGet, int, int*, int) \
+  X(cuDeviceGetName, int, char*, int, int) \
+  X(cuDeviceGetAttribute, int, int*, int, int) \
+  X(cuDevicePrimaryCtxRetain, int, void**, int) \
+  X(cuCtxSetCurrent, int, void*) \
+  X(cuFuncSetAttribute, int, void*, int, int)
+
+#define TILEFUZZ_HIP_FUNCTIONS(X) \
+  X(hipGetErrorName, const char*, int) \
+  X(hipSetDevice, int, int) \
+  X(hipGetDevicePropertiesR0600, int, gpu::HipProperties*, int)

@@ -1,0 +1,121 @@
+// Everything runs on the default stream, which orders it with whatever stream a library makes without asking otherwise.
+#include <fmt/format.h>
+
+#include <bit>
+
+#include "harness/device/gpu_driver.h"
+#include "harness/errors.h"
+
+namespace tilefuzz {
+namespace {
+
+struct GpuModule final : Device::Module {
+  explicit GpuModule(const GpuDriver& driver) : driver(driver) {}
+  ~GpuModule() override {
+    if (handle != nullptr) driver.unload_module(handle);
+  }
+
+  const GpuDriver& driver;
+  void* handle = nullptr;
+};
+
+class GpuDevice final : public Device {
+ public:
+  GpuDevice(const GpuDriver& driver, int index)
+      : driver_(driver), properties_{.type = gpu::kPinnedAllocation, .location = {.type = gpu::kDeviceLocation, .id = index}} {
+    driver_.make_current(index);
+    driver_.check(driver_.granularity(&page_, &properties_, gpu::kMinimumGranularity), "reading its page size");
+  }
+
+  // A slot grows by doubling. The addresses that it leaves stay reserved, so nothing else is ever mapped beside a buffer.
+  AddressRange map_slot(int slot, uint64_t bytes) override {
+    Slot& s = slots_.at(slot);
+    if (s.range.size >= std::max<uint64_t>(bytes, 1)) return s.range;
+    if (s.range.size != 0) {
+      driver_.check(driver_.unmap(s.range.address, s.range.size), "unmapping memory");
+      driver_.check(driver_.release(s.allocation), "releasing memory");
+      s = {};
+    }
+    const uint64_t size = std::bit_ceil((bytes + page_) / page_) * page_;
+    const gpu::AccessDescription access{.location = properties_.location, .flags = gpu::kReadWrite};
+    gpu::Address reserved = 0;
+    driver_.check(driver_.reserve(&reserved, size + 2 * page_, page_, 0, 0), "reserving addresses");
+    driver_.check(driver_.create(&s.allocation, size, &properties_, 0), "allocating memory");
+    driver_.check(driver_.map(reserved + page_, size, 0, s.allocation, 0), "mapping memory");
+    driver_.check(driver_.set_access(reserved + page_, size, &access, 1), "opening memory to the GPU");
+    s.range = {.address = reserved + page_, .size = size};
+    return s.range;
+  }
+
+  void upload(uint64_t address, std::span<const std::byte> bytes) override {
+    if (!bytes.empty()) driver_.check(driver_.upload(address, bytes.data(), bytes.size()), "an upload");
+  }
+  void download(uint64_t address, std::span<std::byte> bytes) override {
+    if (!bytes.empty()) driver_.check(driver_.download(bytes.data(), address, bytes.size()), "a download");
+  }
+  void fill(AddressRange range, std::byte value) override {
+    if (range.size != 0) driver_.check(driver_.fill(range.address, static_cast<unsigned char>(value), range.size), "filling memory");
+  }
+
+  std::unique_ptr<Module> load(const Binary& binary) override {
+    auto module = std::make_unique<GpuModule>(driver_);
+    const int error = driver_.load_module(&module->handle, binary.image.c_str());
+    if (error != 0) throw CaseEnded(Status::unrunnable, "the driver cannot load the code: " + driver_.error_name(error));
+    return module;
+  }
+
+  void launch(Module& module, const tf_launch& launch, const Schedule& /*schedule*/) override {
+    void* function = nullptr;
+    int error = driver_.get_function(&function, static_cast<GpuModule&>(module).handle, launch.kernel);
+    if (error == gpu::kErrorNotFound) throw BadInput(fmt::format("its code has no kernel named {}", launch.kernel));
+    if (error == 0 && launch.shared_bytes > 0) error = driver_.allow_shared_bytes(function, launch.shared_bytes);
+
+    size_t size = launch.argument_bytes;
+    std::array<uintptr_t, 5> extra{gpu::kArgumentBuffer, reinterpret_cast<uintptr_t>(launch.arguments), gpu::kArgumentBufferSize,
+                                   reinterpret_cast<uintptr_t>(&size), driver_.arguments_end};
+    if (error == 0) {
+      error = driver_.launch(function, launch.grid[0], launch.grid[1], launch.grid[2], launch.block[0], launch.block[1],
+                             launch.block[2], launch.shared_bytes, nullptr, nullptr, reinterpret_cast<void**>(extra.data()));
+    }
+    if (error == 0) return;
+    synchronize();  // The error may be that of an earlier launch.
+    blame_machine(error);
+    throw CaseEnded(Result::failure(Kind::crash, fmt::format("{} cannot be launched: {}", launch.kernel, driver_.error_name(error))));
+  }
+
+  void synchronize() override {
+    const int error = driver_.synchronize();
+    if (error == 0) return;
+    spoilt_ = true;
+    blame_machine(error);
+    Kind kind = Kind::crash;
+    if (error == gpu::kErrorIllegalAddress) kind = Kind::out_of_bounds;
+    if (error == gpu::kCudaErrorIllegalInstruction) kind = Kind::illegal_instruction;
+    throw CaseEnded(Result::failure(kind, "the GPU faulted: " + driver_.error_name(error)));
+  }
+
+  [[nodiscard]] bool spoilt() const override { return spoilt_; }
+
+ private:
+  struct Slot {
+    AddressRange range{};
+    gpu::Allocation allocation = 0;
+  };
+
+  // Errors that say nothing of the kernel.
+  void blame_machine(int error) const {
+    if (error == gpu::kErrorOutOfMemory || error == gpu::kCudaErrorUncorrectable) driver_.check(error, "running a kernel");
+  }
+
+  const GpuDriver& driver_;
+  gpu::AllocationProperties properties_;
+  size_t page_ = 0;
+  std::array<Slot, kSlots> slots_;
+  bool spoilt_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_gpu(const GpuDriver& driver, int index) { return std::make_unique<GpuDevice>(driver, index); }
+
+}  // namespace tilefuzz

@@ -1,0 +1,134 @@
+#include "harness/device/gpu_driver.h"
+
+#include <fmt/format.h>
+
+#include "harness/errors.h"
+#include "harness/system/shared_library.h"
+
+namespace tilefuzz {
+namespace {
+
+#define TILEFUZZ_OWN_MEMBER(name, result, ...) result (*name)(__VA_ARGS__) = nullptr;  // NOLINT(bugprone-macro-parentheses)
+#define TILEFUZZ_BIND_OWN(name, ...) library->bind(name, #name);
+
+class CudaDriver final : public GpuDriver {
+ public:
+  CudaDriver() {
+    const auto library = SharedLibrary::find({"libcuda.so.1"});
+    if (!library) throw CannotCheck("the CUDA driver, libcuda.so.1, was not found");
+#define TILEFUZZ_BIND(member, cuda, ...) library->bind(member, #cuda);
+    TILEFUZZ_GPU_FUNCTIONS(TILEFUZZ_BIND)
+#undef TILEFUZZ_BIND
+    TILEFUZZ_CUDA_FUNCTIONS(TILEFUZZ_BIND_OWN)
+    vendor = "CUDA";
+    path = library->path();
+    arguments_end = gpu::kCudaArgumentsEnd;
+  }
+
+  [[nodiscard]] std::string version() const override {
+    int number = 0;
+    check(driver_version(&number), "reading its version");
+    return fmt::format("{}.{}", number / 1000, number % 1000 / 10);
+  }
+
+  void describe(DeviceSpec& spec) const override {
+    const int device = handle_of(spec.index);
+    std::array<char, 256> name{};
+    int major = 0;
+    int minor = 0;
+    check(cuDeviceGetName(name.data(), static_cast<int>(name.size()), device), "reading a GPU's name");
+    check(cuDeviceGetAttribute(&major, gpu::kCudaComputeMajor, device), "reading a GPU's architecture");
+    check(cuDeviceGetAttribute(&minor, gpu::kCudaComputeMinor, device), "reading a GPU's architecture");
+    spec.model = name.data();
+    spec.arch = fmt::format("sm_{}{}{}", major, minor, major >= 9 ? "a" : "");
+  }
+
+  // The primary context, which libraries on the runtime API share.
+  void make_current(int index) const override {
+    void* context = nullptr;
+    check(cuDevicePrimaryCtxRetain(&context, handle_of(index)), "making a context");
+    check(cuCtxSetCurrent(context), "making a context current");
+  }
+
+  [[nodiscard]] std::string error_name(int error) const override {
+    const char* name = nullptr;
+    return cuGetErrorName(error, &name) == 0 ? name : fmt::format("CUDA error {}", error);
+  }
+
+  [[nodiscard]] int allow_shared_bytes(void* function, uint32_t bytes) const override {
+    return cuFuncSetAttribute(function, gpu::kCudaMaxDynamicShared, static_cast<int>(bytes));
+  }
+
+ private:
+  [[nodiscard]] int handle_of(int index) const {
+    int device = 0;
+    check(cuDeviceGet(&device, index), "finding a GPU");
+    return device;
+  }
+
+  TILEFUZZ_CUDA_FUNCTIONS(TILEFUZZ_OWN_MEMBER)
+};
+
+class HipDriver final : public GpuDriver {
+ public:
+  HipDriver() {
+    const auto library = SharedLibrary::find({"libamdhip64.so.7", "libamdhip64.so.6"});
+    if (!library) throw CannotCheck("the HIP runtime, libamdhip64.so.7 or libamdhip64.so.6, was not found");
+#define TILEFUZZ_BIND(member, cuda, hip, ...) library->bind(member, #hip);
+    TILEFUZZ_GPU_FUNCTIONS(TILEFUZZ_BIND)
+#undef TILEFUZZ_BIND
+    TILEFUZZ_HIP_FUNCTIONS(TILEFUZZ_BIND_OWN)
+    vendor = "HIP";
+    path = library->path();
+    arguments_end = gpu::kHipArgumentsEnd;
+  }
+
+  [[nodiscard]] std::string version() const override {
+    int number = 0;
+    check(driver_version(&number), "reading its version");
+    return fmt::format("{}.{}", number / 10'000'000, number / 100'000 % 100);
+  }
+
+  void describe(DeviceSpec& spec) const override {
+    gpu::HipProperties properties{};
+    check(hipGetDevicePropertiesR0600(&properties, spec.index), "reading a GPU's properties");
+    spec.model = properties.name.data();
+    const std::string target = properties.arch.data();  // gfx942:sramecc+:xnack-
+    spec.arch = target.substr(0, target.find(':'));
+  }
+
+  void make_current(int index) const override { check(hipSetDevice(index), "choosing a GPU"); }
+  [[nodiscard]] std::string error_name(int error) const override { return hipGetErrorName(error); }
+
+ private:
+  TILEFUZZ_HIP_FUNCTIONS(TILEFUZZ_OWN_MEMBER)
+};
+
+}  // namespace
+
+void GpuDriver::check(int error, const char* doing) const {
+  if (error != 0) throw CannotCheck(fmt::format("{} failed in {}: {}", vendor, doing, error_name(error)));
+}
+
+// With no GPU, HIP's init fails with one error and its count with another.
+int GpuDriver::count_devices() const {
+  const int started = init(0);
+  int count = 0;
+  const int counted = device_count(&count);
+  if (started == gpu::kErrorNoDevice || counted == gpu::kErrorNoDevice) return 0;
+  check(started, "starting");
+  check(counted, "counting GPUs");
+  return count;
+}
+
+const GpuDriver& cuda_driver() {
+  static const CudaDriver kDriver;
+  return kDriver;
+}
+
+const GpuDriver& hip_driver() {
+  static const HipDriver kDriver;
+  return kDriver;
+}
+
+}  // namespace tilefuzz

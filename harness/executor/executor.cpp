@@ -1,0 +1,210 @@
+#include "harness/executor/executor.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <list>
+
+#include "harness/device/guarded_memory.h"
+#include "harness/executor/protocol.h"
+#include "harness/system/shared_library.h"
+#include "harness/system/text.h"
+#include "harness/target/call.h"
+#include "harness/target/wire.h"
+
+namespace tilefuzz {
+namespace {
+
+using protocol::Phase;
+
+// As reports name them.
+constexpr std::array<const char*, kRoles> kBufferNames{"A", "B", "C", "D", "a_scale", "b_scale", "d_scale", "the bias", "the groups"};
+
+std::string_view as_text(std::span<const std::byte> bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+void* as_pointer(uint64_t address) { return reinterpret_cast<void*>(address); }  // NOLINT(performance-no-int-to-ptr)
+
+struct LoadedCode {
+  std::string hash;
+  std::map<std::string, std::string> notes;
+  std::unique_ptr<Device::Module> module;
+};
+
+// What lasts from job to job.
+class Executor {
+ public:
+  Executor(const tf_target& target, const DeviceSpec& spec, const protocol::SharedArea& area)
+      : target_(target), emulated_(spec.emulated()), area_(area), evaluator_(Space(read_declaration(target), spec.arch)), device_(open_device(spec)), memory_(*device_) {
+    for (const std::string& names : evaluator_.space().declaration().libraries) {
+      const std::optional<SharedLibrary> library = SharedLibrary::find(split(names, ','));
+      if (!library) throw CannotCheck(names + " was not found");
+      libraries_.push_back(*library);
+    }
+  }
+
+  // A batch from each client in turn.
+  [[noreturn]] void serve() {
+    for (;;) {
+      for (uint32_t index = 0; index < area_.header().channels; ++index) {
+        while (area_.channel(index).pending) run_next_job(index);
+      }
+      protocol::wait_briefly(area_.header().work);
+    }
+  }
+
+ private:
+  class RunCall;
+
+  // The watchdog runs only while the target or its kernels do. On the emulator, a hang is a budget spent instead.
+  void enter(Phase phase, bool watched = false) const {
+    protocol::Header& header = area_.header();
+    header.deadline = watched ? Clock::now().time_since_epoch().count() + header.watchdog_nanoseconds : 0;
+    header.phase = phase;
+  }
+
+  LoadedCode* load(uint32_t channel, const protocol::JobSlot& job) {
+    constexpr size_t kKept = 64;
+    if (job.code.size == 0) return nullptr;
+    const std::string hash(job.code_hash.begin(), job.code_hash.end());
+    if (const auto found = std::ranges::find(loaded_, hash, &LoadedCode::hash); found != loaded_.end()) {
+      loaded_.splice(loaded_.begin(), loaded_, found);
+    } else {
+      const Binary binary = unpack(as_text(area_.bytes(channel, job.code)));
+      loaded_.push_front({.hash = hash, .notes = binary.notes, .module = device_->load(binary)});
+      if (loaded_.size() > kKept) loaded_.pop_back();
+    }
+    return &loaded_.front();
+  }
+
+  void run_job(uint32_t channel, protocol::JobSlot& job);
+
+  void run_next_job(uint32_t index) {
+    protocol::Channel& channel = area_.channel(index);
+    protocol::JobSlot& job = channel.slots[channel.next_job];
+    area_.header().active_channel = index;
+    enter(Phase::harness);
+    try {
+      run_job(index, job);
+    } catch (const std::exception&) {
+      protocol::note_current_error(job.error);
+    }
+    enter(device_->spoilt() ? Phase::retiring : Phase::idle);
+    channel.finish_job();
+    if (device_->spoilt()) _exit(0);
+  }
+
+  const tf_target& target_;
+  bool emulated_;
+  const protocol::SharedArea& area_;
+  Evaluator evaluator_;
+  std::unique_ptr<Device> device_;
+  GuardedMemory memory_;
+  std::vector<SharedLibrary> libraries_;
+  std::list<LoadedCode> loaded_;  // The latest first.
+};
+
+// What a target may ask while it runs one job.
+class Executor::RunCall final : public tf_call {
+ public:
+  RunCall(Executor& executor, uint32_t channel, const protocol::JobSlot& job, const LoadedCode* code)
+      : executor_(executor), options_(job.options), code_(code), point_(to_point(unpack(as_text(executor.area_.bytes(channel, job.point))))) {
+    GuardedMemory& memory = executor.memory_;
+    memory.reset(options_.placement, executor.evaluator_.space().declaration().alignment);
+    for (size_t role = 0; role < kRoles; ++role) {
+      const TensorLayout& layout = job.layouts[role];
+      const std::span<std::byte> bytes = executor.area_.bytes(channel, job.tensors[role]);
+      tf_tensor& tensor = tensors_[role] = layout.shape;
+      tensor.type = format_of(layout.type).name.data();  // NOLINT(bugprone-suspicious-stringview-data-usage): a literal
+      tensor.bits = format_of(layout.type).bits;
+      if (!layout.present) continue;
+      tensor.host = bytes.data();
+      tensor.bytes = bytes.size();
+      tensor.data = as_pointer(role == kD ? memory.add_output(kBufferNames[role], bytes, layout.offset_bytes)
+                                          : memory.add_input(kBufferNames[role], bytes, layout.offset_bytes));
+    }
+    if (options_.c_is_d) tensors_[kC] = tensors_[kD];
+  }
+
+  Value evaluate(const std::string& expression) override { return executor_.evaluator_.compile(expression).evaluate(point_); }
+
+  tf_tensor tensor(const std::string& name) override {
+    const auto* found = std::ranges::find(kRoleNames, name);
+    if (found != kRoleNames.end()) return tensors_[found - kRoleNames.begin()];
+    throw BadInput(fmt::format("it asks for the tensor '{}'. {}", name, suggest(name, {kRoleNames.begin(), kRoleNames.end()})));
+  }
+
+  void* upload(const std::string& name, std::string_view data) override {
+    return as_pointer(executor_.memory_.add_input(name, std::as_bytes(std::span(data))));
+  }
+
+  // All ones is NaN in every float format with one.
+  void* workspace(uint64_t bytes) override {
+    constexpr uint64_t kLargest = uint64_t{1} << 32;
+    if (bytes > kLargest) throw CaseEnded(Status::unrunnable, "the target asks for more than 4 GiB of workspace");
+    return as_pointer(executor_.memory_.add_workspace(bytes, options_.zero_workspace ? std::byte{0} : std::byte{0xff}));
+  }
+
+  void launch(const tf_launch& launch) override {
+    if (code_ == nullptr) throw BadInput("it launches a kernel, but has no build function");
+    if (executor_.emulated_) executor_.enter(Phase::emulator);
+    executor_.device_->launch(*code_->module, launch, options_.schedule);
+    if (executor_.emulated_) executor_.enter(Phase::target, true);
+  }
+
+  void* symbol(const std::string& name) override {
+    for (const SharedLibrary& library : executor_.libraries_) {
+      if (void* found = library.find_symbol(name.c_str())) return found;
+    }
+    throw CaseEnded(Status::unrunnable, "no library that the target declares has " + name);
+  }
+
+  const std::string& note(const std::string& name) override {
+    if (code_ == nullptr || !code_->notes.contains(name)) throw BadInput("its build left no note named " + name);
+    return code_->notes.at(name);
+  }
+
+  void preparing(bool is_preparing) override { executor_.enter(Phase::target, !is_preparing); }
+
+ private:
+  Executor& executor_;
+  JobOptions options_;
+  const LoadedCode* code_;
+  Point point_;
+  std::array<tf_tensor, kRoles> tensors_{};
+};
+
+void Executor::run_job(uint32_t channel, protocol::JobSlot& job) {
+  const LoadedCode* code = load(channel, job);
+  RunCall call(*this, channel, job, code);
+  enter(Phase::target, true);
+  std::exception_ptr stopped;
+  try {
+    call.invoke(target_.run);
+  } catch (const std::exception&) {
+    stopped = std::current_exception();
+  }
+  static_cast<void>(std::fflush(stdout));
+
+  // Whatever the target said, it may have launched first, and a fault belongs to this job and not to the next.
+  enter(Phase::target, true);
+  device_->synchronize();
+  enter(Phase::harness);
+  if (code != nullptr) device_->take_coverage(*code->module, job.lines);
+  if (stopped) std::rethrow_exception(stopped);
+  memory_.check();
+}
+
+}  // namespace
+
+void run_executor(const TargetLoader& load, int shared_fd, const std::string& device) {
+  const protocol::SharedArea area(shared_fd);
+  try {
+    Executor executor(checked_target(load), DeviceSpec::find(device), area);
+    area.header().phase = Phase::idle;
+    executor.serve();
+  } catch (const std::exception&) {
+    protocol::note_current_error(area.header().error);
+  }
+  _exit(1);
+}
+
+}  // namespace tilefuzz

@@ -1,0 +1,97 @@
+// The shared memory between an executor, its supervisor and its clients. It holds all of their state, so that a
+// new executor takes up just where a dead one left off.
+#pragma once
+
+#include <semaphore.h>
+
+#include <atomic>
+#include <string_view>
+
+#include "harness/executor/job.h"
+#include "harness/system/files.h"
+
+namespace tilefuzz::protocol {
+
+// Bytes in a channel's payload.
+struct Blob {
+  uint64_t offset;
+  uint64_t size;
+};
+
+// A packed Message, cut to fit by its writer.
+struct Note {
+  uint32_t size;
+  std::array<char, 8188> bytes;
+
+  void set(std::string_view packed);
+  [[nodiscard]] std::string_view view() const { return {bytes.data(), size}; }
+};
+
+struct JobSlot {
+  Blob point;
+  Blob code;
+  std::array<char, 32> code_hash;
+  std::array<TensorLayout, kRoles> layouts;
+  std::array<Blob, kRoles> tensors;
+  JobOptions options;
+
+  int32_t interruptions;  // Executors that were killed from outside while they held it.
+  LineCoverage lines;
+  Note error;  // Empty where it ran to its end.
+};
+
+// One client's batch.
+struct Channel {
+  static constexpr uint32_t kMostJobs = 64;
+  static constexpr uint64_t kPayloadBytes = uint64_t{1} << 30;  // Only what is used takes memory.
+
+  sem_t finished;
+  std::atomic<bool> pending;
+  uint32_t jobs;
+  uint32_t next_job;
+  std::array<JobSlot, kMostJobs> slots;
+
+  // Moves on to the next job, and wakes the client after the last.
+  void finish_job();
+};
+
+// What an executor was doing decides who is to blame for its death.
+enum class Phase : uint8_t { starting, idle, harness, emulator, target, retiring };
+
+struct Header {
+  sem_t work;
+  uint32_t channels;
+  int64_t watchdog_nanoseconds;
+  std::atomic<Phase> phase;
+  std::atomic<uint32_t> active_channel;
+  std::atomic<int64_t> deadline;  // On the steady clock; zero while the watchdog is paused.
+  std::atomic<bool> broken;       // No executor will come, and `error` says why.
+  Note error;
+};
+
+class SharedArea {
+ public:
+  explicit SharedArea(int fd) : mapping_(fd) {}
+  static uint64_t size_for(uint32_t channels) { return kStride * (channels + 1); }
+
+  [[nodiscard]] Header& header() const { return *reinterpret_cast<Header*>(mapping_.data()); }
+  [[nodiscard]] Channel& channel(uint32_t index) const { return *reinterpret_cast<Channel*>(mapping_.data() + kStride * (index + 1)); }
+  [[nodiscard]] std::span<std::byte> bytes(uint32_t channel, Blob blob) const {
+    return {mapping_.data() + kStride * (channel + 1) + kChannelBytes + blob.offset, blob.size};
+  }
+
+ private:
+  static constexpr uint64_t kChannelBytes = uint64_t{1} << 20;
+  static constexpr uint64_t kStride = kChannelBytes + Channel::kPayloadBytes;
+  static_assert(sizeof(Channel) <= kChannelBytes);
+
+  Mapping mapping_;
+};
+
+// Stores the exception being handled.
+void note_current_error(Note& note);
+
+// False where it timed out, or a signal came.
+bool wait_briefly(sem_t& semaphore);
+
+}  // namespace tilefuzz::protocol

@@ -1,0 +1,116 @@
+#include "harness/executor/service.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "harness/system/text.h"
+
+namespace tilefuzz {
+
+using protocol::Phase;
+
+ExecutorService::ExecutorService(const Target& target, DeviceSpec device, uint32_t channels, double watchdog_seconds)
+    : target_(target),
+      device_(std::move(device)),
+      watchdog_seconds_(watchdog_seconds),
+      shared_(Descriptor::anonymous_file(protocol::SharedArea::size_for(channels))),
+      area_(shared_.fd()) {
+  protocol::Header& header = area_.header();
+  header.channels = channels;
+  header.watchdog_nanoseconds = static_cast<int64_t>(watchdog_seconds * 1e9);
+  sem_init(&header.work, 1, 0);
+  for (uint32_t i = 0; i < channels; ++i) sem_init(&area_.channel(i).finished, 1, 0);
+  supervisor_ = std::thread(&ExecutorService::supervise, this);
+}
+
+ExecutorService::~ExecutorService() {
+  closing_ = true;
+  supervisor_.join();
+}
+
+void ExecutorService::note_output(std::set<std::string>& notes) const {
+  const std::string output(trim(output_.read_from(0)));
+  if (output.empty()) return;
+  notes.insert("the target prints to stdout or stderr, which is kept apart from this output. It began: " +
+               output.substr(0, std::min<size_t>(output.find('\n'), 200)));
+}
+
+std::optional<Exit> ExecutorService::run_one_executor() {
+  constexpr off_t kMostOutput = 1 << 20;
+  protocol::Header& header = area_.header();
+  header.phase = Phase::starting;
+  header.deadline = 0;
+  header.error.size = 0;
+  Command command{.arguments = target_.host_command, .environment = target_.host_environment, .output = output_.fd(), .inherited = {shared_.fd()}};
+  command.arguments.insert(command.arguments.end(), {"execute", std::to_string(shared_.fd()), device_.name()});
+  Process process(command);
+  while (!closing_) {
+    if (const std::optional<Exit> exit = process.wait(std::chrono::milliseconds(12))) return exit;
+    const int64_t now = Clock::now().time_since_epoch().count();
+    if (const int64_t deadline = header.deadline; deadline != 0 && now > deadline) break;
+    if (lseek(output_.fd(), 0, SEEK_END) > kMostOutput && ftruncate(output_.fd(), kMostOutput / 256) != 0) throw_errno("cannot trim a log");
+  }
+  return std::nullopt;
+}
+
+void ExecutorService::supervise() {
+  // A GPU may refuse a new context for a moment after the last one was torn down.
+  constexpr int kMostFailedStarts = 3;
+  protocol::Header& header = area_.header();
+  try {
+    for (int failed_starts = 0;;) {
+      const std::optional<Exit> exit = run_one_executor();
+      if (closing_) return;
+      const Phase phase = header.phase;
+      failed_starts = phase == Phase::starting ? failed_starts + 1 : 0;
+      if (failed_starts == kMostFailedStarts) {
+        give_up(exit);
+        return;
+      }
+      if (phase == Phase::harness || phase == Phase::emulator || phase == Phase::target) settle_job(exit, phase);
+    }
+  } catch (const std::exception&) {
+    protocol::note_current_error(header.error);
+    header.broken = true;
+  }
+}
+
+void ExecutorService::give_up(const std::optional<Exit>& exit) {
+  if (area_.header().error.size == 0) {
+    throw BadInput(fmt::format("its process {} while loading. It wrote:\n{}", exit.value_or(Exit{}).describe(), tail_of(output_.read_from(0), 20)));
+  }
+  area_.header().broken = true;
+}
+
+void ExecutorService::explain_death(const Exit& exit, Phase phase) const {
+  const std::string output = tail_of(output_.read_from(0), 12);
+  if (phase != Phase::target || exit.signal == SIGKILL || exit.signal == SIGTERM) {
+    throw CaseEnded({.status = Status::unrunnable, .reason = fmt::format("the executor {}, through no fault of the kernel", exit.describe()), .detail = output});
+  }
+  if (exit.signal == 0) {
+    throw BadInput(fmt::format("it called exit({}) in the middle of a case. To decline a case, refuse it.{}", exit.code,
+                               output.empty() ? "" : " It wrote:\n" + output));
+  }
+  // The HIP runtime reports a GPU's page fault by aborting.
+  const bool page_fault = exit.signal == SIGABRT && tail_of(output, 4).find("Memory access fault") != std::string::npos;
+  throw CaseEnded(Result::failure(page_fault ? Kind::out_of_bounds : Kind::crash, "the executor " + exit.describe(), output));
+}
+
+void ExecutorService::settle_job(const std::optional<Exit>& exit, Phase phase) {
+  protocol::Channel& channel = area_.channel(area_.header().active_channel);
+  protocol::JobSlot& job = channel.slots[channel.next_job];
+  // Someone else killed it. Until the results are copied back the job is untouched, and the next executor runs it.
+  const bool killed = exit && (exit->signal == SIGKILL || exit->signal == SIGTERM);
+  if (killed && phase != Phase::harness && ++job.interruptions < 3) return;
+  try {
+    if (exit) explain_death(*exit, phase);
+    throw CaseEnded(Result::failure(Kind::hang, fmt::format("the case was still running after {} s", watchdog_seconds_)));
+  } catch (const std::exception&) {
+    protocol::note_current_error(job.error);
+  }
+  channel.finish_job();
+}
+
+}  // namespace tilefuzz

@@ -1,0 +1,45 @@
+#include "harness/finding.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/errors.h"
+
+namespace tilefuzz {
+
+std::string Finding::path() const {
+  return fmt::format("findings/{}-{}-{}-{}.json", fs::path(c.target).stem().string(), c.arch, name_of(result.kind), id);
+}
+
+Json Finding::summary() const {
+  Json json{{"kind", name_of(result.kind)},
+            {"title", title},
+            {"case", path()},
+            {"found_after_seconds", std::round(found_after_seconds * 100) / 100},
+            {"id", id},
+            {"target", c.target},
+            {"arch", c.arch},
+            {"execution", execution},
+            {"signature", nullptr},
+            {"shrunk", shrunk},
+            {"reason", result.reason},
+            {"detail", result.detail},
+            {"left_unchecked", liberties}};
+  if (signature_version != 0) json["signature"] = {{"version", signature_version}, {"conditions", conditions}};
+  return json;
+}
+
+void Finding::save(const fs::path& out) const {
+  Json json = to_json(c);
+  json["finding"] = summary();
+  for (const char* key : {"case", "found_after_seconds", "target", "arch"}) json["finding"].erase(key);
+  try {
+    fs::create_directories((out / path()).parent_path());
+    write_file(out / path(), dump(json));
+  } catch (const std::system_error& error) {
+    throw CannotCheck(fmt::format("{}. The finding is: {}\n{}", error.what(), title, dump(json)));
+  }
+}
+
+}  // namespace tilefuzz

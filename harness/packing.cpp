@@ -1,0 +1,117 @@
+#include "harness/packing.h"
+
+#include "harness/device/guarded_memory.h"
+
+namespace tilefuzz {
+namespace {
+
+// The last line keeps its padding, as BLAS has it: a kernel that reads that far is not wrong.
+PackedTensor allocate(const Storage& storage, int64_t matrices, int64_t rows, int64_t cols, std::byte padding) {
+  const bool by_rows = storage.layout == Layout::row;
+  const int64_t leading = (by_rows ? cols : rows) + storage.pad;
+  const int64_t bits = format_of(storage.type).bits;
+  const int64_t matrix_stride = leading * (by_rows ? rows : cols);
+  return {.layout = {.present = true,
+                     .type = storage.type,
+                     .offset_bytes = static_cast<uint64_t>(storage.offset * bits / 8),
+                     .shape = {.matrices = matrices,
+                               .rows = rows,
+                               .cols = cols,
+                               .matrix_stride = matrix_stride,
+                               .row_stride = by_rows ? leading : 1,
+                               .col_stride = by_rows ? 1 : leading}},
+          .bytes = std::vector<std::byte>(ceil_div(matrices * matrix_stride * bits, 8), padding)};
+}
+
+// Calls body(first element in memory, stride in memory, first index in the dense array, count) for each row.
+template <class Body>
+void for_each_row(const tf_tensor& t, const Body& body) {
+  for (int64_t matrix = 0; matrix < t.matrices; ++matrix) {
+    for (int64_t row = 0; row < t.rows; ++row) {
+      body(matrix * t.matrix_stride + row * t.row_stride, t.col_stride, (matrix * t.rows + row) * t.cols, t.cols);
+    }
+  }
+}
+
+PackedTensor pack(const Storage& storage, int64_t matrices, int64_t rows, int64_t cols, std::span<const double> values,
+                  std::byte padding = kPoison) {
+  PackedTensor tensor = allocate(storage, matrices, rows, cols, padding);
+  for_each_row(tensor.layout.shape, [&](int64_t first, int64_t stride, int64_t index, int64_t count) {
+    store_values(format_of(storage.type), tensor.bytes.data(), first, stride, values.data() + index, count);
+  });
+  return tensor;
+}
+
+// B's values are held as N x K.
+PackedTensor pack_b(const Problem& problem, const Factor& b) {
+  Storage transposed = problem.b;
+  transposed.layout = problem.b.layout == Layout::row ? Layout::col : Layout::row;
+  PackedTensor tensor = pack(transposed, b.matrices, b.lines, b.k, b.values);
+  std::swap(tensor.layout.shape.rows, tensor.layout.shape.cols);
+  std::swap(tensor.layout.shape.row_stride, tensor.layout.shape.col_stride);
+  return tensor;
+}
+
+PackedTensor absent(Type type) { return {.layout = {.type = type}}; }
+
+PackedTensor pack_scales(const Factor& factor) {
+  if (!factor.scaled()) return absent(factor.scale.type);
+  PackedTensor tensor = pack({.type = factor.scale.type}, factor.scale_matrices, factor.scale_lines, factor.scale_k, factor.scales);
+  const Granularity& granularity = factor.scale.granularity;
+  tf_tensor& shape = tensor.layout.shape;
+  shape.block_rows = granularity.kind == Granularity::Kind::row ? 1 : granularity.lines;
+  shape.block_k = granularity.k;
+  if (granularity.kind == Granularity::Kind::tensor) shape.matrix_stride = shape.row_stride = 0;
+  if (granularity.kind != Granularity::Kind::block) shape.col_stride = 0;
+  return tensor;
+}
+
+// As an M x N matrix that is broadcast along one axis.
+PackedTensor pack_bias(const Problem& problem, std::span<const double> values) {
+  if (problem.bias == Bias::none) return absent(problem.bias_type);
+  const bool by_row = problem.bias == Bias::row;
+  PackedTensor tensor = pack({.type = problem.bias_type}, 1, by_row ? problem.m : 1, by_row ? 1 : problem.n, values);
+  tf_tensor& shape = tensor.layout.shape;
+  shape.matrix_stride = 0;
+  (by_row ? shape.col_stride : shape.row_stride) = 0;
+  return tensor;
+}
+
+}  // namespace
+
+std::array<PackedTensor, kRoles> pack_inputs(const Problem& p, const Operands& x) {
+  std::array<PackedTensor, kRoles> tensors;
+  tensors[kA] = pack(p.a, p.batch, p.m, p.k, x.a.values);
+  tensors[kB] = pack_b(p, x.b);
+  tensors[kC] = p.c_mode == CMode::separate ? pack(p.c, p.batch, p.m, p.n, x.c) : absent(p.c.type);
+  tensors[kAScale] = pack_scales(x.a);
+  tensors[kBScale] = pack_scales(x.b);
+  tensors[kBias] = pack_bias(p, x.bias);
+  if (p.d_scale) tensors[kDScale] = pack({.type = Type::f32}, 1, 1, 1, {&x.d_scale, 1});
+  const std::vector<double> groups(p.groups.begin(), p.groups.end());
+  tensors[kGroups] = groups.empty() ? absent(Type::i32) : pack({.type = Type::i32}, 1, 1, std::ssize(groups), groups);
+  return tensors;
+}
+
+PackedTensor pack_output(const Problem& p, std::span<const double> values) { return pack(p.d, p.batch, p.m, p.n, values, kCanary); }
+
+std::vector<double> unpack_output(const TensorLayout& layout, std::span<const std::byte> bytes) {
+  std::vector<double> values(layout.shape.matrices * layout.shape.rows * layout.shape.cols);
+  for_each_row(layout.shape, [&](int64_t first, int64_t stride, int64_t index, int64_t count) {
+    load_values(format_of(layout.type), bytes.data(), first, stride, values.data() + index, count);
+  });
+  return values;
+}
+
+std::optional<size_t> changed_padding(const PackedTensor& before, std::vector<std::byte> after) {
+  const int bits = format_of(before.layout.type).bits;
+  for_each_row(before.layout.shape, [&](int64_t first, int64_t stride, int64_t /*index*/, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) {
+      store_code(after.data(), first + i * stride, bits, load_code(before.bytes.data(), first + i * stride, bits));
+    }
+  });
+  if (after == before.bytes) return std::nullopt;
+  return std::ranges::mismatch(after, before.bytes).in1 - after.begin();
+}
+
+}  // namespace tilefuzz

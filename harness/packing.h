@@ -1,0 +1,23 @@
+// Lays a case's numbers out as the bytes that a kernel sees, and reads its output back.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "harness/executor/job.h"
+#include "reference/operands.h"
+
+namespace tilefuzz {
+
+// Every tensor but D. Padding is poisoned.
+std::array<PackedTensor, kRoles> pack_inputs(const Problem& problem, const Operands& x);
+
+// D, holding `values` ([batch][m][n]), with canaries in its padding.
+PackedTensor pack_output(const Problem& problem, std::span<const double> values);
+
+std::vector<double> unpack_output(const TensorLayout& layout, std::span<const std::byte> bytes);
+
+// The offset of a byte of padding that differs between the two, if any does.
+std::optional<size_t> changed_padding(const PackedTensor& before, std::vector<std::byte> after);
+
+}  // namespace tilefuzz

@@ -1,0 +1,250 @@
+#include "harness/runner.h"
+
+#include <fmt/format.h>
+
+#include <limits>
+
+#include "harness/packing.h"
+#include "harness/target/wire.h"
+
+namespace tilefuzz {
+
+struct Runner::Trial {
+  const Case& c;
+  Numerics numerics;
+  Operands operands;
+  std::vector<Expected> expected;
+  Job job;
+};
+
+struct Runner::Judged {
+  Result result;
+  Verdict verdict;
+  std::vector<double> seen;
+};
+
+namespace {
+
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
+
+// Values that no correct kernel would leave. The second prefill differs from the first in every element, and is small
+// enough to be changed by a kernel that adds to it.
+std::vector<double> prefill(const Format& format, std::span<const Expected> expected, bool second) {
+  const double large = round_to(format, format.max * 0.75);
+  const std::array<double, 3> first_choices{format.has_nan() ? kNan : -large, -large, large};
+  const std::array<double, 3> second_choices{-2, 3, -3};
+  const std::array<double, 3>& choices = second ? second_choices : first_choices;
+  std::vector<double> values(expected.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto* choice = std::ranges::find_if_not(choices, [&](double value) { return expected[i].admits(value); });
+    values[i] = choice == choices.end() ? choices.front() : *choice;
+  }
+  return values;
+}
+
+std::vector<double> initial_output(const Problem& p, const Numerics& numerics, const Operands& x, std::span<const Expected> expected) {
+  const bool in_place = p.c_mode == CMode::in_place;
+  if (in_place && p.beta != 0) return x.c;
+  if (numerics.needs_zeroed_output) return std::vector<double>(expected.size());
+  // Where D is also a C that may be multiplied by zero, it must be finite, as the second prefill is.
+  return prefill(format_of(p.d.type), expected, in_place && numerics.reads_unused_c);
+}
+
+// Far more than any kernel needs, even one that pads every dimension and spends an instruction on each product.
+int64_t instruction_budget(const Problem& p) {
+  constexpr int64_t kPadding = 64;
+  const int64_t rows = p.batch * p.m + kPadding * p.b_matrices();
+  return 20'000'000 + 2 * rows * (p.n + kPadding) * (p.k + kPadding);
+}
+
+std::string name_output(const Problem& p, int64_t index) {
+  const std::string batch = p.batch > 1 ? fmt::format("[{}]", index / (p.m * p.n)) : "";
+  return fmt::format("D{}[{}][{}]", batch, index / p.n % p.m, index % p.n);
+}
+
+std::string describe(const Problem& p, const WrongOutput& wrong) {
+  const Expected& e = wrong.expected;
+  const std::string should = e.low == e.high ? fmt::format("be {}", e.low) : fmt::format("lie in [{}, {}]", e.low, e.high);
+  return fmt::format("{} is {}, and should {}", name_output(p, wrong.index), wrong.seen, should);
+}
+
+Result mismatch(const Problem& p, const Verdict& verdict, const std::string& context) {
+  std::string examples;
+  for (const WrongOutput& wrong : verdict.examples) examples += (examples.empty() ? "" : "\n") + describe(p, wrong);
+  return Result::failure(Kind::mismatch, fmt::format("{} of {} outputs are wrong{}", verdict.wrong, p.outputs(), context), examples);
+}
+
+}  // namespace
+
+std::vector<Result> Runner::run(std::span<const Case> cases) {
+  std::vector<Result> results(cases.size());
+  std::vector<Trial> trials;
+  for (const Case& c : cases) {
+    try {
+      trials.push_back(prepare(c, numerics_of(c), make_operands(c.problem, c.inputs)));
+    } catch (const CaseEnded& ended) {
+      results[&c - cases.data()] = ended.result;
+    }
+  }
+  std::vector<const Job*> jobs;
+  jobs.reserve(trials.size());
+  for (const Trial& trial : trials) jobs.push_back(&trial.job);
+  std::vector<Outcome> outcomes = execute(jobs);
+  for (size_t i = 0; i < trials.size(); ++i) results[&trials[i].c - cases.data()] = conclude(trials[i], std::move(outcomes[i]));
+  return results;
+}
+
+Numerics Runner::numerics_of(const Case& c) const { return space_.numerics_at(space_.point_of(c), c.problem); }
+
+Runner::Trial Runner::prepare(const Case& c, const Numerics& numerics, Operands operands) {
+  if (cancel_ && cancel_()) throw Cancelled{};
+  const Problem& p = c.problem;
+  Job job{.point = pack(to_message(space_.point_of(c))),
+          .code = builder_.get(c, cancel_),
+          .options = {.placement = c.placement,
+                      .schedule = {.seed = c.schedule_seed, .instruction_budget = instruction_budget(p)},
+                      .c_is_d = p.c_mode == CMode::in_place,
+                      .zero_workspace = numerics.needs_zeroed_workspace}};
+  std::vector<Expected> expected = expect(p, operands, numerics);
+  if (p.beta == 0 && !numerics.reads_unused_c && format_of(p.c.type).has_nan()) std::ranges::fill(operands.c, kNan);
+
+  job.tensors = pack_inputs(p, operands);
+  job.tensors[kD] = pack_output(p, initial_output(p, numerics, operands, expected));
+  return {.c = c, .numerics = numerics, .operands = std::move(operands), .expected = std::move(expected), .job = std::move(job)};
+}
+
+std::vector<Outcome> Runner::execute(std::span<const Job* const> jobs) {
+  try {
+    return executor_.run(jobs, cancel_);
+  } catch (const BadInput& error) {
+    throw target_.mistake(error.what());
+  }
+}
+
+Outcome Runner::execute(const Job& job) { return std::move(execute(std::array{&job}).front()); }
+
+// Every run is judged against the same proof, so runs that merely round differently are no finding.
+Result Runner::conclude(Trial& trial, Outcome outcome) {
+  Result first = conclude_one_run(trial, std::move(outcome));
+  if (first.status == Status::refused || first.status == Status::unrunnable) return first;
+  int64_t failures = first.failed() ? 1 : 0;
+  for (int64_t run = 1; run < trial.c.runs; ++run) {
+    ++trial.job.options.schedule.seed;
+    Result again = conclude_one_run(trial, execute(trial.job));
+    failures += again.failed() ? 1 : 0;
+    if (again.failed() && !first.failed()) first = std::move(again);
+  }
+  if (failures > 0 && failures < trial.c.runs) {
+    first.reason = fmt::format("{} of {} runs failed ({}): {}", failures, trial.c.runs, name_of(first.kind), first.reason);
+    first.kind = Kind::nondeterministic;
+  }
+  return first;
+}
+
+Result Runner::conclude_one_run(Trial& trial, Outcome outcome) {
+  const LineCoverage lines = outcome.result.lines;
+  Judged judged = judge_outcome(trial, std::move(outcome));
+  if (judged.verdict.wrong > 0) {
+    classify_mismatch(trial, judged);
+  } else if (judged.verdict.suspect > 0) {
+    settle_suspects(trial, judged);
+  }
+  Result& result = judged.result;
+  result.lines = lines;
+  result.checked_outputs = judged.verdict.checked + judged.verdict.wrong;
+  result.unchecked_outputs = judged.verdict.unchecked + judged.verdict.suspect;
+  if (result.status == Status::passed && result.checked_outputs == 0 && result.unchecked_outputs > 0) {
+    result.status = Status::unchecked;
+    result.reason = "the error bound admits zero for every output";
+  }
+  return std::move(result);
+}
+
+Runner::Judged Runner::judge_outcome(const Trial& trial, Outcome outcome) {
+  Judged judged{.result = std::move(outcome.result)};
+  if (judged.result.status != Status::passed) return judged;
+  const PackedTensor& sent = trial.job.tensors[kD];
+  judged.seen = unpack_output(sent.layout, outcome.d);
+  if (trial.c.problem.d.pad > 0) {
+    if (const std::optional<size_t> offset = changed_padding(sent, std::move(outcome.d))) {
+      judged.result = Result::failure(Kind::out_of_bounds, fmt::format("the kernel wrote at offset {} of D, which is padding", *offset));
+      return judged;
+    }
+  }
+  judged.verdict = judge(trial.expected, judged.seen);
+  return judged;
+}
+
+// A wrong output is `unwritten` where it follows the prefill, twice over.
+void Runner::classify_mismatch(const Trial& trial, Judged& judged) {
+  const Problem& p = trial.c.problem;
+  judged.result = mismatch(p, judged.verdict, "");
+  if (p.c_mode == CMode::in_place || trial.numerics.needs_zeroed_output) return;
+
+  const std::vector<double> first = prefill(format_of(p.d.type), trial.expected, false);
+  std::vector<int64_t> kept;
+  for (int64_t i = 0; i < std::ssize(first); ++i) {
+    if (same(judged.seen[i], first[i]) && !trial.expected[i].admits(first[i])) kept.push_back(i);
+  }
+  if (kept.empty()) return;
+
+  const std::vector<double> second = prefill(format_of(p.d.type), trial.expected, true);
+  Job job = trial.job;
+  job.tensors[kD] = pack_output(p, second);
+  const Outcome outcome = execute(job);
+  if (outcome.result.status != Status::passed) return;
+  const std::vector<double> seen = unpack_output(job.tensors[kD].layout, outcome.d);
+  std::erase_if(kept, [&](int64_t i) { return seen[i] != second[i]; });
+  if (kept.empty()) return;
+  judged.result = Result::failure(Kind::unwritten, fmt::format("{} of {} outputs were never written", kept.size(), p.outputs()),
+                                  fmt::format("the first is {}, and the last {}", name_output(p, kept.front()), name_output(p, kept.back())));
+}
+
+void Runner::settle_suspects(const Trial& trial, Judged& judged) {
+  std::optional<Result> other_failure;
+  const std::optional<SliceVerdict> proof = confirm_in_slices(trial.operands, [&](const Operands& part) -> std::optional<Verdict> {
+    const Trial slice = prepare(trial.c, trial.numerics, part);
+    Judged sliced = judge_outcome(slice, execute(slice.job));
+    if (sliced.result.failed()) other_failure = sliced.result;
+    return sliced.result.status == Status::passed ? std::optional(sliced.verdict) : std::nullopt;
+  });
+  if (proof) {
+    judged.result = mismatch(trial.c.problem, proof->verdict,
+                             fmt::format(", with A zero outside {} of the k (one is {})", proof->terms, proof->first_k));
+  } else if (other_failure) {
+    judged.result = *other_failure;
+  } else {
+    judged.result.status = Status::unchecked;
+    judged.result.reason = "sums beyond the declared window were inexact, and no slice of K was wrong";
+  }
+}
+
+std::string Runner::zeroing_hint(const Case& c) {
+  for (const bool output : {true, false}) {
+    Numerics numerics = numerics_of(c);
+    bool& zeroed = output ? numerics.needs_zeroed_output : numerics.needs_zeroed_workspace;
+    if (zeroed) continue;
+    zeroed = true;
+    Trial trial = prepare(c, numerics, make_operands(c.problem, c.inputs));
+    if (conclude(trial, execute(trial.job)).status != Status::passed) continue;
+    return fmt::format("It passes with {} zeroed. If the kernel is meant to need that, declare the numerics key needs_zeroed_{}.",
+                       output ? "D" : "the workspace", output ? "output" : "workspace");
+  }
+  return {};
+}
+
+std::vector<double> Runner::measure(const Case& c, Operands operands) {
+  const Trial trial = prepare(c, numerics_of(c), std::move(operands));
+  const Outcome outcome = execute(trial.job);
+  if (outcome.result.status != Status::passed) throw CaseEnded(outcome.result);
+  return unpack_output(trial.job.tensors[kD].layout, outcome.d);
+}
+
+std::string Runner::instruction_of(const Case& c) {
+  const std::shared_ptr<const Built> built = builder_.get(c, cancel_);
+  return built ? built->instruction : "";
+}
+
+}  // namespace tilefuzz

@@ -1,0 +1,58 @@
+// run(case): fill, run, judge.
+#pragma once
+
+#include <span>
+
+#include "harness/compile/builder.h"
+#include "harness/executor/client.h"
+#include "reference/verdict.h"
+
+namespace tilefuzz {
+
+// Runs the cases of one target on one device. Its functions throw Cancelled; BadInput for a target's own mistake;
+// and CannotCheck where the machine fails.
+class Runner {
+ public:
+  Runner(const Target& target, const Space& space, int shared_fd, uint32_t channel)
+      : target_(target), space_(space), builder_(target, space), executor_(shared_fd, channel) {}
+
+  [[nodiscard]] const Space& space() const { return space_; }
+  void set_cancel(Cancel cancel) { cancel_ = std::move(cancel); }
+
+  // As one batch. A failure is a proof: it has been confirmed where that was needed.
+  std::vector<Result> run(std::span<const Case> cases);
+  Result run(const Case& c) { return run({&c, 1}).front(); }
+
+  // Starts compiling a case's code.
+  void prefetch(const Case& c) { builder_.prefetch(c); }
+
+  // Where zeroing D or the workspace cures a failing case, a sentence that says so.
+  std::string zeroing_hint(const Case& c);
+
+  // The kernel's outputs for these operands, unjudged. Throws CaseEnded.
+  std::vector<double> measure(const Case& c, Operands operands);
+  // The matrix instruction that the case's code names. Throws CaseEnded.
+  std::string instruction_of(const Case& c);
+
+ private:
+  struct Trial;
+  struct Judged;
+
+  [[nodiscard]] Numerics numerics_of(const Case& c) const;
+  Trial prepare(const Case& c, const Numerics& numerics, Operands operands);
+  std::vector<Outcome> execute(std::span<const Job* const> jobs);
+  Outcome execute(const Job& job);
+  Result conclude(Trial& trial, Outcome outcome);
+  Result conclude_one_run(Trial& trial, Outcome outcome);
+  static Judged judge_outcome(const Trial& trial, Outcome outcome);
+  void classify_mismatch(const Trial& trial, Judged& judged);
+  void settle_suspects(const Trial& trial, Judged& judged);
+
+  const Target& target_;
+  const Space& space_;
+  Builder builder_;
+  ExecutorClient executor_;
+  Cancel cancel_;
+};
+
+}  // namespace tilefuzz

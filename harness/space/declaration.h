@@ -1,0 +1,43 @@
+// What a target declares, as plain data.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace tilefuzz {
+
+struct Declaration {
+  struct Rule {
+    std::string expression;
+    std::string reason;
+    bool checked;  // By the target itself, so that cases may break it.
+  };
+  using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+  std::string name;
+  bool is_library = false;
+  std::vector<std::string> archs;
+  Pairs choices;
+  Pairs defines;
+  std::vector<Rule> rules;
+  std::vector<std::string> build_keys;
+  Pairs numerics;
+  int64_t alignment = 256;
+  std::vector<std::string> libraries;
+  std::map<std::string, std::string> faults;
+
+  // One call of tf_api::declare. Throws BadInput.
+  void add(std::string_view what, const std::string& first, const std::string& second);
+
+  [[nodiscard]] bool supports(std::string_view arch) const;
+  // With "sm_80+" spelt out as the architectures known today.
+  [[nodiscard]] std::vector<std::string> known_archs() const;
+};
+
+// 90 for "sm_90a"; 0 for what is not NVIDIA's.
+int sm_of(std::string_view arch);
+
+}  // namespace tilefuzz

@@ -1,0 +1,221 @@
+#include "harness/space/expression.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <map>
+
+#include "harness/errors.h"
+#include "harness/space/problem_keys.h"
+
+namespace tilefuzz {
+namespace {
+
+using Binary = Value (*)(const Value&, const Value&);
+
+Value truth(bool holds) { return int64_t{holds}; }
+
+// As in C, the quotient of two integers is an integer.
+template <bool kRemainder>
+Value divide(const Value& a, const Value& b) {
+  if (as_number(b) == 0) throw BadInput("it divides by zero");
+  if (kRemainder) return make_number(std::fmod(as_number(a), as_number(b)));
+  const bool whole = std::holds_alternative<int64_t>(a) && std::holds_alternative<int64_t>(b);
+  return whole ? Value(as_integer(a) / as_integer(b)) : make_number(as_number(a) / as_number(b));
+}
+
+// By precedence, loosest first.
+const std::array<std::map<std::string_view, Binary>, 3>& operators() {
+  using V = const Value&;
+  static const std::array<std::map<std::string_view, Binary>, 3> kOperators{{
+      {{"==", [](V a, V b) { return truth(a == b); }},
+       {"!=", [](V a, V b) { return truth(a != b); }},
+       {"<", [](V a, V b) { return truth(as_number(a) < as_number(b)); }},
+       {"<=", [](V a, V b) { return truth(as_number(a) <= as_number(b)); }},
+       {">", [](V a, V b) { return truth(as_number(a) > as_number(b)); }},
+       {">=", [](V a, V b) { return truth(as_number(a) >= as_number(b)); }}},
+      {{"+", [](V a, V b) { return make_number(as_number(a) + as_number(b)); }},
+       {"-", [](V a, V b) { return make_number(as_number(a) - as_number(b)); }}},
+      {{"*", [](V a, V b) { return make_number(as_number(a) * as_number(b)); }}, {"/", divide<false>}, {"%", divide<true>}},
+  }};
+  return kOperators;
+}
+
+struct Builtin {
+  size_t arity;
+  Binary apply;  // A function of one argument ignores the second.
+};
+
+const std::map<std::string, Builtin>& functions() {
+  using V = const Value&;
+  static const std::map<std::string, Builtin> kFunctions{
+      {"min", {2, [](V a, V b) { return as_number(a) < as_number(b) ? a : b; }}},
+      {"max", {2, [](V a, V b) { return as_number(a) < as_number(b) ? b : a; }}},
+      {"ceil_div", {2, [](V a, V b) { return divide<false>(as_integer(a) + as_integer(b) - 1, b); }}},
+      {"bits", {1, [](V a, V) -> Value { return int64_t{format_of(to_type(a)).bits}; }}},
+      {"is_integer", {1, [](V a, V) { return truth(format_of(to_type(a)).is_integer()); }}},
+      {"block_rows", {1, [](V a, V) -> Value { return to_granularity(a).lines; }}},
+      {"block_k", {1, [](V a, V) -> Value { return to_granularity(a).k; }}},
+  };
+  return kFunctions;
+}
+
+bool is_word_letter(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.'; }
+
+}  // namespace
+
+// Recursive descent. NOLINTBEGIN(misc-no-recursion)
+class Expression::Parser {
+ public:
+  Parser(std::string_view text, const Resolver& resolve) : rest_(text), resolve_(resolve) { advance(); }
+
+  Expression parse() {
+    Expression whole = conditional();
+    if (!token_.empty()) fail("its end");
+    return whole;
+  }
+
+ private:
+  void advance() {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+    size_t size = std::ranges::find_if_not(rest_, is_word_letter) - rest_.begin();
+    if (size == 0 && !rest_.empty()) {
+      const std::string_view two = rest_.substr(0, 2);
+      size = two == "==" || two == "!=" || two == "<=" || two == ">=" || two == "&&" || two == "||" ? 2 : 1;
+      if (rest_[0] == '\'' || rest_[0] == '"') size = rest_.find(rest_[0], 1) + 1;
+      if (size == 0) throw BadInput("a quote is not closed");
+    }
+    token_ = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+  }
+
+  bool accept(std::string_view token) {
+    if (token_ != token) return false;
+    advance();
+    return true;
+  }
+
+  void require(std::string_view token) {
+    if (!accept(token)) fail(fmt::format("'{}'", token));
+  }
+
+  [[noreturn]] void fail(const std::string& expected) const {
+    throw BadInput(fmt::format("expected {}, but found {}", expected, token_.empty() ? "the end" : fmt::format("'{}'", token_)));
+  }
+
+  static Expression apply(Binary function, const Expression& a, const Expression& b) {
+    return {[=](const Point& p) { return function(a.evaluate(p), b.evaluate(p)); }, a.keys() | b.keys()};
+  }
+  static Expression choose(const Expression& test, const Expression& a, const Expression& b) {
+    return {[=](const Point& p) { return (test.holds(p) ? a : b).evaluate(p); }, test.keys() | a.keys() | b.keys()};
+  }
+  static Expression negate(const Expression& a) {
+    return {[=](const Point& p) { return truth(!a.holds(p)); }, a.keys()};
+  }
+
+  Expression conditional() {
+    constexpr int kDeepest = 200;
+    if (++terms_ > kDeepest) throw BadInput("it is too long");
+    Expression test = disjunction();
+    if (!accept("?")) return test;
+    const Expression if_true = conditional();
+    require(":");
+    return choose(test, if_true, conditional());
+  }
+
+  Expression disjunction() {
+    const Expression first = conjunction();
+    return accept("or") || accept("||") ? choose(first, constant(truth(true)), disjunction()) : first;
+  }
+
+  Expression conjunction() {
+    const Expression first = negation();
+    return accept("and") || accept("&&") ? choose(first, conjunction(), constant(truth(false))) : first;
+  }
+
+  Expression negation() { return accept("not") || accept("!") ? negate(negation()) : comparison(); }
+
+  Expression comparison() {
+    const Expression left = binary(1);
+    if (const auto found = operators()[0].find(token_); found != operators()[0].end()) {
+      advance();
+      return apply(found->second, left, binary(1));
+    }
+    const bool inverted = accept("not");
+    if (!inverted && token_ != "in") return left;
+    require("in");
+    const std::vector<Expression> members = list();
+    uint64_t keys = left.keys();
+    for (const Expression& member : members) keys |= member.keys();
+    return {[=](const Point& p) {
+              const Value value = left.evaluate(p);
+              return truth(std::ranges::any_of(members, [&](const Expression& e) { return e.evaluate(p) == value; }) != inverted);
+            },
+            keys};
+  }
+
+  Expression binary(size_t level) {
+    if (level == operators().size()) return primary();
+    Expression left = binary(level + 1);
+    for (auto found = operators()[level].find(token_); found != operators()[level].end(); found = operators()[level].find(token_)) {
+      advance();
+      left = apply(found->second, left, binary(level + 1));
+    }
+    return left;
+  }
+
+  std::vector<Expression> list() {
+    require("(");
+    std::vector<Expression> members{conditional()};
+    while (accept(",")) members.push_back(conditional());
+    require(")");
+    return members;
+  }
+
+  Expression primary() {
+    if (accept("-")) return apply(operators()[1].at("-"), constant(int64_t{0}), primary());
+    if (accept("(")) {
+      Expression inner = conditional();
+      require(")");
+      return inner;
+    }
+    const std::string word(token_);
+    if (word.empty() || (word[0] != '\'' && word[0] != '"' && !is_word_letter(word[0]))) fail("a value");
+    advance();
+    if (!is_word_letter(word[0])) return constant(word.substr(1, word.size() - 2));
+    // A number, or a block such as 1x128.
+    if (std::isdigit(static_cast<unsigned char>(word[0])) != 0) return constant(parse_value(word));
+    if (token_ != "(") return resolve_(word);
+
+    const auto function = functions().find(word);
+    if (function == functions().end()) throw BadInput(fmt::format("there is no function '{}'", word));
+    std::vector<Expression> arguments = list();
+    if (arguments.size() != function->second.arity) throw BadInput(fmt::format("{} takes {} argument(s)", word, function->second.arity));
+    arguments.push_back(constant(int64_t{0}));
+    return apply(function->second.apply, arguments[0], arguments[1]);
+  }
+
+  std::string_view rest_;
+  std::string_view token_;
+  const Resolver& resolve_;
+  int terms_ = 0;
+};
+// NOLINTEND(misc-no-recursion)
+
+Expression Expression::parse(std::string_view text, const Resolver& resolve) { return Parser(text, resolve).parse(); }
+
+Expression Expression::constant(Value value) {
+  return {[value = std::move(value)](const Point&) { return value; }, 0};
+}
+
+Expression Expression::key(size_t index) {
+  return {[index](const Point& point) { return point[index]; }, uint64_t{1} << index};
+}
+
+std::string quote(const Value& value) {
+  return std::holds_alternative<std::string>(value) ? "'" + as_word(value) + "'" : to_string(value);
+}
+
+}  // namespace tilefuzz

@@ -1,0 +1,99 @@
+#include "harness/target/call.h"
+
+#include <fmt/format.h>
+
+#include "harness/errors.h"
+#include "harness/result.h"
+#include "harness/system/text.h"
+
+namespace tilefuzz {
+namespace {
+
+[[noreturn]] void out_of_phase(const char* what, const char* phases) {
+  throw BadInput(fmt::format("it asks for {}, which only {} may do", what, phases));
+}
+
+// No exception crosses the boundary: the first is kept for tf_call::invoke, and the target sees a zero.
+template <class Body>
+auto guarded(tf_call* call, const Body& body) noexcept -> decltype(body()) {
+  try {
+    if (!call->error) return body();
+  } catch (...) {
+    call->error = std::current_exception();
+  }
+  return {};
+}
+
+std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
+std::string_view bytes_at(const void* data, uint64_t size) { return {static_cast<const char*>(data), size}; }
+
+[[noreturn]] void throw_stop(int why, const std::string& message) {
+  const size_t newline = std::min(message.find('\n'), message.size());
+  const std::string first_line = message.substr(0, newline);
+  if (why == TF_REFUSED) throw CaseEnded(Status::refused, first_line);
+  if (why == TF_FAILED) throw CaseEnded(Result::failure(Kind::crash, first_line, std::string(trim(message.substr(newline)))));
+  throw BadInput(message);
+}
+
+constexpr tf_api kApi{
+    .size = sizeof(tf_api),
+    .stop = [](tf_call* call, int why, const char* message) {
+      guarded(call, [&]() -> int { throw_stop(why, text_or_empty(message)); });
+    },
+    .declare = [](tf_call* call, const char* what, const char* first, const char* second) {
+      return guarded(call, [&] { return call->declare(text_or_empty(what), text_or_empty(first), text_or_empty(second)), 1; });
+    },
+    .number = [](tf_call* call, const char* expression, double* value) {
+      return guarded(call, [&] { return *value = as_number(call->evaluate(text_or_empty(expression))), 1; });
+    },
+    .text = [](tf_call* call, const char* expression) {
+      return guarded(call, [&] { return call->texts.emplace_back(to_string(call->evaluate(text_or_empty(expression)))).c_str(); });
+    },
+    .code = [](tf_call* call, const char* what, const char* name, const void* data, uint64_t bytes) {
+      return guarded(call, [&] { return call->code(text_or_empty(what), text_or_empty(name), bytes_at(data, bytes)), 1; });
+    },
+    .tensor = [](tf_call* call, const char* name, tf_tensor* tensor) {
+      return guarded(call, [&] { return *tensor = call->tensor(text_or_empty(name)), 1; });
+    },
+    .upload = [](tf_call* call, const char* name, const void* data, uint64_t bytes) {
+      return guarded(call, [&] { return call->upload(text_or_empty(name), bytes_at(data, bytes)); });
+    },
+    .workspace = [](tf_call* call, uint64_t bytes) { return guarded(call, [&] { return call->workspace(bytes); }); },
+    .launch = [](tf_call* call, const tf_launch* launch) { return guarded(call, [&] { return call->launch(*launch), 1; }); },
+    .stream = [](tf_call*) -> void* { return nullptr; },
+    .symbol = [](tf_call* call, const char* name) { return guarded(call, [&] { return call->symbol(text_or_empty(name)); }); },
+    .note = [](tf_call* call, const char* name) { return guarded(call, [&] { return call->note(text_or_empty(name)).c_str(); }); },
+    .preparing = [](tf_call* call, int is_preparing) { guarded(call, [&] { return call->preparing(is_preparing != 0), 1; }); },
+};
+
+}  // namespace
+
+const Expression& Evaluator::compile(const std::string& text) {
+  const auto found = compiled_.find(text);
+  if (found != compiled_.end()) return found->second;
+  try {
+    return compiled_.emplace(text, space_.compile(text)).first->second;
+  } catch (const BadInput& error) {
+    throw BadInput(fmt::format("it asks for '{}': {}", text, error.what()));
+  }
+}
+
+}  // namespace tilefuzz
+
+using tilefuzz::out_of_phase;
+
+void tf_call::invoke(void (*function)(const tf_api*, tf_call*)) {
+  function(&tilefuzz::kApi, this);
+  if (error) std::rethrow_exception(error);
+}
+
+void tf_call::declare(const std::string& /*what*/, const std::string& /*first*/, const std::string& /*second*/) { out_of_phase("a declaration", "declare"); }
+tilefuzz::Value tf_call::evaluate(const std::string& /*expression*/) { out_of_phase("a value", "build and run"); }
+void tf_call::code(const std::string& /*what*/, const std::string& /*name*/, std::string_view /*data*/) { out_of_phase("device code", "build"); }
+tf_tensor tf_call::tensor(const std::string& /*name*/) { out_of_phase("a tensor", "run"); }
+void* tf_call::upload(const std::string& /*name*/, std::string_view /*data*/) { out_of_phase("an upload", "run"); }
+void* tf_call::workspace(uint64_t /*bytes*/) { out_of_phase("a workspace", "run"); }
+void tf_call::launch(const tf_launch& /*launch*/) { out_of_phase("a launch", "run"); }
+void* tf_call::symbol(const std::string& /*name*/) { out_of_phase("a symbol", "run"); }
+const std::string& tf_call::note(const std::string& /*name*/) { out_of_phase("a note", "run"); }
+void tf_call::preparing(bool /*is_preparing*/) {}

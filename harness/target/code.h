@@ -1,0 +1,29 @@
+// Device code: as a target gives it, and as a device takes it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace tilefuzz {
+
+struct Code {
+  std::string name;  // Its extension says what `bytes` are.
+  std::string bytes;
+  std::map<std::string, std::string> headers;
+  std::vector<std::string> include_paths;
+  std::vector<std::string> flags;
+  std::string instruction;
+  std::map<std::string, std::string> notes;
+};
+
+struct Binary {
+  std::string image;  // A code object, a cubin or PTX.
+  std::string instruction;
+  std::map<std::string, std::string> notes;
+};
+
+// Applies a seeded fault's patch, whose old lines must stand exactly once in the source and headers. Throws BadInput.
+void apply_fault(Code& code, const std::string& name, const std::string& patch);
+
+}  // namespace tilefuzz

@@ -1,0 +1,145 @@
+#include "harness/target/host.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <map>
+
+#include "harness/executor/executor.h"
+#include "harness/target/call.h"
+#include "harness/target/wire.h"
+
+namespace tilefuzz {
+namespace {
+
+struct DeclareCall final : tf_call {
+  void declare(const std::string& what, const std::string& first, const std::string& second) override {
+    declaration.add(what, first, second);
+  }
+
+  Declaration declaration;
+};
+
+class BuildCall final : public tf_call {
+ public:
+  BuildCall(Evaluator& evaluator, Point point, fs::path folder)
+      : evaluator_(evaluator), point_(std::move(point)), folder_(std::move(folder)) {}
+
+  // Code that depended on any other key would be reused for cases that it was not built for.
+  Value evaluate(const std::string& text) override {
+    const Expression& expression = evaluator_.compile(text);
+    if (const uint64_t outside = expression.keys() & ~evaluator_.space().build_keys(); outside != 0) {
+      throw BadInput(fmt::format("its build reads {}, which it must then declare as a build key",
+                                 evaluator_.space().keys()[std::countr_zero(outside)].name));
+    }
+    return expression.evaluate(point_);
+  }
+
+  void code(const std::string& what, const std::string& name, std::string_view data) override {
+    if (what == "file") {
+      read_source(folder_ / name);
+    } else if (what == "source") {
+      result.name = name;
+      result.bytes = data;
+    } else if (what == "header") {
+      result.headers[name] = data;
+    } else if (what == "include_path") {
+      result.include_paths.push_back((folder_ / name).lexically_normal());
+    } else if (what == "flag") {
+      result.flags.push_back(name);
+    } else if (what == "instruction") {
+      result.instruction = name;
+    } else if (what == "note") {
+      result.notes[name] = data;
+    } else {
+      throw BadInput(fmt::format("its build gives '{}', which this tilefuzz does not know. Use a later one.", what));
+    }
+  }
+
+  Code result;
+
+ private:
+  void read_source(const fs::path& path) {
+    try {
+      result.bytes = read_file(path);
+    } catch (const std::system_error& error) {
+      throw BadInput(error.what());
+    }
+    result.name = path.filename();
+    result.include_paths.insert(result.include_paths.begin(), path.parent_path().lexically_normal());
+  }
+
+  Evaluator& evaluator_;
+  Point point_;
+  fs::path folder_;
+};
+
+class Responder {
+ public:
+  explicit Responder(const tf_target& target) : target_(target), declaration_(read_declaration(target)) {}
+
+  Message answer(const Message& question) {
+    if (question["ask"] == "declaration") return {{"declaration", declaration_}};
+    const auto arch = question["arch"].get<std::string>();
+    if (!evaluators_.contains(arch)) evaluators_.emplace(arch, Space(declaration_, arch));
+    BuildCall call(evaluators_.at(arch), to_point(question["point"]), question["folder"].get<std::string>());
+    call.invoke(target_.build);
+    if (call.result.name.empty()) throw BadInput("its build gives no device code: call file or source");
+    return {{"code", call.result}};
+  }
+
+ private:
+  const tf_target& target_;
+  Declaration declaration_;
+  std::map<std::string, Evaluator> evaluators_;
+};
+
+int answer_questions(const TargetLoader& load, const Connection& connection) {
+  std::optional<Responder> responder;
+  while (const std::optional<Message> question = connection.receive()) {
+    Message answer;
+    try {
+      if (!responder) responder.emplace(checked_target(load));
+      answer = responder->answer(*question);
+    } catch (const std::exception&) {
+      answer = current_error();
+    }
+    static_cast<void>(std::fflush(nullptr));
+    connection.send(answer);
+  }
+  return 0;
+}
+
+}  // namespace
+
+const tf_target& checked_target(const TargetLoader& load) {
+  const tf_target* target = load();
+  if (target == nullptr) throw BadInput("its tilefuzz_target returned null");
+  if (target->abi_version != TILEFUZZ_ABI_VERSION) {
+    throw BadInput(fmt::format("it was built for ABI version {}, and this tilefuzz has version {}. Rebuild it against this one's headers.",
+                               target->abi_version, TILEFUZZ_ABI_VERSION));
+  }
+  if (target->declare == nullptr || target->run == nullptr) throw BadInput("it lacks a declare or a run function");
+  return *target;
+}
+
+Declaration read_declaration(const tf_target& target) {
+  DeclareCall call;
+  try {
+    call.invoke(target.declare);
+  } catch (const std::exception& error) {
+    throw BadInput(std::string("while declaring itself, ") + error.what());
+  }
+  call.declaration.is_library = target.build == nullptr;
+  if (call.declaration.archs.empty()) throw BadInput("it declares no architecture");
+  return call.declaration;
+}
+
+int run_host(const TargetLoader& load, const std::vector<std::string>& arguments) {
+  if (arguments.size() == 2 && arguments[0] == "answer") return answer_questions(load, Connection(Descriptor(std::stoi(arguments[1]))));
+  if (arguments.size() == 3 && arguments[0] == "execute") run_executor(load, std::stoi(arguments[1]), arguments[2]);
+  fmt::print(stderr, "a host is started by tilefuzz, not by hand\n");
+  return 2;
+}
+
+}  // namespace tilefuzz

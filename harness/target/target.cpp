@@ -1,0 +1,88 @@
+#include "harness/target/target.h"
+
+#include <fmt/format.h>
+
+#include "harness/system/shared_library.h"
+#include "harness/system/text.h"
+#include "harness/target/wire.h"
+
+namespace tilefuzz {
+
+class TargetHost::Running {
+ public:
+  explicit Running(const Target& target) : Running(target, Connection::make_pair()) {}
+
+  Message ask(const Message& question, const char* activity, const Cancel& cancel) {
+    connection_.send(question);
+    const std::optional<Message> answer = connection_.receive(cancel);
+    if (!answer) {
+      const std::optional<Exit> exit = process_.wait(std::chrono::seconds(5));
+      const std::string output = tail_of(output_.read_from(0), 30);
+      throw target_.mistake(fmt::format("its process {} while {}{}", exit ? exit->describe() : "stopped answering",
+                                        activity, output.empty() ? "" : ". It wrote:\n" + output));
+    }
+    try {
+      rethrow_if_error(*answer);
+    } catch (const BadInput& error) {
+      throw target_.mistake(error.what());
+    }
+    return *answer;
+  }
+
+ private:
+  Running(const Target& target, std::pair<Connection, Descriptor> ends)
+      : target_(target), connection_(std::move(ends.first)), process_(command(ends.second.fd())) {}
+
+  [[nodiscard]] Command command(int socket) const {
+    Command command{.arguments = target_.host_command, .environment = target_.host_environment, .output = output_.fd(), .inherited = {socket}};
+    command.arguments.insert(command.arguments.end(), {"answer", std::to_string(socket)});
+    return command;
+  }
+
+  const Target& target_;
+  Connection connection_;
+  Descriptor output_ = Descriptor::anonymous_file();
+  Process process_;
+};
+
+TargetHost::TargetHost(const Target& target) : target_(target) {}
+TargetHost::~TargetHost() = default;
+
+TargetHost::Running& TargetHost::running() {
+  if (!running_) running_ = std::make_unique<Running>(target_);
+  return *running_;
+}
+
+Declaration TargetHost::declaration() {
+  return running().ask({{"ask", "declaration"}}, "it was loading or declaring itself", {})["declaration"];
+}
+
+Code TargetHost::code(const Space& space, const Point& point, const Cancel& cancel) {
+  const Message question{{"ask", "code"}, {"arch", space.arch()}, {"point", to_message(point)}, {"folder", target_.folder}};
+  try {
+    return running().ask(question, "it was building", cancel)["code"];
+  } catch (const CaseEnded&) {
+    throw;
+  } catch (...) {
+    running_.reset();
+    throw;
+  }
+}
+
+void Target::load_declaration() {
+  declaration = TargetHost(*this).declaration();
+  if (declaration.name.empty()) declaration.name = fs::path(name).stem();
+}
+
+std::string Target::missing_library() const {
+  for (const std::string& names : declaration.libraries) {
+    if (!SharedLibrary::find(split(names, ','))) return join_words(split(names, ','), "or") + " was not found";
+  }
+  return {};
+}
+
+BadInput Target::mistake(const std::string& what) const {
+  return BadInput{fmt::format("the target {} is at fault, not its kernel: {}", name, what)};
+}
+
+}  // namespace tilefuzz

@@ -1,0 +1,53 @@
+// How tilefuzz's own processes write things to each other. Nothing here is stored, so none of it has a version.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include "harness/errors.h"
+#include "harness/result.h"
+#include "harness/space/declaration.h"
+#include "harness/space/expression.h"
+#include "harness/system/files.h"
+#include "harness/target/code.h"
+
+namespace tilefuzz {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Declaration::Rule, expression, reason, checked)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Declaration, name, is_library, archs, choices, defines, rules, build_keys, numerics, alignment, libraries, faults)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Code, name, bytes, headers, include_paths, flags, instruction, notes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, image, instruction, notes)
+
+using Message = nlohmann::json;
+
+// MessagePack, whose strings may hold any bytes.
+std::string pack(const Message& message);
+Message unpack(std::string_view bytes);
+
+Message to_message(const Point& point);
+Point to_point(const Message& message);
+
+// The exception being handled, as a message; and the same exception again, if the message is one.
+Message current_error();
+void rethrow_if_error(const Message& message);
+
+// Whole messages over a stream socket.
+class Connection {
+ public:
+  explicit Connection(Descriptor socket) : socket_(std::move(socket)) {}
+  // The near end, and the far one for a child.
+  static std::pair<Connection, Descriptor> make_pair();
+
+  [[nodiscard]] int fd() const { return socket_.fd(); }
+  // Lost without a word where the other end has gone: the next receive says so.
+  void send(const Message& message) const;
+  // Nothing where the other end has gone. Throws Cancelled.
+  [[nodiscard]] std::optional<Message> receive(const Cancel& cancel = {}) const;
+
+ private:
+  bool read_exactly(void* to, size_t size, const Cancel& cancel) const;
+
+  Descriptor socket_;
+};
+
+}  // namespace tilefuzz

@@ -1,0 +1,71 @@
+// The tiled GEMM on AMD's MFMA instructions.
+#include "kernels/builtin.h"
+#include "kernels/tiled/tiled_gemm.h"
+
+namespace tilefuzz::kernels {
+namespace {
+
+const std::initializer_list<Embedded> kFiles{
+#include "mfma_files.inc"
+};
+
+void declare(Declare& t) {
+  t.name("mfma");
+  t.archs({"gfx942", "gfx950"});
+  t.choice("a_type", {"f16", "f16", "bf16", "bf16", "i8", "i8", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz"});
+  t.choice("b_type", {"f16", "bf16", "i8", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz"});
+  t.choice("atom", {"16x16", "32x32"});
+  t.choice("double_k", {0, 1});
+
+  t.define("lanes", 64);
+  t.define("atom_m", "atom == 16x16 ? 16 : 32");
+  t.define("atom_n", "atom_m");
+  t.define("fragment_bytes", "double_k ? 16 : 8");
+  t.define("atom_k", "fragment_bytes * 8 / bits(a_type) * lanes / atom_m");
+  t.define("shared_limit", "arch == gfx950 ? 163840 : 65536");
+  t.define("is_fp8", "bits(a_type) == 8 and a_type != i8");
+  // gfx950 aligns fp8 products at 13 fraction bits.
+  t.define("instruction_window", "is_fp8 and arch == gfx950 ? 14 : 24");
+
+  t.rule("a_type == b_type or (is_fp8 and bits(b_type) == 8 and b_type != i8)", "only the 8-bit floats mix");
+  for (const std::string type : {"a_type", "b_type"}) {
+    t.rule("arch == gfx942 ? " + type + " not in (e4m3, e5m2) : " + type + " not in (e4m3fnuz, e5m2fnuz)",
+           "fp8 is FNUZ on gfx942, and OCP's on gfx950");
+  }
+  t.rule("not double_k or (arch == gfx950 and not is_fp8)", "the doubled shapes are gfx950's, for f16, bf16 and i8");
+  declare_tiled_gemm(t, kFiles);
+}
+
+void build(Build& b) {
+  build_tiled_gemm(b, kFiles);
+  const bool doubled = b.holds("double_k");
+  const std::string type = b.text("a_type");
+  const std::string shape = b.text("a_type == i8 ? i32 : f32") + "_" + b.text("atom") + "x" + b.text("atom_k");
+  const auto fp8_name = [&](const std::string& key) { return b.text(key + " in (e4m3, e4m3fnuz) ? 'fp8' : 'bf8'"); };
+  const std::string types = b.holds("is_fp8") ? fp8_name("a_type") + "_" + fp8_name("b_type") : type;
+  b.instruction("v_mfma_" + shape + "_" + types);
+
+  // The builtins that predate gfx942 keep their older names and operand types.
+  std::string suffix = "_" + types;
+  std::string fragment = doubled ? "Vector<int,4>" : "long";
+  if (b.holds("bits(a_type) == 16")) {
+    if (!doubled) suffix = type == "f16" ? "f16" : "bf16_1k";
+    fragment = doubled ? "Vector<" + type + ",8>" : b.text("a_type == f16 ? 'Vector<f16,4>' : 'Vector<short,4>'");
+  }
+  b.define("ATOM_M", b.integer("atom_m"));
+  b.define("BUILTIN", "__builtin_amdgcn_mfma_" + shape + suffix);
+  b.define("FRAGMENT_TYPE", fragment);
+}
+
+void run(Run& r) {
+  run_tiled_gemm(r, [](const AtomShape& atom, int64_t lane, int64_t slot) {
+    const int64_t run = atom.n * atom.k / 64;
+    return BElement{.k = lane / atom.n * run + slot, .col = lane % atom.n};
+  });
+}
+
+}  // namespace
+
+const tf_target kMfma = make_target<declare, build, run>();
+
+}  // namespace tilefuzz::kernels

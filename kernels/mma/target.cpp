@@ -1,0 +1,57 @@
+// The tiled GEMM on NVIDIA's mma.sync.
+#include "kernels/builtin.h"
+#include "kernels/tiled/tiled_gemm.h"
+
+namespace tilefuzz::kernels {
+namespace {
+
+const std::initializer_list<Embedded> kFiles{
+#include "mma_files.inc"
+};
+
+void declare(Declare& t) {
+  t.name("mma");
+  t.archs({"sm_80+"});
+  t.choice("a_type", {"f16", "f16", "bf16", "bf16", "tf32", "i8", "i8", "e4m3", "e5m2"});
+  t.choice("b_type", {"f16", "bf16", "tf32", "i8", "e4m3", "e5m2"});
+  t.choice("double_k", {0, 1, 1});
+
+  t.define("lanes", 32);
+  t.define("atom_m", 16);
+  t.define("atom_n", 8);
+  t.define("atom_k", "(double_k ? 256 : 128) / bits(a_type)");
+  t.define("shared_limit", 49152);  // Of static shared memory.
+  t.define("is_fp8", "a_type in (e4m3, e5m2)");
+  // Ada's tensor cores keep 14 bits of an fp8 sum.
+  t.define("instruction_window", "is_fp8 ? 14 : 24");
+
+  t.rule("a_type == b_type or (is_fp8 and b_type in (e4m3, e5m2))", "only the 8-bit floats mix");
+  t.rule("not is_fp8 or sm >= 89", "fp8 needs sm_89");
+  t.rule("not is_fp8 or double_k", "fp8 has m16n8k32 in every version of CUDA, and m16n8k16 only in some");
+  declare_tiled_gemm(t, kFiles);
+}
+
+void build(Build& b) {
+  build_tiled_gemm(b, kFiles);
+  const bool integer = b.holds("a_type == i8");
+  const std::string sum = integer ? "s32" : "f32";
+  const std::string operands = integer ? "s8.s8" : b.text("a_type") + "." + b.text("b_type");
+  const std::string instruction = "mma.sync.aligned.m16n8k" + b.text("atom_k") + ".row.col." + sum + "." + operands + "." + sum;
+  b.instruction(instruction);
+  b.define("INSTRUCTION", '"' + instruction + '"');
+  b.define("SUM_CONSTRAINT", integer ? R"("+r")" : R"("+f")");
+  b.define("DOUBLE_K", b.integer("double_k"));
+}
+
+void run(Run& r) {
+  run_tiled_gemm(r, [](const AtomShape& atom, int64_t lane, int64_t slot) {
+    const int64_t per_register = 4 / atom.element_bytes;
+    return BElement{.k = (slot / per_register * 4 + lane % 4) * per_register + slot % per_register, .col = lane / 4};
+  });
+}
+
+}  // namespace
+
+const tf_target kMma = make_target<declare, build, run>();
+
+}  // namespace tilefuzz::kernels
