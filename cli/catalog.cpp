@@ -9,6 +9,7 @@
 #include "harness/compile/compile.h"
 #include "harness/system/text.h"
 #include "harness/target/host.h"
+#include "harness/target/user_target.h"
 #include "kernels/builtin.h"
 
 namespace tilefuzz {
@@ -29,7 +30,8 @@ std::vector<std::string> builtin_names() {
   return names;
 }
 
-Target open_target(const std::string& name) {
+Target open_target(const std::string& name, const fs::path& file) {
+  if (looks_like_path(name)) return open_user_target(fs::path(name).lexically_normal(), file.empty() ? fs::path(name) : file);
   if (find_builtin(name) == nullptr) throw BadInput(fmt::format("there is no target '{}'. {}", name, suggest(name, builtin_names())));
   Target target{.name = name, .host_command = {own_executable(), "__host", name}};
   target.load_declaration();
@@ -39,7 +41,7 @@ Target open_target(const std::string& name) {
 int host_command(const std::vector<std::string>& arguments) {
   const auto load = [&] {
     const kernels::Builtin* builtin = find_builtin(arguments.at(0));
-    return builtin != nullptr ? builtin->target : nullptr;
+    return builtin != nullptr ? builtin->target : load_shared_target(arguments.at(0));
   };
   return run_host(load, {arguments.begin() + 1, arguments.end()});
 }

@@ -12,8 +12,8 @@ namespace tilefuzz {
 
 std::vector<std::string> builtin_names();
 
-// Throws BadInput.
-Target open_target(const std::string& name);
+// A built-in name, or a path; `file` is where that is, if not from the current folder. Throws BadInput.
+Target open_target(const std::string& name, const fs::path& file = {});
 
 // The process that a Target's host command starts: `tilefuzz __host NAME ...`.
 int host_command(const std::vector<std::string>& arguments);

@@ -19,7 +19,7 @@ void add_run_options(CLI::App& command, RunOptions& options, const std::string& 
 }
 
 void add_fuzz_options(CLI::App& command, FuzzOptions& options) {
-  command.add_option("target", options.targets, "Built-in names (default: all that run on the device)")->type_name("");
+  command.add_option("target", options.targets, "Built-in names, or your own .cpp or .so (default: every built-in one that runs on the device)")->type_name("");
   add_run_options(command, options.run, "Where the summary and the findings go (default tilefuzz-out)");
   command.add_option("--time", options.time, "How long to run, such as 90s or 10m (default 60s, unless --cases is given)")->type_name("TIME");
   command.add_option("--cases", options.cases, "Stop after this many judged cases")->type_name("N");

@@ -46,8 +46,9 @@ class Groups {
  private:
   const Target& target_of(const CaseFile& file) {
     try {
-      if (!targets_.contains(file.target())) targets_.emplace(file.target(), open_target(file.target()));
-      const Target& target = targets_.at(file.target());
+      const std::string place = file.find_target_file();
+      if (!targets_.contains(place)) targets_.emplace(place, open_target(file.target(), place));
+      const Target& target = targets_.at(place);
       if (target.declaration.supports(file.arch())) return target;
       throw BadInput(fmt::format("its arch is '{}', and {} runs on {}", file.arch(), target.name, join_words(target.declaration.archs)));
     } catch (const BadInput& error) {
@@ -70,6 +71,7 @@ class Groups {
     const Target& target = target_of(file);
     Case c = file.read(Space(target.declaration, file.arch()));
     c.target = target.name;
+    c.target_folder = target.folder;
     std::string illegal;
     if (chosen_ && target.declaration.supports(chosen_->arch)) {
       const Space space(target.declaration, chosen_->arch);

@@ -16,7 +16,7 @@ Corpus::Corpus(fs::path folder, const Space& space, const std::string& target) :
     bool for_this_arch = true;
     try {
       const CaseFile file(path);
-      if (file.target() != target) continue;
+      if (fs::path(file.target()).filename() != fs::path(target).filename()) continue;
       for_this_arch = file.arch() == space.arch();
       const Case& c = seeds_.emplace_back(file.read(space));
       if (for_this_arch) learn(features_of(c, space, relations_of(c, space)));
@@ -37,6 +37,7 @@ void Corpus::offer(const Case& c, const std::vector<uint32_t>& features) {
   // A seed is for any campaign, whatever fault this one has.
   Case seed = c;
   seed.faults.clear();
+  seed.target_folder.clear();
   const std::string text = dump(to_json(seed));
   const fs::path folder = folder_ / fs::path(c.target).stem() / c.arch;
   try {

@@ -141,9 +141,12 @@ Triage::Outcome Triage::investigate(const Failure& failure, const Cancel& cancel
 // A proven failure is never dropped for failing to repeat. Only a watchdog's timeout is no proof: a busy GPU can cause one.
 Triage::Repeats Triage::reproduce(Finding& finding, std::span<const Case> batch) {
   const Kind kind = finding.result.kind;
-  if (kind == Kind::compile_error) return Repeats::alone;
+  if (kind == Kind::compile_error) {
+    finding.c.runs = 1;
+    return Repeats::alone;
+  }
   Case alone = finding.c;
-  alone.runs = kind == Kind::hang ? 1 : 3;
+  alone.runs = depends_on_values(kind) ? 12 : 2;
   const Result again = runner_.run(alone);
   if (kind != Kind::nondeterministic && is_same_failure(kind, again)) {
     finding.c.runs = 1;

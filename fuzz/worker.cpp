@@ -40,7 +40,7 @@ class Worker {
         runner_(job_.target, space_, own_executor_ ? own_executor_->shared_fd() : job_.executor_fd, own_executor_ ? 0 : job_.worker),
         journal_(job_.journal_fd),
         triage_(runner_, journal_, job_.out, job_.device.execution(), kMostShrinking),
-        generator_(space_, {.target = job_.target.name, .faults = job_.faults}, job_.pins, job_.device.emulated()),
+        generator_(space_, {.target = job_.target.name, .target_folder = job_.target.folder, .faults = job_.faults}, job_.pins, job_.device.emulated()),
         corpus_(job_.corpus, space_, job_.target.name),
         mutator_(generator_, job_.seed, own_seeds(), [this](const Case& c) { runner_.prefetch(c); }) {}
 

@@ -18,6 +18,7 @@ inline constexpr std::array<std::string_view, 3> kPlacementNames{"guarded", "pag
 
 struct Case {
   std::string target;
+  std::string target_folder;  // Where a user's target was. Only a hint: the case may have moved since.
   std::string arch;
   std::vector<std::string> faults;
   std::map<std::string, Value> config;

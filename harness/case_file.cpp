@@ -195,7 +195,7 @@ Json to_json(const Case& c) {
   Json problem{{"m", c.problem.m}, {"n", c.problem.n}, {"k", c.problem.k}};
   for (const ProblemKey& key : problem_keys()) problem[std::string(key.name)] = to_json(key.get(c.problem));
   problem["groups"] = c.problem.groups;
-  return {{"format", kCaseFormat},
+  Json json{{"format", kCaseFormat},
           {"target", c.target},
           {"arch", c.arch},
           {"faults", c.faults},
@@ -212,6 +212,8 @@ Json to_json(const Case& c) {
           {"placement", kPlacementNames[static_cast<size_t>(c.placement)]},
           {"schedule_seed", c.schedule_seed},
           {"runs", c.runs}};
+  if (!c.target_folder.empty()) json["target_folder"] = c.target_folder;
+  return json;
 }
 
 std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
@@ -238,11 +240,25 @@ void CaseFile::read_header() {
   arch_ = to_string(to_value(require(*json_, "arch")));
 }
 
+fs::path CaseFile::find_target_file() const {
+  const fs::path name = target_;
+  if (!name.has_extension()) return name;
+  std::vector<fs::path> places{name};
+  for (fs::path folder = fs::absolute(path_).lexically_normal(); folder.has_relative_path();) {
+    folder = folder.parent_path();
+    places.push_back(folder / name);
+  }
+  if (const Json& folder = json_->value("target_folder", Json()); folder.is_string()) places.push_back(folder.get<std::string>() / name.filename());
+  std::error_code ignored;
+  const auto found = std::ranges::find_if(places, [&](const fs::path& place) { return fs::exists(place, ignored); });
+  return found == places.end() ? name : fs::absolute(*found).lexically_normal();
+}
+
 Case CaseFile::read(const Space& space) const {
   return naming(path_, [&] {
     // "finding" and "note" are for people: what was seen, and why the case is kept.
     const Section section(*json_, "the case",
-                          {"format", "target", "arch", "fault", "faults", "config", "problem", "inputs", "placement",
+                          {"format", "target", "target_folder", "arch", "fault", "faults", "config", "problem", "inputs", "placement",
                            "schedule_seed", "runs", "finding", "note"});
     Case c{.target = target_, .arch = space.arch()};
     c.config = read_config(require(*json_, "config"), space);

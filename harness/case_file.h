@@ -27,9 +27,13 @@ class CaseFile {
   CaseFile(const Json& json, fs::path path);
 
   [[nodiscard]] const fs::path& path() const { return path_; }
-  // A built-in name, or a path that can be opened from here.
+  // A built-in name, or a path as the user gave it.
   [[nodiscard]] const std::string& target() const { return target_; }
   [[nodiscard]] const std::string& arch() const { return arch_; }
+
+  // A relative path is tried from the current folder, from each folder above the case file, and then where it was
+  // when the case was saved. Where none has it, or it is no path, this is `target` itself.
+  [[nodiscard]] fs::path find_target_file() const;
 
   // A legal case of `space`.
   [[nodiscard]] Case read(const Space& space) const;

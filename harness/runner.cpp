@@ -127,10 +127,13 @@ Outcome Runner::execute(const Job& job) { return std::move(execute(std::array{&j
 
 // Every run is judged against the same proof, so runs that merely round differently are no finding.
 Result Runner::conclude(Trial& trial, Outcome outcome) {
+  constexpr int64_t kEnoughFailures = 12;
   Result first = conclude_one_run(trial, std::move(outcome));
   if (first.status == Status::refused || first.status == Status::unrunnable) return first;
   int64_t failures = first.failed() ? 1 : 0;
   for (int64_t run = 1; run < trial.c.runs; ++run) {
+    // Hangs and crashes are slow to repeat, and what has failed every time so far is no intermittent failure.
+    if (failures == run && (run == kEnoughFailures || first.kind == Kind::hang)) return first;
     ++trial.job.options.schedule.seed;
     Result again = conclude_one_run(trial, execute(trial.job));
     failures += again.failed() ? 1 : 0;

@@ -50,7 +50,7 @@ std::string render_problem(const Json& problem) {
   std::vector<std::string> words;
   for (const auto& [name, value] : problem.items()) {
     const ProblemKey* key = find_problem_key(name);
-    const bool usual = key != nullptr && (value.empty() || plain(value) == (key->follows.empty() ? std::string(key->values) : plain(problem[std::string(key->follows)])));
+    const bool usual = key != nullptr && (value.empty() || plain(value) == key->values || (!key->follows.empty() && value == problem[std::string(key->follows)]));
     if (!usual || name == "a_type" || name == "d_type") words.push_back(name + "=" + plain(value));
   }
   return wrapped(words, " ");
@@ -112,10 +112,12 @@ std::string render_finding(const Json& finding, const Json& c, const std::string
   for (const auto& [name, value] : c["config"].items()) config.push_back(name + "=" + plain(value));
   std::vector<std::string> faults;
   for (const Json& fault : c["faults"]) faults.push_back(fault);
+  const std::string detail = finding["detail"];
+  const std::string result = detail.starts_with(plain(finding["reason"])) ? detail : plain(finding["reason"]) + "\n" + detail;
   return fmt::format("FINDING: {}\n", plain(finding["title"])) +
          field("seen", fmt::format("on {} ({}), after {:.1f} s", plain(finding["arch"]), plain(finding["execution"]), finding["found_after_seconds"].get<double>())) +
          field("config", wrapped(config, " ")) + field("problem", render_problem(c["problem"])) + field("seeded", join_words(faults)) +
-         field("result", plain(finding["reason"]) + "\n" + plain(finding["detail"])) + field("replay", "tilefuzz replay " + for_shell(path));
+         field("result", result) + field("replay", "tilefuzz replay " + for_shell(path));
 }
 
 std::string render_summary(const Json& summary) {

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "harness/compile/cache.h"
+#include "harness/compile/includes.h"
 #include "harness/compile/toolchain.h"
 #include "harness/result.h"
 #include "harness/system/process.h"
@@ -13,11 +14,12 @@
 namespace tilefuzz {
 namespace {
 
-std::string cache_key(const Code& code, const Toolchain& toolchain, const std::string& arch) {
-  std::string all;
+std::string cache_key(const Code& code, const Toolchain& toolchain, const std::string& arch, const std::string& includes) {
+  std::string all = includes;
   const auto add = [&](const std::string& part) { all += std::to_string(part.size()) + ':' + part; };
   add(toolchain.version);
-  const std::vector<std::string> command = toolchain.command(code, arch);
+  // Included files count by their content, so that the key does not depend on where a checkout lies.
+  const std::vector<std::string> command = toolchain.command({.name = code.name, .flags = code.flags}, arch);
   for (size_t i = 1; i < command.size(); ++i) add(command[i]);
   add(code.bytes);
   for (const auto& [name, text] : code.headers) {
@@ -55,7 +57,9 @@ std::string run_compiler(const Code& code, const Toolchain& toolchain, const std
 
 std::string compile_source(const Code& code, const std::string& arch, const Cancel& cancel) {
   const Toolchain& toolchain = toolchain_for(arch);
-  const std::string key = cache_key(code, toolchain, arch);
+  const std::optional<std::string> includes = hash_includes(code);
+  if (!includes) return run_compiler(code, toolchain, arch, cancel);
+  const std::string key = cache_key(code, toolchain, arch, *includes);
   if (std::optional<std::string> image = read_cache(key)) return std::move(*image);
   std::string image = run_compiler(code, toolchain, arch, cancel);
   write_cache(key, image);

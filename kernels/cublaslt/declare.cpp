@@ -66,9 +66,8 @@ void declare_epilogue(Declare& t) {
   t.choice("beta", {0, 0, 0, 0, 1, 1, -1, 2, 0.5});
   t.choice("c", {"none", "separate", "in_place"});
   t.choice("bias", {"none", "none", "row", "col"});
-  t.rule("d_type != i32 or (alpha in (0, 1) and beta in (0, 1))", "an i32 output takes an alpha and a beta of 0 or 1");
-  t.rule("bias == none or bias == (d_layout == col ? row : col)", "the bias runs along D's contiguous axis");
-  t.checked_rule("bias == none or d_layout == col or row_major == transposed", "an epilogue needs a column-major D");
+  t.rule("d_type != i32 or (alpha % 1 == 0 and beta % 1 == 0)", "an i32 output takes a whole alpha and beta");
+  t.rule("bias in (none, d_layout == row and row_major == transposed ? col : row)", "the bias has a value for each row of what the library is told is D");
   t.checked_rule("bias == none or a_type != i8 or d_type == i8", "of the integer kernels, only those with an i8 output have a bias");
 }
 
@@ -78,15 +77,15 @@ void declare_shapes(Declare& t) {
   t.choice("d_layout", {"col", "row"});
   t.range("batch", 1, 1 << 17);
   for (const char* key : {"m", "n", "k"}) t.range(key, 1, 1 << 24);
-  t.checked_rule("not is_narrow or sm >= 100 or (a_layout == row and b_layout == col)", "before sm_100, fp8 operands run along K");
+  t.checked_rule("not is_narrow or (is_fp8 and sm >= 100 and sm < 120) or (a_layout == row and b_layout == col)", "narrow floats run along K, but for fp8 on sm_100");
   t.checked_rule("not is_integer(d_type) or (a_layout == row and b_layout == col)", "integer operands run along K");
   t.checked_rule("(bits(a_type) > 8 or d_type == f32 and a_type == i8) or d_layout == col or row_major == transposed", "8-bit kernels need a column-major D");
 
   t.define("granule", "is_narrow ? 128 : a_type == i8 ? 32 : 8");  // In bits.
   const char* reason = "narrow floats are aligned to 16 bytes, and integers to 4";
-  t.checked_rule("not is_narrow or k * bits(a_type) % granule == 0", reason);
-  t.checked_rule("not is_narrow or d_layout == row or m * bits(d_type) % granule == 0", reason);
-  t.checked_rule("not is_narrow or d_layout == col or n * bits(d_type) % granule == 0", reason);
+  t.checked_rule("bits(a_type) > 8 or k * bits(a_type) % granule == 0", reason);
+  t.checked_rule("bits(a_type) > 8 or d_layout == row or m * bits(d_type) % granule == 0", reason);
+  t.checked_rule("bits(a_type) > 8 or d_layout == col or n * bits(d_type) % granule == 0", reason);
   for (const std::string x : {"a", "b", "c", "d"}) {
     t.range(x + "_pad", 0, 4096);
     t.range(x + "_offset", 0, 256);

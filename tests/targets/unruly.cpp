@@ -1,0 +1,77 @@
+// A plain GEMM that misbehaves in one way for each value of `trouble`, when m is 3. It runs on AMD and on NVIDIA.
+#include <tilefuzz/target.hpp>
+
+#include <cstdlib>
+
+namespace {
+
+constexpr const char* kSource = R"(
+#ifdef __HIP__
+#define GLOBAL __attribute__((global))
+#define THREAD __builtin_amdgcn_workitem_id_x()
+#define BLOCK __builtin_amdgcn_workgroup_id_x()
+#define TRAP __builtin_trap()
+#define SHARED __attribute__((shared))
+#define SPIN for (volatile long long i = 0; i < nanoseconds; i = i + 1) {}
+#else
+#define GLOBAL __global__
+#define THREAD threadIdx.x
+#define BLOCK blockIdx.x
+#define TRAP __trap()
+#define SHARED __shared__
+#define NOW(t) asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(t))
+#define SPIN long long start, now; NOW(start); do { NOW(now); } while (now - start < nanoseconds);
+#endif
+enum { none, wild_write, over_read, spin, trap, skip_output, write_input, write_padding, accumulate, race, bad_code, host_abort };
+
+extern "C" GLOBAL void gemm(float* a, const float* b, float* d, int m, int n, int k, int ldd, long long nanoseconds) {
+  const int trouble = m == 3 ? TROUBLE : none;
+  static_assert(TROUBLE != bad_code, "this config does not compile");
+  SHARED volatile float one;
+  if (THREAD == 64) one = 1;
+  const int i = BLOCK * 128 + THREAD;
+  if (i >= m * n) return;
+  float sum = 0;
+  for (int j = 0; j < k; ++j) sum += a[i / n * k + j] * b[j * n + i % n];
+  float* out = &d[i / n * ldd + i % n];
+  if (trouble == wild_write) d[1LL << 36] = 0;
+  if (trouble == over_read) sum += 0 * static_cast<volatile float*>(a)[m * k + 3];
+  if (trouble == spin && i == 0) { SPIN }
+  if (trouble == trap) TRAP;
+  if (trouble == skip_output && i == m * n - 1) return;
+  if (trouble == write_input && i == 0) a[0] = 1234;
+  if (trouble == write_padding && ldd > n) d[n] = 0;
+  if (trouble == accumulate) sum += *out;
+  if (trouble == race) sum *= one;
+  *out = sum;
+}
+)";
+
+void declare(tilefuzz::Declare& t) {
+  t.archs({"gfx942", "gfx950", "sm_80+"});
+  t.choice("a_type", {"f32"});
+  t.choice("trouble", {"none", "wild_write", "over_read", "spin", "trap", "skip_output", "write_input", "write_padding", "accumulate", "race", "bad_code", "host_abort"});
+  t.choice("unroll", {1, 2});
+  t.range("m", 1, 8);
+  t.range("n", 1, 40);
+  t.range("k", 1, 40);
+  t.range("d_pad", 0, 4);
+  t.alignment(4);
+}
+
+void build(tilefuzz::Build& b) {
+  b.source("unruly.cu", kSource);
+  b.define("TROUBLE", b.text("trouble"));
+}
+
+void run(tilefuzz::Run& r) {
+  if (r.holds("trouble == host_abort and m == 3")) std::abort();
+  const auto count = [&](const char* key) { return static_cast<int>(r.integer(key)); };
+  // The spin ends by itself, after ten times a watchdog of one second: a GPU may be shared.
+  const long long spin_nanoseconds = 10'000'000'000;
+  r.launch("gemm", r.integer("ceil_div(m * n, 128)"), 128, 0, r.data("a"), r.data("b"), r.data("d"), count("m"), count("n"), count("k"), count("ldd"), spin_nanoseconds);
+}
+
+}  // namespace
+
+TILEFUZZ_TARGET(declare, build, run)
