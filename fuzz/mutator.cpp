@@ -54,7 +54,6 @@ Mutator::BuildKey Mutator::draw_build_key(const std::optional<Sweep>& parent) {
 
 Sweep Mutator::next(const std::optional<Sweep>& parent) {
   constexpr size_t kLookAhead = 2;
-  constexpr int64_t kMostSweeps = 12;
   Sweep sweep;
   std::vector<Choices> ancestors = parent ? parent->problems : std::vector<Choices>{};
   if (sweeps_left_ == 0) {
@@ -65,8 +64,7 @@ Sweep Mutator::next(const std::optional<Sweep>& parent) {
     const BuildKey key = std::move(upcoming_.front());
     upcoming_.pop_front();
     sweep.build = current_ = key.choices;
-    // A short run needs many build keys; a long one can give each more time.
-    sweeps_left_ = key.is_seed ? 1 : std::min(3 + build_keys_++ / 4, kMostSweeps);
+    sweeps_left_ = key.is_seed ? 1 : std::min(3 + static_cast<int64_t>(static_cast<double>(build_keys_++) * pace_.growth), pace_.most);
     if (key.is_seed) sweep.problems = ancestors = {key.choices};
   } else {
     sweep.build = parent && random_.one_in(6) ? parent->build : current_;

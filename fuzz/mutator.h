@@ -25,9 +25,16 @@ struct Sweep {
 
 class Mutator {
  public:
+  // A short run needs many build keys, and a long one can give each more time: the sweeps for each start at a few,
+  // and grow by `growth` with each key, up to `most`.
+  struct Pace {
+    double growth;
+    int64_t most;
+  };
+
   // `prefetch` is told of each build key some time before it is used.
-  Mutator(const Generator& generator, uint64_t seed, std::vector<Case> seeds, std::function<void(const Case&)> prefetch)
-      : generator_(generator), random_(seed), seeds_(std::move(seeds)), prefetch_(std::move(prefetch)) {}
+  Mutator(const Generator& generator, uint64_t seed, Pace pace, std::vector<Case> seeds, std::function<void(const Case&)> prefetch)
+      : generator_(generator), pace_(pace), random_(seed), seeds_(std::move(seeds)), prefetch_(std::move(prefetch)) {}
 
   // `parent` is the one that libFuzzer chose from its corpus.
   Sweep next(const std::optional<Sweep>& parent);
@@ -40,6 +47,7 @@ class Mutator {
   BuildKey draw_build_key(const std::optional<Sweep>& parent);
 
   const Generator& generator_;
+  Pace pace_;
   Random random_;
   std::vector<Case> seeds_;
   std::function<void(const Case&)> prefetch_;

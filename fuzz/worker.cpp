@@ -42,7 +42,7 @@ class Worker {
         triage_(runner_, journal_, job_.out, job_.device.execution(), kMostShrinking),
         generator_(space_, {.target = job_.target.name, .target_folder = job_.target.folder, .faults = job_.faults}, job_.pins, job_.device.emulated()),
         corpus_(job_.corpus, space_, job_.target.name),
-        mutator_(generator_, job_.seed, own_seeds(), [this](const Case& c) { runner_.prefetch(c); }) {}
+        mutator_(generator_, job_.seed, pace(), own_seeds(), [this](const Case& c) { runner_.prefetch(c); }) {}
 
   size_t mutate(std::span<uint8_t> buffer, size_t size) {
     const std::vector<uint64_t> words = mutator_.next(Sweep::parse(buffer.first(size))).serialise();
@@ -82,6 +82,13 @@ class Worker {
   }
 
  private:
+  // On a GPU a case costs less beside a compile, and a library has nothing to compile.
+  [[nodiscard]] Mutator::Pace pace() const {
+    if (job_.target.declaration.is_library) return {.growth = 0, .most = 1};
+    if (job_.device.emulated()) return {.growth = job_.workers / 8.0, .most = 12};
+    return {.growth = job_.workers / 4.0, .most = 48};
+  }
+
   [[nodiscard]] std::vector<Case> own_seeds() const {
     std::vector<Case> seeds;
     for (size_t i = job_.worker; i < corpus_.seeds().size(); i += job_.workers) {

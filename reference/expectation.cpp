@@ -22,7 +22,7 @@ struct Line {
   double largest_scale = 0;
   bool has_subnormals = false;
   bool is_kept_exactly = true;  // No value can be cut short or flushed on its way to the multiplier.
-  bool may_overflow = false;    // A folded value can leave f16's range.
+  bool may_overflow = false;    // A value can become infinite as it is rounded, or multiplied by its scale or alpha.
 };
 
 // A factor, made ready for the three products: of values, of sizes, and of what may be flushed to zero.
@@ -39,12 +39,15 @@ int significant_bits(uint64_t fraction_bits) { return 53 - std::countr_zero(frac
 // The narrowest formats have too few codes to give up their subnormals; no hardware flushes them.
 bool may_flush(const Format& format, const Numerics& numerics) { return numerics.flushes_subnormals && format.bits > 6; }
 
-Prepared prepare(const Factor& factor, const Numerics& numerics) {
+// Alpha, like a scale, may be multiplied into either operand first.
+Prepared prepare(const Factor& factor, const Numerics& numerics, double alpha) {
   const Format& format = format_of(factor.type);
   const bool folded = factor.scaled() && numerics.folds_scales;
   const double min_normal = format.min_normal();
   const double flush_below = may_flush(format, numerics) ? min_normal : 0;
-  const double folded_flush_below = folded ? kFoldRange.min_normal() : 0;
+  const Format& range = folded ? kFoldRange : format_of(numerics.range);
+  const bool alpha_shrinks = alpha != 0 && alpha < 1 && !range.is_integer();
+  const double folded_flush_below = folded || alpha_shrinks ? range.min_normal() / (alpha_shrinks ? alpha : 1) : 0;
 
   Prepared out{.lines = std::vector<Line>(factor.all_lines()),
                .values = std::vector<double>(factor.values.size()),
@@ -83,7 +86,8 @@ Prepared prepare(const Factor& factor, const Numerics& numerics) {
         }
       }
     }
-    line.may_overflow = folded && largest * (1 + out.rounding) > kFoldRange.max;
+    const double rounded_up = largest * (1 + out.rounding);
+    line.may_overflow = rounded_up > format_of(Type::f32).max || ((folded || alpha > 1) && rounded_up * std::max(alpha, 1.0) > range.max);
     if (significant_bits(value_bits) > numerics.operand_bits ||
         (folded && significant_bits(scaled_bits) > kFoldPrecision.precision())) {
       line.is_kept_exactly = false;
@@ -253,8 +257,8 @@ std::vector<double> flushable_terms(const Problem& problem, const Prepared& a, c
 }  // namespace
 
 std::vector<Expected> expect(const Problem& problem, const Operands& x, const Numerics& numerics) {
-  const Prepared a = prepare(x.a, numerics);
-  const Prepared b = prepare(x.b, numerics);
+  const Prepared a = prepare(x.a, numerics, std::abs(problem.alpha));
+  const Prepared b = prepare(x.b, numerics, std::abs(problem.alpha));
   const std::vector<double> values = multiply(problem, a.values, b.values);
   const std::vector<double> sizes = multiply(problem, a.sizes, b.sizes);
   const std::vector<double> flushable = flushable_terms(problem, a, b);

@@ -27,7 +27,8 @@ void declare_types(Declare& t) {
   t.define("is_fp8", "a_type in (e4m3, e5m2)");
   t.define("is_narrow", "is_fp8 or a_type == e2m1");
   t.define("sums_in_f16", "compute == fast and a_type == f16 and d_type == f16");
-  t.define("reduces_in_d_type", "reduction == any and bits(d_type) == 16");
+  // Some algorithms add the bias in a second kernel, to a product that is already rounded to D's type.
+  t.define("sums_in_d_type", "(reduction == any or bias != none) and bits(d_type) == 16");
 
   t.rule("a_type == b_type or (is_fp8 and b_type in (e4m3, e5m2))", "only the 8-bit floats mix");
   t.rule("a_type != e5m2 or b_type != e5m2", "e5m2 does not multiply e5m2");
@@ -107,8 +108,8 @@ void declare_cublaslt(Declare& t) {
   declare_epilogue(t);
   declare_shapes(t);
 
-  t.numerics("window", "d_type == i32 ? 31 : reduces_in_d_type and d_type == bf16 ? 8 : reduces_in_d_type or sums_in_f16 ? 11 : is_fp8 ? 14 : 24");
-  t.numerics("range", "d_type == i32 ? i32 : d_type == f16 and (reduces_in_d_type or sums_in_f16) ? f16 : f32");
+  t.numerics("window", "d_type == i32 ? 31 : sums_in_d_type and d_type == bf16 ? 8 : sums_in_d_type or sums_in_f16 ? 11 : is_fp8 ? 14 : 24");
+  t.numerics("range", "d_type == i32 ? i32 : d_type == f16 and (sums_in_d_type or sums_in_f16) ? f16 : f32");
   t.numerics("operand_bits", "compute == fast ? 11 : 24");
   t.numerics("folds_scales", 0);
 }
