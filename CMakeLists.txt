@@ -65,3 +65,9 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(tilefuzz ${cli_sources})
 target_include_directories(tilefuzz SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
 target_link_libraries(tilefuzz PRIVATE tilefuzz_fuzz tilefuzz_reports tilefuzz_kernels ${LIBFUZZER})
+# So that it starts on other machines, and leaves a library that it loads free to bring a newer libstdc++.
+target_link_options(tilefuzz PRIVATE -static-libstdc++)
+
+if(TILEFUZZ_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -16,11 +16,14 @@ namespace tilefuzz {
 namespace {
 
 const kernels::Builtin* find_builtin(const std::string& name) {
-  const auto* found = std::ranges::find_if(kernels::kBuiltins, [&](const kernels::Builtin& b) { return b.name == name; });
+  const auto* found =
+      std::ranges::find_if(kernels::kBuiltins, [&](const kernels::Builtin& b) { return b.name == name; });
   return found == kernels::kBuiltins.end() ? nullptr : found;
 }
 
-bool is_same_hardware(const std::string& a, const std::string& b) { return a == b || (sm_of(a) != 0 && sm_of(a) == sm_of(b)); }
+bool is_same_hardware(const std::string& a, const std::string& b) {
+  return a == b || (sm_of(a) != 0 && sm_of(a) == sm_of(b));
+}
 
 }  // namespace
 
@@ -31,8 +34,10 @@ std::vector<std::string> builtin_names() {
 }
 
 Target open_target(const std::string& name, const fs::path& file) {
-  if (looks_like_path(name)) return open_user_target(fs::path(name).lexically_normal(), file.empty() ? fs::path(name) : file);
-  if (find_builtin(name) == nullptr) throw BadInput(fmt::format("there is no target '{}'. {}", name, suggest(name, builtin_names())));
+  if (looks_like_path(name))
+    return open_user_target(fs::path(name).lexically_normal(), file.empty() ? fs::path(name) : file);
+  if (find_builtin(name) == nullptr)
+    throw BadInput(fmt::format("there is no target '{}'. {}", name, suggest(name, builtin_names())));
   Target target{.name = name, .host_command = {own_executable(), "__host", name}};
   target.load_declaration();
   return target;
@@ -64,8 +69,11 @@ const std::vector<DeviceSpec>& local_gpus() {
 std::optional<DeviceSpec> choose_device(const Target& target, const std::string& arch) {
   std::vector<DeviceSpec> devices = local_gpus();
   for (const std::string& emulated : emulated_archs()) devices.push_back(DeviceSpec::find("emu:" + emulated));
-  std::erase_if(devices, [&](const DeviceSpec& d) { return !target.declaration.supports(d.arch) || (!arch.empty() && !is_same_hardware(arch, d.arch)); });
-  const auto usable = std::ranges::find_if(devices, [&](const DeviceSpec& d) { return why_unavailable(target, d).empty(); });
+  std::erase_if(devices, [&](const DeviceSpec& d) {
+    return !target.declaration.supports(d.arch) || (!arch.empty() && !is_same_hardware(arch, d.arch));
+  });
+  const auto usable =
+      std::ranges::find_if(devices, [&](const DeviceSpec& d) { return why_unavailable(target, d).empty(); });
   if (usable != devices.end()) return *usable;
   return devices.empty() ? std::nullopt : std::optional(devices.front());
 }
@@ -74,7 +82,8 @@ std::string why_unavailable(const Target& target, const std::optional<DeviceSpec
   const Declaration& declaration = target.declaration;
   const std::string archs = join_words(declaration.archs, "or");
   if (!device) return fmt::format("it needs {}, and this machine has no such GPU or emulator", archs);
-  if (!declaration.supports(device->arch)) return fmt::format("it needs {}, and {} is {}", archs, device->name(), device->arch);
+  if (!declaration.supports(device->arch))
+    return fmt::format("it needs {}, and {} is {}", archs, device->name(), device->arch);
   if (declaration.is_library) return device->emulated() ? "a library target needs a GPU" : target.missing_library();
   try {
     if (device->emulated()) const emu::Disassembler probe(device->arch);

@@ -35,12 +35,11 @@ std::string describe_driver(const GpuDriver& driver, const std::string& prefix) 
 }
 
 std::string describe_cublaslt() {
-  const auto library = SharedLibrary::find({"libcublasLt.so.13", "libcublasLt.so.12"});
-  if (!library) throw CannotCheck("libcublasLt.so.13 or libcublasLt.so.12 was not found");
+  const SharedLibrary library = SharedLibrary::require({"libcublasLt.so.13", "libcublasLt.so.12"});
   size_t (*get_version)() = nullptr;
-  library->bind(get_version, "cublasLtGetVersion");
+  library.bind(get_version, "cublasLtGetVersion");
   const size_t version = get_version();
-  return fmt::format("version {}.{}.{} ({})", version / 10'000, version / 100 % 100, version % 100, library->path());
+  return fmt::format("version {}.{}.{} ({})", version / 10'000, version / 100 % 100, version % 100, library.path());
 }
 
 void report_windows(const Target& target, const DeviceSpec& gpu) {
@@ -48,7 +47,8 @@ void report_windows(const Target& target, const DeviceSpec& gpu) {
   fmt::print("\nBits that each instruction of {} keeps of a sum, measured on {} (hardware):\n", target.name, gpu.model);
   Session session(target, gpu, kWatchdogSeconds);
   for (const Window& window : measure_windows(session.runner, {.target = target.name})) {
-    fmt::print("  {:<56} {}{}; the target declares {}{}\n", window.instruction, window.measured, window.measured == window.limit ? " or more" : "", window.declared,
+    fmt::print("  {:<56} {}{}; the target declares {}{}\n", window.instruction, window.measured,
+               window.measured == window.limit ? " or more" : "", window.declared,
                window.measured < window.declared ? ", which is TOO MANY: expect false alarms" : "");
   }
 }
@@ -78,7 +78,8 @@ int doctor_command() {
   for (const DeviceSpec& gpu : local_gpus()) {
     for (const std::string& name : builtin_names()) {
       const Target target = open_target(name);
-      const bool names_atoms = std::ranges::count(target.declaration.defines, "atom_m", &Declaration::Pairs::value_type::first) > 0;
+      const bool names_atoms =
+          std::ranges::count(target.declaration.defines, "atom_m", &Declaration::Pairs::value_type::first) > 0;
       if (names_atoms && why_unavailable(target, gpu).empty()) report_windows(target, gpu);
     }
   }

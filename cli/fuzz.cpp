@@ -23,14 +23,18 @@ struct Plan {
 };
 
 CampaignOptions read_options(const FuzzOptions& given) {
-  CampaignOptions options{.seed = given.seed.empty() ? std::random_device()() % 1'000'000'000 : static_cast<uint64_t>(parse_count(given.seed, "--seed", 0, kLargest)),
-                          .jobs = given.jobs.empty() ? available_cores() : static_cast<int>(parse_count(given.jobs, "--jobs", 1, 1024)),
-                          .watchdog_seconds = parse_duration(given.run.watchdog, "--watchdog"),
-                          .corpus = given.corpus,
-                          .out = given.run.out.empty() ? kDefaultOut : given.run.out};
+  CampaignOptions options{
+      .seed = given.seed.empty() ? std::random_device()() % 1'000'000'000
+                                 : static_cast<uint64_t>(parse_count(given.seed, "--seed", 0, kLargest)),
+      .jobs = given.jobs.empty() ? available_cores() : static_cast<int>(parse_count(given.jobs, "--jobs", 1, 1024)),
+      .watchdog_seconds = parse_duration(given.run.watchdog, "--watchdog"),
+      .corpus = given.corpus,
+      .out = given.run.out.empty() ? kDefaultOut : given.run.out};
   if (!given.cases.empty()) options.cases = parse_count(given.cases, "--cases", 1, kLargest);
-  if (!given.time.empty() || given.cases.empty()) options.seconds = parse_duration(given.time.empty() ? "60s" : given.time, "--time");
-  if (!given.max_findings.empty()) options.max_findings = parse_count(given.max_findings, "--max-findings", 1, kLargest);
+  if (!given.time.empty() || given.cases.empty())
+    options.seconds = parse_duration(given.time.empty() ? "60s" : given.time, "--time");
+  if (!given.max_findings.empty())
+    options.max_findings = parse_count(given.max_findings, "--max-findings", 1, kLargest);
   return options;
 }
 
@@ -39,7 +43,8 @@ Pins read_pins(const std::vector<std::string>& given) {
   Pins pins;
   for (const std::string& pin : given) {
     const size_t equals = pin.find('=');
-    if (equals == std::string::npos || equals == 0) throw BadInput(fmt::format("--set '{}' should be KEY=VALUE, such as m=1..64 or a_scale=row", pin));
+    if (equals == std::string::npos || equals == 0)
+      throw BadInput(fmt::format("--set '{}' should be KEY=VALUE, such as m=1..64 or a_scale=row", pin));
     std::string& values = pins[std::string(trim(std::string_view(pin).substr(0, equals)))];
     values += (values.empty() ? "" : ",") + pin.substr(equals + 1);
   }
@@ -66,10 +71,13 @@ void deal_pins_and_faults(std::vector<Subject>& subjects, const FuzzOptions& giv
     }
   }
   for (const auto& [key, values] : pins) {
-    if (std::ranges::count(keys, key) == 0) throw BadInput(fmt::format("--set {}={}: there is no key '{}'. {}", key, values, key, suggest(key, keys)));
+    if (std::ranges::count(keys, key) == 0)
+      throw BadInput(fmt::format("--set {}={}: there is no key '{}'. {}", key, values, key, suggest(key, keys)));
   }
   for (const std::string& fault : given.faults) {
-    if (std::ranges::count(faults, fault) == 0) throw BadInput(fmt::format("--fault: there is no fault '{}' in these targets. {}", fault, suggest(fault, faults)));
+    if (std::ranges::count(faults, fault) == 0)
+      throw BadInput(
+          fmt::format("--fault: there is no fault '{}' in these targets. {}", fault, suggest(fault, faults)));
   }
 }
 
@@ -81,7 +89,8 @@ Plan make_plan(const FuzzOptions& given) {
     const auto same = [&](const Subject& subject) { return subject.target.name == target.name; };
     if (std::ranges::none_of(subjects, same)) subjects.push_back({.target = std::move(target)});
   }
-  const std::optional<DeviceSpec> chosen = given.run.device == "auto" ? std::nullopt : std::optional(DeviceSpec::find(given.run.device));
+  const std::optional<DeviceSpec> chosen =
+      given.run.device == "auto" ? std::nullopt : std::optional(DeviceSpec::find(given.run.device));
   deal_pins_and_faults(subjects, given);
 
   Plan plan;
@@ -90,15 +99,18 @@ Plan make_plan(const FuzzOptions& given) {
     const std::string obstacle = why_unavailable(subject.target, device);
     // A target that was asked for, by its name or by a fault's, is never passed over in silence.
     const bool asked_for = named || !subject.faults.empty();
-    if (!obstacle.empty() && asked_for) plan.unavailable.push_back(fmt::format("{} cannot run: {}", subject.target.name, obstacle));
-    if (!obstacle.empty() || !device || (!asked_for && !chosen && device->emulated() && !local_gpus().empty())) continue;
+    if (!obstacle.empty() && asked_for)
+      plan.unavailable.push_back(fmt::format("{} cannot run: {}", subject.target.name, obstacle));
+    if (!obstacle.empty() || !device || (!asked_for && !chosen && device->emulated() && !local_gpus().empty()))
+      continue;
     subject.device = *device;
     const Space space(subject.target.declaration, device->arch);
     const Generator legal_cases_exist(space, {}, subject.pins, device->emulated());
     plan.subjects.push_back(std::move(subject));
   }
   if (plan.subjects.empty()) {
-    throw CannotCheck((named ? join_words(plan.unavailable) : "no built-in target can run on this device") + ". `tilefuzz doctor` lists what this machine has.");
+    throw CannotCheck((named ? join_words(plan.unavailable) : "no built-in target can run on this device") +
+                      ". `tilefuzz doctor` lists what this machine has.");
   }
   return plan;
 }
@@ -120,8 +132,10 @@ int fuzz_command(const FuzzOptions& given) {
   interrupted();
   const CampaignResult result = run_campaign(
       plan.subjects, options,
-      {.progress = [&](const Json& target, double seconds, int64_t findings, bool shrinking) { status.show(render_progress(target, seconds, findings, shrinking), seconds); },
-       .found = [&](const Json& finding) {
+      {.progress = [&](const Json& target, double seconds, int64_t findings,
+                       bool shrinking) { status.show(render_progress(target, seconds, findings, shrinking), seconds); },
+       .found =
+           [&](const Json& finding) {
              status.clear();
              print_finding(finding, options.out);
            },

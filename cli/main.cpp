@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <CLI/CLI.hpp>
 
@@ -13,22 +14,39 @@ namespace tilefuzz {
 namespace {
 
 void add_run_options(CLI::App& command, RunOptions& options, const std::string& out_help) {
-  command.add_option("--device", options.device, "auto (a GPU if there is one, else the emulator), cuda[:N], hip[:N] or emu:ARCH")->type_name("D");
+  command
+      .add_option("--device", options.device,
+                  "auto (a GPU if there is one, else the emulator), cuda[:N], hip[:N] or emu:ARCH")
+      ->type_name("D");
   command.add_option("--out", options.out, out_help)->type_name("DIR");
-  command.add_option("--watchdog", options.watchdog, "How long one case may run on a GPU before it has hung (default 10s)")->type_name("TIME");
+  command
+      .add_option("--watchdog", options.watchdog, "How long one case may run on a GPU before it has hung (default 10s)")
+      ->type_name("TIME");
 }
 
 void add_fuzz_options(CLI::App& command, FuzzOptions& options) {
-  command.add_option("target", options.targets, "Built-in names, or your own .cpp or .so (default: every built-in one that runs on the device)")->type_name("");
+  command
+      .add_option("target", options.targets,
+                  "Built-in names, or your own .cpp or .so (default: every built-in one that runs on the device)")
+      ->type_name("");
   add_run_options(command, options.run, "Where the summary and the findings go (default tilefuzz-out)");
-  command.add_option("--time", options.time, "How long to run, such as 90s or 10m (default 60s, unless --cases is given)")->type_name("TIME");
+  command
+      .add_option("--time", options.time, "How long to run, such as 90s or 10m (default 60s, unless --cases is given)")
+      ->type_name("TIME");
   command.add_option("--cases", options.cases, "Stop after this many judged cases")->type_name("N");
   command.add_option("--seed", options.seed, "Default: a new one, which is printed")->type_name("N");
   command.add_option("--jobs", options.jobs, "Workers (default: one for each core)")->type_name("N");
-  command.add_option("--set", options.pins, "Pin a key of the problem or the config, such as m=1..64 or a_scale=row,tensor")->type_name("KEY=V[,V...]")->allow_extra_args(false);
-  command.add_option("--fault", options.faults, "Apply one of a built-in kernel's seeded faults")->type_name("NAME")->allow_extra_args(false);
+  command
+      .add_option("--set", options.pins,
+                  "Pin a key of the problem or the config, such as m=1..64 or a_scale=row,tensor")
+      ->type_name("KEY=V[,V...]")
+      ->allow_extra_args(false);
+  command.add_option("--fault", options.faults, "Apply one of a built-in kernel's seeded faults")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
   command.add_option("--max-findings", options.max_findings, "Stop after this many findings")->type_name("N");
-  command.add_option("--corpus", options.corpus, "Start from the cases in this folder, and add new ones to it")->type_name("DIR");
+  command.add_option("--corpus", options.corpus, "Start from the cases in this folder, and add new ones to it")
+      ->type_name("DIR");
 }
 
 int run_command_line(int argc, char** argv) {
@@ -66,7 +84,8 @@ int run_command_line(int argc, char** argv) {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
-    throw BadInput(fmt::format("{}. See `tilefuzz {}--help`.", error.what(), app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " "));
+    throw BadInput(fmt::format("{}. See `tilefuzz {}--help`.", error.what(),
+                               app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " "));
   }
 
   if (list->parsed()) return list_command(as_json);
@@ -78,6 +97,9 @@ int run_command_line(int argc, char** argv) {
 
 // tilefuzz starts itself again for each of its helper processes.
 int run(int argc, char** argv) {
+  // Every case allocates and frees its operands. Handing them back to the system would cost a page fault for each page.
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
   const std::string_view role = argc > 2 ? argv[1] : "";
   if (role == "__worker") run_worker(std::stoi(argv[2]));
   if (role == "__host") return host_command({argv + 2, argv + argc});

@@ -50,7 +50,8 @@ class Groups {
       if (!targets_.contains(place)) targets_.emplace(place, open_target(file.target(), place));
       const Target& target = targets_.at(place);
       if (target.declaration.supports(file.arch())) return target;
-      throw BadInput(fmt::format("its arch is '{}', and {} runs on {}", file.arch(), target.name, join_words(target.declaration.archs)));
+      throw BadInput(fmt::format("its arch is '{}', and {} runs on {}", file.arch(), target.name,
+                                 join_words(target.declaration.archs)));
     } catch (const BadInput& error) {
       throw BadInput(fmt::format("bad case file {}: {}", file.path().string(), error.what()));
     }
@@ -58,10 +59,13 @@ class Groups {
 
   Group& group_for(const Target& target, const std::string& arch, const std::string& illegal) {
     for (Group& group : groups_) {
-      if (group.target == &target && group.arch == arch && illegal.empty() && !group.obstacle.starts_with("it is not legal")) return group;
+      if (group.target == &target && group.arch == arch && illegal.empty() &&
+          !group.obstacle.starts_with("it is not legal"))
+        return group;
     }
     const std::optional<DeviceSpec> device = chosen_ ? chosen_ : choose_device(target, arch);
-    std::string obstacle = device ? why_unavailable(target, device) : fmt::format("this machine has no {} GPU or emulator; --device names another", arch);
+    std::string obstacle = device ? why_unavailable(target, device)
+                                  : fmt::format("this machine has no {} GPU or emulator; --device names another", arch);
     if (!illegal.empty()) obstacle = "it is not legal there: " + illegal;
     return groups_.emplace_back(Group{.target = &target, .arch = arch, .device = device, .obstacle = obstacle});
   }
@@ -87,9 +91,12 @@ class Groups {
 };
 
 void print_result(const SavedCase& saved, const Group& group, const Result& result) {
-  const std::string where = group.obstacle.empty() && group.device ? fmt::format(" on {} ({})", group.device->name(), group.device->execution()) : "";
-  fmt::print("{}: {}{}{}\n", saved.path.string(), result.failed() ? fmt::format("FAILED, {}", name_of(result.kind)) : std::string(name_of(result.status)), where,
-             result.reason.empty() ? "" : ": " + result.reason);
+  const std::string where = group.obstacle.empty() && group.device
+                                ? fmt::format(" on {} ({})", group.device->name(), group.device->execution())
+                                : "";
+  fmt::print("{}: {}{}{}\n", saved.path.string(),
+             result.failed() ? fmt::format("FAILED, {}", name_of(result.kind)) : std::string(name_of(result.status)),
+             where, result.reason.empty() ? "" : ": " + result.reason);
   for (const std::string& line : split(result.detail, '\n')) {
     if (!line.empty()) fmt::print("    {}\n", line);
   }
@@ -99,7 +106,8 @@ void print_result(const SavedCase& saved, const Group& group, const Result& resu
 Json summarise(const Tally& tally, const Group& group) {
   if (group.device) return tally.summary(group.target->name, *group.device);
   // Nothing ran, on hardware or otherwise.
-  Json summary = tally.summary(group.target->name, {.api = DeviceSpec::Api::cuda, .arch = group.arch, .model = "absent"});
+  Json summary =
+      tally.summary(group.target->name, {.api = DeviceSpec::Api::cuda, .arch = group.arch, .model = "absent"});
   summary["device"] = "no device";
   return summary;
 }
@@ -110,12 +118,14 @@ Json run_group(const Group& group, double watchdog_seconds, const OnFailure& on_
   Tally tally;
   if (!group.obstacle.empty() || !group.device) {
     tally.unrunnable[group.obstacle] = std::ssize(group.cases);
-    for (const SavedCase& saved : group.cases) print_result(saved, group, {.status = Status::unrunnable, .reason = group.obstacle});
+    for (const SavedCase& saved : group.cases)
+      print_result(saved, group, {.status = Status::unrunnable, .reason = group.obstacle});
     return summarise(tally, group);
   }
   Session session(*group.target, *group.device, watchdog_seconds);
   for (size_t i = 0; i < group.cases.size(); ++i) {
-    for (size_t ahead = i; ahead < std::min(group.cases.size(), i + available_cores() + 1); ++ahead) session.runner.prefetch(group.cases[ahead].c);
+    for (size_t ahead = i; ahead < std::min(group.cases.size(), i + available_cores() + 1); ++ahead)
+      session.runner.prefetch(group.cases[ahead].c);
     const SavedCase& saved = group.cases[i];
     Result result{.status = Status::unrunnable, .reason = "the run was interrupted"};
     try {
@@ -173,10 +183,11 @@ int minimize_command(const std::string& path, const RunOptions& options) {
 
   const Descriptor journal_file = Descriptor::anonymous_file();
   Journal journal(journal_file.fd());
-  const Json target = run_group(groups.all().front(), watchdog, [&](Session& session, const SavedCase& saved, const Result& result) {
-    Triage(session.runner, journal, out, session.device.execution(), std::chrono::hours(24))
-        .handle({.c = saved.c, .result = result, .after_seconds = seconds_since(started)}, interrupted);
-  });
+  const Json target =
+      run_group(groups.all().front(), watchdog, [&](Session& session, const SavedCase& saved, const Result& result) {
+        Triage(session.runner, journal, out, session.device.execution(), std::chrono::hours(24))
+            .handle({.c = saved.c, .result = result, .after_seconds = seconds_since(started)}, interrupted);
+      });
   Json findings = Json::array();
   for (const Journal::Entry& entry : journal.read()) {
     findings.push_back(entry.summary);

@@ -35,7 +35,8 @@ void run_grid(const Launch& launch, const std::function<std::unique_ptr<Workgrou
       if (workgroup->finished()) {
         spare.push_back(std::move(workgroup));
       } else if (spent > launch.budget) {
-        throw Stop(Stop::Reason::hang, fmt::format("{} was still running after {} instructions", launch.kernel, launch.budget),
+        throw Stop(Stop::Reason::hang,
+                   fmt::format("{} was still running after {} instructions", launch.kernel, launch.budget),
                    workgroup->position());
       }
     }

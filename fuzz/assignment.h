@@ -12,8 +12,8 @@ namespace tilefuzz {
 
 // In shared memory.
 struct Control {
-  std::atomic<bool> interrupted;   // Stop at once.
-  std::atomic<bool> finished;      // Stop, but finish shrinking.
+  std::atomic<bool> interrupted;    // Stop at once.
+  std::atomic<bool> finished;       // Stop, but finish shrinking.
   std::atomic<int64_t> cases_left;  // Workers claim from it, and give back what they could not judge.
 };
 
@@ -39,7 +39,10 @@ struct Assignment {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, name, folder, host_command, host_environment, declaration)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceSpec, api, index, arch, model)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, target, device, faults, pins, seed, worker, workers, corpus, out, max_findings, watchdog_seconds, started, deadline, control_fd, journal_fd, executor_fd)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, cases, failed, checked_outputs, unchecked_outputs, refused, unrunnable, unchecked, relations, liberties, build_keys, shapes, notes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, target, device, faults, pins, seed, worker, workers, corpus, out,
+                                   max_findings, watchdog_seconds, started, deadline, control_fd, journal_fd,
+                                   executor_fd)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, cases, failed, checked_outputs, unchecked_outputs, refused, unrunnable,
+                                   unchecked, relations, liberties, build_keys, shapes, notes)
 
 }  // namespace tilefuzz

@@ -93,7 +93,8 @@ class Campaign {
   void fuzz(const Subject& subject, int64_t deadline) {
     const Clock::time_point begun = Clock::now();
     std::optional<ExecutorService> gpu;
-    if (!subject.device.emulated()) gpu.emplace(subject.target, subject.device, options_.jobs, options_.watchdog_seconds);
+    if (!subject.device.emulated())
+      gpu.emplace(subject.target, subject.device, options_.jobs, options_.watchdog_seconds);
     Assignment assignment{.target = subject.target,
                           .device = subject.device,
                           .faults = subject.faults,
@@ -120,8 +121,8 @@ class Campaign {
       if (seconds_since(shown) < 0.2) continue;
       shown = Clock::now();
       announce_findings(false);
-      observer_.progress(tally_.summary(subject.target.name, subject.device), seconds_since(begun), std::ssize(announced_),
-                         journal_.read().size() > announced_.size());
+      observer_.progress(tally_.summary(subject.target.name, subject.device), seconds_since(begun),
+                         std::ssize(announced_), journal_.read().size() > announced_.size());
     }
     if (gpu) gpu->note_output(tally_.notes);
   }
@@ -129,7 +130,8 @@ class Campaign {
   void hear_from(std::list<WorkerProcess>& workers) {
     std::vector<pollfd> sockets;
     sockets.reserve(workers.size());
-    for (const WorkerProcess& worker : workers) sockets.push_back({.fd = worker.connection().fd(), .events = POLLIN, .revents = 0});
+    for (const WorkerProcess& worker : workers)
+      sockets.push_back({.fd = worker.connection().fd(), .events = POLLIN, .revents = 0});
     if (poll(sockets.data(), sockets.size(), 50) <= 0) return;
     auto worker = workers.begin();
     for (const pollfd& socket : sockets) {
@@ -160,7 +162,8 @@ class Campaign {
     }
     if (exit.succeeded() || control_.interrupted) return std::nullopt;
     if ((exit.signal != SIGKILL && exit.signal != SIGTERM) || ++replacements_ > kMostReplacements) {
-      throw CannotCheck(fmt::format("a worker {}, which is a bug in tilefuzz. It wrote:\n{}", exit.describe(), tail_of(worker.output(), 10)));
+      throw CannotCheck(fmt::format("a worker {}, which is a bug in tilefuzz. It wrote:\n{}", exit.describe(),
+                                    tail_of(worker.output(), 10)));
     }
     tally_.notes.insert(fmt::format("a worker {}, and was replaced", exit.describe()));
     Assignment again = worker.assignment();
@@ -170,7 +173,8 @@ class Campaign {
 
   void announce_findings(bool unsettled_too) {
     for (const Journal::Entry& entry : journal_.read()) {
-      if ((entry.settled || unsettled_too) && announced_.insert(entry.summary["case"]).second) observer_.found(entry.summary);
+      if ((entry.settled || unsettled_too) && announced_.insert(entry.summary["case"]).second)
+        observer_.found(entry.summary);
     }
   }
 
@@ -190,7 +194,8 @@ class Campaign {
 
 }  // namespace
 
-CampaignResult run_campaign(const std::vector<Subject>& subjects, const CampaignOptions& options, const CampaignObserver& observer) {
+CampaignResult run_campaign(const std::vector<Subject>& subjects, const CampaignOptions& options,
+                            const CampaignObserver& observer) {
   return Campaign(options, observer).run(subjects);
 }
 

@@ -40,6 +40,7 @@ struct CampaignResult {
   std::exception_ptr error;
 };
 
-CampaignResult run_campaign(const std::vector<Subject>& subjects, const CampaignOptions& options, const CampaignObserver& observer);
+CampaignResult run_campaign(const std::vector<Subject>& subjects, const CampaignOptions& options,
+                            const CampaignObserver& observer);
 
 }  // namespace tilefuzz

@@ -21,7 +21,8 @@ void keep_named(std::vector<Enum>& weighted, std::span<const std::string_view> n
   const Domain wanted = Domain::parse(values);
   for (const Value& value : wanted.is_list() ? wanted.list() : std::vector{wanted.simplest()}) {
     if (std::ranges::find(names, to_string(value)) != names.end()) continue;
-    throw BadInput(fmt::format("'{}' is unknown. {}", to_string(value), suggest(to_string(value), {names.begin(), names.end()})));
+    throw BadInput(
+        fmt::format("'{}' is unknown. {}", to_string(value), suggest(to_string(value), {names.begin(), names.end()})));
   }
   std::erase_if(weighted, [&](Enum value) { return !wanted.contains(std::string(names[static_cast<size_t>(value)])); });
 }
@@ -46,7 +47,8 @@ std::vector<int64_t> draw_groups(int64_t count, int64_t m, Random& random) {
 // One reading of a list of choices.
 class Generator::Draw {
  public:
-  Draw(const Generator& generator, const Choices& choices) : generator_(generator), space_(generator.space_), choices_(choices), solver_(generator.pinned_) {}
+  Draw(const Generator& generator, const Choices& choices)
+      : generator_(generator), space_(generator.space_), choices_(choices), solver_(generator.pinned_) {}
 
   std::optional<Case> make_case(const Case* sweep) {
     if (sweep != nullptr) {
@@ -72,8 +74,6 @@ class Generator::Draw {
     return c;
   }
 
-  [[nodiscard]] const Solver& solver() const { return solver_; }
-
  private:
   template <class DrawValue>
   std::invoke_result_t<DrawValue, Random&> decide(Decision decision, const DrawValue& draw) const {
@@ -82,7 +82,7 @@ class Generator::Draw {
     return is_drawn(choice) ? draw(random) : static_cast<std::invoke_result_t<DrawValue, Random&>>(choice);
   }
 
-  std::optional<Point> solve(Solver& solver) const {
+  std::optional<Point> solve(const Solver& solver) const {
     return solver.solve([&](size_t key, const Point& so_far) { return wish(solver, key, so_far); });
   }
 
@@ -143,7 +143,8 @@ class Generator::Draw {
     if (!aligned_run) return random.one_in(3) ? random.between(1, random.one_in(4) ? 64 : 8) : 0;
     const int64_t more = random.one_in(3) ? alignment * random.between(1, 3) : 0;
     if (!name.ends_with("_pad")) return more;
-    const int64_t unpadded = as_integer(space_.lookup("ld" + name.substr(0, 1), so_far).value()) - as_integer(so_far[space_.index_of(name)]);
+    const int64_t unpadded =
+        as_integer(space_.lookup("ld" + name.substr(0, 1), so_far).value()) - as_integer(so_far[space_.index_of(name)]);
     return round_up(std::max<int64_t>(unpadded, 0), alignment) - std::max<int64_t>(unpadded, 0) + more;
   }
 
@@ -162,7 +163,8 @@ class Generator::Draw {
       const bool named = !is_drawn(choices_[key]);
       request.seeds[axis] = choices_[key];
       request.lowest[axis] = as_integer(named ? named_value(key) : domain.simplest());
-      request.highest[axis] = named || domain.is_list() ? request.lowest[axis] : as_integer(domain.at(domain.size() - 1));
+      request.highest[axis] =
+          named || domain.is_list() ? request.lowest[axis] : as_integer(domain.at(domain.size() - 1));
     }
     return draw_shape(request);
   }
@@ -172,7 +174,8 @@ class Generator::Draw {
     const uint64_t choice = choices_[space_.index_of("groups")];
     const int64_t count = std::ssize(problem.groups);
     Random random(choice, 1);
-    const std::vector<int64_t> named(choices_.begin() + static_cast<ptrdiff_t>(generator_.slot(kDecisions)), choices_.end());
+    const std::vector<int64_t> named(choices_.begin() + static_cast<ptrdiff_t>(generator_.slot(kDecisions)),
+                                     choices_.end());
     problem.groups = is_drawn(choice) ? draw_groups(count, problem.m, random) : refit_groups(named, count, problem.m);
   }
 
@@ -189,7 +192,8 @@ Generator::Generator(const Space& space, Case blank, const Pins& pins, bool emul
     if (space.rules()[rule].checked) checked_rules_.push_back(rule);
   }
   constexpr std::array<int, kEncodingNames.size()> kWeights{14, 5, 2, 2, 1, 1, 1, 1, 3, 2};
-  for (size_t i = 0; i < kWeights.size(); ++i) encodings_.insert(encodings_.end(), kWeights[i], static_cast<Encoding>(i));
+  for (size_t i = 0; i < kWeights.size(); ++i)
+    encodings_.insert(encodings_.end(), kWeights[i], static_cast<Encoding>(i));
   placements_.assign(5, Placement::guarded);
   placements_.insert(placements_.end(), {Placement::page_end, Placement::page_end, Placement::page_start});
 
@@ -214,28 +218,48 @@ void Generator::pin(const std::string& name, const std::string& values) {
     const Domain wanted = Domain::parse(values);
     const Domain both = offered.intersect(wanted);
     // A value that is named and never drawn would be false comfort.
-    if (both.empty() || !std::ranges::all_of(wanted.list(), [&](const Value& value) { return offered.contains(value); })) {
-      throw BadInput(fmt::format("no legal case meets it: for {}, {} takes {}", name, space_.declaration().name, offered.describe()));
+    if (both.empty() ||
+        !std::ranges::all_of(wanted.list(), [&](const Value& value) { return offered.contains(value); })) {
+      throw BadInput(fmt::format("no legal case meets it: for {}, {} takes {}", name, space_.declaration().name,
+                                 offered.describe()));
     }
     pinned_.restrict(key, both);
   }
 }
 
+// The rule that the simplest case could do without, where there is one.
+std::string Generator::find_obstacle() const {
+  const auto solvable = [](const Solver& solver) {
+    return solver.solve([&](size_t key, const Point&) { return Wish{.value = solver.domain(key).simplest()}; })
+        .has_value();
+  };
+  if (solvable(pinned_)) return "the problem passes the size limits";
+  Solver all_so_far = pinned_;
+  for (const bool alone : {true, false}) {
+    for (size_t index = space_.rules().size(); index-- > 0;) {
+      Solver one = pinned_;
+      Solver& solver = alone ? one : all_so_far;
+      solver.waive_rule(index);
+      if (solvable(solver)) return fmt::format("{} ({})", space_.rules()[index].reason, space_.rules()[index].text);
+    }
+  }
+  return "no values meet its rules";
+}
+
 void Generator::require_a_legal_case(const Pins& pins) const {
   Random random(0);
-  std::string obstacle = "the problem passes the size limits";
   for (int attempt = 0; attempt < 64; ++attempt) {
     Choices choices = random_choices(random);
     choices[slot(kTrespass)] = 0;
-    Draw draw(*this, choices);
-    if (draw.make_case(nullptr)) return;
-    if (const Rule* rule = draw.solver().worst_obstacle()) obstacle = fmt::format("{} ({})", rule->reason, rule->text);
+    if (decode(choices)) return;
   }
+  const std::string obstacle = find_obstacle();
   std::string asked;
   for (const auto& [name, values] : pins) asked += fmt::format(" --set {}={}", name, values);
   const std::string& name = space_.declaration().name;
-  throw BadInput(pins.empty() ? fmt::format("the target {} has no legal case on {}: {}", name, space_.arch(), obstacle)
-                              : fmt::format("no legal case of {} on {} meets{}: {}", name, space_.arch(), asked, obstacle));
+  throw BadInput(pins.empty()
+                     ? fmt::format("the target {} has no legal case on {}: {}", name, space_.arch(), obstacle)
+                     : fmt::format("no legal case of {} on {} meets{}: {}", name, space_.arch(), asked, obstacle));
 }
 
 Choices Generator::random_choices(Random& random) const {
@@ -250,9 +274,11 @@ void Generator::mutate(Choices& choices, bool build_key, Random& random) const {
     if (space_.keys()[key].changes_code == build_key && pinned_.domain(key).size() > 1) open.push_back(key);
   }
   if (!build_key) open.insert(open.end(), {slot(kEncoding), slot(kPlacement), slot(kDigit)});
-  for (int64_t count = open.empty() ? 0 : random.between(1, 4); count > 0; --count) choices[random.pick(open)] = random.next() | kDrawn;
+  for (int64_t count = open.empty() ? 0 : random.between(1, 4); count > 0; --count)
+    choices[random.pick(open)] = random.next() | kDrawn;
   // These are always drawn anew. Feedback would else favour the rare and costly styles, and repeat their seeds.
-  for (const Decision decision : {kShapeStyle, kTrespass, kSeed, kSchedule, kRuns}) choices[slot(decision)] = random.next() | kDrawn;
+  for (const Decision decision : {kShapeStyle, kTrespass, kSeed, kSchedule, kRuns})
+    choices[slot(decision)] = random.next() | kDrawn;
 }
 
 std::optional<Case> Generator::decode(const Choices& choices, const Case* sweep) const {
@@ -264,7 +290,8 @@ Choices Generator::encode(const Case& c) const {
   const Point point = space_.point_of(c);
   Choices choices(slot(kDecisions));
   for (size_t key = 0; key < point.size(); ++key) choices[key] = space_.keys()[key].domain.index_of(point[key]);
-  choices[slot(kTrespass)] = std::ranges::all_of(space_.rules(), [&](const Rule& rule) { return space_.holds(rule, point); }) ? 0 : 1;
+  choices[slot(kTrespass)] =
+      std::ranges::all_of(space_.rules(), [&](const Rule& rule) { return space_.holds(rule, point); }) ? 0 : 1;
   choices[slot(kEncoding)] = static_cast<uint64_t>(c.inputs.encoding);
   choices[slot(kSeed)] = c.inputs.seed;
   choices[slot(kDigit)] = c.inputs.digit;

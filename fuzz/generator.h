@@ -36,10 +36,22 @@ class Generator {
   [[nodiscard]] bool meets_pins(const Case& c) const;
 
  private:
-  enum Decision : uint8_t { kConfigStyle, kShapeStyle, kTrespass, kEncoding, kSeed, kDigit, kPlacement, kSchedule, kRuns, kDecisions };
+  enum Decision : uint8_t {
+    kConfigStyle,
+    kShapeStyle,
+    kTrespass,
+    kEncoding,
+    kSeed,
+    kDigit,
+    kPlacement,
+    kSchedule,
+    kRuns,
+    kDecisions
+  };
   class Draw;
 
   void pin(const std::string& name, const std::string& values);
+  [[nodiscard]] std::string find_obstacle() const;
   void require_a_legal_case(const Pins& pins) const;
   [[nodiscard]] size_t slot(Decision decision) const { return space_.keys().size() + decision; }
 

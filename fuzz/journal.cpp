@@ -48,10 +48,15 @@ void Journal::apply(const Json& event) {
   }
 }
 
-void Journal::append(const Json& event) const { file_.write_all(event.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"); }
+void Journal::append(const Json& event) const {
+  file_.write_all(event.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
+}
 
 void Journal::record(const Finding& finding, bool settled, const std::string& replaces) {
-  append({{"event", "record"}, {"id", replaces.empty() ? finding.id : replaces}, {"summary", finding.summary()}, {"settled", settled}});
+  append({{"event", "record"},
+          {"id", replaces.empty() ? finding.id : replaces},
+          {"summary", finding.summary()},
+          {"settled", settled}});
 }
 
 void Journal::withdraw(const std::string& id) { append({{"event", "withdraw"}, {"id", id}}); }
@@ -59,8 +64,13 @@ void Journal::count_repeat(const std::string& id) { append({{"event", "repeat"},
 
 void Journal::add_matcher(const std::string& id, const Signature& matcher) {
   Json conditions = Json::array();
-  for (const Condition& condition : matcher.conditions) conditions.push_back(Json::array({condition.key, condition.expression}));
-  append({{"event", "matcher"}, {"id", id}, {"target", matcher.target}, {"kind", matcher.kind}, {"conditions", conditions}});
+  for (const Condition& condition : matcher.conditions)
+    conditions.push_back(Json::array({condition.key, condition.expression}));
+  append({{"event", "matcher"},
+          {"id", id},
+          {"target", matcher.target},
+          {"kind", matcher.kind},
+          {"conditions", conditions}});
 }
 
 Journal::Lock::Lock(const Journal& journal) : fd_(journal.file_.fd()) { set_lock(fd_, F_WRLCK); }

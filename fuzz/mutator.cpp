@@ -64,7 +64,9 @@ Sweep Mutator::next(const std::optional<Sweep>& parent) {
     const BuildKey key = std::move(upcoming_.front());
     upcoming_.pop_front();
     sweep.build = current_ = key.choices;
-    sweeps_left_ = key.is_seed ? 1 : std::min(3 + static_cast<int64_t>(static_cast<double>(build_keys_++) * pace_.growth), pace_.most);
+    sweeps_left_ =
+        key.is_seed ? 1
+                    : std::min(3 + static_cast<int64_t>(static_cast<double>(build_keys_++) * pace_.growth), pace_.most);
     if (key.is_seed) sweep.problems = ancestors = {key.choices};
   } else {
     sweep.build = parent && random_.one_in(6) ? parent->build : current_;

@@ -33,7 +33,8 @@ class Mutator {
   };
 
   // `prefetch` is told of each build key some time before it is used.
-  Mutator(const Generator& generator, uint64_t seed, Pace pace, std::vector<Case> seeds, std::function<void(const Case&)> prefetch)
+  Mutator(const Generator& generator, uint64_t seed, Pace pace, std::vector<Case> seeds,
+          std::function<void(const Case&)> prefetch)
       : generator_(generator), pace_(pace), random_(seed), seeds_(std::move(seeds)), prefetch_(std::move(prefetch)) {}
 
   // `parent` is the one that libFuzzer chose from its corpus.

@@ -38,7 +38,9 @@ std::optional<Case> step(const Space& space, const Case& c, size_t key, const Va
   return repair(space, c, wanted, key, allowed);
 }
 
-std::optional<Case> step(const Space& space, const Case& c, size_t key, const Value& value) { return step(space, c, key, value, Domain({value})); }
+std::optional<Case> step(const Space& space, const Case& c, size_t key, const Value& value) {
+  return step(space, c, key, value, Domain({value}));
+}
 
 std::vector<Case> with_shapes_to_match(const Space& space, const Case& original, const Case& moved) {
   const Point before = space.point_of(original);
@@ -47,7 +49,8 @@ std::vector<Case> with_shapes_to_match(const Space& space, const Case& original,
   for (size_t key = 0; key < wanted.size(); ++key) {
     const std::optional<int64_t> old_tile = tile_along(space, before, key);
     const std::optional<int64_t> new_tile = tile_along(space, after, key);
-    if (old_tile && new_tile && old_tile != new_tile) wanted[key] = same_relation(as_integer(before[key]), *old_tile, *new_tile);
+    if (old_tile && new_tile && old_tile != new_tile)
+      wanted[key] = same_relation(as_integer(before[key]), *old_tile, *new_tile);
   }
   std::vector<Case> cases{moved};
   if (wanted == after) return cases;

@@ -8,7 +8,8 @@
 namespace tilefuzz {
 namespace {
 
-constexpr std::array kAgainstTile{"one", "under a tile", "tile - 1", "one tile", "tile + 1", "a tile and a rest", "several tiles", "several tiles and a rest"};
+constexpr std::array kAgainstTile{"one",      "under a tile",      "tile - 1",      "one tile",
+                                  "tile + 1", "a tile and a rest", "several tiles", "several tiles and a rest"};
 constexpr std::array kBlockAgainstTile{"finer than the tile", "equal to the tile", "coarser than the tile"};
 constexpr std::array kAgainstStages{"fewer than the stages", "as many as the stages", "more than the stages"};
 constexpr std::array kAgainstSplits{"fewer than the splits", "even over the splits", "uneven over the splits"};
@@ -37,9 +38,15 @@ struct Trait {
 
 constexpr std::array<Trait, 12> kTraits{{
     {"tile: one instruction", [](const Facts& f) { return f.atoms && std::ranges::max(*f.atoms) == 1; }},
-    {"tile: repeats that are no power of two", [](const Facts& f) { return f.atoms && !std::ranges::all_of(*f.atoms, [](uint64_t x) { return std::has_single_bit(x); }); }},
+    {"tile: repeats that are no power of two",
+     [](const Facts& f) {
+       return f.atoms && !std::ranges::all_of(*f.atoms, [](uint64_t x) { return std::has_single_bit(x); });
+     }},
     {"shape: tiny", [](const Facts& f) { return std::max({f.problem.m, f.problem.n, f.problem.k}) <= 8; }},
-    {"shape: skinny", [](const Facts& f) { return std::min(f.problem.m, f.problem.n) <= 16 && std::max(f.problem.m, f.problem.n) >= 128; }},
+    {"shape: skinny",
+     [](const Facts& f) {
+       return std::min(f.problem.m, f.problem.n) <= 16 && std::max(f.problem.m, f.problem.n) >= 128;
+     }},
     {"shape: a real model's", [](const Facts& f) { return is_model_shape(f.problem.n, f.problem.k); }},
     {"m: very large", [](const Facts& f) { return f.problem.m >= kVeryLarge; }},
     {"n: very large", [](const Facts& f) { return f.problem.n >= kVeryLarge; }},
@@ -74,19 +81,24 @@ std::vector<std::string> relations_of(const Case& c, const Space& space) {
   const Problem& p = c.problem;
   const Point point = space.point_of(c);
   const Geometry g = space.geometry_at(point);
-  std::vector<std::string> relations{join("m", kAgainstTile[against_tile(p.m, g.tile_m)]), join("n", kAgainstTile[against_tile(p.n, g.tile_n)]),
+  std::vector<std::string> relations{join("m", kAgainstTile[against_tile(p.m, g.tile_m)]),
+                                     join("n", kAgainstTile[against_tile(p.n, g.tile_n)]),
                                      join("k", kAgainstTile[against_tile(p.k, g.tile_k)])};
 
   const Granularity& a = p.a_scale.granularity;
   const Granularity& b = p.b_scale.granularity;
-  const std::array<std::pair<int64_t, int64_t>, 4> blocks{{{a.lines, g.tile_m}, {a.k, g.tile_k}, {b.lines, g.tile_n}, {b.k, g.tile_k}}};
+  const std::array<std::pair<int64_t, int64_t>, 4> blocks{
+      {{a.lines, g.tile_m}, {a.k, g.tile_k}, {b.lines, g.tile_n}, {b.k, g.tile_k}}};
   for (size_t i = 0; i < blocks.size(); ++i) {
-    if (blocks[i].first > 0) relations.push_back(join(kScaleAxes[i], kBlockAgainstTile[compare(blocks[i].first, blocks[i].second)]));
+    if (blocks[i].first > 0)
+      relations.push_back(join(kScaleAxes[i], kBlockAgainstTile[compare(blocks[i].first, blocks[i].second)]));
   }
 
   const int64_t tiles = ceil_div(p.k, g.tile_k);
   if (g.stages > 0) relations.push_back(join("k tiles", kAgainstStages[compare(tiles, g.stages)]));
-  if (g.split_k > 1) relations.push_back(join("k tiles", kAgainstSplits[tiles < g.split_k ? 0 : 1 + static_cast<size_t>(tiles % g.split_k != 0)]));
+  if (g.split_k > 1)
+    relations.push_back(
+        join("k tiles", kAgainstSplits[tiles < g.split_k ? 0 : 1 + static_cast<size_t>(tiles % g.split_k != 0)]));
 
   const Facts facts{.problem = p, .atoms = atoms_in(g, space, point)};
   for (const Trait& trait : kTraits) {
@@ -121,7 +133,9 @@ std::vector<uint32_t> features_of(const Case& c, const Space& space, const std::
     const bool is_axis = std::ranges::find(kAxisNames, key.name) != kAxisNames.end();
     if (key.domain.size() == 1 || key.follows || is_axis) continue;
     // Of a range, only whether it is at its lowest.
-    const std::string value = key.domain.is_list() ? to_string(point[i]) : std::to_string(static_cast<int>(point[i] == key.domain.simplest()));
+    const std::string value = key.domain.is_list()
+                                  ? to_string(point[i])
+                                  : std::to_string(static_cast<int>(point[i] == key.domain.simplest()));
     atoms.push_back(hash_text(value, hash_text(key.name)));
   }
 

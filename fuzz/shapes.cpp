@@ -6,8 +6,22 @@ namespace tilefuzz {
 namespace {
 
 // N and K of linear layers in SmolLM-135M, GPT-2, Qwen2-0.5B, Llama 3 8B, Gemma 3 1B and DeepSeek-V3.
-constexpr std::array<std::pair<int64_t, int64_t>, 16> kModelShapes{{{192, 576}, {576, 576}, {1536, 576}, {576, 1536}, {768, 768}, {2304, 768}, {768, 3072}, {128, 896},
-     {4864, 896}, {1024, 4096}, {4096, 4096}, {256, 1152}, {6912, 1152}, {576, 7168}, {2112, 7168}, {7168, 2048}}};
+constexpr std::array<std::pair<int64_t, int64_t>, 16> kModelShapes{{{192, 576},
+                                                                    {576, 576},
+                                                                    {1536, 576},
+                                                                    {576, 1536},
+                                                                    {768, 768},
+                                                                    {2304, 768},
+                                                                    {768, 3072},
+                                                                    {128, 896},
+                                                                    {4864, 896},
+                                                                    {1024, 4096},
+                                                                    {4096, 4096},
+                                                                    {256, 1152},
+                                                                    {6912, 1152},
+                                                                    {576, 7168},
+                                                                    {2112, 7168},
+                                                                    {7168, 2048}}};
 
 // Most cases stay cheap, so that there are many. The few that are large may cost this much more.
 constexpr double kOrdinaryCost = 1e7;
@@ -16,7 +30,10 @@ constexpr double kLargeCost = 2e9;
 class ShapeDrawer {
  public:
   explicit ShapeDrawer(const ShapeRequest& request)
-      : request_(request), style_(request.style), random_{Random(request.seeds[0]), Random(request.seeds[1]), Random(request.seeds[2]), Random(request.seeds[3])} {
+      : request_(request),
+        style_(request.style),
+        random_{Random(request.seeds[0]), Random(request.seeds[1]), Random(request.seeds[2]),
+                Random(request.seeds[3])} {
     const Geometry& g = request.geometry;
     tile_ = {g.tile_m, g.tile_n, g.tile_k};
     if (request.knows_tile) return;
@@ -26,8 +43,8 @@ class ShapeDrawer {
   Shape draw() {
     const int64_t style = style_.below(1000);
     std::optional<Shape> shape;
-    if (style < (request_.emulated ? 4 : 12)) {
-      shape = style % 4 == 0 ? model() : very_large();
+    if (style < 4) {
+      shape = style == 0 ? model() : very_large();
     } else if (style < 70) {
       shape = tiny();
     } else if (style < 140) {
@@ -39,7 +56,9 @@ class ShapeDrawer {
  private:
   // Roughly in nanoseconds: the products, then the operands and the outputs.
   [[nodiscard]] double cost(const Shape& shape) const {
-    const auto padded = [&](Axis axis) { return static_cast<double>(request_.emulated ? round_up(shape[axis], tile_[axis]) : shape[axis]); };
+    const auto padded = [&](Axis axis) {
+      return static_cast<double>(request_.emulated ? round_up(shape[axis], tile_[axis]) : shape[axis]);
+    };
     const auto more_b = static_cast<double>(std::max<int64_t>(request_.groups - 1, 0));
     const double m = padded(kM) + (request_.emulated ? more_b * static_cast<double>(tile_[kM]) : 0);
     const double n = padded(kN);
@@ -81,7 +100,8 @@ class ShapeDrawer {
     const int64_t stages = std::max<int64_t>(request_.geometry.stages, 1);
     const int64_t splits = std::max<int64_t>(request_.geometry.split_k, 1);
     if (!request_.knows_tile) return int64_t{1} << random.below(7);  // A library splits a long K by itself.
-    return std::max<int64_t>(random.pick(std::array{stages, splits, stages * splits, 2 * stages}) + random.between(-1, 1), 1);
+    return std::max<int64_t>(
+        random.pick(std::array{stages, splits, stages * splits, 2 * stages}) + random.between(-1, 1), 1);
   }
 
   int64_t related(Axis axis) {
@@ -109,7 +129,10 @@ class ShapeDrawer {
     return shape;
   }
 
-  Shape tiny() { return within_bounds({random_[kM].between(1, 4), random_[kN].between(1, 4), random_[kK].between(1, 8), related(kBatch)}); }
+  Shape tiny() {
+    return within_bounds(
+        {random_[kM].between(1, 4), random_[kN].between(1, 4), random_[kK].between(1, 8), related(kBatch)});
+  }
 
   std::optional<Shape> skinny() {
     Shape shape{around(style_.between(2, 8), tile_[kM], style_), around(style_.between(2, 8), tile_[kN], style_),
@@ -126,7 +149,7 @@ class ShapeDrawer {
     const auto axis = static_cast<Axis>(style_.below(request_.emulated || request_.groups > 0 ? 3 : 4));
     // The last passes 65,535 workgroups along the axis, which is a limit of a grid's y and z.
     const int64_t tile = axis == kBatch ? 1 : tile_[axis];
-    const int64_t units = style_.pick(std::array<int64_t, 4>{1, 1, 2, request_.emulated ? 1 : tile});
+    const int64_t units = style_.pick(std::array<int64_t, 6>{1, 1, 1, 1, 2, request_.emulated ? 1 : tile});
     shape[axis] = std::min(units * (kVeryLarge + 1) + around(1, tile, style_) - tile, request_.highest[axis]);
     return if_affordable(shape, kLargeCost);
   }
@@ -150,6 +173,8 @@ class ShapeDrawer {
 
 Shape draw_shape(const ShapeRequest& request) { return ShapeDrawer(request).draw(); }
 
-bool is_model_shape(int64_t n, int64_t k) { return std::ranges::find(kModelShapes, std::pair(n, k)) != kModelShapes.end(); }
+bool is_model_shape(int64_t n, int64_t k) {
+  return std::ranges::find(kModelShapes, std::pair(n, k)) != kModelShapes.end();
+}
 
 }  // namespace tilefuzz

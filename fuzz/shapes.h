@@ -18,11 +18,11 @@ constexpr int64_t kVeryLarge = 65'535;
 
 struct ShapeRequest {
   Geometry geometry;
-  bool knows_tile;                    // Else a likely one is drawn.
-  bool emulated;                      // Then a tile's padding costs time too.
+  bool knows_tile;                     // Else a likely one is drawn.
+  bool emulated;                       // Then a tile's padding costs time too.
   std::array<int64_t, 3> scale_block;  // Along M, N and K; zero where there is none.
   int64_t groups;
-  uint64_t style;                    // Chooses among ordinary, tiny, skinny, very large and real models' shapes.
+  uint64_t style;  // Chooses among ordinary, tiny, skinny, very large and real models' shapes.
   std::array<uint64_t, kAxes> seeds;
   Shape lowest;
   Shape highest;  // Equal to the lowest where an axis is settled already.

@@ -48,7 +48,8 @@ class Shrinker {
 
   bool attempt_step(const std::optional<Case>& stepped) {
     if (!stepped || rank(*stepped) >= rank(best_)) return false;
-    return std::ranges::any_of(with_shapes_to_match(space_, best_, *stepped), [&](const Case& c) { return attempt(c); });
+    return std::ranges::any_of(with_shapes_to_match(space_, best_, *stepped),
+                               [&](const Case& c) { return attempt(c); });
   }
 
   bool shrink_running() {
@@ -104,7 +105,8 @@ class Shrinker {
     const int64_t now = as_integer(point[key]);
     std::vector<int64_t> values{low, low + 1, low + 2};
     if (const std::optional<int64_t> tile = tile_along(space_, point, key)) {
-      values.insert(values.end(), {now % *tile, *tile, *tile + 1, *tile + now % *tile, now / *tile / 2 * *tile + now % *tile, now - *tile});
+      values.insert(values.end(), {now % *tile, *tile, *tile + 1, *tile + now % *tile,
+                                   now / *tile / 2 * *tile + now % *tile, now - *tile});
     }
     for (int64_t less = (now - low) / 2; less > 0; less /= 2) values.push_back(now - less);
 

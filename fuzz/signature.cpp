@@ -59,10 +59,13 @@ class ConditionFinder {
   }
 
   [[nodiscard]] bool fails(const Case& c) const {
-    return std::ranges::any_of(with_shapes_to_match(space_, shrunk_, c), [&](const Case& each) { return oracle_.fails(each, kSeeds).has_value(); });
+    return std::ranges::any_of(with_shapes_to_match(space_, shrunk_, c),
+                               [&](const Case& each) { return oracle_.fails(each, kSeeds).has_value(); });
   }
 
-  void add(size_t key, const std::string& rest) { conditions_.push_back({space_.keys()[key].name, space_.keys()[key].name + " " + rest}); }
+  void add(size_t key, const std::string& rest) {
+    conditions_.push_back({space_.keys()[key].name, space_.keys()[key].name + " " + rest});
+  }
 
   void examine_values(size_t key) {
     const Domain& domain = space_.keys()[key].domain;
@@ -78,7 +81,8 @@ class ConditionFinder {
 
     std::ranges::sort(failing);
     std::ranges::sort(passing);
-    const bool counts = std::ranges::all_of(domain.list(), [](const Value& v) { return std::holds_alternative<int64_t>(v); });
+    const bool counts =
+        std::ranges::all_of(domain.list(), [](const Value& v) { return std::holds_alternative<int64_t>(v); });
     if (counts && passing.back() < failing.front() && (failing.size() > 1 || !domain.is_list())) {
       add(key, "> " + to_string(passing.back()));
     } else if (failing.size() == 1) {
@@ -123,7 +127,8 @@ std::vector<std::string> expressions_of(const std::vector<Condition>& conditions
 std::string Signature::id() const {
   std::vector<std::string> expressions = expressions_of(conditions);
   std::ranges::sort(expressions);
-  return hash_of(fmt::format("{}|{}|{}|{}", kSignatureVersion, target, name_of(kind), fmt::join(expressions, "|"))).substr(0, 12);
+  return hash_of(fmt::format("{}|{}|{}|{}", kSignatureVersion, target, name_of(kind), fmt::join(expressions, "|")))
+      .substr(0, 12);
 }
 
 std::string Signature::title() const {
@@ -132,9 +137,13 @@ std::string Signature::title() const {
   return fmt::format("{} in {}{}", name_of(kind), target, where);
 }
 
-std::vector<Condition> find_conditions(const Space& space, const Case& shrunk, const Oracle& oracle) { return ConditionFinder(space, shrunk, oracle).find(); }
+std::vector<Condition> find_conditions(const Space& space, const Case& shrunk, const Oracle& oracle) {
+  return ConditionFinder(space, shrunk, oracle).find();
+}
 
-bool meets(const Space& space, const Case& c, const Condition& condition) { return space.compile(condition.expression).holds(space.point_of(c)); }
+bool meets(const Space& space, const Case& c, const Condition& condition) {
+  return space.compile(condition.expression).holds(space.point_of(c));
+}
 
 std::optional<Case> without(const Space& space, const Case& c, const Condition& condition) {
   const size_t key = space.index_of(condition.key);

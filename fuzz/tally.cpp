@@ -24,7 +24,8 @@ Json median_shape(const Tally& tally) {
 
 }  // namespace
 
-void Tally::count(const Space& space, const Case& c, const Result& result, const std::vector<std::string>& case_relations) {
+void Tally::count(const Space& space, const Case& c, const Result& result,
+                  const std::vector<std::string>& case_relations) {
   checked_outputs += result.checked_outputs;
   unchecked_outputs += result.unchecked_outputs;
   if (result.status == Status::refused) add_reason(refused, result.reason, 1);
@@ -39,7 +40,8 @@ void Tally::count(const Space& space, const Case& c, const Result& result, const
   build_keys.insert(space.build_key_at(point));
   for (const std::string& relation : case_relations) ++relations[relation];
   for (const std::string& liberty : space.numerics_at(point, p).liberties(p)) ++liberties[liberty];
-  auto& [count, shape] = shapes[static_cast<int>(16 * std::log2(1 + static_cast<double>(p.m * p.n) * static_cast<double>(p.k)))];
+  auto& [count, shape] =
+      shapes[static_cast<int>(16 * std::log2(1 + static_cast<double>(p.m * p.n) * static_cast<double>(p.k)))];
   if (count++ == 0) shape = {p.m, p.n, p.k};
 }
 
@@ -48,7 +50,8 @@ void Tally::merge(const Tally& other) {
   failed += other.failed;
   checked_outputs += other.checked_outputs;
   unchecked_outputs += other.unchecked_outputs;
-  for (const auto member : {&Tally::refused, &Tally::unrunnable, &Tally::unchecked, &Tally::relations, &Tally::liberties}) {
+  for (const auto member :
+       {&Tally::refused, &Tally::unrunnable, &Tally::unchecked, &Tally::relations, &Tally::liberties}) {
     for (const auto& [reason, count] : other.*member) add_reason(this->*member, reason, count);
   }
   build_keys.insert(other.build_keys.begin(), other.build_keys.end());
@@ -66,7 +69,8 @@ int64_t Tally::total(const Counts& counts) {
 
 Json Tally::summary(const std::string& target, const DeviceSpec& device) const {
   Json reached = Json::object();
-  for (const std::string& relation : all_relations()) reached[relation] = relations.contains(relation) ? relations.at(relation) : 0;
+  for (const std::string& relation : all_relations())
+    reached[relation] = relations.contains(relation) ? relations.at(relation) : 0;
   return {{"target", target},
           {"arch", device.arch},
           {"execution", device.execution()},
@@ -89,7 +93,8 @@ Json Tally::summary(const std::string& target, const DeviceSpec& device) const {
 Json make_summary(const std::string& command, double seconds, const Json& targets, const Json& findings) {
   int64_t cases = 0;
   for (const Json& target : targets) cases += target["cases"].get<int64_t>();
-  return {{"format", kSummaryFormat}, {"command", command},  {"cases", cases}, {"seconds", std::round(seconds * 100) / 100},
+  return {{"format", kSummaryFormat}, {"command", command},
+          {"cases", cases},           {"seconds", std::round(seconds * 100) / 100},
           {"targets", targets},       {"findings", findings}};
 }
 

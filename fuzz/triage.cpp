@@ -14,6 +14,11 @@ constexpr int64_t kMostReruns = 100;
 
 bool depends_on_values(Kind kind) { return kind == Kind::mismatch || kind == Kind::unwritten; }
 
+void add_detail(Finding& finding, const std::string& line) {
+  std::string& detail = finding.result.detail;
+  detail += (detail.empty() || line.empty() ? "" : "\n") + line;
+}
+
 bool is_same_failure(Kind kind, const Result& result) { return result.failed() && result.kind == kind; }
 
 }  // namespace
@@ -68,14 +73,18 @@ std::optional<std::string> Triage::recognise(Failure& failure) {
 // Nothing where the failure does not meet the signature.
 std::optional<bool> Triage::is_explained_by(const Signature& matcher, Failure& failure) {
   const bool intermittent = matcher.kind == Kind::nondeterministic;
-  if (matcher.target != space_.declaration().name || (matcher.kind != failure.result.kind && !intermittent)) return std::nullopt;
-  if (!std::ranges::all_of(matcher.conditions, [&](const Condition& c) { return meets(space_, failure.c, c); })) return std::nullopt;
+  if (matcher.target != space_.declaration().name || (matcher.kind != failure.result.kind && !intermittent))
+    return std::nullopt;
+  if (!std::ranges::all_of(matcher.conditions, [&](const Condition& c) { return meets(space_, failure.c, c); }))
+    return std::nullopt;
 
   // The conditions take turns. One that costs a compile has its turn less often.
   std::vector<Condition> conditions = matcher.conditions;
-  if (!conditions.empty()) std::ranges::rotate(conditions, conditions.begin() + static_cast<ptrdiff_t>(++removals_ % conditions.size()));
+  if (!conditions.empty())
+    std::ranges::rotate(conditions, conditions.begin() + static_cast<ptrdiff_t>(++removals_ % conditions.size()));
   if (removals_ % 7 != 0) {
-    std::ranges::stable_partition(conditions, [&](const Condition& c) { return !space_.keys()[space_.index_of(c.key)].changes_code; });
+    std::ranges::stable_partition(
+        conditions, [&](const Condition& c) { return !space_.keys()[space_.index_of(c.key)].changes_code; });
   }
   try {
     // An intermittent finding explains no failure that repeats every time.
@@ -126,19 +135,20 @@ Triage::Outcome Triage::investigate(const Failure& failure, const Cancel& cancel
       finding.shrunk = true;
       found.conditions = find_conditions(space_, finding.c, oracle_for(probe));
       if (depends_on_values(found.kind)) {
-        if (const std::string hint = runner_.zeroing_hint(finding.c); !hint.empty()) finding.result.detail += "\n" + hint;
+        add_detail(finding, runner_.zeroing_hint(finding.c));
       }
     }
     signature = std::move(found);
   } catch (const Cancelled&) {
-    finding.result.detail += std::string(finding.result.detail.empty() ? "" : "\n") + "Time ran out before its conditions were found: `tilefuzz minimize` goes on from here.";
+    add_detail(finding, "Time ran out before its conditions were found: `tilefuzz minimize` goes on from here.");
   }
   runner_.set_cancel(cancel);
   settle(std::move(finding), failure, signature, provisional);
   return Outcome::recorded;
 }
 
-// A proven failure is never dropped for failing to repeat. Only a watchdog's timeout is no proof: a busy GPU can cause one.
+// A proven failure is never dropped for failing to repeat. Only a watchdog's timeout is no proof: a busy GPU can cause
+// one.
 Triage::Repeats Triage::reproduce(Finding& finding, std::span<const Case> batch) {
   const Kind kind = finding.result.kind;
   if (kind == Kind::compile_error) {
@@ -164,8 +174,10 @@ Triage::Repeats Triage::reproduce(Finding& finding, std::span<const Case> batch)
   for (int64_t run = 0; place != batch.end() && run < kMostReruns; ++run) {
     in_batch += runner_.run({batch.begin(), place + 1}).back().failed() ? 1 : 0;
   }
-  finding.result.reason = fmt::format("it failed once ({}), then in 0 of {} runs alone{}: {}", name_of(kind), kMostReruns,
-                                      place == batch.end() ? "" : fmt::format(" and {} of {} in its batch", in_batch, kMostReruns), finding.result.reason);
+  finding.result.reason =
+      fmt::format("it failed once ({}), then in 0 of {} runs alone{}: {}", name_of(kind), kMostReruns,
+                  place == batch.end() ? "" : fmt::format(" and {} of {} in its batch", in_batch, kMostReruns),
+                  finding.result.reason);
   finding.result.kind = Kind::nondeterministic;
   return Repeats::not_alone;
 }
@@ -177,7 +189,8 @@ Oracle Triage::oracle_for(Finding& finding) {
     constexpr int64_t kManyOutputs = 4096;
     if (!depends_on_values(kind) || c.problem.outputs() > kManyOutputs) seeds = 1;
     for (int attempt = 0; attempt < seeds; c.inputs.seed = c.inputs.digit = ++attempt) {
-      if (c.inputs.encoding < Encoding::identity_a || c.inputs.encoding > Encoding::identity_b_scale) c.inputs.digit = 0;
+      if (c.inputs.encoding < Encoding::identity_a || c.inputs.encoding > Encoding::identity_b_scale)
+        c.inputs.digit = 0;
       Result result = runner_.run(c);
       if (is_same_failure(kind, result)) {
         finding.c = c;
@@ -191,11 +204,17 @@ Oracle Triage::oracle_for(Finding& finding) {
   return {.fails = fails, .prefetch = [this](const Case& c) { runner_.prefetch(c); }};
 }
 
-void Triage::settle(Finding finding, const Failure& failure, const std::optional<Signature>& signature, const Finding& provisional) {
+void Triage::settle(Finding finding, const Failure& failure, const std::optional<Signature>& signature,
+                    const Finding& provisional) {
   const Finding plain = describe_failure(space_, finding.c, finding.result, execution_);
   finding.id = signature ? signature->id() : plain.id;
   finding.title = signature && !signature->conditions.empty() ? signature->title() : plain.title;
   finding.liberties = plain.liberties;
+  for (const Rule& rule : space_.rules()) {
+    if (!space_.holds(rule, space_.point_of(finding.c)))
+      add_detail(finding, fmt::format("It breaks a rule that the target checks, and so should be refused: {} ({}).",
+                                      rule.reason, rule.text));
+  }
   if (signature) {
     finding.signature_version = kSignatureVersion;
     for (const Condition& condition : signature->conditions) finding.conditions.push_back(condition.expression);
@@ -204,7 +223,8 @@ void Triage::settle(Finding finding, const Failure& failure, const std::optional
   // Shrinking may have led to a finding that is known.
   Failure shrunk{.c = finding.c, .result = finding.result};
   const auto has_id = [&](const Journal::Entry& entry) { return entry.settled && entry.summary["id"] == finding.id; };
-  const std::optional<std::string> known = std::ranges::any_of(journal_.read(), has_id) ? finding.id : recognise(shrunk);
+  const std::optional<std::string> known =
+      std::ranges::any_of(journal_.read(), has_id) ? finding.id : recognise(shrunk);
   const std::string id = known.value_or(finding.id);
   if (known) {
     journal_.withdraw(provisional.id);
@@ -220,7 +240,8 @@ void Triage::settle(Finding finding, const Failure& failure, const std::optional
   if (signature) {
     Signature wider = *signature;
     std::erase_if(wider.conditions, [&](const Condition& c) { return !meets(space_, failure.c, c); });
-    if (!wider.conditions.empty() && (known || wider.conditions != signature->conditions)) journal_.add_matcher(id, wider);
+    if (!wider.conditions.empty() && (known || wider.conditions != signature->conditions))
+      journal_.add_matcher(id, wider);
   }
 }
 

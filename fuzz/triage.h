@@ -15,7 +15,12 @@ class Triage {
  public:
   // A finding that cannot be shrunk within `time_for_each` is kept as far as it has got.
   Triage(Runner& runner, Journal& journal, fs::path out, std::string execution, Clock::duration time_for_each)
-      : runner_(runner), space_(runner.space()), journal_(journal), out_(std::move(out)), execution_(std::move(execution)), time_for_each_(time_for_each) {}
+      : runner_(runner),
+        space_(runner.space()),
+        journal_(journal),
+        out_(std::move(out)),
+        execution_(std::move(execution)),
+        time_for_each_(time_for_each) {}
 
   struct Failure {
     Case c;
@@ -36,7 +41,8 @@ class Triage {
   enum class Repeats : uint8_t { alone, not_alone, no_finding };
   Repeats reproduce(Finding& finding, std::span<const Case> batch);
   Oracle oracle_for(Finding& finding);
-  void settle(Finding finding, const Failure& failure, const std::optional<Signature>& signature, const Finding& provisional);
+  void settle(Finding finding, const Failure& failure, const std::optional<Signature>& signature,
+              const Finding& provisional);
 
   Runner& runner_;
   const Space& space_;

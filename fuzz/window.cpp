@@ -11,11 +11,13 @@ namespace {
 // The simplest case under each operand type, and from there each value of the keys that may choose the instruction:
 // those that leave the tile at one instruction.
 std::vector<Case> one_instruction_cases(const Space& space, const Case& blank) {
-  const std::optional<Point> simplest = Solver(space).solve([&](size_t key, const Point&) { return Wish{.value = space.keys()[key].domain.simplest()}; });
+  const std::optional<Point> simplest =
+      Solver(space).solve([&](size_t key, const Point&) { return Wish{.value = space.keys()[key].domain.simplest()}; });
   if (!simplest) return {};
   std::vector<Case> cases{space.moved_to(blank, *simplest)};
   std::set<std::string> seen;
-  const Expression atom = space.compile("tile_m * tile_n * tile_k == atom_m * atom_n * atom_k ? atom_m * 1000 + atom_k : 0");
+  const Expression atom =
+      space.compile("tile_m * tile_n * tile_k == atom_m * atom_n * atom_k ? atom_m * 1000 + atom_k : 0");
   for (size_t key = 0; key < space.keys().size(); ++key) {
     if (!space.keys()[key].changes_code) continue;
     for (size_t i = 0, count = cases.size(); i < count; ++i) {
@@ -23,7 +25,10 @@ std::vector<Case> one_instruction_cases(const Space& space, const Case& blank) {
         const std::optional<Case> c = step(space, cases[i], key, value);
         const Value shape = c ? atom.evaluate(space.point_of(*c)) : Value(int64_t{0});
         if (!c || shape == Value(int64_t{0})) continue;
-        if (seen.insert(to_string(shape) + std::string(format_of(c->problem.a.type).name) + std::string(format_of(c->problem.b.type).name)).second) cases.push_back(*c);
+        if (seen.insert(to_string(shape) + std::string(format_of(c->problem.a.type).name) +
+                        std::string(format_of(c->problem.b.type).name))
+                .second)
+          cases.push_back(*c);
       }
     }
   }
@@ -49,7 +54,8 @@ Window measure_float(Runner& runner, Case c) {
   constexpr int kF32Bits = 24;
   c.problem.k = 2 * runner.space().geometry_at(runner.space().point_of(c)).tile_k;
   int bits = 1;
-  while (bits < kF32Bits && keeps_small_term(runner, c, bits, 1) && keeps_small_term(runner, c, bits, c.problem.k - 1)) ++bits;
+  while (bits < kF32Bits && keeps_small_term(runner, c, bits, 1) && keeps_small_term(runner, c, bits, c.problem.k - 1))
+    ++bits;
   return {.measured = bits, .limit = kF32Bits, .declared = c.inputs.sizing.window};
 }
 

@@ -20,7 +20,8 @@ namespace {
 // libFuzzer takes every byte in this section as feedback, and clears them before each input.
 constexpr size_t kRelationCounters = 1 << 17;
 constexpr size_t kLineCounters = 8 * sizeof(LineCoverage);
-[[gnu::used, gnu::section("__libfuzzer_extra_counters")]] alignas(8) std::array<uint8_t, kRelationCounters + kLineCounters> counters;
+[[gnu::used, gnu::section("__libfuzzer_extra_counters")]] alignas(
+    8) std::array<uint8_t, kRelationCounters + kLineCounters> counters;
 
 // How long past the deadline a failure may still be shrunk.
 constexpr std::chrono::seconds kGrace{4};
@@ -36,11 +37,15 @@ class Worker {
         shared_(job_.control_fd),
         control_(*reinterpret_cast<Control*>(shared_.data())),
         space_(job_.target.declaration, job_.device.arch),
-        own_executor_(job_.executor_fd >= 0 ? nullptr : std::make_unique<ExecutorService>(job_.target, job_.device, 1, job_.watchdog_seconds)),
-        runner_(job_.target, space_, own_executor_ ? own_executor_->shared_fd() : job_.executor_fd, own_executor_ ? 0 : job_.worker),
+        own_executor_(job_.executor_fd >= 0
+                          ? nullptr
+                          : std::make_unique<ExecutorService>(job_.target, job_.device, 1, job_.watchdog_seconds)),
+        runner_(job_.target, space_, own_executor_ ? own_executor_->shared_fd() : job_.executor_fd,
+                own_executor_ ? 0 : job_.worker),
         journal_(job_.journal_fd),
         triage_(runner_, journal_, job_.out, job_.device.execution(), kMostShrinking),
-        generator_(space_, {.target = job_.target.name, .target_folder = job_.target.folder, .faults = job_.faults}, job_.pins, job_.device.emulated()),
+        generator_(space_, {.target = job_.target.name, .target_folder = job_.target.folder, .faults = job_.faults},
+                   job_.pins, job_.device.emulated()),
         corpus_(job_.corpus, space_, job_.target.name),
         mutator_(generator_, job_.seed, pace(), own_seeds(), [this](const Case& c) { runner_.prefetch(c); }) {}
 
@@ -69,7 +74,8 @@ class Worker {
     std::vector<Triage::Failure> failures;
     for (size_t i = 0; i < cases.size(); ++i) {
       learn_from(cases[i], results[i], tally);
-      if (results[i].failed()) failures.push_back({.c = cases[i], .result = results[i], .batch = cases, .after_seconds = seconds});
+      if (results[i].failed())
+        failures.push_back({.c = cases[i], .result = results[i], .batch = cases, .after_seconds = seconds});
       // The rest of the sweep has the same code, and was no more run than this case.
       if (results[i].failed() && results[i].kind == Kind::compile_error) break;
     }
@@ -98,7 +104,9 @@ class Worker {
     return seeds;
   }
 
-  [[nodiscard]] bool is_late(Clock::duration grace) const { return (Clock::now() - grace).time_since_epoch().count() > job_.deadline; }
+  [[nodiscard]] bool is_late(Clock::duration grace) const {
+    return (Clock::now() - grace).time_since_epoch().count() > job_.deadline;
+  }
   [[nodiscard]] bool should_stop() const { return control_.interrupted || control_.finished || is_late({}); }
 
   void learn_from(const Case& c, const Result& result, Tally& tally) {
@@ -107,7 +115,8 @@ class Worker {
     if (!result.judged()) return;
     const std::vector<uint32_t> features = features_of(c, space_, relations);
     for (const uint32_t feature : features) counters[feature % kRelationCounters] = 1;
-    for (size_t line = 0; line < kLineCounters; ++line) counters[kRelationCounters + line] |= result.lines[line / 8] >> line % 8 & 1;
+    for (size_t line = 0; line < kLineCounters; ++line)
+      counters[kRelationCounters + line] |= result.lines[line / 8] >> line % 8 & 1;
     if (!result.failed()) corpus_.offer(c, features);
   }
 
@@ -120,10 +129,12 @@ class Worker {
   void examine(Triage::Failure failure) {
     const Cancel cancel = [this] { return control_.interrupted || is_late(kGrace); };
     if (triage_.handle(std::move(failure), cancel, job_.max_findings) == Triage::Outcome::no_finding) {
-      Tally tally{.notes = {"a case passed the watchdog's limit once, and not again. If the GPU is shared, raise --watchdog."}};
+      Tally tally{
+          .notes = {"a case passed the watchdog's limit once, and not again. If the GPU is shared, raise --watchdog."}};
       report(tally);
     }
-    if (job_.max_findings > 0 && std::ranges::count_if(journal_.read(), &Journal::Entry::settled) >= job_.max_findings) control_.finished = true;
+    if (job_.max_findings > 0 && std::ranges::count_if(journal_.read(), &Journal::Entry::settled) >= job_.max_findings)
+      control_.finished = true;
   }
 
   Assignment job_;
@@ -183,10 +194,12 @@ void run_worker(int socket) {
   });
   // The campaign handles time, memory and signals. To libFuzzer, a seed of 0 means the clock.
   std::vector<std::string> flags = split(
-      fmt::format("tilefuzz -seed={} -max_len=262144 -len_control=0 -mutate_depth=1 -reduce_inputs=0 -reload=0 -verbosity=0 "
-                  "-timeout=0 -rss_limit_mb=0 -malloc_limit_mb=0 -report_slow_units=1000000 -detect_leaks=0 -handle_int=0 "
-                  "-handle_term=0 -handle_segv=0 -handle_bus=0 -handle_abrt=0 -handle_ill=0 -handle_fpe=0 -handle_xfsz=0 -handle_trap=0",
-                  1 + seed % INT32_MAX),
+      fmt::format(
+          "tilefuzz -seed={} -max_len=262144 -len_control=0 -mutate_depth=1 -reduce_inputs=0 -reload=0 -verbosity=0 "
+          "-timeout=0 -rss_limit_mb=0 -malloc_limit_mb=0 -report_slow_units=1000000 -detect_leaks=0 -handle_int=0 "
+          "-handle_term=0 -handle_segv=0 -handle_bus=0 -handle_abrt=0 -handle_ill=0 -handle_fpe=0 -handle_xfsz=0 "
+          "-handle_trap=0",
+          1 + seed % INT32_MAX),
       ' ');
   std::vector<char*> pointers(flags.size() + 1);
   std::ranges::transform(flags, pointers.begin(), [](std::string& flag) { return flag.data(); });

@@ -26,7 +26,8 @@ Value to_value(const Json& json) {
 // A JSON object that may hold only certain keys.
 class Section {
  public:
-  Section(const Json& json, std::string name, const std::vector<std::string>& known) : json_(json), name_(std::move(name)) {
+  Section(const Json& json, std::string name, const std::vector<std::string>& known)
+      : json_(json), name_(std::move(name)) {
     if (!json.is_object()) throw BadInput(fmt::format("{} is {}, and should be an object", name_, json.type_name()));
     for (const auto& item : json.items()) {
       if (std::ranges::find(known, item.key()) != known.end()) continue;
@@ -60,7 +61,8 @@ class Section {
     with(key, [&](const Json& json) {
       const std::string text = to_string(to_value(json));
       const auto found = std::ranges::find(names, text);
-      if (found == names.end()) throw BadInput(fmt::format("'{}' is unknown. {}", text, suggest(text, {names.begin(), names.end()})));
+      if (found == names.end())
+        throw BadInput(fmt::format("'{}' is unknown. {}", text, suggest(text, {names.begin(), names.end()})));
       field = static_cast<Enum>(found - names.begin());
     });
   }
@@ -80,7 +82,8 @@ std::vector<int64_t> read_groups(const Json& json) {
   std::vector<int64_t> groups;
   for (const Json& rows : json) {
     groups.push_back(as_integer(to_value(rows)));
-    if (groups.back() < 0 || groups.back() > INT32_MAX) throw BadInput(fmt::format("a group cannot have {} rows", groups.back()));
+    if (groups.back() < 0 || groups.back() > INT32_MAX)
+      throw BadInput(fmt::format("a group cannot have {} rows", groups.back()));
   }
   return groups;
 }
@@ -101,11 +104,14 @@ Problem read_problem(const Json& json) {
         key.set(problem, to_value(value));
       }
     });
-    if (!given) key.set(problem, key.follows.empty() ? parse_value(key.values) : find_problem_key(key.follows)->get(problem));
+    if (!given)
+      key.set(problem, key.follows.empty() ? parse_value(key.values) : find_problem_key(key.follows)->get(problem));
   }
   const int64_t rows = std::reduce(problem.groups.begin(), problem.groups.end());
-  if (!problem.groups.empty() && rows != problem.m) throw BadInput(fmt::format("the groups have {} rows, but m is {}", rows, problem.m));
-  if (const std::string excess = check_size(problem); !excess.empty()) throw BadInput("the problem is too large: " + excess);
+  if (!problem.groups.empty() && rows != problem.m)
+    throw BadInput(fmt::format("the groups have {} rows, but m is {}", rows, problem.m));
+  if (const std::string excess = check_size(problem); !excess.empty())
+    throw BadInput("the problem is too large: " + excess);
   return problem;
 }
 
@@ -124,7 +130,8 @@ std::map<std::string, Value> read_config(const Json& json, const Space& space) {
 }
 
 void read_inputs(const Json& json, Inputs& inputs) {
-  const Section section(json, "the inputs", {"encoding", "version", "seed", "digit", "window", "range", "operand_bits"});
+  const Section section(json, "the inputs",
+                        {"encoding", "version", "seed", "digit", "window", "range", "operand_bits"});
   section.with("version", [](const Json& version) {
     if (to_value(version) != Value(int64_t{kEncodingVersion})) {
       throw BadInput(fmt::format("this tilefuzz knows only version {}. Use a later one.", kEncodingVersion));
@@ -146,7 +153,8 @@ void read_faults(const Json& json, const Declaration& declaration, std::vector<s
   for (const Json& entry : json) {
     const std::string name = to_string(to_value(entry));
     if (name.empty() || std::ranges::find(faults, name) != faults.end()) continue;
-    if (!declaration.faults.contains(name)) throw BadInput(fmt::format("{} has no fault '{}'. {}", declaration.name, name, suggest(name, known)));
+    if (!declaration.faults.contains(name))
+      throw BadInput(fmt::format("{} has no fault '{}'. {}", declaration.name, name, suggest(name, known)));
     faults.push_back(name);
   }
 }
@@ -193,25 +201,30 @@ Json to_json(const Case& c) {
   Json config = Json::object();
   for (const auto& [name, value] : c.config) config[name] = to_json(value);
   Json problem{{"m", c.problem.m}, {"n", c.problem.n}, {"k", c.problem.k}};
-  for (const ProblemKey& key : problem_keys()) problem[std::string(key.name)] = to_json(key.get(c.problem));
+  for (const ProblemKey& key : problem_keys()) {
+    // A lesser key that equals the one that it follows is left out, so that editing that one is enough.
+    const bool lesser = !key.follows.empty() && key.follows != "a_type";
+    if (lesser && key.get(c.problem) == find_problem_key(key.follows)->get(c.problem)) continue;
+    problem[std::string(key.name)] = to_json(key.get(c.problem));
+  }
   problem["groups"] = c.problem.groups;
   Json json{{"format", kCaseFormat},
-          {"target", c.target},
-          {"arch", c.arch},
-          {"faults", c.faults},
-          {"config", config},
-          {"problem", problem},
-          {"inputs",
-           {{"encoding", kEncodingNames[static_cast<size_t>(c.inputs.encoding)]},
-            {"version", kEncodingVersion},
-            {"seed", c.inputs.seed},
-            {"digit", c.inputs.digit},
-            {"window", c.inputs.sizing.window},
-            {"range", format_of(c.inputs.sizing.range).name},
-            {"operand_bits", c.inputs.sizing.operand_bits}}},
-          {"placement", kPlacementNames[static_cast<size_t>(c.placement)]},
-          {"schedule_seed", c.schedule_seed},
-          {"runs", c.runs}};
+            {"target", c.target},
+            {"arch", c.arch},
+            {"faults", c.faults},
+            {"config", config},
+            {"problem", problem},
+            {"inputs",
+             {{"encoding", kEncodingNames[static_cast<size_t>(c.inputs.encoding)]},
+              {"version", kEncodingVersion},
+              {"seed", c.inputs.seed},
+              {"digit", c.inputs.digit},
+              {"window", c.inputs.sizing.window},
+              {"range", format_of(c.inputs.sizing.range).name},
+              {"operand_bits", c.inputs.sizing.operand_bits}}},
+            {"placement", kPlacementNames[static_cast<size_t>(c.placement)]},
+            {"schedule_seed", c.schedule_seed},
+            {"runs", c.runs}};
   if (!c.target_folder.empty()) json["target_folder"] = c.target_folder;
   return json;
 }
@@ -226,7 +239,8 @@ CaseFile::CaseFile(const fs::path& path) : path_(path) {
   });
 }
 
-CaseFile::CaseFile(const Json& json, fs::path path) : path_(std::move(path)), json_(std::make_shared<const Json>(json)) {
+CaseFile::CaseFile(const Json& json, fs::path path)
+    : path_(std::move(path)), json_(std::make_shared<const Json>(json)) {
   naming(path_, [&] { read_header(); });
 }
 
@@ -234,7 +248,8 @@ void CaseFile::read_header() {
   if (!json_->is_object()) throw BadInput(fmt::format("it holds {}, and should hold an object", json_->type_name()));
   const Value format = to_value(require(*json_, "format"));
   if (format != Value(int64_t{kCaseFormat})) {
-    throw BadInput(fmt::format("it has format {}, and this tilefuzz reads only format {}", to_string(format), kCaseFormat));
+    throw BadInput(
+        fmt::format("it has format {}, and this tilefuzz reads only format {}", to_string(format), kCaseFormat));
   }
   target_ = to_string(to_value(require(*json_, "target")));
   arch_ = to_string(to_value(require(*json_, "arch")));
@@ -248,7 +263,8 @@ fs::path CaseFile::find_target_file() const {
     folder = folder.parent_path();
     places.push_back(folder / name);
   }
-  if (const Json& folder = json_->value("target_folder", Json()); folder.is_string()) places.push_back(folder.get<std::string>() / name.filename());
+  if (const Json& folder = json_->value("target_folder", Json()); folder.is_string())
+    places.push_back(folder.get<std::string>() / name.filename());
   std::error_code ignored;
   const auto found = std::ranges::find_if(places, [&](const fs::path& place) { return fs::exists(place, ignored); });
   return found == places.end() ? name : fs::absolute(*found).lexically_normal();
@@ -258,8 +274,8 @@ Case CaseFile::read(const Space& space) const {
   return naming(path_, [&] {
     // "finding" and "note" are for people: what was seen, and why the case is kept.
     const Section section(*json_, "the case",
-                          {"format", "target", "target_folder", "arch", "fault", "faults", "config", "problem", "inputs", "placement",
-                           "schedule_seed", "runs", "finding", "note"});
+                          {"format", "target", "target_folder", "arch", "fault", "faults", "config", "problem",
+                           "inputs", "placement", "schedule_seed", "runs", "finding", "note"});
     Case c{.target = target_, .arch = space.arch()};
     c.config = read_config(require(*json_, "config"), space);
     c.problem = read_problem(require(*json_, "problem"));
@@ -283,7 +299,8 @@ std::vector<fs::path> find_case_files(const fs::path& folder) {
   try {
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
       const fs::path& path = entry.path();
-      if (!entry.is_directory() && path.extension() == ".json" && path.filename() != "summary.json") files.push_back(path);
+      if (!entry.is_directory() && path.extension() == ".json" && path.filename() != "summary.json")
+        files.push_back(path);
     }
   } catch (const fs::filesystem_error& error) {
     throw BadInput(fmt::format("cannot read the folder {}: {}", folder.string(), error.code().message()));

@@ -56,7 +56,8 @@ PackedTensor absent(Type type) { return {.layout = {.type = type}}; }
 
 PackedTensor pack_scales(const Factor& factor) {
   if (!factor.scaled()) return absent(factor.scale.type);
-  PackedTensor tensor = pack({.type = factor.scale.type}, factor.scale_matrices, factor.scale_lines, factor.scale_k, factor.scales);
+  PackedTensor tensor =
+      pack({.type = factor.scale.type}, factor.scale_matrices, factor.scale_lines, factor.scale_k, factor.scales);
   const Granularity& granularity = factor.scale.granularity;
   tf_tensor& shape = tensor.layout.shape;
   shape.block_rows = granularity.kind == Granularity::Kind::row ? 1 : granularity.lines;
@@ -93,7 +94,9 @@ std::array<PackedTensor, kRoles> pack_inputs(const Problem& p, const Operands& x
   return tensors;
 }
 
-PackedTensor pack_output(const Problem& p, std::span<const double> values) { return pack(p.d, p.batch, p.m, p.n, values, kCanary); }
+PackedTensor pack_output(const Problem& p, std::span<const double> values) {
+  return pack(p.d, p.batch, p.m, p.n, values, kCanary);
+}
 
 std::vector<double> unpack_output(const TensorLayout& layout, std::span<const std::byte> bytes) {
   std::vector<double> values(layout.shape.matrices * layout.shape.rows * layout.shape.cols);

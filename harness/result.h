@@ -23,7 +23,8 @@ enum class Kind : uint8_t {
 };
 
 inline constexpr std::array<std::string_view, 10> kKindNames{
-    "mismatch", "unwritten", "out-of-bounds", "race", "uninitialized", "illegal-instruction", "nondeterministic", "crash", "hang", "compile-error"};
+    "mismatch",         "unwritten", "out-of-bounds", "race",         "uninitialized", "illegal-instruction",
+    "nondeterministic", "crash",     "hang",          "compile-error"};
 constexpr std::string_view name_of(Kind kind) { return kKindNames[static_cast<size_t>(kind)]; }
 
 enum class Status : uint8_t {

@@ -44,7 +44,8 @@ std::vector<double> prefill(const Format& format, std::span<const Expected> expe
   return values;
 }
 
-std::vector<double> initial_output(const Problem& p, const Numerics& numerics, const Operands& x, std::span<const Expected> expected) {
+std::vector<double> initial_output(const Problem& p, const Numerics& numerics, const Operands& x,
+                                   std::span<const Expected> expected) {
   const bool in_place = p.c_mode == CMode::in_place;
   if (in_place && p.beta != 0) return x.c;
   if (numerics.needs_zeroed_output) return std::vector<double>(expected.size());
@@ -66,14 +67,16 @@ std::string name_output(const Problem& p, int64_t index) {
 
 std::string describe(const Problem& p, const WrongOutput& wrong) {
   const Expected& e = wrong.expected;
-  const std::string should = e.low == e.high ? fmt::format("be {}", e.low) : fmt::format("lie in [{}, {}]", e.low, e.high);
+  const std::string should =
+      e.low == e.high ? fmt::format("be {}", e.low) : fmt::format("lie in [{}, {}]", e.low, e.high);
   return fmt::format("{} is {}, and should {}", name_output(p, wrong.index), wrong.seen, should);
 }
 
 Result mismatch(const Problem& p, const Verdict& verdict, const std::string& context) {
   std::string examples;
   for (const WrongOutput& wrong : verdict.examples) examples += (examples.empty() ? "" : "\n") + describe(p, wrong);
-  return Result::failure(Kind::mismatch, fmt::format("{} of {} outputs are wrong{}", verdict.wrong, p.outputs(), context), examples);
+  return Result::failure(Kind::mismatch,
+                         fmt::format("{} of {} outputs are wrong{}", verdict.wrong, p.outputs(), context), examples);
 }
 
 }  // namespace
@@ -92,7 +95,8 @@ std::vector<Result> Runner::run(std::span<const Case> cases) {
   jobs.reserve(trials.size());
   for (const Trial& trial : trials) jobs.push_back(&trial.job);
   std::vector<Outcome> outcomes = execute(jobs);
-  for (size_t i = 0; i < trials.size(); ++i) results[&trials[i].c - cases.data()] = conclude(trials[i], std::move(outcomes[i]));
+  for (size_t i = 0; i < trials.size(); ++i)
+    results[&trials[i].c - cases.data()] = conclude(trials[i], std::move(outcomes[i]));
   return results;
 }
 
@@ -112,7 +116,11 @@ Runner::Trial Runner::prepare(const Case& c, const Numerics& numerics, Operands 
 
   job.tensors = pack_inputs(p, operands);
   job.tensors[kD] = pack_output(p, initial_output(p, numerics, operands, expected));
-  return {.c = c, .numerics = numerics, .operands = std::move(operands), .expected = std::move(expected), .job = std::move(job)};
+  return {.c = c,
+          .numerics = numerics,
+          .operands = std::move(operands),
+          .expected = std::move(expected),
+          .job = std::move(job)};
 }
 
 std::vector<Outcome> Runner::execute(std::span<const Job* const> jobs) {
@@ -140,7 +148,8 @@ Result Runner::conclude(Trial& trial, Outcome outcome) {
     if (again.failed() && !first.failed()) first = std::move(again);
   }
   if (failures > 0 && failures < trial.c.runs) {
-    first.reason = fmt::format("{} of {} runs failed ({}): {}", failures, trial.c.runs, name_of(first.kind), first.reason);
+    first.reason =
+        fmt::format("{} of {} runs failed ({}): {}", failures, trial.c.runs, name_of(first.kind), first.reason);
     first.kind = Kind::nondeterministic;
   }
   return first;
@@ -172,7 +181,8 @@ Runner::Judged Runner::judge_outcome(const Trial& trial, Outcome outcome) {
   judged.seen = unpack_output(sent.layout, outcome.d);
   if (trial.c.problem.d.pad > 0) {
     if (const std::optional<size_t> offset = changed_padding(sent, std::move(outcome.d))) {
-      judged.result = Result::failure(Kind::out_of_bounds, fmt::format("the kernel wrote at offset {} of D, which is padding", *offset));
+      judged.result = Result::failure(Kind::out_of_bounds,
+                                      fmt::format("the kernel wrote at offset {} of D, which is padding", *offset));
       return judged;
     }
   }
@@ -201,21 +211,24 @@ void Runner::classify_mismatch(const Trial& trial, Judged& judged) {
   const std::vector<double> seen = unpack_output(job.tensors[kD].layout, outcome.d);
   std::erase_if(kept, [&](int64_t i) { return seen[i] != second[i]; });
   if (kept.empty()) return;
-  judged.result = Result::failure(Kind::unwritten, fmt::format("{} of {} outputs were never written", kept.size(), p.outputs()),
-                                  fmt::format("the first is {}, and the last {}", name_output(p, kept.front()), name_output(p, kept.back())));
+  judged.result = Result::failure(
+      Kind::unwritten, fmt::format("{} of {} outputs were never written", kept.size(), p.outputs()),
+      fmt::format("the first is {}, and the last {}", name_output(p, kept.front()), name_output(p, kept.back())));
 }
 
 void Runner::settle_suspects(const Trial& trial, Judged& judged) {
   std::optional<Result> other_failure;
-  const std::optional<SliceVerdict> proof = confirm_in_slices(trial.operands, [&](const Operands& part) -> std::optional<Verdict> {
-    const Trial slice = prepare(trial.c, trial.numerics, part);
-    Judged sliced = judge_outcome(slice, execute(slice.job));
-    if (sliced.result.failed()) other_failure = sliced.result;
-    return sliced.result.status == Status::passed ? std::optional(sliced.verdict) : std::nullopt;
-  });
+  const std::optional<SliceVerdict> proof =
+      confirm_in_slices(trial.operands, [&](const Operands& part) -> std::optional<Verdict> {
+        const Trial slice = prepare(trial.c, trial.numerics, part);
+        Judged sliced = judge_outcome(slice, execute(slice.job));
+        if (sliced.result.failed()) other_failure = sliced.result;
+        return sliced.result.status == Status::passed ? std::optional(sliced.verdict) : std::nullopt;
+      });
   if (proof) {
-    judged.result = mismatch(trial.c.problem, proof->verdict,
-                             fmt::format(", with A zero outside {} of the k (one is {})", proof->terms, proof->first_k));
+    judged.result =
+        mismatch(trial.c.problem, proof->verdict,
+                 fmt::format(", with A zero outside {} of the k (one is {})", proof->terms, proof->first_k));
   } else if (other_failure) {
     judged.result = *other_failure;
   } else {
@@ -232,8 +245,9 @@ std::string Runner::zeroing_hint(const Case& c) {
     zeroed = true;
     Trial trial = prepare(c, numerics, make_operands(c.problem, c.inputs));
     if (conclude(trial, execute(trial.job)).status != Status::passed) continue;
-    return fmt::format("It passes with {} zeroed. If the kernel is meant to need that, declare the numerics key needs_zeroed_{}.",
-                       output ? "D" : "the workspace", output ? "output" : "workspace");
+    return fmt::format(
+        "It passes with {} zeroed. If the kernel is meant to need that, declare the numerics key needs_zeroed_{}.",
+        output ? "D" : "the workspace", output ? "output" : "workspace");
   }
   return {};
 }

@@ -55,14 +55,17 @@ void encode_bounded(Operands& x, const Problem& problem, const Inputs& inputs) {
 
   std::array<Centre, 4> centres{scale_centre(x.a), scale_centre(x.b), operand_centre(format_of(x.a.type)),
                                 operand_centre(format_of(x.b.type))};
-  const auto result = [&] { return growth + centres[0].value + centres[1].value + centres[2].value + centres[3].value; };
+  const auto result = [&] {
+    return growth + centres[0].value + centres[1].value + centres[2].value + centres[3].value;
+  };
 
   // Aim the result at the ends of the output's range, or else keep it well inside.
   const int top = exponent_of(std::min(output.max, format_of(inputs.sizing.range).max));
   int aim = std::min(result(), top - 3 - (output.max > 1000 ? growth : 0));
   if (extreme) {
     for (Centre& centre : centres) centre.value = draw_end_or_between(centre.low, centre.high, random);
-    aim = draw_end_or_between(output.is_integer() ? 0 : std::max(output.min_exponent, -100), std::min(top, 100), random);
+    aim =
+        draw_end_or_between(output.is_integer() ? 0 : std::max(output.min_exponent, -100), std::min(top, 100), random);
   }
   const int64_t first = extreme ? random.below(4) : 0;
   for (int64_t i = 0; i < 4; ++i) {

@@ -24,7 +24,8 @@ Spelling spelling_for(const Factor& factor, const Problem& problem, const Inputs
     spelling.alphabet.push_back(next);
   }
   const int64_t base = std::ssize(spelling.alphabet);
-  for (int64_t reach = base; reach < std::ssize(scale ? factor.scales : factor.values); reach *= base) ++spelling.digits;
+  for (int64_t reach = base; reach < std::ssize(scale ? factor.scales : factor.values); reach *= base)
+    ++spelling.digits;
   return spelling;
 }
 

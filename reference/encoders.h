@@ -34,7 +34,9 @@ class Dealer {
   Dealer(int64_t k, int64_t terms, Random& random)
       : k_(k), stride_(k / std::max<int64_t>(terms, 1)), start_(random.one_in(2) ? 0 : random.below(k)) {}
 
-  [[nodiscard]] int64_t k_of(int64_t line, int64_t term) const { return k_ - 1 - (start_ + line + term * stride_) % k_; }
+  [[nodiscard]] int64_t k_of(int64_t line, int64_t term) const {
+    return k_ - 1 - (start_ + line + term * stride_) % k_;
+  }
 
  private:
   int64_t k_;

@@ -37,7 +37,9 @@ struct Prepared {
 int significant_bits(uint64_t fraction_bits) { return 53 - std::countr_zero(fraction_bits | uint64_t{1} << 52); }
 
 // The narrowest formats have too few codes to give up their subnormals; no hardware flushes them.
-bool may_flush(const Format& format, const Numerics& numerics) { return numerics.flushes_subnormals && format.bits > 6; }
+bool may_flush(const Format& format, const Numerics& numerics) {
+  return numerics.flushes_subnormals && format.bits > 6;
+}
 
 // Alpha, like a scale, may be multiplied into either operand first.
 Prepared prepare(const Factor& factor, const Numerics& numerics, double alpha) {
@@ -87,7 +89,8 @@ Prepared prepare(const Factor& factor, const Numerics& numerics, double alpha) {
       }
     }
     const double rounded_up = largest * (1 + out.rounding);
-    line.may_overflow = rounded_up > format_of(Type::f32).max || ((folded || alpha > 1) && rounded_up * std::max(alpha, 1.0) > range.max);
+    line.may_overflow = rounded_up > format_of(Type::f32).max ||
+                        ((folded || alpha > 1) && rounded_up * std::max(alpha, 1.0) > range.max);
     if (significant_bits(value_bits) > numerics.operand_bits ||
         (folded && significant_bits(scaled_bits) > kFoldPrecision.precision())) {
       line.is_kept_exactly = false;
@@ -134,21 +137,28 @@ class Judge {
     // Scales may be applied in any order, so each counts only where it makes matters worse.
     const double terms = static_cast<double>(std::min(a.terms, b.terms));
     const double relative = (3 * terms + 2 * epilogue_steps_) * power_of_two(1 - numerics_.window) + operand_rounding_;
-    const double most_gain = at_least_one(a.largest_scale) * at_least_one(b.largest_scale) * at_least_one(alpha) *
-                             at_least_one(d_scale_);
+    const double most_gain =
+        at_least_one(a.largest_scale) * at_least_one(b.largest_scale) * at_least_one(alpha) * at_least_one(d_scale_);
     const double least_scale = at_most_one(a.smallest_scale) * at_most_one(b.smallest_scale);
     const double least_gain = least_scale * (alpha == 0 ? 1 : at_most_one(alpha)) * at_most_one(d_scale_);
-    const double peak = (sums.size / least_scale * at_least_one(alpha) + std::max(std::abs(c), std::abs(beta_c)) +
-                         std::abs(bias)) * at_least_one(d_scale_);
+    const double peak =
+        (sums.size / least_scale * at_least_one(alpha) + std::max(std::abs(c), std::abs(beta_c)) + std::abs(bias)) *
+        at_least_one(d_scale_);
     const bool scales_in_range = folds_ ? most_gain <= kFoldRange.max && least_gain >= kFoldRange.min_normal()
                                         : most_gain < 0x1p127 && least_gain > 0x1p-126;
     const bool safe = scales_in_range && !a.may_overflow && !b.may_overflow;
 
     if (safe && peak <= range_max_ && fits_window(a, b, sums, c, bias)) {
-      return rounded({.value = value, .low = value, .high = value, .proven = true, .aims_exact = false, .may_be_nan = false});
+      return rounded(
+          {.value = value, .low = value, .high = value, .proven = true, .aims_exact = false, .may_be_nan = false});
     }
     if (!safe || peak * (1 + relative) > range_max_) {
-      return {.value = value, .low = -kInfinity, .high = kInfinity, .proven = false, .aims_exact = aims_exact, .may_be_nan = true};
+      return {.value = value,
+              .low = -kInfinity,
+              .high = kInfinity,
+              .proven = false,
+              .aims_exact = aims_exact,
+              .may_be_nan = true};
     }
     const double size = alpha * sums.size + std::abs(beta_c) + std::abs(bias);
     const double flushed = alpha * sums.flushable + (std::abs(c) < flush_c_below_ ? std::abs(beta_c) : 0) +
@@ -156,7 +166,12 @@ class Judge {
     // Each product and each sum may also underflow, before the scales enlarge what it lost.
     const double underflow = (2 * terms + epilogue_steps_) * range_min_ * most_gain;
     const double bound = d_scale_ * (relative * size + flushed) + underflow;
-    return rounded({.value = value, .low = value - bound, .high = value + bound, .proven = false, .aims_exact = aims_exact, .may_be_nan = false});
+    return rounded({.value = value,
+                    .low = value - bound,
+                    .high = value + bound,
+                    .proven = false,
+                    .aims_exact = aims_exact,
+                    .may_be_nan = false});
   }
 
  private:

@@ -7,8 +7,8 @@ namespace tilefuzz {
 Numerics Numerics::defaults(const Problem& problem) {
   Numerics numerics;
   const bool scaled = problem.a_scale.granularity.present() || problem.b_scale.granularity.present() || problem.d_scale;
-  if (format_of(problem.a.type).is_integer() && format_of(problem.b.type).is_integer() &&
-      problem.d.type == Type::i32 && !scaled) {
+  if (format_of(problem.a.type).is_integer() && format_of(problem.b.type).is_integer() && problem.d.type == Type::i32 &&
+      !scaled) {
     numerics.window = 31;
     numerics.range = Type::i32;
   }

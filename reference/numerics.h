@@ -12,10 +12,10 @@ namespace tilefuzz {
 enum class Overflow : uint8_t { any, saturate, infinity };
 
 struct Numerics {
-  int window = 8;                // Bits in the narrowest partial sum.
-  Type range = Type::f16;        // Partial sums stay within this type's range.
-  int operand_bits = 11;         // Significant bits kept of each operand: f32 may be taken as tf32.
-  bool folds_scales = true;      // A scale may be multiplied into its operand in 16 bits.
+  int window = 8;                  // Bits in the narrowest partial sum.
+  Type range = Type::f16;          // Partial sums stay within this type's range.
+  int operand_bits = 11;           // Significant bits kept of each operand: f32 may be taken as tf32.
+  bool folds_scales = true;        // A scale may be multiplied into its operand in 16 bits.
   bool rounds_to_nearest = false;  // Else the output may be either neighbour.
   Overflow overflow = Overflow::any;
   bool flushes_subnormals = true;

@@ -17,10 +17,10 @@ struct WrongOutput {
 };
 
 struct Verdict {
-  int64_t checked = 0;    // Right, where a wrong result would have shown.
-  int64_t unchecked = 0;  // Within a bound so wide that it admits zero.
-  int64_t suspect = 0;    // Not the exact result, though rounding could explain it: see confirm_in_slices.
-  int64_t wrong = 0;      // Proven wrong.
+  int64_t checked = 0;                // Right, where a wrong result would have shown.
+  int64_t unchecked = 0;              // Within a bound so wide that it admits zero.
+  int64_t suspect = 0;                // Not the exact result, though rounding could explain it: see confirm_in_slices.
+  int64_t wrong = 0;                  // Proven wrong.
   std::vector<WrongOutput> examples;  // The first few that are.
 };
 

@@ -14,7 +14,9 @@ namespace {
 
 std::string plain(const Json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
 
-std::string counted(int64_t count, std::string_view noun) { return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"); }
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 // A labelled paragraph of a block.
 std::string field(std::string_view label, const std::string& text) {
@@ -50,7 +52,8 @@ std::string render_problem(const Json& problem) {
   std::vector<std::string> words;
   for (const auto& [name, value] : problem.items()) {
     const ProblemKey* key = find_problem_key(name);
-    const bool usual = key != nullptr && (value.empty() || plain(value) == key->values || (!key->follows.empty() && value == problem[std::string(key->follows)]));
+    const bool usual = key != nullptr && (value.empty() || plain(value) == key->values ||
+                                          (!key->follows.empty() && value == problem[std::string(key->follows)]));
     if (!usual || name == "a_type" || name == "d_type") words.push_back(name + "=" + plain(value));
   }
   return wrapped(words, " ");
@@ -62,26 +65,35 @@ std::string render_reasons(std::string_view label, const Json& reasons) {
   for (const auto& [reason, count] : reasons.items()) sorted.emplace_back(count, reason);
   std::ranges::sort(sorted, std::greater{});
   std::string text;
-  for (size_t i = 0; i < std::min(sorted.size(), kShown); ++i) text += fmt::format("{}: {}\n", counted(sorted[i].first, "case"), sorted[i].second);
-  if (sorted.size() > kShown) text += fmt::format("and {} in summary.json", counted(std::ssize(sorted) - static_cast<int64_t>(kShown), "more reason"));
+  for (size_t i = 0; i < std::min(sorted.size(), kShown); ++i)
+    text += fmt::format("{}: {}\n", counted(sorted[i].first, "case"), sorted[i].second);
+  if (sorted.size() > kShown)
+    text += fmt::format("and {} in summary.json",
+                        counted(std::ssize(sorted) - static_cast<int64_t>(kShown), "more reason"));
   return field(label, text);
 }
 
 std::string render_target(const Json& target, bool with_coverage) {
   const auto cases = target["cases"].get<int64_t>();
-  std::string text = fmt::format("{}: {} judged over {}", render_subject(target), counted(cases, "case"), counted(target["configs"], "build key"));
-  if (with_coverage && cases > 0) text += fmt::format(", {:.0f} a second", static_cast<double>(cases) / std::max(target.value("seconds", 0.0), 0.01));
+  std::string text = fmt::format("{}: {} judged over {}", render_subject(target), counted(cases, "case"),
+                                 counted(target["configs"], "build key"));
+  if (with_coverage && cases > 0)
+    text += fmt::format(", {:.0f} a second", static_cast<double>(cases) / std::max(target.value("seconds", 0.0), 0.01));
   if (target["failed"] != 0) text += fmt::format("; {} failed", target["failed"].dump());
   text += "\n";
-  for (const char* status : {"refused", "unrunnable", "unchecked"}) text += render_reasons(status, target["reasons"][status]);
+  for (const char* status : {"refused", "unrunnable", "unchecked"})
+    text += render_reasons(status, target["reasons"][status]);
 
   if (with_coverage && cases > 0) {
     const Json& shape = target["median_shape"];
     const auto reached = std::ranges::count_if(target["relations"], [](const Json& count) { return count != 0; });
-    text += field("reached", fmt::format("{} of {} relations; the median shape was {} x {} x {}", reached, target["relations"].size(), shape[0].dump(), shape[1].dump(), shape[2].dump()));
+    text +=
+        field("reached", fmt::format("{} of {} relations; the median shape was {} x {} x {}", reached,
+                                     target["relations"].size(), shape[0].dump(), shape[1].dump(), shape[2].dump()));
   }
   if (target["outputs"]["unchecked"] != 0) {
-    text += field("outputs", fmt::format("{} checked; {} not, where the error bound admits zero", target["outputs"]["checked"].dump(), target["outputs"]["unchecked"].dump()));
+    text += field("outputs", fmt::format("{} checked; {} not, where the error bound admits zero",
+                                         target["outputs"]["checked"].dump(), target["outputs"]["unchecked"].dump()));
   }
   std::string liberties;
   for (const auto& item : target["left_unchecked"].items()) liberties += item.key() + "\n";
@@ -93,14 +105,18 @@ std::string render_target(const Json& target, bool with_coverage) {
 }  // namespace
 
 std::string render_subject(const Json& target) {
-  const std::string where = target["execution"] == "emulated" ? "emulated" : fmt::format("hardware: {}, {}", plain(target["model"]), plain(target["arch"]));
+  const std::string where = target["execution"] == "emulated"
+                                ? "emulated"
+                                : fmt::format("hardware: {}, {}", plain(target["model"]), plain(target["arch"]));
   return fmt::format("{} on {} ({})", plain(target["target"]), plain(target["device"]), where);
 }
 
 std::string render_progress(const Json& target, double seconds, int64_t findings, bool shrinking) {
   const auto cases = target["cases"].get<int64_t>();
-  std::string line = fmt::format("{:5.0f}s  {} on {}: {} ({:.0f}/s), {}, {}", seconds, fs::path(plain(target["target"])).filename().string(), plain(target["device"]),
-                                 counted(cases, "case"), static_cast<double>(cases) / seconds, counted(target["configs"], "build key"), counted(findings, "finding"));
+  std::string line = fmt::format("{:5.0f}s  {} on {}: {} ({:.0f}/s), {}, {}", seconds,
+                                 fs::path(plain(target["target"])).filename().string(), plain(target["device"]),
+                                 counted(cases, "case"), static_cast<double>(cases) / seconds,
+                                 counted(target["configs"], "build key"), counted(findings, "finding"));
   for (const char* status : {"refused", "unrunnable"}) {
     if (target[status] != 0) line += fmt::format(", {} {}", target[status].dump(), status);
   }
@@ -113,18 +129,23 @@ std::string render_finding(const Json& finding, const Json& c, const std::string
   std::vector<std::string> faults;
   for (const Json& fault : c["faults"]) faults.push_back(fault);
   const std::string detail = finding["detail"];
-  const std::string result = detail.starts_with(plain(finding["reason"])) ? detail : plain(finding["reason"]) + "\n" + detail;
+  const std::string result =
+      detail.starts_with(plain(finding["reason"])) ? detail : plain(finding["reason"]) + "\n" + detail;
   return fmt::format("FINDING: {}\n", plain(finding["title"])) +
-         field("seen", fmt::format("on {} ({}), after {:.1f} s", plain(finding["arch"]), plain(finding["execution"]), finding["found_after_seconds"].get<double>())) +
-         field("config", wrapped(config, " ")) + field("problem", render_problem(c["problem"])) + field("seeded", join_words(faults)) +
-         field("result", result) + field("replay", "tilefuzz replay " + for_shell(path));
+         field("seen", fmt::format("on {} ({}), after {:.1f} s", plain(finding["arch"]), plain(finding["execution"]),
+                                   finding["found_after_seconds"].get<double>())) +
+         field("config", wrapped(config, " ")) + field("problem", render_problem(c["problem"])) +
+         field("seeded", join_words(faults)) + field("result", result) +
+         field("replay", "tilefuzz replay " + for_shell(path));
 }
 
 std::string render_summary(const Json& summary) {
   std::string text;
   for (const Json& target : summary["targets"]) text += render_target(target, summary["command"] == "fuzz");
   const Json& findings = summary["findings"];
-  text += fmt::format("{} in {} and {:.1f} s", findings.empty() ? "No findings" : counted(std::ssize(findings), "finding"), counted(summary["cases"], "case"), summary["seconds"].get<double>());
+  text +=
+      fmt::format("{} in {} and {:.1f} s", findings.empty() ? "No findings" : counted(std::ssize(findings), "finding"),
+                  counted(summary["cases"], "case"), summary["seconds"].get<double>());
   if (summary.contains("seed")) text += fmt::format(", with --seed {}", summary["seed"].dump());
   text += findings.empty() ? ".\n" : ":\n";
   for (const Json& finding : findings) text += fmt::format("  {}\n", plain(finding["title"]));

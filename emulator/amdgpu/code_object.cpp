@@ -15,7 +15,9 @@ struct Section {
 };
 
 std::map<std::string_view, Section> read_sections(const ByteReader& file, const Elf64_Ehdr& header) {
-  const auto section = [&](uint64_t i) { return file.from(header.e_shoff).from(i * sizeof(Elf64_Shdr)).read<Elf64_Shdr>(); };
+  const auto section = [&](uint64_t i) {
+    return file.from(header.e_shoff).from(i * sizeof(Elf64_Shdr)).read<Elf64_Shdr>();
+  };
   const ByteReader names = file.from(section(header.e_shstrndx).sh_offset);
   std::map<std::string_view, Section> sections;
   for (uint64_t i = 0; i < header.e_shnum; ++i) {

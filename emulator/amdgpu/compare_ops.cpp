@@ -38,8 +38,14 @@ u64 compare_lanes(const Wave& wave, const Instruction& in, u32 outcomes) {
 template <class T, u32 kOutcomes>
 void add_compare(OpcodeTable& table, const std::string& name) {
   constexpr u16 kModifiers = (kIsFloat<T> ? kSignModifiers : 0) | (sizeof(T) < 8 ? kSdwa : 0);
-  table.add("v_cmp_" + name, {[](Wave& wave, const Instruction& in) { write_mask(wave, in, compare_lanes<T>(wave, in, kOutcomes), false); }, kModifiers});
-  table.add("v_cmpx_" + name, {[](Wave& wave, const Instruction& in) { write_mask(wave, in, compare_lanes<T>(wave, in, kOutcomes), true); }, kModifiers});
+  table.add("v_cmp_" + name, {[](Wave& wave, const Instruction& in) {
+                                write_mask(wave, in, compare_lanes<T>(wave, in, kOutcomes), false);
+                              },
+                              kModifiers});
+  table.add("v_cmpx_" + name, {[](Wave& wave, const Instruction& in) {
+                                 write_mask(wave, in, compare_lanes<T>(wave, in, kOutcomes), true);
+                               },
+                               kModifiers});
 }
 
 // Bit i of the second source asks for class i: signalling and quiet NaN, then from -infinity up to +infinity.

@@ -26,8 +26,11 @@ void add_control_ops(OpcodeTable& table) {
   branch(table, "s_cbranch_execz", [](const Wave& wave) { return wave.exec() == 0; });
   branch(table, "s_cbranch_execnz", [](const Wave& wave) { return wave.exec() != 0; });
 
-  table.add("s_getpc_b64", {[](Wave& wave, const Instruction& in) { wave.set_scalar(in.operands[0], in.address + 4); }});
-  table.add("s_setpc_b64", {[](Wave& wave, const Instruction& in) { wave.next = wave.program->at(wave.scalar<u64>(in.operands[0])); }});
+  table.add("s_getpc_b64",
+            {[](Wave& wave, const Instruction& in) { wave.set_scalar(in.operands[0], in.address + 4); }});
+  table.add("s_setpc_b64", {[](Wave& wave, const Instruction& in) {
+              wave.next = wave.program->at(wave.scalar<u64>(in.operands[0]));
+            }});
   table.add("s_swappc_b64", {[](Wave& wave, const Instruction& in) {
               wave.next = wave.program->at(wave.scalar<u64>(in.operands[1]));
               wave.set_scalar(in.operands[0], in.address + 4);

@@ -104,7 +104,8 @@ Instruction with_indexed_registers(Instruction in, u32 m0) {
 
 class AmdWorkgroup final : public Workgroup {
  public:
-  explicit AmdWorkgroup(const Dispatch& dispatch) : dispatch_(dispatch), order_((dispatch.threads + kLanes - 1) / kLanes) {
+  explicit AmdWorkgroup(const Dispatch& dispatch)
+      : dispatch_(dispatch), order_((dispatch.threads + kLanes - 1) / kLanes) {
     const u32 granule = dispatch.program.arch() == Arch::gfx950 ? 1280 : 512;
     lds_.resize(size_t{(dispatch.lds_bytes + granule - 1) / granule} * granule);
     for (size_t i = 0; i < order_.size(); ++i) {
@@ -213,7 +214,9 @@ class AmdWorkgroup final : public Workgroup {
 };
 
 void check_launch(const Program& program, const Kernel& kernel, const Launch& launch) {
-  const auto reject = [&](const std::string& why) { throw Stop(Stop::Reason::bad_launch, launch.kernel + " cannot be launched " + why); };
+  const auto reject = [&](const std::string& why) {
+    throw Stop(Stop::Reason::bad_launch, launch.kernel + " cannot be launched " + why);
+  };
   const auto product = [](const Dim3& d) { return static_cast<double>(d[0]) * d[1] * d[2]; };
   if (product(launch.grid) == 0) reject("with an empty grid");
   if (product(launch.block) == 0 || product(launch.block) > std::min(kernel.max_threads, 1024U)) {
@@ -235,22 +238,23 @@ void dispatch(Program& program, const Kernel& kernel, const Launch& launch, Memo
   check_launch(program, kernel, launch);
   std::vector<std::byte> arguments = lay_out_arguments(kernel, launch);
   constexpr u32 kDynamicStackBytes = 16 * 1024;
-  const Dispatch shared{
-      .program = program,
-      .kernel = kernel,
-      .launch = launch,
-      .memory = memory,
-      .threads = launch.block[0] * launch.block[1] * launch.block[2],
-      .lds_bytes = kernel.descriptor.lds_bytes + launch.dynamic_shared_bytes,
-      .scratch_bytes = kernel.descriptor.scratch_bytes + (bit(kernel.descriptor.properties, 11) ? kDynamicStackBytes : 0),
-      .user_sgprs = make_user_sgprs(kernel.descriptor, arguments)};
+  const Dispatch shared{.program = program,
+                        .kernel = kernel,
+                        .launch = launch,
+                        .memory = memory,
+                        .threads = launch.block[0] * launch.block[1] * launch.block[2],
+                        .lds_bytes = kernel.descriptor.lds_bytes + launch.dynamic_shared_bytes,
+                        .scratch_bytes = kernel.descriptor.scratch_bytes +
+                                         (bit(kernel.descriptor.properties, 11) ? kDynamicStackBytes : 0),
+                        .user_sgprs = make_user_sgprs(kernel.descriptor, arguments)};
 
   Packet packet{.scratch_bytes = shared.scratch_bytes, .lds_bytes = shared.lds_bytes};
   for (int axis = 0; axis < 3; ++axis) {
     packet.block[axis] = static_cast<u16>(launch.block[axis]);
     packet.grid_threads[axis] = launch.grid[axis] * launch.block[axis];
   }
-  memory.map({"the kernel's arguments", kArgumentsAddress, arguments.size() - Memory::kOverhang, arguments.data(), false});
+  memory.map(
+      {"the kernel's arguments", kArgumentsAddress, arguments.size() - Memory::kOverhang, arguments.data(), false});
   memory.map({"the dispatch packet", kPacketAddress, 64, reinterpret_cast<std::byte*>(&packet), false});
   run_grid(launch, [&] { return std::make_unique<AmdWorkgroup>(shared); });
 }

@@ -70,11 +70,24 @@ void add_conversions(OpcodeTable& t) {
   valu(t, "v_cvt_u16_f16", [](f16 a) { return to_integer<u16>(a); });
   valu(t, "v_cvt_f32_bf16", [](u16 a) { return from_bf16(a); }, kSignModifiers);
   valu(t, "v_cvt_pk_u16_u32", [](u32 a, u32 b) { return saturate<u16>(a) | u32{saturate<u16>(b)} << 16; });
-  valu(t, "v_cvt_pk_i16_i32", [](i32 a, i32 b) { return to_bits(saturate<i16>(a)) | u32{to_bits(saturate<i16>(b))} << 16; });
+  valu(t, "v_cvt_pk_i16_i32",
+       [](i32 a, i32 b) { return to_bits(saturate<i16>(a)) | u32{to_bits(saturate<i16>(b))} << 16; });
   valu(t, "v_cvt_pk_f16_f32", [](float a, float b) { return pack(static_cast<f16>(a), static_cast<f16>(b)); });
   valu(t, "v_cvt_pkrtz_f16_f32", [](float a, float b) { return pack(half_toward_zero(a), half_toward_zero(b)); });
   valu(t, "v_cvt_pk_bf16_f32", [](float a, float b) { return to_bf16(a) | to_bf16(b) << 16; });
   valu(t, "v_pack_b32_f16", [](f16 a, f16 b) { return pack(a, b); }, kOpSel);
+}
+
+// Division is a fixed sequence that scales its operands, refines a reciprocal, and ends in v_div_fixup, which is given
+// both operands again. The scaling is left out, and the last step divides: the result is the same, correctly rounded.
+void add_division(OpcodeTable& t) {
+  t.add("v_div_scale_f32", {[](Wave& wave, const Instruction& in) {
+                              write_destination(wave, in, read_source<float>(wave, in, 0, 2));
+                              wave.set_scalar(in.operands[1], u64{0});
+                            },
+                            kSignModifiers});
+  valu(t, "v_div_fmas_f32", [](float a, float b, float c) { return std::fma(a, b, c); });
+  valu(t, "v_div_fixup_f32", [](float /*quotient*/, float divisor, float dividend) { return dividend / divisor; });
 }
 
 // 2 to the power of a float's exponent field, as the scaled conversions read their scale.
@@ -83,18 +96,27 @@ double scale_of(float x) { return decode(format_of(Type::e8m0), to_bits(x) >> 23
 template <Type kType>
 void add_8_bit_conversions(OpcodeTable& t, const std::string& name) {
   static constexpr auto kValue = [](u32 code) { return values_of_codes<kType>()[code & 0xff]; };
-  static constexpr auto kScaled = [](u32 code, float scale) { return static_cast<float>(kValue(code) * scale_of(scale)); };
+  static constexpr auto kScaled = [](u32 code, float scale) {
+    return static_cast<float>(kValue(code) * scale_of(scale));
+  };
   valu(t, "v_cvt_f32_" + name, [](u32 a) { return kValue(a); });
   valu(t, "v_cvt_pk_f32_" + name, [](u32 a) { return to_bits(kValue(a)) | u64{to_bits(kValue(a >> 8))} << 32; }, kSdwa);
   valu_op_sel(t, "v_cvt_pk_" + name + "_f32", [](float a, float b) {
     return static_cast<u16>(encode(format_of(kType), a) | encode(format_of(kType), b) << 8);
   });
-  valu(t, "v_cvt_scalef32_pk_f32_" + name,
-       [](u16 a, float scale) { return to_bits(kScaled(a, scale)) | u64{to_bits(kScaled(a >> 8, scale))} << 32; }, kOpSel);
-  valu(t, "v_cvt_scalef32_pk_bf16_" + name,
-       [](u16 a, float scale) { return to_bf16(kScaled(a, scale)) | to_bf16(kScaled(a >> 8, scale)) << 16; }, kOpSel);
-  valu(t, "v_cvt_scalef32_pk_f16_" + name,
-       [](u16 a, float scale) { return pack(static_cast<f16>(kScaled(a, scale)), static_cast<f16>(kScaled(a >> 8, scale))); }, kOpSel);
+  valu(
+      t, "v_cvt_scalef32_pk_f32_" + name,
+      [](u16 a, float scale) { return to_bits(kScaled(a, scale)) | u64{to_bits(kScaled(a >> 8, scale))} << 32; },
+      kOpSel);
+  valu(
+      t, "v_cvt_scalef32_pk_bf16_" + name,
+      [](u16 a, float scale) { return to_bf16(kScaled(a, scale)) | to_bf16(kScaled(a >> 8, scale)) << 16; }, kOpSel);
+  valu(
+      t, "v_cvt_scalef32_pk_f16_" + name,
+      [](u16 a, float scale) {
+        return pack(static_cast<f16>(kScaled(a, scale)), static_cast<f16>(kScaled(a >> 8, scale)));
+      },
+      kOpSel);
 }
 
 }  // namespace
@@ -103,6 +125,7 @@ void add_float_ops(OpcodeTable& table) {
   add_arithmetic<float>(table, "f32");
   add_arithmetic<f16>(table, "f16");
   add_conversions(table);
+  add_division(table);
 
   constexpr auto kFused = [](float a, float b, float c) { return std::fma(a, b, c); };
   for (const std::string name : {"v_fma_f32", "v_fmaak_f32", "v_fmamk_f32"}) valu(table, name, kFused);

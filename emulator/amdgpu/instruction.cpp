@@ -45,7 +45,9 @@ bool parse_registers(std::string_view text, Kind kind, int first, int size, Oper
 }
 
 const Operand* named_operand(std::string_view name) {
-  const auto scalar = [](uint16_t index, uint16_t count) { return Operand{.kind = Kind::scalar, .index = index, .count = count}; };
+  const auto scalar = [](uint16_t index, uint16_t count) {
+    return Operand{.kind = Kind::scalar, .index = index, .count = count};
+  };
   const auto constant = [](int64_t value) { return Operand{.kind = Kind::integer, .bits = value}; };
   static const std::unordered_map<std::string_view, Operand> kNames{
       {"off", {}},
@@ -64,6 +66,7 @@ const Operand* named_operand(std::string_view name) {
 }
 
 bool parse_constant(std::string_view text, Operand& operand) {
+  strip(text, "lit(", ")");  // A literal whose value could have been an inline constant.
   if (const std::optional<int64_t> value = parse_integer(text)) {
     operand.kind = text.starts_with("0x") ? Kind::literal : Kind::integer;
     operand.bits = *value;
@@ -100,7 +103,8 @@ std::optional<Operand> parse_operand(std::string_view text) {
     operand = *named;
   } else if (!parse_constant(text, operand) &&
              !(text.starts_with('v') && parse_registers(text.substr(1), Kind::vector, 0, kFirstAgpr, operand)) &&
-             !(text.starts_with('a') && parse_registers(text.substr(1), Kind::vector, kFirstAgpr, kFirstAgpr, operand)) &&
+             !(text.starts_with('a') &&
+               parse_registers(text.substr(1), Kind::vector, kFirstAgpr, kFirstAgpr, operand)) &&
              !(text.starts_with('s') && parse_registers(text.substr(1), Kind::scalar, 0, kVcc, operand))) {
     return std::nullopt;
   }
@@ -120,7 +124,7 @@ std::optional<int64_t> parse_value(std::string_view text, int width) {
   }
   static const std::unordered_map<std::string_view, int64_t> kWords{
       // A field is its shift and, in the next byte, its width.
-      {"BYTE_0", 0x0800}, {"BYTE_1", 0x0808}, {"BYTE_2", 0x0810}, {"BYTE_3", 0x0818},   {"WORD_0", 0x1000},
+      {"BYTE_0", 0x0800}, {"BYTE_1", 0x0808}, {"BYTE_2", 0x0810}, {"BYTE_3", 0x0818}, {"WORD_0", 0x1000},
       {"WORD_1", 0x1010}, {"DWORD", 0x2000},  {"UNUSED_PAD", 0},  {"UNUSED_SEXT", 1}, {"UNUSED_PRESERVE", 2}};
   const auto word = kWords.find(text);
   return word != kWords.end() ? word->second : parse_integer(text);
@@ -131,7 +135,9 @@ struct Modifier {
   void (*apply)(Instruction&, int);
 };
 
-BitField to_field(int value) { return {.shift = static_cast<uint8_t>(value), .width = static_cast<uint8_t>(value >> 8)}; }
+BitField to_field(int value) {
+  return {.shift = static_cast<uint8_t>(value), .width = static_cast<uint8_t>(value >> 8)};
+}
 
 template <Dpp::Kind kKind>
 constexpr Modifier kDppControl{kDpp, [](Instruction& in, int value) {
@@ -210,14 +216,18 @@ std::string_view parse_words(Instruction& in) {
   return {};
 }
 
-[[noreturn]] void lack_opcode(Wave& /*wave*/, const Instruction& in) { unsupported("the opcode " + std::string(in.opcode())); }
+[[noreturn]] void lack_opcode(Wave& /*wave*/, const Instruction& in) {
+  unsupported("the opcode " + std::string(in.opcode()));
+}
 
 [[noreturn]] void lack_form(Wave& /*wave*/, const Instruction& in) {
   unsupported("an operand or modifier of " + std::string(in.opcode()));
 }
 
 // LLVM may be older than the code, so this is no proof that the instruction is illegal.
-[[noreturn]] void lack_decoding(Wave& /*wave*/, const Instruction& /*in*/) { unsupported("an instruction that LLVM cannot decode"); }
+[[noreturn]] void lack_decoding(Wave& /*wave*/, const Instruction& /*in*/) {
+  unsupported("an instruction that LLVM cannot decode");
+}
 
 }  // namespace
 

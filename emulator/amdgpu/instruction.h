@@ -57,7 +57,20 @@ struct BitField {
 };
 
 struct Dpp {
-  enum class Kind : uint8_t { quad_perm, row_shl, row_shr, row_ror, wave_shl, wave_shr, wave_rol, wave_ror, row_mirror, row_half_mirror, row_bcast, row_newbcast };
+  enum class Kind : uint8_t {
+    quad_perm,
+    row_shl,
+    row_shr,
+    row_ror,
+    wave_shl,
+    wave_shr,
+    wave_rol,
+    wave_ror,
+    row_mirror,
+    row_half_mirror,
+    row_bcast,
+    row_newbcast
+  };
   Kind kind = Kind::quad_perm;
   uint8_t amount = 0;
   uint8_t row_mask = 0xf;

@@ -19,7 +19,8 @@ void add_or_subtract(OpcodeTable& table, const std::string& name, Function /*fun
   const Handler execute = [](Wave& wave, const Instruction& in) {
     constexpr auto kWrap = [](T a, T b) { return static_cast<T>(Function{}(a, b)); };
     constexpr auto kSaturate = [](T a, T b) { return saturate<T>(Function{}(i64{a}, i64{b})); };
-    const Lanes<T> result = in.has(kClamp) ? map_lanes<decltype(kSaturate)>(wave, in) : map_lanes<decltype(kWrap)>(wave, in);
+    const Lanes<T> result =
+        in.has(kClamp) ? map_lanes<decltype(kSaturate)>(wave, in) : map_lanes<decltype(kWrap)>(wave, in);
     write_destination(wave, in, result, std::is_same_v<T, i16> ? OtherHalf::kept : OtherHalf::zeroed, 2);
   };
   table.add(name, {execute, kClamp | (std::is_signed_v<T> ? kOpSel : kSdwa | kDpp)});
@@ -118,9 +119,12 @@ void add_sums(OpcodeTable& t) {
   add_or_subtract<u16>(t, "v_subrev_u16", kMinusReversed);
   add_or_subtract<i16>(t, "v_add_i16", kPlus);
   add_or_subtract<i16>(t, "v_sub_i16", kMinus);
-  for (const std::string name : {"v_add_co_u32", "v_addc_co_u32"}) with_carry(t, name, [](u64 a, u64 b, u64 c) { return a + b + c; });
-  for (const std::string name : {"v_sub_co_u32", "v_subb_co_u32"}) with_carry(t, name, [](u64 a, u64 b, u64 c) { return a - b - c; });
-  for (const std::string name : {"v_subrev_co_u32", "v_subbrev_co_u32"}) with_carry(t, name, [](u64 a, u64 b, u64 c) { return b - a - c; });
+  for (const std::string name : {"v_add_co_u32", "v_addc_co_u32"})
+    with_carry(t, name, [](u64 a, u64 b, u64 c) { return a + b + c; });
+  for (const std::string name : {"v_sub_co_u32", "v_subb_co_u32"})
+    with_carry(t, name, [](u64 a, u64 b, u64 c) { return a - b - c; });
+  for (const std::string name : {"v_subrev_co_u32", "v_subbrev_co_u32"})
+    with_carry(t, name, [](u64 a, u64 b, u64 c) { return b - a - c; });
   valu(t, "v_add3_u32", [](u32 a, u32 b, u32 c) { return a + b + c; });
   valu(t, "v_xad_u32", [](u32 a, u32 b, u32 c) { return (a ^ b) + c; });
   valu(t, "v_sad_u32", [](u32 a, u32 b, u32 c) { return (a > b ? a - b : b - a) + c; });

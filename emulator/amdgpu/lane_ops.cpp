@@ -27,7 +27,8 @@ void count_bits_below(Wave& wave, const Instruction& in) {
 }
 
 void swap_registers(Wave& wave, const Instruction& in) {
-  for_each_lane(wave.exec(), [&](int i) { std::swap(wave.v[in.operands[0].index][i], wave.v[in.operands[1].index][i]); });
+  for_each_lane(wave.exec(),
+                [&](int i) { std::swap(wave.v[in.operands[0].index][i], wave.v[in.operands[1].index][i]); });
 }
 
 // Swaps the odd runs of kRun lanes in the first register with the even runs in the second.

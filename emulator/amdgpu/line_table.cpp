@@ -56,7 +56,15 @@ std::vector<std::string> read_files(ByteReader& in, int version, std::string_vie
 }
 
 void run_program(ByteReader in, const Header& header, uint64_t first_file, std::vector<LineTable::Row>& rows) {
-  enum : uint8_t { kExtended = 0, kCopy = 1, kAdvancePc = 2, kAdvanceLine = 3, kSetFile = 4, kConstAddPc = 8, kFixedAdvancePc = 9 };
+  enum : uint8_t {
+    kExtended = 0,
+    kCopy = 1,
+    kAdvancePc = 2,
+    kAdvanceLine = 3,
+    kSetFile = 4,
+    kConstAddPc = 8,
+    kFixedAdvancePc = 9
+  };
   enum : uint8_t { kEndSequence = 1, kSetAddress = 2 };
   const LineTable::Row initial{.address = 0, .file = first_file + 1, .line = 1};
   const size_t first_special = header.argument_counts.size() + 1;

@@ -39,7 +39,8 @@ class GlobalSpace {
 class FlatSpace : public GlobalSpace {
  public:
   FlatSpace(Wave& wave, const Instruction& in, int address_operand) : GlobalSpace(wave, in, address_operand, false) {}
-  [[nodiscard]] std::byte* at(int lane, u32 offset, u32 bytes, Access access) const {  // NOLINT(bugprone-derived-method-shadowing-base-method)
+  [[nodiscard]] std::byte* at(int lane, u32 offset, u32 bytes,
+                              Access access) const {  // NOLINT(bugprone-derived-method-shadowing-base-method)
     const u64 address = addresses_[lane] + offset;
     if (address >> 32 == kSharedAperture >> 32) return wave_.lds_at(static_cast<u32>(address), bytes, access, lane);
     if (address >> 32 == kPrivateAperture >> 32) return wave_.scratch_at(static_cast<u32>(address), bytes, lane);
@@ -214,7 +215,8 @@ template <int kDwords>
 void scalar_load(Wave& wave, const Instruction& in) {
   const u64 address = scalar_address(wave, in);
   const u64 last_block = std::max(address, (address + u64{4} * kDwords - 1) & ~u64{15});
-  std::memcpy(&wave.s[in.operands[0].index], wave.memory->at(address, last_block - address + 1, Access::read, -1), size_t{4} * kDwords);
+  std::memcpy(&wave.s[in.operands[0].index], wave.memory->at(address, last_block - address + 1, Access::read, -1),
+              size_t{4} * kDwords);
 }
 
 template <int kDwords>
@@ -222,8 +224,9 @@ void add_scalar_transfers(OpcodeTable& table) {
   const std::string size = kDwords == 1 ? "dword" : "dwordx" + std::to_string(kDwords);
   table.add("s_load_" + size, {scalar_load<kDwords>, kMemoryModifiers});
   table.add("s_store_" + size, {[](Wave& wave, const Instruction& in) {
-                                  std::memcpy(wave.memory->at(scalar_address(wave, in), u64{4} * kDwords, Access::write, -1),
-                                              &wave.s[in.operands[0].index], size_t{4} * kDwords);
+                                  std::memcpy(
+                                      wave.memory->at(scalar_address(wave, in), u64{4} * kDwords, Access::write, -1),
+                                      &wave.s[in.operands[0].index], size_t{4} * kDwords);
                                 },
                                 kMemoryModifiers});
 }

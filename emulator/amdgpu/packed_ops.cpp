@@ -16,9 +16,11 @@ Lanes<T> read_half(const Wave& wave, const Operand& operand, bool high, bool neg
   } else if (operand.kind == Operand::Kind::scalar) {
     bits.fill(wave.s[index]);
   } else if constexpr (sizeof(T) == 4) {
-    bits.fill(high ? static_cast<u32>(operand.kind == Operand::Kind::integer ? operand.bits >> 32 : 0) : wave.scalar<u32>(operand));
+    bits.fill(high ? static_cast<u32>(operand.kind == Operand::Kind::integer ? operand.bits >> 32 : 0)
+                   : wave.scalar<u32>(operand));
   } else {
-    bits.fill(operand.kind == Operand::Kind::real && kIsFloat<T> ? to_bits(wave.scalar<f16>(operand)) : wave.scalar<u32>(operand));
+    bits.fill(operand.kind == Operand::Kind::real && kIsFloat<T> ? to_bits(wave.scalar<f16>(operand))
+                                                                 : wave.scalar<u32>(operand));
   }
   const int shift = sizeof(T) == 2 && high ? 16 : 0;
   const u32 flip = u32{negate} << (8 * sizeof(T) - 1);

@@ -13,14 +13,15 @@ enum class Scc : u8 { kept, nonzero };
 // d = function(sources...)
 template <Scc kScc, class Function>
 void salu(OpcodeTable& table, const std::string& name, Function /*function*/) {
-  table.add(name, {[](Wave& wave, const Instruction& in) {
-              using S = Signature<Function>;
-              const auto result = [&]<size_t... kSlot>(std::index_sequence<kSlot...>) {
-                return Function{}(wave.scalar<std::tuple_element_t<kSlot, typename S::Tuple>>(in.operands[1 + kSlot])...);
-              }(std::make_index_sequence<S::kArity>{});
-              wave.set_scalar(in.operands[0], result);
-              if (kScc == Scc::nonzero) wave.scc = result != 0;
-            }});
+  table.add(
+      name, {[](Wave& wave, const Instruction& in) {
+        using S = Signature<Function>;
+        const auto result = [&]<size_t... kSlot>(std::index_sequence<kSlot...>) {
+          return Function{}(wave.scalar<std::tuple_element_t<kSlot, typename S::Tuple>>(in.operands[1 + kSlot])...);
+        }(std::make_index_sequence<S::kArity>{});
+        wave.set_scalar(in.operands[0], result);
+        if (kScc == Scc::nonzero) wave.scc = result != 0;
+      }});
 }
 
 // d = function(s0, s1, scc), which may read and write SCC.
@@ -28,7 +29,8 @@ template <class Function>
 void salu_with_scc(OpcodeTable& table, const std::string& name, Function /*function*/) {
   table.add(name, {[](Wave& wave, const Instruction& in) {
               using T = Signature<Function>::Result;
-              wave.set_scalar(in.operands[0], Function{}(wave.scalar<T>(in.operands[1]), wave.scalar<T>(in.operands[2]), wave.scc));
+              wave.set_scalar(in.operands[0],
+                              Function{}(wave.scalar<T>(in.operands[1]), wave.scalar<T>(in.operands[2]), wave.scc));
             }});
 }
 
@@ -96,7 +98,8 @@ void add_arithmetic(OpcodeTable& t) {
   salu<Scc::kept>(t, "s_mul_hi_u32", [](u32 a, u32 b) { return static_cast<u32>(u64{a} * b >> 32); });
   salu<Scc::kept>(t, "s_mul_hi_i32", [](i32 a, i32 b) { return static_cast<i32>(i64{a} * b >> 32); });
   salu<Scc::nonzero>(t, "s_abs_i32", [](i32 a) { return static_cast<u32>(std::abs(i64{a})); });
-  salu<Scc::nonzero>(t, "s_absdiff_i32", [](u32 a, u32 b) { return static_cast<u32>(std::abs(i64{static_cast<i32>(a - b)})); });
+  salu<Scc::nonzero>(t, "s_absdiff_i32",
+                     [](u32 a, u32 b) { return static_cast<u32>(std::abs(i64{static_cast<i32>(a - b)})); });
   salu_with_constant(t, "s_addk_i32", [](i32 d, i32 k, bool& scc) { return with_overflow(i64{d} + k, scc); });
   salu_with_constant(t, "s_mulk_i32", [](i32 d, i32 k, bool) { return static_cast<i32>(i64{d} * k); });
 }
@@ -131,10 +134,12 @@ void add_bit_ops(OpcodeTable& t, const std::string& bits) {
   t.add("s_bitcmp0_b" + bits, {compare<U, decltype([](U a, U b) { return (a >> (b & kMask) & 1) == 0; }), u32>});
   t.add("s_bitcmp1_b" + bits, {compare<U, decltype([](U a, U b) { return (a >> (b & kMask) & 1) != 0; }), u32>});
   t.add("s_bitset0_b" + bits, {[](Wave& wave, const Instruction& in) {
-          wave.set_scalar(in.operands[0], wave.scalar<U>(in.operands[0]) & ~(U{1} << (wave.scalar<u32>(in.operands[1]) & kMask)));
+          wave.set_scalar(in.operands[0],
+                          wave.scalar<U>(in.operands[0]) & ~(U{1} << (wave.scalar<u32>(in.operands[1]) & kMask)));
         }});
   t.add("s_bitset1_b" + bits, {[](Wave& wave, const Instruction& in) {
-          wave.set_scalar(in.operands[0], wave.scalar<U>(in.operands[0]) | U{1} << (wave.scalar<u32>(in.operands[1]) & kMask));
+          wave.set_scalar(in.operands[0],
+                          wave.scalar<U>(in.operands[0]) | U{1} << (wave.scalar<u32>(in.operands[1]) & kMask));
         }});
 }
 

@@ -29,7 +29,8 @@ bool is_active(const Wave& wave, int lane) { return lane >= 0 && (wave.exec() >>
 
 }  // namespace
 
-void select_source(const Wave& wave, const Instruction& in, const Operand& operand, int slot, bool is_16_bit, Lanes<u32>& bits) {
+void select_source(const Wave& wave, const Instruction& in, const Operand& operand, int slot, bool is_16_bit,
+                   Lanes<u32>& bits) {
   if (operand.kind != Operand::Kind::vector) {
     bits.fill(wave.scalar<u32>(operand));
   } else if (in.has(kDpp) && slot == 0) {

@@ -11,7 +11,8 @@
 namespace tilefuzz::emu {
 
 // The bits of source `slot` in each lane, after DPP, SDWA and op_sel.
-void select_source(const Wave& wave, const Instruction& in, const Operand& operand, int slot, bool is_16_bit, Lanes<u32>& bits);
+void select_source(const Wave& wave, const Instruction& in, const Operand& operand, int slot, bool is_16_bit,
+                   Lanes<u32>& bits);
 
 // The lanes that DPP leaves enabled.
 u64 dpp_lanes(const Wave& wave, const Instruction& in);
@@ -19,7 +20,9 @@ u64 dpp_lanes(const Wave& wave, const Instruction& in);
 // Writes `bits` to the active lanes of a register, through DPP's masks and SDWA's field.
 void write_result(Wave& wave, const Instruction& in, int index, const Lanes<u32>& bits);
 
-inline u64 active_lanes(const Wave& wave, const Instruction& in) { return in.has(kDpp) ? dpp_lanes(wave, in) : wave.exec(); }
+inline u64 active_lanes(const Wave& wave, const Instruction& in) {
+  return in.has(kDpp) ? dpp_lanes(wave, in) : wave.exec();
+}
 
 inline void write_lanes(Lanes<u32>& to, const Lanes<u32>& from, u64 mask) {
   if (mask == kAllLanes) {
@@ -131,7 +134,8 @@ constexpr u16 modifiers_of() {
 // d = function(sources...)
 template <class Function>
 void valu(OpcodeTable& table, const std::string& name, Function /*function*/, u16 more_modifiers = kNoModifiers) {
-  table.add(name, {execute_valu<Function, OtherHalf::zeroed>, static_cast<u16>(modifiers_of<Function>() | more_modifiers)});
+  table.add(name,
+            {execute_valu<Function, OtherHalf::zeroed>, static_cast<u16>(modifiers_of<Function>() | more_modifiers)});
 }
 
 // The same for a 16-bit opcode that picks its halves with op_sel.

@@ -37,7 +37,8 @@ Builder::Future Builder::request(const Case& c, bool urgent) {
     oldest_first_.pop_front();
   }
   queue_.insert(urgent ? queue_.begin() : queue_.end(), std::move(request));
-  if (busy_ + queue_.size() > threads_.size() && std::ssize(threads_) < available_cores()) threads_.emplace_back(&Builder::work, this);
+  if (busy_ + queue_.size() > threads_.size() && std::ssize(threads_) < available_cores())
+    threads_.emplace_back(&Builder::work, this);
   wake_.notify_one();
   return future;
 }

@@ -16,7 +16,9 @@ fs::path entry_path(const std::string& key) { return cache_folder() / "v1" / key
 }  // namespace
 
 fs::path cache_folder() {
-  const auto variable = [](const char* name) { return fs::path(std::getenv(name) != nullptr ? std::getenv(name) : ""); };
+  const auto variable = [](const char* name) {
+    return fs::path(std::getenv(name) != nullptr ? std::getenv(name) : "");
+  };
   if (!variable("TILEFUZZ_CACHE").empty()) return variable("TILEFUZZ_CACHE");
   if (!variable("XDG_CACHE_HOME").empty()) return variable("XDG_CACHE_HOME") / "tilefuzz";
   return variable("HOME") / ".cache" / "tilefuzz";
@@ -26,8 +28,10 @@ std::optional<std::string> read_cache(const std::string& key) {
   try {
     const std::string entry = read_file(entry_path(key));
     const size_t start = hash_of({}).size();
-    if (entry.size() >= start && entry.starts_with(hash_of(std::string_view(entry).substr(start)))) return entry.substr(start);
-    fmt::print(stderr, "tilefuzz: the cache entry {} is damaged, and will be compiled again\n", entry_path(key).string());
+    if (entry.size() >= start && entry.starts_with(hash_of(std::string_view(entry).substr(start))))
+      return entry.substr(start);
+    fmt::print(stderr, "tilefuzz: the cache entry {} is damaged, and will be compiled again\n",
+               entry_path(key).string());
   } catch (const std::system_error&) {
     return std::nullopt;
   }

@@ -25,10 +25,22 @@ const fs::path& clang_path() {
 
 // No ROCm is needed: neither its headers nor its device libraries.
 std::vector<std::string> clang_command(const Code& code, const std::string& arch) {
-  std::vector<std::string> command{clang_path(), "-x", "hip", "-std=c++20", "-O3", "--offload-arch=" + arch,
-                                   "--offload-device-only", "--no-gpu-bundle-output", "-nogpuinc", "-nogpulib",
-                                   "-mcode-object-version=5", "-gline-tables-only", "-fdebug-compilation-dir=.",
-                                   "-fuse-cuid=none", "-fno-crash-diagnostics", "-I."};
+  std::vector<std::string> command{clang_path(),
+                                   "-x",
+                                   "hip",
+                                   "-std=c++20",
+                                   "-O3",
+                                   "--offload-arch=" + arch,
+                                   "--offload-device-only",
+                                   "--no-gpu-bundle-output",
+                                   "-nogpuinc",
+                                   "-nogpulib",
+                                   "-mcode-object-version=5",
+                                   "-gline-tables-only",
+                                   "-fdebug-compilation-dir=.",
+                                   "-fuse-cuid=none",
+                                   "-fno-crash-diagnostics",
+                                   "-I."};
   for (const std::string& path : code.include_paths) command.push_back("-I" + path);
   command.insert(command.end(), code.flags.begin(), code.flags.end());
   command.insert(command.end(), {code.name, "-o", kOutputName});
@@ -38,7 +50,8 @@ std::vector<std::string> clang_command(const Code& code, const std::string& arch
 Toolchain look_for_clang() {
   if (clang_path().empty()) return {};
   const Finished version = run_command({.arguments = {clang_path(), "--version"}});
-  return {.version = version.exit.succeeded() ? version.output.substr(0, version.output.find('\n')) : "", .command = clang_command};
+  return {.version = version.exit.succeeded() ? version.output.substr(0, version.output.find('\n')) : "",
+          .command = clang_command};
 }
 
 }  // namespace

@@ -14,7 +14,8 @@
 namespace tilefuzz {
 namespace {
 
-std::string cache_key(const Code& code, const Toolchain& toolchain, const std::string& arch, const std::string& includes) {
+std::string cache_key(const Code& code, const Toolchain& toolchain, const std::string& arch,
+                      const std::string& includes) {
   std::string all = includes;
   const auto add = [&](const std::string& part) { all += std::to_string(part.size()) + ':' + part; };
   add(toolchain.version);
@@ -43,15 +44,20 @@ std::string run_compiler(const Code& code, const Toolchain& toolchain, const std
     fs::create_directories((folder.path() / name).parent_path());
     write_file(folder.path() / name, text);
   }
-  const Finished finished = run_command(
-      {.arguments = toolchain.command(code, arch), .folder = folder.path(), .environment = {"TMPDIR=" + folder.path().string()}}, cancel);
+  const Finished finished = run_command({.arguments = toolchain.command(code, arch),
+                                         .folder = folder.path(),
+                                         .environment = {"TMPDIR=" + folder.path().string()}},
+                                        cancel);
   if (finished.exit.succeeded()) return read_file(folder.path() / kOutputName);
 
   const auto mentions = [&](const char* text) { return finished.output.find(text) != std::string::npos; };
-  if (finished.exit.signal == SIGKILL || mentions("No space left") || mentions("out of memory") || mentions(": Killed")) {
-    throw CannotCheck(fmt::format("the compiler {} for lack of memory or disk: {}", finished.exit.describe(), first_error(finished.output)));
+  if (finished.exit.signal == SIGKILL || mentions("No space left") || mentions("out of memory") ||
+      mentions(": Killed")) {
+    throw CannotCheck(fmt::format("the compiler {} for lack of memory or disk: {}", finished.exit.describe(),
+                                  first_error(finished.output)));
   }
-  const std::string reason = finished.output.empty() ? "the compiler " + finished.exit.describe() : first_error(finished.output);
+  const std::string reason =
+      finished.output.empty() ? "the compiler " + finished.exit.describe() : first_error(finished.output);
   throw CaseEnded(Result::failure(Kind::compile_error, reason, finished.output.substr(0, 4000)));
 }
 
@@ -71,7 +77,9 @@ std::string compile_source(const Code& code, const std::string& arch, const Canc
 Binary compile(const Code& code, const std::string& arch, const Cancel& cancel) {
   const fs::path extension = fs::path(code.name).extension();
   const bool ready = extension == ".hsaco" || extension == ".co" || extension == ".cubin" || extension == ".ptx";
-  return {.image = ready ? code.bytes : compile_source(code, arch, cancel), .instruction = code.instruction, .notes = code.notes};
+  return {.image = ready ? code.bytes : compile_source(code, arch, cancel),
+          .instruction = code.instruction,
+          .notes = code.notes};
 }
 
 void require_compiler(const std::string& arch) {

@@ -64,7 +64,8 @@ std::optional<std::string> hash_includes(const Code& code) {
   for (const std::string& flag : code.flags) {
     if (flag.starts_with("-I") && flag.size() > 2) {
       folders.push_back(flag.substr(2));
-    } else if (flag.starts_with("-I") || flag.starts_with("-i") || flag.starts_with('@') || flag.find("include") != std::string::npos) {
+    } else if (flag.starts_with("-I") || flag.starts_with("-i") || flag.starts_with('@') ||
+               flag.find("include") != std::string::npos) {
       return std::nullopt;
     }
   }

@@ -18,18 +18,18 @@ struct Nvrtc {
   int minor = 0;
 
   Nvrtc() {
-    const auto library = SharedLibrary::find({"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"});
-    if (!library) throw CannotCheck("NVRTC was not found: install the CUDA toolkit, or set CUDA_HOME");
-#define TILEFUZZ_BIND(name, ...) library->bind(name, #name);
+    const SharedLibrary library = SharedLibrary::require({"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"});
+#define TILEFUZZ_BIND(name, ...) library.bind(name, #name);
     TILEFUZZ_NVRTC_FUNCTIONS(TILEFUZZ_BIND)
 #undef TILEFUZZ_BIND
-    path = fs::canonical(library->path());
+    path = fs::canonical(library.path());
     nvrtcVersion(&major, &minor);
   }
 };
 
 std::vector<std::string> nvrtc_command(const Code& code, const std::string& arch) {
-  std::vector<std::string> command{own_executable(), "__nvrtc", code.name, "--gpu-architecture=" + arch, "--std=c++20", "-I."};
+  std::vector<std::string> command{own_executable(), "__nvrtc", code.name, "--gpu-architecture=" + arch,
+                                   "--std=c++20",    "-I."};
   for (const std::string& path : code.include_paths) command.push_back("-I" + path);
   command.insert(command.end(), code.flags.begin(), code.flags.end());
   return command;
@@ -41,7 +41,8 @@ const Toolchain& find_nvrtc() {
   static const Toolchain kNvrtc = [] {
     const Nvrtc nvrtc;
     // The size tells patch releases apart, which nvrtcVersion does not.
-    return Toolchain{.version = fmt::format("NVRTC {}.{} ({}, {} bytes)", nvrtc.major, nvrtc.minor, nvrtc.path.filename().string(), fs::file_size(nvrtc.path)),
+    return Toolchain{.version = fmt::format("NVRTC {}.{} ({}, {} bytes)", nvrtc.major, nvrtc.minor,
+                                            nvrtc.path.filename().string(), fs::file_size(nvrtc.path)),
                      .command = nvrtc_command};
   }();
   return kNvrtc;

@@ -26,23 +26,27 @@ DeviceSpec DeviceSpec::find(const std::string& name) {
   const std::vector<std::string> parts = split(name, ':');
   if (parts[0] == "emu" && parts.size() == 2) {
     if (std::ranges::find(emulated_archs(), parts[1]) == emulated_archs().end()) {
-      throw BadInput(fmt::format("there is no emulator for '{}'. Use emu:{}.", parts[1], fmt::join(emulated_archs(), " or emu:")));
+      throw BadInput(
+          fmt::format("there is no emulator for '{}'. Use emu:{}.", parts[1], fmt::join(emulated_archs(), " or emu:")));
     }
     return {.api = Api::emulator, .arch = parts[1], .model = "emulator"};
   }
   const Value index = parse_value(parts.size() == 2 ? parts[1] : "0");
   if ((parts[0] != "cuda" && parts[0] != "hip") || parts.size() > 2 || !Domain(0, 1023).contains(index)) {
-    throw BadInput(fmt::format("'{}' is not a device. Use auto, cuda[:N], hip[:N] or emu:ARCH, such as emu:gfx950.", name));
+    throw BadInput(
+        fmt::format("'{}' is not a device. Use auto, cuda[:N], hip[:N] or emu:ARCH, such as emu:gfx950.", name));
   }
 
   DeviceSpec spec{.api = parts[0] == "cuda" ? Api::cuda : Api::hip, .index = static_cast<int>(as_integer(index))};
   try {
     const GpuDriver& driver = driver_of(spec.api);
     const int count = driver.count_devices();
-    if (spec.index >= count) throw CannotCheck(fmt::format("the {} driver sees {} GPU{}", driver.vendor, count, count == 1 ? "" : "s"));
+    if (spec.index >= count)
+      throw CannotCheck(fmt::format("the {} driver sees {} GPU{}", driver.vendor, count, count == 1 ? "" : "s"));
     driver.describe(spec);
   } catch (const CannotCheck& error) {
-    throw BadInput(fmt::format("the device {} is absent: {}. `tilefuzz doctor` lists what this machine has.", name, error.what()));
+    throw BadInput(
+        fmt::format("the device {} is absent: {}. `tilefuzz doctor` lists what this machine has.", name, error.what()));
   }
   return spec;
 }

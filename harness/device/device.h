@@ -54,12 +54,16 @@ class Device {
 
   virtual ~Device() = default;
 
-  // At least `bytes` of memory, in whole pages, with an unmapped page on each side. It is the slot's until the next call.
+  // At least `bytes` of memory, in whole pages, with an unmapped page on each side. It is the slot's until the next
+  // call.
   virtual AddressRange map_slot(int slot, uint64_t bytes) = 0;
   // Says which bytes of a slot are the buffer. The emulator stops at the first access to any other.
   virtual void confine(int /*slot*/, const std::string& /*name*/, AddressRange /*buffer*/, bool /*writable*/) {}
   virtual void release_buffers() {}
 
+  // Copies, fills and launches happen in order, and are done by the end of `synchronize`.
+  using HostMemory = std::shared_ptr<std::byte[]>;  // NOLINT(modernize-avoid-c-arrays)
+  virtual HostMemory allocate_host(uint64_t bytes) { return HostMemory(new std::byte[bytes]); }
   virtual void upload(uint64_t address, std::span<const std::byte> bytes) = 0;
   virtual void download(uint64_t address, std::span<std::byte> bytes) = 0;
   virtual void fill(AddressRange range, std::byte value) = 0;

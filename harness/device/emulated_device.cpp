@@ -49,7 +49,11 @@ class EmulatedDevice final : public Device {
   }
 
   void confine(int /*slot*/, const std::string& name, AddressRange buffer, bool writable) override {
-    memory_.map({.name = name, .address = buffer.address, .size = buffer.size, .data = host(buffer.address), .writable = writable});
+    memory_.map({.name = name,
+                 .address = buffer.address,
+                 .size = buffer.size,
+                 .data = host(buffer.address),
+                 .writable = writable});
   }
 
   void release_buffers() override {
@@ -57,7 +61,9 @@ class EmulatedDevice final : public Device {
   }
 
   void upload(uint64_t address, std::span<const std::byte> bytes) override { std::ranges::copy(bytes, host(address)); }
-  void download(uint64_t address, std::span<std::byte> bytes) override { std::copy_n(host(address), bytes.size(), bytes.begin()); }
+  void download(uint64_t address, std::span<std::byte> bytes) override {
+    std::copy_n(host(address), bytes.size(), bytes.begin());
+  }
   void fill(AddressRange range, std::byte value) override { std::fill_n(host(range.address), range.size, value); }
 
   std::unique_ptr<Module> load(const Binary& binary) override {

@@ -44,13 +44,13 @@ constexpr uintptr_t kArgumentBuffer = 1;
 constexpr uintptr_t kArgumentBufferSize = 2;
 constexpr int kErrorOutOfMemory = 2;
 constexpr int kErrorNoDevice = 100;
+constexpr int kErrorUncorrectable = 214;
 constexpr int kErrorNotFound = 500;
 constexpr int kErrorIllegalAddress = 700;
 
 constexpr uintptr_t kCudaArgumentsEnd = 0;
 constexpr uintptr_t kHipArgumentsEnd = 3;
 constexpr int kCudaErrorIllegalInstruction = 715;
-constexpr int kCudaErrorUncorrectable = 214;
 constexpr int kCudaComputeMajor = 75;
 constexpr int kCudaComputeMinor = 76;
 constexpr int kCudaMaxDynamicShared = 8;
@@ -58,37 +58,42 @@ constexpr int kCudaMaxDynamicShared = 8;
 }  // namespace tilefuzz::gpu
 
 // X(member, CUDA's name, HIP's name, parameters...). Each returns an error code, which is 0 on success.
-#define TILEFUZZ_GPU_FUNCTIONS(X) \
-  X(init, cuInit, hipInit, unsigned) \
-  X(driver_version, cuDriverGetVersion, hipRuntimeGetVersion, int*) \
-  X(device_count, cuDeviceGetCount, hipGetDeviceCount, int*) \
-  X(synchronize, cuCtxSynchronize, hipDeviceSynchronize) \
-  X(load_module, cuModuleLoadData, hipModuleLoadData, void**, const void*) \
-  X(unload_module, cuModuleUnload, hipModuleUnload, void*) \
-  X(get_function, cuModuleGetFunction, hipModuleGetFunction, void**, void*, const char*) \
-  X(launch, cuLaunchKernel, hipModuleLaunchKernel, void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**) \
-  X(upload, cuMemcpyHtoD_v2, hipMemcpyHtoD, gpu::Address, const void*, size_t) \
-  X(download, cuMemcpyDtoH_v2, hipMemcpyDtoH, void*, gpu::Address, size_t) \
-  X(fill, cuMemsetD8_v2, hipMemsetD8, gpu::Address, unsigned char, size_t) \
-  X(granularity, cuMemGetAllocationGranularity, hipMemGetAllocationGranularity, size_t*, const gpu::AllocationProperties*, int) \
-  X(reserve, cuMemAddressReserve, hipMemAddressReserve, gpu::Address*, size_t, size_t, gpu::Address, unsigned long long) \
+#define TILEFUZZ_GPU_FUNCTIONS(X)                                                                                      \
+  X(init, cuInit, hipInit, unsigned)                                                                                   \
+  X(driver_version, cuDriverGetVersion, hipRuntimeGetVersion, int*)                                                    \
+  X(device_count, cuDeviceGetCount, hipGetDeviceCount, int*)                                                           \
+  X(synchronize, cuCtxSynchronize, hipDeviceSynchronize)                                                               \
+  X(load_module, cuModuleLoadData, hipModuleLoadData, void**, const void*)                                             \
+  X(unload_module, cuModuleUnload, hipModuleUnload, void*)                                                             \
+  X(get_function, cuModuleGetFunction, hipModuleGetFunction, void**, void*, const char*)                               \
+  X(launch, cuLaunchKernel, hipModuleLaunchKernel, void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,  \
+    unsigned, void*, void**, void**)                                                                                   \
+  X(allocate_host, cuMemHostAlloc, hipHostMalloc, void**, size_t, unsigned)                                            \
+  X(free_host, cuMemFreeHost, hipHostFree, void*)                                                                      \
+  X(upload, cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync, gpu::Address, const void*, size_t, void*)                        \
+  X(download, cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync, void*, gpu::Address, size_t, void*)                            \
+  X(fill, cuMemsetD8Async, hipMemsetD8Async, gpu::Address, unsigned char, size_t, void*)                               \
+  X(granularity, cuMemGetAllocationGranularity, hipMemGetAllocationGranularity, size_t*,                               \
+    const gpu::AllocationProperties*, int)                                                                             \
+  X(reserve, cuMemAddressReserve, hipMemAddressReserve, gpu::Address*, size_t, size_t, gpu::Address,                   \
+    unsigned long long)                                                                                                \
   X(create, cuMemCreate, hipMemCreate, gpu::Allocation*, size_t, const gpu::AllocationProperties*, unsigned long long) \
-  X(release, cuMemRelease, hipMemRelease, gpu::Allocation) \
-  X(map, cuMemMap, hipMemMap, gpu::Address, size_t, size_t, gpu::Allocation, unsigned long long) \
-  X(unmap, cuMemUnmap, hipMemUnmap, gpu::Address, size_t) \
+  X(release, cuMemRelease, hipMemRelease, gpu::Allocation)                                                             \
+  X(map, cuMemMap, hipMemMap, gpu::Address, size_t, size_t, gpu::Allocation, unsigned long long)                       \
+  X(unmap, cuMemUnmap, hipMemUnmap, gpu::Address, size_t)                                                              \
   X(set_access, cuMemSetAccess, hipMemSetAccess, gpu::Address, size_t, const gpu::AccessDescription*, size_t)
 
 // X(name, result, parameters...)
-#define TILEFUZZ_CUDA_FUNCTIONS(X) \
-  X(cuGetErrorName, int, int, const char**) \
-  X(cuDeviceGet, int, int*, int) \
-  X(cuDeviceGetName, int, char*, int, int) \
-  X(cuDeviceGetAttribute, int, int*, int, int) \
+#define TILEFUZZ_CUDA_FUNCTIONS(X)              \
+  X(cuGetErrorName, int, int, const char**)     \
+  X(cuDeviceGet, int, int*, int)                \
+  X(cuDeviceGetName, int, char*, int, int)      \
+  X(cuDeviceGetAttribute, int, int*, int, int)  \
   X(cuDevicePrimaryCtxRetain, int, void**, int) \
-  X(cuCtxSetCurrent, int, void*) \
+  X(cuCtxSetCurrent, int, void*)                \
   X(cuFuncSetAttribute, int, void*, int, int)
 
-#define TILEFUZZ_HIP_FUNCTIONS(X) \
+#define TILEFUZZ_HIP_FUNCTIONS(X)      \
   X(hipGetErrorName, const char*, int) \
-  X(hipSetDevice, int, int) \
+  X(hipSetDevice, int, int)            \
   X(hipGetDevicePropertiesR0600, int, gpu::HipProperties*, int)

@@ -22,12 +22,14 @@ struct GpuModule final : Device::Module {
 class GpuDevice final : public Device {
  public:
   GpuDevice(const GpuDriver& driver, int index)
-      : driver_(driver), properties_{.type = gpu::kPinnedAllocation, .location = {.type = gpu::kDeviceLocation, .id = index}} {
+      : driver_(driver),
+        properties_{.type = gpu::kPinnedAllocation, .location = {.type = gpu::kDeviceLocation, .id = index}} {
     driver_.make_current(index);
     driver_.check(driver_.granularity(&page_, &properties_, gpu::kMinimumGranularity), "reading its page size");
   }
 
-  // A slot grows by doubling. The addresses that it leaves stay reserved, so nothing else is ever mapped beside a buffer.
+  // A slot grows by doubling. The addresses that it leaves stay reserved, so nothing else is ever mapped beside a
+  // buffer.
   AddressRange map_slot(int slot, uint64_t bytes) override {
     Slot& s = slots_.at(slot);
     if (s.range.size >= std::max<uint64_t>(bytes, 1)) return s.range;
@@ -47,20 +49,31 @@ class GpuDevice final : public Device {
     return s.range;
   }
 
+  // Pinned memory makes a copy asynchronous. Pinning is slow, and gains little on a large one.
+  HostMemory allocate_host(uint64_t bytes) override {
+    constexpr uint64_t kMostPinned = uint64_t{16} << 20;
+    void* memory = nullptr;
+    if (bytes > kMostPinned || driver_.allocate_host(&memory, bytes, 0) != 0) return Device::allocate_host(bytes);
+    return {static_cast<std::byte*>(memory), [free = driver_.free_host](std::byte* pinned) { free(pinned); }};
+  }
+
   void upload(uint64_t address, std::span<const std::byte> bytes) override {
-    if (!bytes.empty()) driver_.check(driver_.upload(address, bytes.data(), bytes.size()), "an upload");
+    if (!bytes.empty()) driver_.check(driver_.upload(address, bytes.data(), bytes.size(), nullptr), "an upload");
   }
   void download(uint64_t address, std::span<std::byte> bytes) override {
-    if (!bytes.empty()) driver_.check(driver_.download(bytes.data(), address, bytes.size()), "a download");
+    if (!bytes.empty()) driver_.check(driver_.download(bytes.data(), address, bytes.size(), nullptr), "a download");
   }
   void fill(AddressRange range, std::byte value) override {
-    if (range.size != 0) driver_.check(driver_.fill(range.address, static_cast<unsigned char>(value), range.size), "filling memory");
+    if (range.size != 0)
+      driver_.check(driver_.fill(range.address, static_cast<unsigned char>(value), range.size, nullptr),
+                    "filling memory");
   }
 
   std::unique_ptr<Module> load(const Binary& binary) override {
     auto module = std::make_unique<GpuModule>(driver_);
     const int error = driver_.load_module(&module->handle, binary.image.c_str());
-    if (error != 0) throw CaseEnded(Status::unrunnable, "the driver cannot load the code: " + driver_.error_name(error));
+    if (error != 0)
+      throw CaseEnded(Status::unrunnable, "the driver cannot load the code: " + driver_.error_name(error));
     return module;
   }
 
@@ -71,16 +84,18 @@ class GpuDevice final : public Device {
     if (error == 0 && launch.shared_bytes > 0) error = driver_.allow_shared_bytes(function, launch.shared_bytes);
 
     size_t size = launch.argument_bytes;
-    std::array<uintptr_t, 5> extra{gpu::kArgumentBuffer, reinterpret_cast<uintptr_t>(launch.arguments), gpu::kArgumentBufferSize,
-                                   reinterpret_cast<uintptr_t>(&size), driver_.arguments_end};
+    std::array<uintptr_t, 5> extra{gpu::kArgumentBuffer, reinterpret_cast<uintptr_t>(launch.arguments),
+                                   gpu::kArgumentBufferSize, reinterpret_cast<uintptr_t>(&size), driver_.arguments_end};
     if (error == 0) {
       error = driver_.launch(function, launch.grid[0], launch.grid[1], launch.grid[2], launch.block[0], launch.block[1],
-                             launch.block[2], launch.shared_bytes, nullptr, nullptr, reinterpret_cast<void**>(extra.data()));
+                             launch.block[2], launch.shared_bytes, nullptr, nullptr,
+                             reinterpret_cast<void**>(extra.data()));
     }
     if (error == 0) return;
     synchronize();  // The error may be that of an earlier launch.
     blame_machine(error);
-    throw CaseEnded(Result::failure(Kind::crash, fmt::format("{} cannot be launched: {}", launch.kernel, driver_.error_name(error))));
+    throw CaseEnded(Result::failure(
+        Kind::crash, fmt::format("{} cannot be launched: {}", launch.kernel, driver_.error_name(error))));
   }
 
   void synchronize() override {
@@ -104,7 +119,7 @@ class GpuDevice final : public Device {
 
   // Errors that say nothing of the kernel.
   void blame_machine(int error) const {
-    if (error == gpu::kErrorOutOfMemory || error == gpu::kCudaErrorUncorrectable) driver_.check(error, "running a kernel");
+    if (error == gpu::kErrorOutOfMemory || error == gpu::kErrorUncorrectable) driver_.check(error, "running a kernel");
   }
 
   const GpuDriver& driver_;
@@ -116,6 +131,8 @@ class GpuDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> open_gpu(const GpuDriver& driver, int index) { return std::make_unique<GpuDevice>(driver, index); }
+std::unique_ptr<Device> open_gpu(const GpuDriver& driver, int index) {
+  return std::make_unique<GpuDevice>(driver, index);
+}
 
 }  // namespace tilefuzz

@@ -8,20 +8,20 @@
 namespace tilefuzz {
 namespace {
 
-#define TILEFUZZ_OWN_MEMBER(name, result, ...) result (*name)(__VA_ARGS__) = nullptr;  // NOLINT(bugprone-macro-parentheses)
-#define TILEFUZZ_BIND_OWN(name, ...) library->bind(name, #name);
+#define TILEFUZZ_OWN_MEMBER(name, result, ...) \
+  result (*name)(__VA_ARGS__) = nullptr;  // NOLINT(bugprone-macro-parentheses)
+#define TILEFUZZ_BIND_OWN(name, ...) library.bind(name, #name);
 
 class CudaDriver final : public GpuDriver {
  public:
   CudaDriver() {
-    const auto library = SharedLibrary::find({"libcuda.so.1"});
-    if (!library) throw CannotCheck("the CUDA driver, libcuda.so.1, was not found");
-#define TILEFUZZ_BIND(member, cuda, ...) library->bind(member, #cuda);
+    const SharedLibrary library = SharedLibrary::require({"libcuda.so.1"});
+#define TILEFUZZ_BIND(member, cuda, ...) library.bind(member, #cuda);
     TILEFUZZ_GPU_FUNCTIONS(TILEFUZZ_BIND)
 #undef TILEFUZZ_BIND
     TILEFUZZ_CUDA_FUNCTIONS(TILEFUZZ_BIND_OWN)
     vendor = "CUDA";
-    path = library->path();
+    path = library.path();
     arguments_end = gpu::kCudaArgumentsEnd;
   }
 
@@ -72,14 +72,13 @@ class CudaDriver final : public GpuDriver {
 class HipDriver final : public GpuDriver {
  public:
   HipDriver() {
-    const auto library = SharedLibrary::find({"libamdhip64.so.7", "libamdhip64.so.6"});
-    if (!library) throw CannotCheck("the HIP runtime, libamdhip64.so.7 or libamdhip64.so.6, was not found");
-#define TILEFUZZ_BIND(member, cuda, hip, ...) library->bind(member, #hip);
+    const SharedLibrary library = SharedLibrary::require({"libamdhip64.so.7", "libamdhip64.so.6"});
+#define TILEFUZZ_BIND(member, cuda, hip, ...) library.bind(member, #hip);
     TILEFUZZ_GPU_FUNCTIONS(TILEFUZZ_BIND)
 #undef TILEFUZZ_BIND
     TILEFUZZ_HIP_FUNCTIONS(TILEFUZZ_BIND_OWN)
     vendor = "HIP";
-    path = library->path();
+    path = library.path();
     arguments_end = gpu::kHipArgumentsEnd;
   }
 

@@ -12,7 +12,8 @@ class GpuDriver {
  public:
   virtual ~GpuDriver() = default;
 
-#define TILEFUZZ_MEMBER(member, cuda, hip, ...) int (*member)(__VA_ARGS__) = nullptr;  // NOLINT(bugprone-macro-parentheses)
+#define TILEFUZZ_MEMBER(member, cuda, hip, ...) \
+  int (*member)(__VA_ARGS__) = nullptr;  // NOLINT(bugprone-macro-parentheses)
   TILEFUZZ_GPU_FUNCTIONS(TILEFUZZ_MEMBER)
 #undef TILEFUZZ_MEMBER
   std::string vendor;

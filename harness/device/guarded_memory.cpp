@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "harness/errors.h"
@@ -23,9 +24,11 @@ void GuardedMemory::reset(Placement placement, uint64_t alignment) {
   device_.release_buffers();
 }
 
-GuardedMemory::Buffer& GuardedMemory::place(const std::string& name, uint64_t size, uint64_t offset, uint64_t alignment, bool writable) {
+GuardedMemory::Buffer& GuardedMemory::place(const std::string& name, uint64_t size, uint64_t offset, uint64_t alignment,
+                                            bool writable) {
   const int slot = static_cast<int>(buffers_.size());
-  if (slot == Device::kSlots) throw BadInput(fmt::format("it asks for more than {} buffers in one case", Device::kSlots));
+  if (slot == Device::kSlots)
+    throw BadInput(fmt::format("it asks for more than {} buffers in one case", Device::kSlots));
   const AddressRange range = device_.map_slot(slot, size + offset + 3 * kGuard);
   const uint64_t end = range.address + range.size;
 
@@ -37,15 +40,28 @@ GuardedMemory::Buffer& GuardedMemory::place(const std::string& name, uint64_t si
   device_.confine(slot, name, {.address = address, .size = size}, writable);
 
   const uint64_t front = std::min(kGuard, address - range.address);
-  return buffers_.emplace_back(
-      Buffer{.name = name, .start = address - front, .front = front, .size = size, .back = std::min(kGuard, end - address - size)});
+  return buffers_.emplace_back(Buffer{.name = name,
+                                      .start = address - front,
+                                      .front = front,
+                                      .size = size,
+                                      .back = std::min(kGuard, end - address - size)});
+}
+
+void GuardedMemory::stage(Buffer& buffer, uint64_t bytes) {
+  Staging& staging = staging_[buffers_.size() - 1];
+  if (staging.size < 2 * bytes) {
+    staging.size = std::bit_ceil(std::max<uint64_t>(2 * bytes, 64 * kGuard));
+    staging.memory = device_.allocate_host(staging.size);
+  }
+  buffer.image = {staging.memory.get(), bytes};
+  buffer.seen = {staging.memory.get() + bytes, bytes};
 }
 
 uint64_t GuardedMemory::upload(Buffer& buffer, std::span<const std::byte> bytes, std::byte guard) {
-  buffer.image.reserve(buffer.front + buffer.size + buffer.back);
-  buffer.image.assign(buffer.front, guard);
-  buffer.image.insert(buffer.image.end(), bytes.begin(), bytes.end());
-  buffer.image.insert(buffer.image.end(), buffer.back, guard);
+  stage(buffer, buffer.front + buffer.size + buffer.back);
+  std::ranges::fill(buffer.image.first(buffer.front), guard);
+  std::copy_n(bytes.data(), bytes.size(), buffer.image.data() + buffer.front);
+  std::ranges::fill(buffer.image.last(buffer.back), guard);
   device_.upload(buffer.start, buffer.image);
   return buffer.start + buffer.front;
 }
@@ -63,37 +79,41 @@ uint64_t GuardedMemory::add_output(const std::string& name, std::span<std::byte>
 uint64_t GuardedMemory::add_workspace(uint64_t bytes, std::byte fill) {
   Buffer& buffer = place("the workspace", bytes, 0, std::max(alignment_, kWorkspaceAlignment), true);
   buffer.is_workspace = true;
-  buffer.image.assign(buffer.front + buffer.back, kCanary);
+  stage(buffer, buffer.front + buffer.back);
+  std::ranges::fill(buffer.image, kCanary);
   const uint64_t address = buffer.start + buffer.front;
   device_.fill({.address = buffer.start, .size = buffer.front + bytes + buffer.back}, kCanary);
   device_.fill({.address = address, .size = bytes}, fill);
   return address;
 }
 
-void GuardedMemory::check(const Buffer& buffer) {
-  seen_.resize(buffer.image.size());
-  const std::span<std::byte> seen = seen_;
-  if (buffer.is_workspace) {
-    device_.download(buffer.start, seen.first(buffer.front));
-    device_.download(buffer.start + buffer.front + buffer.size, seen.last(buffer.back));
-  } else {
-    device_.download(buffer.start, seen);
-  }
+void GuardedMemory::compare(const Buffer& buffer) {
+  const std::span<std::byte> seen = buffer.seen;
   if (!buffer.result.empty()) {
     std::memcpy(buffer.result.data(), &seen[buffer.front], buffer.size);
-    std::memcpy(&seen[buffer.front], &buffer.image[buffer.front], buffer.size);
+    std::memcpy(&buffer.image[buffer.front], &seen[buffer.front], buffer.size);
   }
   if (std::memcmp(seen.data(), buffer.image.data(), seen.size()) == 0) return;
 
   int64_t offset = std::ranges::mismatch(seen, buffer.image).in1 - seen.begin() - static_cast<int64_t>(buffer.front);
   if (buffer.is_workspace && offset >= 0) offset += static_cast<int64_t>(buffer.size);
   const bool inside = offset >= 0 && static_cast<uint64_t>(offset) < buffer.size;
-  throw CaseEnded(Result::failure(Kind::out_of_bounds, fmt::format("the kernel wrote at offset {} of {}, which {}", offset, buffer.name,
-                                                                   inside ? "is an input" : fmt::format("has {} bytes", buffer.size))));
+  throw CaseEnded(Result::failure(Kind::out_of_bounds,
+                                  fmt::format("the kernel wrote at offset {} of {}, which {}", offset, buffer.name,
+                                              inside ? "is an input" : fmt::format("has {} bytes", buffer.size))));
 }
 
 void GuardedMemory::check() {
-  for (const Buffer& buffer : buffers_) check(buffer);
+  for (const Buffer& buffer : buffers_) {
+    if (buffer.is_workspace) {
+      device_.download(buffer.start, buffer.seen.first(buffer.front));
+      device_.download(buffer.start + buffer.front + buffer.size, buffer.seen.last(buffer.back));
+    } else {
+      device_.download(buffer.start, buffer.seen);
+    }
+  }
+  device_.synchronize();
+  for (const Buffer& buffer : buffers_) compare(buffer);
 }
 
 }  // namespace tilefuzz

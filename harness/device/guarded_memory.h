@@ -41,18 +41,26 @@ class GuardedMemory {
     uint64_t back;
     bool is_workspace;
     std::span<std::byte> result;
-    std::vector<std::byte> image;  // As uploaded; of a workspace, only the guards.
+    std::span<std::byte> image;  // As uploaded; of a workspace, only the guards.
+    std::span<std::byte> seen;   // The same, afterwards.
+  };
+
+  // Kept from case to case.
+  struct Staging {
+    Device::HostMemory memory;
+    uint64_t size = 0;
   };
 
   Buffer& place(const std::string& name, uint64_t size, uint64_t offset, uint64_t alignment, bool writable);
   uint64_t upload(Buffer& buffer, std::span<const std::byte> bytes, std::byte guard);
-  void check(const Buffer& buffer);
+  void stage(Buffer& buffer, uint64_t bytes);
+  static void compare(const Buffer& buffer);
 
   Device& device_;
   Placement placement_ = Placement::guarded;
   uint64_t alignment_ = 1;
   std::vector<Buffer> buffers_;
-  std::vector<std::byte> seen_;
+  std::array<Staging, Device::kSlots> staging_;
 };
 
 }  // namespace tilefuzz

@@ -10,7 +10,8 @@ namespace tilefuzz {
 
 class ExecutorClient {
  public:
-  ExecutorClient(int shared_fd, uint32_t channel) : area_(shared_fd), index_(channel), channel_(area_.channel(channel)) {}
+  ExecutorClient(int shared_fd, uint32_t channel)
+      : area_(shared_fd), index_(channel), channel_(area_.channel(channel)) {}
 
   // One outcome for each job. Throws Cancelled; BadInput for a target's own mistake; CannotCheck for the machine's.
   std::vector<Outcome> run(std::span<const Job* const> jobs, const Cancel& cancel);

@@ -18,9 +18,12 @@ namespace {
 using protocol::Phase;
 
 // As reports name them.
-constexpr std::array<const char*, kRoles> kBufferNames{"A", "B", "C", "D", "a_scale", "b_scale", "d_scale", "the bias", "the groups"};
+constexpr std::array<const char*, kRoles> kBufferNames{"A",       "B",       "C",        "D",         "a_scale",
+                                                       "b_scale", "d_scale", "the bias", "the groups"};
 
-std::string_view as_text(std::span<const std::byte> bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 void* as_pointer(uint64_t address) { return reinterpret_cast<void*>(address); }  // NOLINT(performance-no-int-to-ptr)
 
 struct LoadedCode {
@@ -33,11 +36,15 @@ struct LoadedCode {
 class Executor {
  public:
   Executor(const tf_target& target, const DeviceSpec& spec, const protocol::SharedArea& area)
-      : target_(target), emulated_(spec.emulated()), area_(area), evaluator_(Space(read_declaration(target), spec.arch)), device_(open_device(spec)), memory_(*device_) {
+      : target_(target),
+        emulated_(spec.emulated()),
+        area_(area),
+        evaluator_(Space(read_declaration(target), spec.arch)),
+        device_(open_device(spec)),
+        memory_(*device_) {
     for (const std::string& names : evaluator_.space().declaration().libraries) {
-      const std::optional<SharedLibrary> library = SharedLibrary::find(split(names, ','));
-      if (!library) throw CannotCheck(names + " was not found");
-      libraries_.push_back(*library);
+      const SharedLibrary library = SharedLibrary::require(split(names, ','));
+      libraries_.push_back(library);
     }
   }
 
@@ -106,7 +113,10 @@ class Executor {
 class Executor::RunCall final : public tf_call {
  public:
   RunCall(Executor& executor, uint32_t channel, const protocol::JobSlot& job, const LoadedCode* code)
-      : executor_(executor), options_(job.options), code_(code), point_(to_point(unpack(as_text(executor.area_.bytes(channel, job.point))))) {
+      : executor_(executor),
+        options_(job.options),
+        code_(code),
+        point_(to_point(unpack(as_text(executor.area_.bytes(channel, job.point))))) {
     GuardedMemory& memory = executor.memory_;
     memory.reset(options_.placement, executor.evaluator_.space().declaration().alignment);
     for (size_t role = 0; role < kRoles; ++role) {
@@ -124,12 +134,15 @@ class Executor::RunCall final : public tf_call {
     if (options_.c_is_d) tensors_[kC] = tensors_[kD];
   }
 
-  Value evaluate(const std::string& expression) override { return executor_.evaluator_.compile(expression).evaluate(point_); }
+  Value evaluate(const std::string& expression) override {
+    return executor_.evaluator_.compile(expression).evaluate(point_);
+  }
 
   tf_tensor tensor(const std::string& name) override {
     const auto* found = std::ranges::find(kRoleNames, name);
     if (found != kRoleNames.end()) return tensors_[found - kRoleNames.begin()];
-    throw BadInput(fmt::format("it asks for the tensor '{}'. {}", name, suggest(name, {kRoleNames.begin(), kRoleNames.end()})));
+    throw BadInput(
+        fmt::format("it asks for the tensor '{}'. {}", name, suggest(name, {kRoleNames.begin(), kRoleNames.end()})));
   }
 
   void* upload(const std::string& name, std::string_view data) override {

@@ -16,7 +16,8 @@
 namespace tilefuzz {
 
 enum Role : uint8_t { kA, kB, kC, kD, kAScale, kBScale, kDScale, kBias, kGroups, kRoles };
-inline constexpr std::array<std::string_view, kRoles> kRoleNames{"a", "b", "c", "d", "a_scale", "b_scale", "d_scale", "bias", "groups"};
+inline constexpr std::array<std::string_view, kRoles> kRoleNames{"a",       "b",       "c",    "d",     "a_scale",
+                                                                 "b_scale", "d_scale", "bias", "groups"};
 
 struct TensorLayout {
   bool present = false;

@@ -75,7 +75,9 @@ class SharedArea {
   static uint64_t size_for(uint32_t channels) { return kStride * (channels + 1); }
 
   [[nodiscard]] Header& header() const { return *reinterpret_cast<Header*>(mapping_.data()); }
-  [[nodiscard]] Channel& channel(uint32_t index) const { return *reinterpret_cast<Channel*>(mapping_.data() + kStride * (index + 1)); }
+  [[nodiscard]] Channel& channel(uint32_t index) const {
+    return *reinterpret_cast<Channel*>(mapping_.data() + kStride * (index + 1));
+  }
   [[nodiscard]] std::span<std::byte> bytes(uint32_t channel, Blob blob) const {
     return {mapping_.data() + kStride * (channel + 1) + kChannelBytes + blob.offset, blob.size};
   }

@@ -43,14 +43,18 @@ std::optional<Exit> ExecutorService::run_one_executor() {
   header.phase = Phase::starting;
   header.deadline = 0;
   header.error.size = 0;
-  Command command{.arguments = target_.host_command, .environment = target_.host_environment, .output = output_.fd(), .inherited = {shared_.fd()}};
+  Command command{.arguments = target_.host_command,
+                  .environment = target_.host_environment,
+                  .output = output_.fd(),
+                  .inherited = {shared_.fd()}};
   command.arguments.insert(command.arguments.end(), {"execute", std::to_string(shared_.fd()), device_.name()});
   Process process(command);
   while (!closing_) {
     if (const std::optional<Exit> exit = process.wait(std::chrono::milliseconds(12))) return exit;
     const int64_t now = Clock::now().time_since_epoch().count();
     if (const int64_t deadline = header.deadline; deadline != 0 && now > deadline) break;
-    if (lseek(output_.fd(), 0, SEEK_END) > kMostOutput && ftruncate(output_.fd(), kMostOutput / 256) != 0) throw_errno("cannot trim a log");
+    if (lseek(output_.fd(), 0, SEEK_END) > kMostOutput && ftruncate(output_.fd(), kMostOutput / 256) != 0)
+      throw_errno("cannot trim a log");
   }
   return std::nullopt;
 }
@@ -79,7 +83,8 @@ void ExecutorService::supervise() {
 
 void ExecutorService::give_up(const std::optional<Exit>& exit) {
   if (area_.header().error.size == 0) {
-    throw BadInput(fmt::format("its process {} while loading. It wrote:\n{}", exit.value_or(Exit{}).describe(), tail_of(output_.read_from(0), 20)));
+    throw BadInput(fmt::format("its process {} while loading. It wrote:\n{}", exit.value_or(Exit{}).describe(),
+                               tail_of(output_.read_from(0), 20)));
   }
   area_.header().broken = true;
 }
@@ -87,7 +92,9 @@ void ExecutorService::give_up(const std::optional<Exit>& exit) {
 void ExecutorService::explain_death(const Exit& exit, Phase phase) const {
   const std::string output = tail_of(output_.read_from(0), 12);
   if (phase != Phase::target || exit.signal == SIGKILL || exit.signal == SIGTERM) {
-    throw CaseEnded({.status = Status::unrunnable, .reason = fmt::format("the executor {}, through no fault of the kernel", exit.describe()), .detail = output});
+    throw CaseEnded({.status = Status::unrunnable,
+                     .reason = fmt::format("the executor {}, through no fault of the kernel", exit.describe()),
+                     .detail = output});
   }
   if (exit.signal == 0) {
     throw BadInput(fmt::format("it called exit({}) in the middle of a case. To decline a case, refuse it.{}", exit.code,
@@ -95,7 +102,8 @@ void ExecutorService::explain_death(const Exit& exit, Phase phase) const {
   }
   // The HIP runtime reports a GPU's page fault by aborting.
   const bool page_fault = exit.signal == SIGABRT && tail_of(output, 4).find("Memory access fault") != std::string::npos;
-  throw CaseEnded(Result::failure(page_fault ? Kind::out_of_bounds : Kind::crash, "the executor " + exit.describe(), output));
+  throw CaseEnded(
+      Result::failure(page_fault ? Kind::out_of_bounds : Kind::crash, "the executor " + exit.describe(), output));
 }
 
 void ExecutorService::settle_job(const std::optional<Exit>& exit, Phase phase) {
@@ -106,7 +114,8 @@ void ExecutorService::settle_job(const std::optional<Exit>& exit, Phase phase) {
   if (killed && phase != Phase::harness && ++job.interruptions < 3) return;
   try {
     if (exit) explain_death(*exit, phase);
-    throw CaseEnded(Result::failure(Kind::hang, fmt::format("the case was still running after {} s", watchdog_seconds_)));
+    throw CaseEnded(
+        Result::failure(Kind::hang, fmt::format("the case was still running after {} s", watchdog_seconds_)));
   } catch (const std::exception&) {
     protocol::note_current_error(job.error);
   }

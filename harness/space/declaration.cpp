@@ -79,7 +79,8 @@ std::vector<std::string> Declaration::known_archs() const {
       known.push_back(pattern);
       continue;
     }
-    for (const char* arch : {"sm_75", "sm_80", "sm_86", "sm_87", "sm_89", "sm_90a", "sm_100a", "sm_103a", "sm_110a", "sm_120a", "sm_121a"}) {
+    for (const char* arch : {"sm_75", "sm_80", "sm_86", "sm_87", "sm_89", "sm_90a", "sm_100a", "sm_103a", "sm_110a",
+                             "sm_120a", "sm_121a"}) {
       if (matches(pattern, arch)) known.emplace_back(arch);
     }
   }

@@ -38,7 +38,9 @@ const std::array<std::map<std::string_view, Binary>, 3>& operators() {
        {">=", [](V a, V b) { return truth(as_number(a) >= as_number(b)); }}},
       {{"+", [](V a, V b) { return make_number(as_number(a) + as_number(b)); }},
        {"-", [](V a, V b) { return make_number(as_number(a) - as_number(b)); }}},
-      {{"*", [](V a, V b) { return make_number(as_number(a) * as_number(b)); }}, {"/", divide<false>}, {"%", divide<true>}},
+      {{"*", [](V a, V b) { return make_number(as_number(a) * as_number(b)); }},
+       {"/", divide<false>},
+       {"%", divide<true>}},
   }};
   return kOperators;
 }
@@ -102,7 +104,8 @@ class Expression::Parser {
   }
 
   [[noreturn]] void fail(const std::string& expected) const {
-    throw BadInput(fmt::format("expected {}, but found {}", expected, token_.empty() ? "the end" : fmt::format("'{}'", token_)));
+    throw BadInput(
+        fmt::format("expected {}, but found {}", expected, token_.empty() ? "the end" : fmt::format("'{}'", token_)));
   }
 
   static Expression apply(Binary function, const Expression& a, const Expression& b) {
@@ -151,7 +154,8 @@ class Expression::Parser {
     for (const Expression& member : members) keys |= member.keys();
     return {[=](const Point& p) {
               const Value value = left.evaluate(p);
-              return truth(std::ranges::any_of(members, [&](const Expression& e) { return e.evaluate(p) == value; }) != inverted);
+              return truth(std::ranges::any_of(members, [&](const Expression& e) { return e.evaluate(p) == value; }) !=
+                           inverted);
             },
             keys};
   }
@@ -159,7 +163,8 @@ class Expression::Parser {
   Expression binary(size_t level) {
     if (level == operators().size()) return primary();
     Expression left = binary(level + 1);
-    for (auto found = operators()[level].find(token_); found != operators()[level].end(); found = operators()[level].find(token_)) {
+    for (auto found = operators()[level].find(token_); found != operators()[level].end();
+         found = operators()[level].find(token_)) {
       advance();
       left = apply(found->second, left, binary(level + 1));
     }
@@ -192,7 +197,8 @@ class Expression::Parser {
     const auto function = functions().find(word);
     if (function == functions().end()) throw BadInput(fmt::format("there is no function '{}'", word));
     std::vector<Expression> arguments = list();
-    if (arguments.size() != function->second.arity) throw BadInput(fmt::format("{} takes {} argument(s)", word, function->second.arity));
+    if (arguments.size() != function->second.arity)
+      throw BadInput(fmt::format("{} takes {} argument(s)", word, function->second.arity));
     arguments.push_back(constant(int64_t{0}));
     return apply(function->second.apply, arguments[0], arguments[1]);
   }

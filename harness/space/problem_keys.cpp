@@ -27,7 +27,8 @@ template <const auto& kNames, class Enum>
 void from_word(Enum& field, const Value& value) {
   const std::string word = to_string(value);
   const auto* found = std::ranges::find(kNames, word);
-  if (found == kNames.end()) throw BadInput(fmt::format("'{}' is unknown. {}", word, suggest(word, {kNames.begin(), kNames.end()})));
+  if (found == kNames.end())
+    throw BadInput(fmt::format("'{}' is unknown. {}", word, suggest(word, {kNames.begin(), kNames.end()})));
   field = static_cast<Enum>(found - kNames.begin());
 }
 
@@ -43,7 +44,8 @@ Value to_value(const std::vector<int64_t>& groups) { return std::ssize(groups); 
 
 void assign(int64_t& count, const Value& value) {
   count = as_integer(value);
-  if (count < 0 || count > kLargestExtent) throw BadInput(fmt::format("{} is not between 0 and {}", count, kLargestExtent));
+  if (count < 0 || count > kLargestExtent)
+    throw BadInput(fmt::format("{} is not between 0 and {}", count, kLargestExtent));
 }
 void assign(double& factor, const Value& value) {
   factor = as_number(value);
@@ -120,7 +122,8 @@ const ProblemKey* find_problem_key(std::string_view name) {
 
 Type to_type(const Value& value) {
   const auto* word = std::get_if<std::string>(&value);
-  if (const Format* format = word != nullptr ? find_format(*word) : nullptr) return static_cast<Type>(format - kFormats.data());
+  if (const Format* format = word != nullptr ? find_format(*word) : nullptr)
+    return static_cast<Type>(format - kFormats.data());
   std::vector<std::string> names;
   names.reserve(kFormats.size());
   for (const Format& format : kFormats) names.emplace_back(format.name);
@@ -130,7 +133,8 @@ Type to_type(const Value& value) {
 Granularity to_granularity(const Value& value) {
   const auto* word = std::get_if<std::string>(&value);
   if (const auto granularity = word != nullptr ? Granularity::parse(*word) : std::nullopt) return *granularity;
-  throw BadInput(fmt::format("'{}' is not a scale granularity. Use none, tensor, row, or a block such as 1x128.", to_string(value)));
+  throw BadInput(fmt::format("'{}' is not a scale granularity. Use none, tensor, row, or a block such as 1x128.",
+                             to_string(value)));
 }
 
 bool is_problem_word(std::string_view word) {
@@ -157,11 +161,14 @@ std::string check_size(const Problem& p) {
   constexpr double kMostElements = 1 << 26;
   constexpr double kMostProducts = 0x1p36;
   const auto elements = [](int64_t matrices, int64_t rows, int64_t cols, const Storage& storage) {
-    const auto padded = [&](Layout along, int64_t size) { return static_cast<double>(size + (storage.layout == along ? storage.pad : 0)); };
+    const auto padded = [&](Layout along, int64_t size) {
+      return static_cast<double>(size + (storage.layout == along ? storage.pad : 0));
+    };
     return static_cast<double>(matrices) * padded(Layout::col, rows) * padded(Layout::row, cols);
   };
   const double total = elements(p.batch, p.m, p.k, p.a) + elements(p.b_matrices(), p.k, p.n, p.b) +
-                       elements(p.batch, p.m, p.n, p.d) + (p.c_mode == CMode::separate ? elements(p.batch, p.m, p.n, p.c) : 0);
+                       elements(p.batch, p.m, p.n, p.d) +
+                       (p.c_mode == CMode::separate ? elements(p.batch, p.m, p.n, p.c) : 0);
   if (total > kMostElements) return fmt::format("its operands have {:.3g} elements, and the limit is 2^26", total);
   const double products = static_cast<double>(p.outputs()) * static_cast<double>(p.k);
   if (products > kMostProducts) return fmt::format("it has {:.3g} products, and the limit is 2^36", products);

@@ -52,7 +52,7 @@ class Candidates {
 // Conflict-directed backjumping (Prosser, 1993): a dead end returns to the last key that had a part in it.
 class Solver::Search {
  public:
-  Search(Solver& solver, const std::function<Wish(size_t, const Point&)>& wish) : solver_(solver), wish_(wish) {
+  Search(const Solver& solver, const std::function<Wish(size_t, const Point&)>& wish) : solver_(solver), wish_(wish) {
     for (const Domain& domain : solver.domains_) point.push_back(domain.simplest());
   }
 
@@ -89,35 +89,29 @@ class Solver::Search {
       const Wanted wanted = solver_.wanted_[index];
       const Rule& rule = solver_.space_.rules()[index];
       if (wanted == Wanted::either || solver_.space_.holds(rule, point) == (wanted == Wanted::kept)) continue;
-      ++solver_.obstacles_[index];
       return rule.expression.keys();
     }
     return std::nullopt;
   }
 
-  Solver& solver_;
+  const Solver& solver_;
   const std::function<Wish(size_t, const Point&)>& wish_;
   int64_t steps_left_ = 20'000;
 };
 
-Solver::Solver(const Space& space) : space_(space), wanted_(space.rules().size()), rules_ending_at_(space.keys().size()) {
+Solver::Solver(const Space& space)
+    : space_(space), wanted_(space.rules().size()), rules_ending_at_(space.keys().size()) {
   for (const Key& key : space.keys()) domains_.push_back(key.domain);
   for (size_t i = 0; i < space.rules().size(); ++i) {
     rules_ending_at_[std::bit_width(space.rules()[i].expression.keys() | 1) - 1].push_back(i);
   }
 }
 
-std::optional<Point> Solver::solve(const std::function<Wish(size_t, const Point&)>& wish) {
-  obstacles_.assign(wanted_.size(), 0);
+std::optional<Point> Solver::solve(const std::function<Wish(size_t, const Point&)>& wish) const {
   if (std::ranges::any_of(domains_, &Domain::empty)) return std::nullopt;
   Search search(*this, wish);
   if (search.assign(0)) return std::nullopt;
   return std::move(search.point);
-}
-
-const Rule* Solver::worst_obstacle() const {
-  const auto worst = std::ranges::max_element(obstacles_);
-  return worst == obstacles_.end() || *worst == 0 ? nullptr : &space_.rules()[worst - obstacles_.begin()];
 }
 
 }  // namespace tilefuzz

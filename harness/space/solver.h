@@ -30,10 +30,7 @@ class Solver {
   void waive_rule(size_t rule) { wanted_[rule] = Wanted::either; }
 
   // Assigns the keys in order. `wish` sees the values of those before. Gives up after a bounded search.
-  std::optional<Point> solve(const std::function<Wish(size_t key, const Point& so_far)>& wish);
-
-  // The rule that stood most often in the way of the last search. Null if none did.
-  [[nodiscard]] const Rule* worst_obstacle() const;
+  std::optional<Point> solve(const std::function<Wish(size_t key, const Point& so_far)>& wish) const;
 
  private:
   enum class Wanted : uint8_t { kept, broken, either };
@@ -43,7 +40,6 @@ class Solver {
   std::vector<Domain> domains_;
   std::vector<Wanted> wanted_;
   std::vector<std::vector<size_t>> rules_ending_at_;  // By the last key that each reads.
-  std::vector<int64_t> obstacles_;
 };
 
 }  // namespace tilefuzz

@@ -88,7 +88,8 @@ Space::Space(Declaration declaration, std::string arch) : declaration_(std::move
     for (const Declaration::Rule& rule : declaration_.rules) add_rule(rule.expression, rule.reason, rule.checked);
 
     for (const auto& entry : declaration_.numerics) {
-      about("numerics " + entry.first, [&] { numerics_.emplace_back(numerics_setter(entry.first), compile(entry.second)); });
+      about("numerics " + entry.first,
+            [&] { numerics_.emplace_back(numerics_setter(entry.first), compile(entry.second)); });
     }
   });
 }
@@ -119,7 +120,11 @@ void Space::add_keys() {
   for (const ProblemKey& key : problem_keys().first(kKeysBeforeConfig)) add_problem_key(key);
   for (const auto& choice : declaration_.choices) {
     if (find_problem_key(choice.first) != nullptr) continue;
-    keys_.push_back({.name = choice.first, .domain = declared_domain(choice.first).value(), .problem_key = nullptr, .changes_code = true, .follows = false});
+    keys_.push_back({.name = choice.first,
+                     .domain = declared_domain(choice.first).value(),
+                     .problem_key = nullptr,
+                     .changes_code = true,
+                     .follows = false});
   }
   for (const ProblemKey& key : problem_keys().subspan(kKeysBeforeConfig)) add_problem_key(key);
   if (keys_.size() > 64) throw BadInput(fmt::format("a config has at most {} keys", 64 - problem_keys().size()));
@@ -132,7 +137,8 @@ void Space::add_keys() {
     if (!names_.emplace(key.name, Expression::key(i)).second) throw BadInput("the name " + key.name + " is taken");
     if (key.follows) {
       const std::string_view leader = key.problem_key->follows;
-      add_rule(fmt::format("{} == {}", key.name, leader), fmt::format("the target gives {} no choices of its own", key.name));
+      add_rule(fmt::format("{} == {}", key.name, leader),
+               fmt::format("the target gives {} no choices of its own", key.name));
       key.changes_code |= keys_[index_of(leader)].changes_code;
     }
     // What never varies cannot be wrong to build in.
@@ -217,7 +223,8 @@ bool Space::holds(const Rule& rule, const Point& point) const {
 std::string Space::why_illegal(const Point& point) const {
   for (size_t i = 0; i < keys_.size(); ++i) {
     if (keys_[i].domain.contains(point[i])) continue;
-    return fmt::format("{} is {}, but {} takes {}", keys_[i].name, to_string(point[i]), declaration_.name, keys_[i].domain.describe());
+    return fmt::format("{} is {}, but {} takes {}", keys_[i].name, to_string(point[i]), declaration_.name,
+                       keys_[i].domain.describe());
   }
   for (const Rule& rule : rules_) {
     if (!rule.checked && !holds(rule, point)) return fmt::format("on {}, {} ({})", arch_, rule.reason, rule.text);

@@ -54,13 +54,15 @@ Domain Domain::parse(std::string_view text) {
       domain.values_.push_back(parse_value(part));
       continue;
     }
-    const Range range{.low = as_integer(parse_value(part.substr(0, dots))), .high = as_integer(parse_value(part.substr(dots + 2)))};
+    const Range range{.low = as_integer(parse_value(part.substr(0, dots))),
+                      .high = as_integer(parse_value(part.substr(dots + 2)))};
     if (range.low > range.high) throw BadInput(fmt::format("the range {} is empty: its low end comes first", part));
     domain.ranges_.push_back(range);
   }
   if (domain.is_list()) return domain;
 
-  for (const Value& value : domain.values_) domain.ranges_.push_back({.low = as_integer(value), .high = as_integer(value)});
+  for (const Value& value : domain.values_)
+    domain.ranges_.push_back({.low = as_integer(value), .high = as_integer(value)});
   std::ranges::sort(domain.ranges_, {}, &Range::low);
   Domain merged;
   for (const Range& range : domain.ranges_) {
@@ -81,7 +83,8 @@ std::vector<Value> Domain::distinct() const {
 bool Domain::contains(const Value& value) const {
   if (is_list()) return std::ranges::find(values_, value) != values_.end();
   const auto* integer = std::get_if<int64_t>(&value);
-  return integer != nullptr && std::ranges::any_of(ranges_, [&](Range r) { return r.low <= *integer && *integer <= r.high; });
+  return integer != nullptr &&
+         std::ranges::any_of(ranges_, [&](Range r) { return r.low <= *integer && *integer <= r.high; });
 }
 
 int64_t Domain::size() const {
@@ -129,7 +132,8 @@ Domain Domain::intersect(const Domain& other) const {
 std::string Domain::describe() const {
   std::vector<std::string> parts;
   for (const Value& value : distinct()) parts.push_back(to_string(value));
-  for (const auto [low, high] : ranges_) parts.push_back(low == high ? std::to_string(low) : fmt::format("{}..{}", low, high));
+  for (const auto [low, high] : ranges_)
+    parts.push_back(low == high ? std::to_string(low) : fmt::format("{}..{}", low, high));
   return join_words(parts, "or");
 }
 

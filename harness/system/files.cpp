@@ -22,7 +22,8 @@ Descriptor::~Descriptor() {
 
 Descriptor Descriptor::anonymous_file(size_t size) {
   Descriptor file(memfd_create("tilefuzz", MFD_CLOEXEC));
-  if (file.fd() < 0 || ftruncate(file.fd(), static_cast<off_t>(size)) != 0 || fcntl(file.fd(), F_SETFL, O_APPEND) != 0) {
+  if (file.fd() < 0 || ftruncate(file.fd(), static_cast<off_t>(size)) != 0 ||
+      fcntl(file.fd(), F_SETFL, O_APPEND) != 0) {
     throw_errno("cannot make shared memory");
   }
   return file;

@@ -29,7 +29,9 @@ std::vector<std::string> environment_with(std::vector<std::string> added) {
   const size_t count = added.size();
   for (char* const* entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
-    const auto same_name = [&](const std::string& other) { return other.starts_with(text.substr(0, text.find('=') + 1)); };
+    const auto same_name = [&](const std::string& other) {
+      return other.starts_with(text.substr(0, text.find('=') + 1));
+    };
     if (std::none_of(added.begin(), added.begin() + static_cast<ptrdiff_t>(count), same_name)) added.emplace_back(text);
   }
   return added;

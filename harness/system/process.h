@@ -14,14 +14,16 @@
 namespace tilefuzz {
 
 using Clock = std::chrono::steady_clock;
-inline double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
 
 struct Command {
-  std::vector<std::string> arguments;  // The first is the program's path.
-  fs::path folder;                     // Where it runs, if not here.
+  std::vector<std::string> arguments;    // The first is the program's path.
+  fs::path folder;                       // Where it runs, if not here.
   std::vector<std::string> environment;  // NAME=VALUE, added to this process's own.
-  int output = -1;                     // Its stdout and stderr, if not ours.
-  std::vector<int> inherited;          // Descriptors that it keeps, under the same numbers.
+  int output = -1;                       // Its stdout and stderr, if not ours.
+  std::vector<int> inherited;            // Descriptors that it keeps, under the same numbers.
 };
 
 struct Exit {

@@ -7,10 +7,11 @@
 #include <cstdlib>
 
 #include "harness/errors.h"
+#include "harness/system/text.h"
 
 namespace tilefuzz {
 
-std::optional<SharedLibrary> SharedLibrary::find(const std::vector<std::string>& names) {
+std::optional<SharedLibrary> SharedLibrary::find(const std::vector<std::string>& names, std::string* why_not) {
   std::vector<std::string> folders{""};
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "ROCM_PATH", "CONDA_PREFIX"}) {
     if (const char* root = std::getenv(variable)) {
@@ -22,9 +23,20 @@ std::optional<SharedLibrary> SharedLibrary::find(const std::vector<std::string>&
   for (const std::string& name : names) {
     for (const std::string& folder : folders) {
       if (void* handle = dlopen((folder + name).c_str(), RTLD_LAZY | RTLD_LOCAL)) return SharedLibrary(handle);
+      const std::string error = dlerror();
+      if (why_not != nullptr && !error.starts_with(folder + name + ": cannot open"))
+        *why_not = name + " does not load: " + error;
     }
   }
   return std::nullopt;
+}
+
+SharedLibrary SharedLibrary::require(const std::vector<std::string>& names) {
+  std::string why_not =
+      join_words(names, "or") + " was not found, on the loader's path or under CUDA_HOME or ROCM_PATH";
+  const std::optional<SharedLibrary> library = find(names, &why_not);
+  if (!library) throw CannotCheck(why_not);
+  return *library;
 }
 
 std::string SharedLibrary::path() const {

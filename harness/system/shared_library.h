@@ -11,7 +11,9 @@ namespace tilefuzz {
 class SharedLibrary {
  public:
   // Tries each name on the loader's own path, then where CUDA and ROCm install.
-  static std::optional<SharedLibrary> find(const std::vector<std::string>& names);
+  static std::optional<SharedLibrary> find(const std::vector<std::string>& names, std::string* why_not = nullptr);
+  // The same, but throws CannotCheck, saying why the library was not found or does not load.
+  static SharedLibrary require(const std::vector<std::string>& names);
 
   [[nodiscard]] std::string path() const;
   [[nodiscard]] void* find_symbol(const char* name) const;

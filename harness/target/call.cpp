@@ -31,39 +31,53 @@ std::string_view bytes_at(const void* data, uint64_t size) { return {static_cast
   const size_t newline = std::min(message.find('\n'), message.size());
   const std::string first_line = message.substr(0, newline);
   if (why == TF_REFUSED) throw CaseEnded(Status::refused, first_line);
-  if (why == TF_FAILED) throw CaseEnded(Result::failure(Kind::crash, first_line, std::string(trim(message.substr(newline)))));
+  if (why == TF_FAILED)
+    throw CaseEnded(Result::failure(Kind::crash, first_line, std::string(trim(message.substr(newline)))));
   throw BadInput(message);
 }
 
 constexpr tf_api kApi{
     .size = sizeof(tf_api),
-    .stop = [](tf_call* call, int why, const char* message) {
-      guarded(call, [&]() -> int { throw_stop(why, text_or_empty(message)); });
-    },
-    .declare = [](tf_call* call, const char* what, const char* first, const char* second) {
-      return guarded(call, [&] { return call->declare(text_or_empty(what), text_or_empty(first), text_or_empty(second)), 1; });
-    },
-    .number = [](tf_call* call, const char* expression, double* value) {
-      return guarded(call, [&] { return *value = as_number(call->evaluate(text_or_empty(expression))), 1; });
-    },
-    .text = [](tf_call* call, const char* expression) {
-      return guarded(call, [&] { return call->texts.emplace_back(to_string(call->evaluate(text_or_empty(expression)))).c_str(); });
-    },
-    .code = [](tf_call* call, const char* what, const char* name, const void* data, uint64_t bytes) {
-      return guarded(call, [&] { return call->code(text_or_empty(what), text_or_empty(name), bytes_at(data, bytes)), 1; });
-    },
-    .tensor = [](tf_call* call, const char* name, tf_tensor* tensor) {
-      return guarded(call, [&] { return *tensor = call->tensor(text_or_empty(name)), 1; });
-    },
-    .upload = [](tf_call* call, const char* name, const void* data, uint64_t bytes) {
-      return guarded(call, [&] { return call->upload(text_or_empty(name), bytes_at(data, bytes)); });
-    },
+    .stop = [](tf_call* call, int why,
+               const char* message) { guarded(call, [&]() -> int { throw_stop(why, text_or_empty(message)); }); },
+    .declare =
+        [](tf_call* call, const char* what, const char* first, const char* second) {
+          return guarded(
+              call, [&] { return call->declare(text_or_empty(what), text_or_empty(first), text_or_empty(second)), 1; });
+        },
+    .number =
+        [](tf_call* call, const char* expression, double* value) {
+          return guarded(call, [&] { return *value = as_number(call->evaluate(text_or_empty(expression))), 1; });
+        },
+    .text =
+        [](tf_call* call, const char* expression) {
+          return guarded(call, [&] {
+            return call->texts.emplace_back(to_string(call->evaluate(text_or_empty(expression)))).c_str();
+          });
+        },
+    .code =
+        [](tf_call* call, const char* what, const char* name, const void* data, uint64_t bytes) {
+          return guarded(
+              call, [&] { return call->code(text_or_empty(what), text_or_empty(name), bytes_at(data, bytes)), 1; });
+        },
+    .tensor =
+        [](tf_call* call, const char* name, tf_tensor* tensor) {
+          return guarded(call, [&] { return *tensor = call->tensor(text_or_empty(name)), 1; });
+        },
+    .upload =
+        [](tf_call* call, const char* name, const void* data, uint64_t bytes) {
+          return guarded(call, [&] { return call->upload(text_or_empty(name), bytes_at(data, bytes)); });
+        },
     .workspace = [](tf_call* call, uint64_t bytes) { return guarded(call, [&] { return call->workspace(bytes); }); },
-    .launch = [](tf_call* call, const tf_launch* launch) { return guarded(call, [&] { return call->launch(*launch), 1; }); },
+    .launch = [](tf_call* call,
+                 const tf_launch* launch) { return guarded(call, [&] { return call->launch(*launch), 1; }); },
     .stream = [](tf_call*) -> void* { return nullptr; },
-    .symbol = [](tf_call* call, const char* name) { return guarded(call, [&] { return call->symbol(text_or_empty(name)); }); },
-    .note = [](tf_call* call, const char* name) { return guarded(call, [&] { return call->note(text_or_empty(name)).c_str(); }); },
-    .preparing = [](tf_call* call, int is_preparing) { guarded(call, [&] { return call->preparing(is_preparing != 0), 1; }); },
+    .symbol = [](tf_call* call,
+                 const char* name) { return guarded(call, [&] { return call->symbol(text_or_empty(name)); }); },
+    .note = [](tf_call* call,
+               const char* name) { return guarded(call, [&] { return call->note(text_or_empty(name)).c_str(); }); },
+    .preparing = [](tf_call* call,
+                    int is_preparing) { guarded(call, [&] { return call->preparing(is_preparing != 0), 1; }); },
 };
 
 }  // namespace
@@ -87,9 +101,13 @@ void tf_call::invoke(void (*function)(const tf_api*, tf_call*)) {
   if (error) std::rethrow_exception(error);
 }
 
-void tf_call::declare(const std::string& /*what*/, const std::string& /*first*/, const std::string& /*second*/) { out_of_phase("a declaration", "declare"); }
+void tf_call::declare(const std::string& /*what*/, const std::string& /*first*/, const std::string& /*second*/) {
+  out_of_phase("a declaration", "declare");
+}
 tilefuzz::Value tf_call::evaluate(const std::string& /*expression*/) { out_of_phase("a value", "build and run"); }
-void tf_call::code(const std::string& /*what*/, const std::string& /*name*/, std::string_view /*data*/) { out_of_phase("device code", "build"); }
+void tf_call::code(const std::string& /*what*/, const std::string& /*name*/, std::string_view /*data*/) {
+  out_of_phase("device code", "build");
+}
 tf_tensor tf_call::tensor(const std::string& /*name*/) { out_of_phase("a tensor", "run"); }
 void* tf_call::upload(const std::string& /*name*/, std::string_view /*data*/) { out_of_phase("an upload", "run"); }
 void* tf_call::workspace(uint64_t /*bytes*/) { out_of_phase("a workspace", "run"); }

@@ -19,12 +19,14 @@ void apply_fault(Code& code, const std::string& name, const std::string& patch) 
 
   int matches = 0;
   for (std::string* file : files) {
-    for (size_t at = file->find(before); !before.empty() && at != std::string::npos; at = file->find(before, at + after.size())) {
+    for (size_t at = file->find(before); !before.empty() && at != std::string::npos;
+         at = file->find(before, at + after.size())) {
       file->replace(at, before.size(), after);
       ++matches;
     }
   }
-  if (matches != 1) throw BadInput(fmt::format("the fault {} should match the source once, and matches {} times", name, matches));
+  if (matches != 1)
+    throw BadInput(fmt::format("the fault {} should match the source once, and matches {} times", name, matches));
 }
 
 }  // namespace tilefuzz

@@ -116,8 +116,9 @@ const tf_target& checked_target(const TargetLoader& load) {
   const tf_target* target = load();
   if (target == nullptr) throw BadInput("its tilefuzz_target returned null");
   if (target->abi_version != TILEFUZZ_ABI_VERSION) {
-    throw BadInput(fmt::format("it was built for ABI version {}, and this tilefuzz has version {}. Rebuild it against this one's headers.",
-                               target->abi_version, TILEFUZZ_ABI_VERSION));
+    throw BadInput(fmt::format(
+        "it was built for ABI version {}, and this tilefuzz has version {}. Rebuild it against this one's headers.",
+        target->abi_version, TILEFUZZ_ABI_VERSION));
   }
   if (target->declare == nullptr || target->run == nullptr) throw BadInput("it lacks a declare or a run function");
   return *target;
@@ -136,7 +137,8 @@ Declaration read_declaration(const tf_target& target) {
 }
 
 int run_host(const TargetLoader& load, const std::vector<std::string>& arguments) {
-  if (arguments.size() == 2 && arguments[0] == "answer") return answer_questions(load, Connection(Descriptor(std::stoi(arguments[1]))));
+  if (arguments.size() == 2 && arguments[0] == "answer")
+    return answer_questions(load, Connection(Descriptor(std::stoi(arguments[1]))));
   if (arguments.size() == 3 && arguments[0] == "execute") run_executor(load, std::stoi(arguments[1]), arguments[2]);
   fmt::print(stderr, "a host is started by tilefuzz, not by hand\n");
   return 2;

@@ -34,7 +34,10 @@ class TargetHost::Running {
       : target_(target), connection_(std::move(ends.first)), process_(command(ends.second.fd())) {}
 
   [[nodiscard]] Command command(int socket) const {
-    Command command{.arguments = target_.host_command, .environment = target_.host_environment, .output = output_.fd(), .inherited = {socket}};
+    Command command{.arguments = target_.host_command,
+                    .environment = target_.host_environment,
+                    .output = output_.fd(),
+                    .inherited = {socket}};
     command.arguments.insert(command.arguments.end(), {"answer", std::to_string(socket)});
     return command;
   }
@@ -58,7 +61,8 @@ Declaration TargetHost::declaration() {
 }
 
 Code TargetHost::code(const Space& space, const Point& point, const Cancel& cancel) {
-  const Message question{{"ask", "code"}, {"arch", space.arch()}, {"point", to_message(point)}, {"folder", target_.folder}};
+  const Message question{
+      {"ask", "code"}, {"arch", space.arch()}, {"point", to_message(point)}, {"folder", target_.folder}};
   try {
     return running().ask(question, "it was building", cancel)["code"];
   } catch (const CaseEnded&) {
@@ -75,8 +79,10 @@ void Target::load_declaration() {
 }
 
 std::string Target::missing_library() const {
-  for (const std::string& names : declaration.libraries) {
-    if (!SharedLibrary::find(split(names, ','))) return join_words(split(names, ','), "or") + " was not found";
+  try {
+    for (const std::string& names : declaration.libraries) SharedLibrary::require(split(names, ','));
+  } catch (const CannotCheck& error) {
+    return error.what();
   }
   return {};
 }

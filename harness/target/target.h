@@ -12,7 +12,7 @@
 namespace tilefuzz {
 
 struct Target {
-  std::string name;  // As case files record it: a built-in name, or a path.
+  std::string name;    // As case files record it: a built-in name, or a path.
   std::string folder;  // Where its relative paths start.
   std::vector<std::string> host_command;
   std::vector<std::string> host_environment;

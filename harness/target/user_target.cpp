@@ -58,10 +58,12 @@ std::string compile_target(const Target& target, const fs::path& source) {
 
   const fs::path library = folder.path() / "target.so";
   std::vector<std::string> command = host_compiler();
-  command.insert(command.end(), {"-std=c++20", "-O1", "-shared", "-fPIC", "-I" + folder.path().string(), source, "-o", library});
+  command.insert(command.end(),
+                 {"-std=c++20", "-O1", "-shared", "-fPIC", "-I" + folder.path().string(), source, "-o", library});
   for (std::string& flag : own_flags(read_file(source))) command.push_back(std::move(flag));
   const Finished finished = run_command({.arguments = command, .folder = source.parent_path()});
-  if (!finished.exit.succeeded()) throw target.mistake("it does not compile:\n" + std::string(trim(finished.output.substr(0, 4000))));
+  if (!finished.exit.succeeded())
+    throw target.mistake("it does not compile:\n" + std::string(trim(finished.output.substr(0, 4000))));
 
   static std::vector<Descriptor> kept;
   kept.push_back(Descriptor::anonymous_file());
@@ -75,7 +77,8 @@ bool looks_like_path(const std::string& name) { return name.find_first_of("/.") 
 
 Target open_user_target(const std::string& name, const fs::path& file) {
   const fs::path path = fs::absolute(file).lexically_normal();
-  if (std::error_code error; !fs::is_regular_file(path, error)) throw BadInput(fmt::format("there is no target file {}", name));
+  if (std::error_code error; !fs::is_regular_file(path, error))
+    throw BadInput(fmt::format("there is no target file {}", name));
   Target target{.name = name, .folder = path.parent_path()};
   const fs::path extension = path.extension();
   if (extension == ".cpp" || extension == ".cc" || extension == ".cxx") {
@@ -83,7 +86,10 @@ Target open_user_target(const std::string& name, const fs::path& file) {
   } else if (extension == ".so") {
     target.host_command = {own_executable(), "__host", path};
   } else {
-    throw BadInput(fmt::format("{} is not a target. A target is a .cpp or .so file that declares a kernel and launches it: see docs/targets.md.", name));
+    throw BadInput(
+        fmt::format("{} is not a target. A target is a .cpp or .so file that declares a kernel and launches it: see "
+                    "docs/targets.md.",
+                    name));
   }
   target.load_declaration();
   return target;
@@ -93,7 +99,8 @@ const tf_target* load_shared_target(const std::string& path) {
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw BadInput(fmt::format("it cannot be loaded: {}", dlerror()));
   auto* entry = reinterpret_cast<decltype(&tilefuzz_target)>(dlsym(library, "tilefuzz_target"));
-  if (entry == nullptr) throw BadInput("it does not export tilefuzz_target. End its source with TILEFUZZ_TARGET(declare, build, run).");
+  if (entry == nullptr)
+    throw BadInput("it does not export tilefuzz_target. End its source with TILEFUZZ_TARGET(declare, build, run).");
   return entry();
 }
 

@@ -13,7 +13,8 @@ namespace {
 
 struct Library {
   explicit Library(const Run& r) {
-#define TILEFUZZ_BIND(name, result, ...) name = r.symbol<result(__VA_ARGS__)>(#name);  // NOLINT(bugprone-macro-parentheses)
+#define TILEFUZZ_BIND(name, result, ...) \
+  name = r.symbol<result(__VA_ARGS__)>(#name);  // NOLINT(bugprone-macro-parentheses)
     TILEFUZZ_CUBLASLT_FUNCTIONS(TILEFUZZ_BIND)
 #undef TILEFUZZ_BIND
     r.prepare([&] { check(r, cublasLtCreate(&handle), "cublasLtCreate"); });
@@ -38,7 +39,8 @@ struct Library {
 class Object {
  public:
   using Setter = int (*)(void*, int, const void*, size_t);
-  Object(const Run& r, const Library& library, Setter setter, int (*destroy)(void*)) : r_(r), library_(library), setter_(setter), destroy_(destroy) {}
+  Object(const Run& r, const Library& library, Setter setter, int (*destroy)(void*))
+      : r_(r), library_(library), setter_(setter), destroy_(destroy) {}
   ~Object() {
     if (handle != nullptr) destroy_(handle);
   }
@@ -60,8 +62,9 @@ class Object {
 };
 
 int data_type(const std::string& name) {
-  static const std::map<std::string, int> kTypes{{"f32", lt::kF32}, {"f16", lt::kF16},   {"bf16", lt::kBf16}, {"i8", lt::kI8},
-                                                 {"i32", lt::kI32}, {"e4m3", lt::kE4m3}, {"e5m2", lt::kE5m2}, {"e2m1", lt::kE2m1}};
+  static const std::map<std::string, int> kTypes{{"f32", lt::kF32},   {"f16", lt::kF16},  {"bf16", lt::kBf16},
+                                                 {"i8", lt::kI8},     {"i32", lt::kI32},  {"e4m3", lt::kE4m3},
+                                                 {"e5m2", lt::kE5m2}, {"e2m1", lt::kE2m1}};
   return kTypes.at(name);
 }
 
@@ -71,7 +74,9 @@ struct Matrix {
 
   [[nodiscard]] int64_t inner() const { return by_rows ? tensor.cols : tensor.rows; }
   [[nodiscard]] int64_t outer() const { return by_rows ? tensor.rows : tensor.cols; }
-  [[nodiscard]] uint32_t alignment() const { return 1U << std::countr_zero(reinterpret_cast<uintptr_t>(tensor.data) | 256); }
+  [[nodiscard]] uint32_t alignment() const {
+    return 1U << std::countr_zero(reinterpret_cast<uintptr_t>(tensor.data) | 256);
+  }
 
   Tensor tensor;
   bool by_rows;
@@ -81,7 +86,11 @@ struct Layout : Object {
   Layout(const Run& r, const Library& library, const Matrix& x, bool order_row)
       : Object(r, library, library.cublasLtMatrixLayoutSetAttribute, library.cublasLtMatrixLayoutDestroy) {
     const int64_t leading = x.by_rows ? x.tensor.row_stride : x.tensor.col_stride;
-    library.check(r, library.cublasLtMatrixLayoutCreate(&handle, data_type(x.tensor.type), order_row ? x.outer() : x.inner(), order_row ? x.inner() : x.outer(), leading), "cublasLtMatrixLayoutCreate");
+    library.check(
+        r,
+        library.cublasLtMatrixLayoutCreate(&handle, data_type(x.tensor.type), order_row ? x.outer() : x.inner(),
+                                           order_row ? x.inner() : x.outer(), leading),
+        "cublasLtMatrixLayoutCreate");
     if (order_row) set(lt::kOrder, lt::kRowOrder);
     if (x.tensor.matrices == 1) return;
     set(lt::kBatchCount, static_cast<int32_t>(x.tensor.matrices));
@@ -97,14 +106,16 @@ void* repack(const Run& r, const std::string& name, int64_t count, const Index& 
   std::vector<char> bytes(count * size);
   for (int64_t row = 0; row < scales.rows; ++row) {
     for (int64_t col = 0; col < scales.cols; ++col) {
-      std::memcpy(&bytes[index(row, col) * size], static_cast<const char*>(scales.host) + (row * scales.row_stride + col) * size, size);
+      std::memcpy(&bytes[index(row, col) * size],
+                  static_cast<const char*>(scales.host) + (row * scales.row_stride + col) * size, size);
     }
   }
   return r.upload("the repacked " + name, bytes);
 }
 
 // The manual's "Scaling factors layouts" and "1D Block Scaling Factors Layout".
-void set_scales(const Run& r, const Object& matmul, const std::string& name, int pointer_attribute, int mode_attribute) {
+void set_scales(const Run& r, const Object& matmul, const std::string& name, int pointer_attribute,
+                int mode_attribute) {
   const Tensor scales = r.tensor(name);
   if (scales.data == nullptr) return;
   const std::string granularity = r.text(name);
@@ -132,7 +143,8 @@ void set_scales(const Run& r, const Object& matmul, const std::string& name, int
 std::vector<uint32_t> scalar(const Run& r, const char* key, int scale_type) {
   const auto value = static_cast<float>(r.real(key));
   if (scale_type == lt::kI32) return {static_cast<uint32_t>(static_cast<int32_t>(value))};
-  return {scale_type == lt::kF16 ? std::bit_cast<uint16_t>(static_cast<_Float16>(value)) : std::bit_cast<uint32_t>(value)};
+  return {scale_type == lt::kF16 ? std::bit_cast<uint16_t>(static_cast<_Float16>(value))
+                                 : std::bit_cast<uint32_t>(value)};
 }
 
 int compute_type(const Run& r) {
@@ -193,11 +205,15 @@ void run(Run& r) {
   preference.set(lt::kAlignmentB, b.alignment());
   preference.set(lt::kAlignmentC, c.alignment());
   preference.set(lt::kAlignmentD, d.alignment());
-  if (r.holds("reduction == compute_type or bits(d_type) == 8")) preference.set(lt::kReductionMask, lt::kReduceInComputeType);
+  if (r.holds("reduction == compute_type or bits(d_type) == 8"))
+    preference.set(lt::kReductionMask, lt::kReduceInComputeType);
 
   std::array<lt::Heuristic, 8> answers{};
   int count = 0;
-  lib.check(r, lib.cublasLtMatmulAlgoGetHeuristic(lib.handle, matmul.handle, a_layout.handle, b_layout.handle, c_layout.handle, d_layout.handle, preference.handle, static_cast<int>(answers.size()), answers.data(), &count),
+  lib.check(r,
+            lib.cublasLtMatmulAlgoGetHeuristic(lib.handle, matmul.handle, a_layout.handle, b_layout.handle,
+                                               c_layout.handle, d_layout.handle, preference.handle,
+                                               static_cast<int>(answers.size()), answers.data(), &count),
             "cublasLtMatmulAlgoGetHeuristic");
   if (count == 0) r.refuse("the heuristic offers no algorithm");
   const lt::Heuristic& chosen = answers.at(r.integer("algorithm") % count);
@@ -206,10 +222,13 @@ void run(Run& r) {
   const std::vector<uint32_t> alpha = scalar(r, "alpha", scale_type);
   const std::vector<uint32_t> beta = scalar(r, "beta", scale_type);
   const bool on_device = r.holds("pointer_mode == device");
-  lib.check(r, lib.cublasLtMatmul(lib.handle, matmul.handle, on_device ? r.upload("alpha", alpha) : alpha.data(), a.tensor.data, a_layout.handle,
-                               b.tensor.data, b_layout.handle, on_device ? r.upload("beta", beta) : beta.data(), c.tensor.data, c_layout.handle,
+  lib.check(r,
+            lib.cublasLtMatmul(lib.handle, matmul.handle, on_device ? r.upload("alpha", alpha) : alpha.data(),
+                               a.tensor.data, a_layout.handle, b.tensor.data, b_layout.handle,
+                               on_device ? r.upload("beta", beta) : beta.data(), c.tensor.data, c_layout.handle,
                                d.tensor.data, d_layout.handle, chosen.algorithm.data(),
-                               workspace_bytes > 0 ? r.workspace(static_cast<int64_t>(workspace_bytes)) : nullptr, workspace_bytes, r.stream()),
+                               workspace_bytes > 0 ? r.workspace(static_cast<int64_t>(workspace_bytes)) : nullptr,
+                               workspace_bytes, r.stream()),
             "cublasLtMatmul");
 }
 

@@ -36,7 +36,8 @@ void build(Build& b) {
   const bool integer = b.holds("a_type == i8");
   const std::string sum = integer ? "s32" : "f32";
   const std::string operands = integer ? "s8.s8" : b.text("a_type") + "." + b.text("b_type");
-  const std::string instruction = "mma.sync.aligned.m16n8k" + b.text("atom_k") + ".row.col." + sum + "." + operands + "." + sum;
+  const std::string instruction =
+      "mma.sync.aligned.m16n8k" + b.text("atom_k") + ".row.col." + sum + "." + operands + "." + sum;
   b.instruction(instruction);
   b.define("INSTRUCTION", '"' + instruction + '"');
   b.define("SUM_CONSTRAINT", integer ? R"("+r")" : R"("+f")");

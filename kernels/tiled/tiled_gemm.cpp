@@ -32,9 +32,12 @@ void declare_config(Declare& t) {
   t.define("tile_m", "atom_m * m_repeat * waves_m");
   t.define("tile_n", "atom_n * n_repeat * waves_n");
   t.define("tile_k", "atom_k * k_repeat");
-  t.define("stage_bytes", "(tile_m + (b_preshuffled ? 0 : tile_n)) * (tile_k * bits(a_type) / 8 + 16) + 4 * k_repeat * (tile_m + tile_n) + 16");
+  t.define("stage_bytes",
+           "(tile_m + (b_preshuffled ? 0 : tile_n)) * (tile_k * bits(a_type) / 8 + 16) + 4 * k_repeat * (tile_m + "
+           "tile_n) + 16");
   t.rule("waves_m * waves_n <= 8", "a workgroup has at most 8 waves");
-  t.rule("m_repeat * n_repeat * atom_m * atom_n / lanes <= 96", "a lane's sums, raw and scaled, must fit its registers");
+  t.rule("m_repeat * n_repeat * atom_m * atom_n / lanes <= 96",
+         "a lane's sums, raw and scaled, must fit its registers");
   t.rule("stages * stage_bytes <= shared_limit", "the stages must fit in shared memory");
 }
 
@@ -43,7 +46,8 @@ void declare_problem(Declare& t) {
   t.choice("a_scale_type", {"f32", "f32", "f16", "e8m0", "e4m3"});
   t.choice("b_scale_type", {"f32", "f32", "f16", "e8m0", "e4m3"});
   for (const char* key : {"a_scale", "b_scale"}) {
-    t.choice(key, {"none", "tensor", "row", "1x16", "1x32", "1x64", "1x128", "1x256", "16x16", "32x32", "64x64", "16x128", "128x32", "128x128"});
+    t.choice(key, {"none", "tensor", "row", "1x16", "1x32", "1x64", "1x128", "1x256", "16x16", "32x32", "64x64",
+                   "16x128", "128x32", "128x128"});
   }
   t.choice("d_scale", {"none", "none", "tensor"});
   t.choice("alpha", {1, 1, 1, 1, 1, -1, 2, 3, 0.5});
@@ -73,7 +77,9 @@ void declare_problem(Declare& t) {
 tiled::Matrix to_matrix(const Tensor& t) { return {t.data, t.matrix_stride, t.row_stride, t.col_stride}; }
 
 tiled::Scales to_scales(const Tensor& t) {
-  const auto shift = [](int64_t block) { return block == 0 ? tiled::kWhole : std::countr_zero(static_cast<uint64_t>(block)); };
+  const auto shift = [](int64_t block) {
+    return block == 0 ? tiled::kWhole : std::countr_zero(static_cast<uint64_t>(block));
+  };
   return {t.data, t.matrix_stride, static_cast<int>(t.row_stride), shift(t.block_rows), shift(t.block_k), 0};
 }
 
@@ -101,7 +107,8 @@ tiled::Matrix preshuffle(Run& r, const Tensor& b, BLayout layout) {
     for (const BElement& element : elements) {
       const int64_t k = first_k + element.k;
       const int64_t col = first_col + element.col * (permuted ? repeats : 1);
-      if (k < b.rows && col < b.cols) std::memcpy(to, matrix + (k * b.row_stride + col * b.col_stride) * atom.element_bytes, atom.element_bytes);
+      if (k < b.rows && col < b.cols)
+        std::memcpy(to, matrix + (k * b.row_stride + col * b.col_stride) * atom.element_bytes, atom.element_bytes);
       to += atom.element_bytes;
     }
   }
@@ -160,7 +167,8 @@ void run_tiled_gemm(Run& r, BLayout b_layout) {
   const Tensor groups = r.tensor("groups");
   const auto count = [&](const char* key) { return static_cast<int>(r.integer(key)); };
   tiled::Arguments p{.a = to_matrix(r.tensor("a")),
-                     .b = r.holds("b_preshuffled") ? preshuffle(r, b, b_layout) : tiled::Matrix{b.data, b.matrix_stride, b.col_stride, b.row_stride},
+                     .b = r.holds("b_preshuffled") ? preshuffle(r, b, b_layout)
+                                                   : tiled::Matrix{b.data, b.matrix_stride, b.col_stride, b.row_stride},
                      .c = to_matrix(r.tensor("c")),
                      .d = to_matrix(r.tensor("d")),
                      .bias = to_matrix(r.tensor("bias")),
@@ -183,12 +191,16 @@ void run_tiled_gemm(Run& r, BLayout b_layout) {
     std::vector<int32_t> ends(rows.size());
     std::inclusive_scan(rows.begin(), rows.end(), ends.begin());
     p.group_ends = r.upload("the groups' ends", ends);
-    tiles_m = std::accumulate(rows.begin(), rows.end(), int64_t{0}, [&](int64_t sum, int32_t m) { return sum + ceil_div(m, tile_m); });
+    tiles_m = std::accumulate(rows.begin(), rows.end(), int64_t{0},
+                              [&](int64_t sum, int32_t m) { return sum + ceil_div(m, tile_m); });
   }
   if (p.splits > 1) p.partials = r.workspace(r.integer("4 * split_k * batch * m * n"));
 
-  r.launch("gemm", {tiles_m * r.integer("ceil_div(n, tile_n)"), p.batch, p.splits}, r.integer("lanes * waves_m * waves_n"), 0, p);
-  if (p.splits > 1) r.launch("reduce_splits", {ceil_div(int64_t{p.m} * p.n, tiled::kReduceThreads), p.batch}, tiled::kReduceThreads, 0, p);
+  r.launch("gemm", {tiles_m * r.integer("ceil_div(n, tile_n)"), p.batch, p.splits},
+           r.integer("lanes * waves_m * waves_n"), 0, p);
+  if (p.splits > 1)
+    r.launch("reduce_splits", {ceil_div(int64_t{p.m} * p.n, tiled::kReduceThreads), p.batch}, tiled::kReduceThreads, 0,
+             p);
 }
 
 }  // namespace tilefuzz::kernels

@@ -12,48 +12,54 @@
 #include <string>
 #include <vector>
 
-#define CHECK(call)                                                       \
-  if (const int status = (call)) {                                        \
+#define CHECK(call)                                                      \
+  if (const int status = (call)) {                                       \
     std::printf("%s returned %d at line %d\n", #call, status, __LINE__); \
-    std::exit(3);                                                         \
+    std::exit(3);                                                        \
   }
 
-// Column-major f16 throughout. A and B are all 1, C is all 5, the bias all 7, and D starts as -99.
+// Column-major throughout, in f16, or with i8 operands and an i32 output.
+// A and B are all 1, element i of C's memory is 5 + i % 7, the bias is all 7, and D starts as -99.
 struct Call {
+  bool integer;
   int m, n, k;
-  float alpha, beta;
+  int alpha, beta;
   bool in_place, bias;
   int c_pad, d_pad;
 };
 
-__half* filled(int count, float value) {
-  const std::vector<__half> host(count, __float2half(value));
-  __half* device = nullptr;
-  CHECK(cudaMalloc(&device, count * sizeof(__half)));
-  CHECK(cudaMemcpy(device, host.data(), count * sizeof(__half), cudaMemcpyHostToDevice));
+template <class T>
+T* filled(int count, int value, int period = 1) {
+  std::vector<T> host;
+  for (int i = 0; i < count; ++i) host.push_back(static_cast<T>(value + i % period));
+  T* device = nullptr;
+  CHECK(cudaMalloc(&device, count * sizeof(T)));
+  CHECK(cudaMemcpy(device, host.data(), count * sizeof(T), cudaMemcpyHostToDevice));
   return device;
 }
 
-cublasLtMatrixLayout_t layout(int rows, int cols, int leading) {
+cublasLtMatrixLayout_t layout(cudaDataType type, int rows, int cols, int leading) {
   cublasLtMatrixLayout_t result = nullptr;
-  CHECK(cublasLtMatrixLayoutCreate(&result, CUDA_R_16F, rows, cols, leading));
+  CHECK(cublasLtMatrixLayoutCreate(&result, type, rows, cols, leading));
   return result;
 }
 
-int run(const Call& p) {
+// Tries the heuristic's first two answers.
+template <class In, class Out, class Scalar>
+int run(const Call& p, cudaDataType in, cudaDataType out, cudaDataType scalar, cublasComputeType_t compute) {
   const int ldc = p.m + p.c_pad;
   const int ldd = p.m + p.d_pad;
-  __half* a = filled(p.m * p.k, 1);
-  __half* b = filled(p.k * p.n, 1);
-  __half* c = filled(ldc * p.n, 5);
-  __half* d = p.in_place ? c : filled(ldd * p.n, -99);
-  __half* bias = filled(p.m, 7);
+  In* a = filled<In>(p.m * p.k, 1);
+  In* b = filled<In>(p.k * p.n, 1);
+  Out* bias = filled<Out>(p.m, 7);
+  const Scalar alpha = p.alpha;
+  const Scalar beta = p.beta;
 
   cublasLtHandle_t handle = nullptr;
   cublasLtMatmulDesc_t matmul = nullptr;
   cublasLtMatmulPreference_t preference = nullptr;
   CHECK(cublasLtCreate(&handle));
-  CHECK(cublasLtMatmulDescCreate(&matmul, CUBLAS_COMPUTE_32F, CUDA_R_32F));
+  CHECK(cublasLtMatmulDescCreate(&matmul, compute, scalar));
   CHECK(cublasLtMatmulPreferenceCreate(&preference));
   const cublasOperation_t transpose = CUBLAS_OP_T;
   CHECK(cublasLtMatmulDescSetAttribute(matmul, CUBLASLT_MATMUL_DESC_TRANSA, &transpose, sizeof(transpose)));
@@ -62,37 +68,50 @@ int run(const Call& p) {
     CHECK(cublasLtMatmulDescSetAttribute(matmul, CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue, sizeof(epilogue)));
     CHECK(cublasLtMatmulDescSetAttribute(matmul, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias, sizeof(bias)));
   }
-  const auto a_layout = layout(p.k, p.m, p.k);
-  const auto b_layout = layout(p.k, p.n, p.k);
-  const auto c_layout = layout(p.m, p.n, ldc);
-  const auto d_layout = p.in_place ? c_layout : layout(p.m, p.n, ldd);
+  const auto a_layout = layout(in, p.k, p.m, p.k);
+  const auto b_layout = layout(in, p.k, p.n, p.k);
+  const auto c_layout = layout(out, p.m, p.n, ldc);
+  const auto d_layout = p.in_place ? c_layout : layout(out, p.m, p.n, ldd);
 
-  cublasLtMatmulHeuristicResult_t best{};
+  cublasLtMatmulHeuristicResult_t answers[2]{};
   int count = 0;
-  CHECK(cublasLtMatmulAlgoGetHeuristic(handle, matmul, a_layout, b_layout, c_layout, d_layout, preference, 1, &best, &count));
-  CHECK(cublasLtMatmul(handle, matmul, &p.alpha, a, a_layout, b, b_layout, &p.beta, c, c_layout, d, d_layout, &best.algo, nullptr, 0, nullptr));
-  if (const cudaError_t error = cudaDeviceSynchronize()) {
-    std::printf("cublasLtMatmul returned success, and then the GPU faulted: %s\n", cudaGetErrorName(error));
-    return 1;
+  CHECK(cublasLtMatmulAlgoGetHeuristic(handle, matmul, a_layout, b_layout, c_layout, d_layout, preference, 2, answers,
+                                       &count));
+  for (int answer = 0; answer < count; ++answer) {
+    Out* c = filled<Out>(ldc * p.n, 5, 7);
+    Out* d = p.in_place ? c : filled<Out>(ldd * p.n, -99);
+    CHECK(cublasLtMatmul(handle, matmul, &alpha, a, a_layout, b, b_layout, &beta, c, c_layout, d, d_layout,
+                         &answers[answer].algo, nullptr, 0, nullptr));
+    if (const cudaError_t error = cudaDeviceSynchronize()) {
+      std::printf("algorithm %d returned success, and then the GPU faulted: %s\n", answer, cudaGetErrorName(error));
+      return 1;
+    }
+    std::vector<Out> result(ldd * p.n);
+    CHECK(cudaMemcpy(result.data(), d, result.size() * sizeof(Out), cudaMemcpyDeviceToHost));
+    for (int i = 0; i < p.m * p.n; ++i) {
+      const int row = i % p.m;
+      const int col = i / p.m;
+      const float seen = result[col * ldd + row];
+      const int expected = p.alpha * p.k + p.beta * (5 + (col * ldc + row) % 7) + (p.bias ? 7 : 0);
+      if (seen == expected) continue;
+      std::printf("under algorithm %d, D[%d][%d] is %g, and should be %d\n", answer, row, col, seen, expected);
+      return 1;
+    }
   }
-
-  std::vector<__half> result(ldd * p.n);
-  CHECK(cudaMemcpy(result.data(), d, result.size() * sizeof(__half), cudaMemcpyDeviceToHost));
-  const float expected = p.alpha * p.k + p.beta * 5 + (p.bias ? 7 : 0);
-  int wrong = 0;
-  for (int i = 0; i < p.m * p.n; ++i) wrong += __half2float(result[i / p.m * ldd + i % p.m]) != expected;
-  std::printf("%d of %d outputs are wrong; D[0][0] is %g, and should be %g\n", wrong, p.m * p.n, __half2float(result[0]), expected);
-  return wrong > 0;
+  std::printf("right under %d algorithms\n", count);
+  return count > 0 ? 0 : 3;
 }
 
 int main(int argc, char** argv) {
   const std::map<std::string, Call> calls{
-      {"unwritten", {1, 1, 1, 0, 1, false, false, 0, 0}},
-      {"unwritten-control", {1, 1, 1, 0, 2, false, false, 0, 0}},
-      {"bias-dropped", {1, 1, 1, 0, 1, true, true, 0, 0}},
-      {"bias-dropped-control", {1, 1, 1, 0, 2, true, true, 0, 0}},
-      {"misaligned", {2, 2, 2, 1, 0, false, false, 0, 1}},
-      {"misaligned-control", {2, 2, 2, 1, 0, false, false, 1, 1}},
+      {"unwritten", {false, 1, 1, 1, 0, 1, false, false, 0, 0}},
+      {"unwritten-control", {false, 1, 1, 1, 0, 2, false, false, 0, 0}},
+      {"bias-dropped", {false, 1, 1, 1, 0, 1, true, true, 0, 0}},
+      {"bias-dropped-control", {false, 1, 1, 1, 0, 2, true, true, 0, 0}},
+      {"misaligned", {false, 2, 2, 2, 1, 0, false, false, 0, 1}},
+      {"misaligned-control", {false, 2, 2, 2, 1, 0, false, false, 1, 1}},
+      {"int8-ldc", {true, 64, 64, 4, 1, 1, false, false, 1, 0}},
+      {"int8-ldc-control", {true, 64, 64, 4, 1, 1, false, false, 4, 0}},
   };
   const auto call = calls.find(argc == 2 ? argv[1] : "");
   if (call == calls.end()) {
@@ -100,5 +119,7 @@ int main(int argc, char** argv) {
     return 2;
   }
   std::printf("cuBLASLt %zu, %s: ", cublasLtGetVersion(), argv[1]);
-  return run(call->second);
+  if (call->second.integer)
+    return run<int8_t, int, int>(call->second, CUDA_R_8I, CUDA_R_32I, CUDA_R_32I, CUBLAS_COMPUTE_32I);
+  return run<__half, __half, float>(call->second, CUDA_R_16F, CUDA_R_16F, CUDA_R_32F, CUBLAS_COMPUTE_32F);
 }

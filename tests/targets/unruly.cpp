@@ -50,7 +50,8 @@ extern "C" GLOBAL void gemm(float* a, const float* b, float* d, int m, int n, in
 void declare(tilefuzz::Declare& t) {
   t.archs({"gfx942", "gfx950", "sm_80+"});
   t.choice("a_type", {"f32"});
-  t.choice("trouble", {"none", "wild_write", "over_read", "spin", "trap", "skip_output", "write_input", "write_padding", "accumulate", "race", "bad_code", "host_abort"});
+  t.choice("trouble", {"none", "wild_write", "over_read", "spin", "trap", "skip_output", "write_input", "write_padding",
+                       "accumulate", "race", "bad_code", "host_abort"});
   t.choice("unroll", {1, 2});
   t.range("m", 1, 8);
   t.range("n", 1, 40);
@@ -69,7 +70,8 @@ void run(tilefuzz::Run& r) {
   const auto count = [&](const char* key) { return static_cast<int>(r.integer(key)); };
   // The spin ends by itself, after ten times a watchdog of one second: a GPU may be shared.
   const long long spin_nanoseconds = 10'000'000'000;
-  r.launch("gemm", r.integer("ceil_div(m * n, 128)"), 128, 0, r.data("a"), r.data("b"), r.data("d"), count("m"), count("n"), count("k"), count("ldd"), spin_nanoseconds);
+  r.launch("gemm", r.integer("ceil_div(m * n, 128)"), 128, 0, r.data("a"), r.data("b"), r.data("d"), count("m"),
+           count("n"), count("k"), count("ldd"), spin_nanoseconds);
 }
 
 }  // namespace

@@ -67,8 +67,8 @@ typedef struct tf_api {
   void* (*upload)(tf_call* call, const char* name, const void* data, uint64_t bytes);
   void* (*workspace)(tf_call* call, uint64_t bytes);
   int (*launch)(tf_call* call, const tf_launch* launch);
-  void* (*stream)(tf_call* call);                   /* Null is the default stream, not a failure. */
-  void* (*symbol)(tf_call* call, const char* name); /* From a library that the target declared. */
+  void* (*stream)(tf_call* call);                       /* Null is the default stream, not a failure. */
+  void* (*symbol)(tf_call* call, const char* name);     /* From a library that the target declared. */
   const char* (*note)(tf_call* call, const char* name); /* What build left under that name. */
   void (*preparing)(tf_call* call, int is_preparing);   /* Pauses the watchdog, for a JIT or autotuning. */
 } tf_api;

@@ -35,7 +35,8 @@ struct Word {
 // Up to three extents, from any integer types.
 struct Extent {
   template <class X, class Y = int, class Z = int>
-  Extent(X x, Y y = 1, Z z = 1) : x(static_cast<uint32_t>(x)), y(static_cast<uint32_t>(y)), z(static_cast<uint32_t>(z)) {}
+  Extent(X x, Y y = 1, Z z = 1)
+      : x(static_cast<uint32_t>(x)), y(static_cast<uint32_t>(y)), z(static_cast<uint32_t>(z)) {}
 
   uint32_t x, y, z;
 };
@@ -92,7 +93,9 @@ class Declare : public detail::Call {
   // What every case must meet.
   void rule(const std::string& expression, const std::string& reason) { add("rule", expression, reason); }
   // A rule that the target checks for itself. Some cases break it, and must be refused or come out right.
-  void checked_rule(const std::string& expression, const std::string& reason) { add("checked_rule", expression, reason); }
+  void checked_rule(const std::string& expression, const std::string& reason) {
+    add("checked_rule", expression, reason);
+  }
 
   // The keys of the problem that change the code. The config always does.
   void build_keys(std::initializer_list<std::string> keys) {
@@ -125,7 +128,9 @@ class Settings : public detail::Call {
   }
   [[nodiscard]] int64_t integer(const std::string& expression) const { return static_cast<int64_t>(real(expression)); }
   [[nodiscard]] bool holds(const std::string& expression) const { return real(expression) != 0; }
-  [[nodiscard]] std::string text(const std::string& expression) const { return checked(api_->text(call_, expression.c_str())); }
+  [[nodiscard]] std::string text(const std::string& expression) const {
+    return checked(api_->text(call_, expression.c_str()));
+  }
 
   [[noreturn]] void refuse(const std::string& reason) const { stop(TF_REFUSED, reason); }
 };
@@ -176,7 +181,8 @@ class Run : public Settings {
 
   // Each argument must have the type of the kernel's parameter, as with any launch from a module.
   template <class... Arguments>
-  void launch(const std::string& kernel, Extent grid, Extent block, int64_t shared_bytes, const Arguments&... arguments) const {
+  void launch(const std::string& kernel, Extent grid, Extent block, int64_t shared_bytes,
+              const Arguments&... arguments) const {
     static_assert((std::is_trivially_copyable_v<Arguments> && ...), "kernel arguments are copied as bytes");
     std::vector<char> bytes;
     [[maybe_unused]] const auto append = [&](const void* argument, size_t size, size_t alignment) {
@@ -185,8 +191,12 @@ class Run : public Settings {
       std::memcpy(bytes.data() + offset, argument, size);
     };
     (append(static_cast<const void*>(&arguments), sizeof(Arguments), alignof(Arguments)), ...);
-    const tf_launch launch{kernel.c_str(), {grid.x, grid.y, grid.z}, {block.x, block.y, block.z},
-                           static_cast<uint32_t>(shared_bytes), bytes.data(), bytes.size()};
+    const tf_launch launch{kernel.c_str(),
+                           {grid.x, grid.y, grid.z},
+                           {block.x, block.y, block.z},
+                           static_cast<uint32_t>(shared_bytes),
+                           bytes.data(),
+                           bytes.size()};
     checked(api_->launch(call_, &launch));
   }
 
@@ -229,7 +239,8 @@ void enter(const tf_api* api, tf_call* call) noexcept {
 
 template <void (*kDeclare)(Declare&), void (*kBuild)(Build&), void (*kRun)(Run&)>
 constexpr tf_target make_target() {
-  return {TILEFUZZ_ABI_VERSION, detail::enter<Declare, kDeclare>, detail::enter<Build, kBuild>, detail::enter<Run, kRun>};
+  return {TILEFUZZ_ABI_VERSION, detail::enter<Declare, kDeclare>, detail::enter<Build, kBuild>,
+          detail::enter<Run, kRun>};
 }
 
 template <void (*kDeclare)(Declare&), void (*kRun)(Run&)>
@@ -240,8 +251,8 @@ constexpr tf_target make_target() {
 }  // namespace tilefuzz
 
 // (declare, build, run) for a kernel target; (declare, run) for a library target.
-#define TILEFUZZ_TARGET(...)                                                  \
-  extern "C" const tf_target* tilefuzz_target() {                             \
+#define TILEFUZZ_TARGET(...)                                                   \
+  extern "C" const tf_target* tilefuzz_target() {                              \
     static constexpr tf_target kTarget = tilefuzz::make_target<__VA_ARGS__>(); \
-    return &kTarget;                                                          \
+    return &kTarget;                                                           \
   }

@@ -1,0 +1,15 @@
+find_package(Catch2 REQUIRED)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE tilefuzz_fuzz tilefuzz_reports tilefuzz_kernels Catch2::Catch2)
+target_compile_options(unit_tests PRIVATE -O1)
+target_compile_definitions(unit_tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+add_executable(format_codes tools/format_codes.cpp)
+target_link_libraries(format_codes PRIVATE tilefuzz_reference)
+
+# The tests compile these as a user's tilefuzz would. They are built here for the warnings, and for clang-tidy.
+file(GLOB target_sources CONFIGURE_DEPENDS targets/*.cpp)
+add_library(test_targets OBJECT ${target_sources})
+target_link_libraries(test_targets PRIVATE tilefuzz_public)

@@ -1,0 +1,79 @@
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build"
+PROGRAM = BUILD / "tilefuzz"
+
+
+@dataclass
+class Run:
+    code: int
+    stdout: str
+    stderr: str
+    out: Path
+
+    @property
+    def summary(self):
+        return json.loads((self.out / "summary.json").read_text())
+
+    @property
+    def findings(self):
+        return self.summary["findings"]
+
+    def case_path(self, index=0):
+        return self.out / self.findings[index]["case"]
+
+    def case(self, index=0):
+        return json.loads(self.case_path(index).read_text())
+
+    def assert_error(self, code, *phrases):
+        """It ended with one message, which holds each phrase."""
+        assert self.code == code, self.stdout + self.stderr
+        assert self.stderr.startswith("tilefuzz: ")
+        assert self.stderr.count("tilefuzz: ") == 1
+        for phrase in phrases:
+            assert phrase in self.stderr
+
+
+@pytest.fixture
+def tilefuzz(tmp_path):
+    """Runs the program in a folder of the test's own. Each run that has an output folder gets a new one."""
+    count = 0
+
+    def run(*arguments, env=None, cwd=tmp_path):
+        nonlocal count
+        count += 1
+        out = tmp_path / f"out {count}"
+        arguments = [str(argument) for argument in arguments]
+        if arguments[:1] in (["fuzz"], ["replay"], ["minimize"]) and "--out" not in arguments:
+            arguments += ["--out", str(out)]
+        done = subprocess.run(
+            [PROGRAM, *arguments], capture_output=True, text=True, cwd=cwd, timeout=600, env=os.environ | (env or {})
+        )
+        return Run(done.returncode, done.stdout, done.stderr, out)
+
+    return run
+
+
+@pytest.fixture
+def write_case(tmp_path):
+    def write(target="mfma", arch="gfx942", config=None, name="case.json", top=None, **problem):
+        path = tmp_path / name
+        problem = {"m": 3, "n": 5, "k": 7, "a_type": "f16", "d_type": "f32"} | problem
+        case = {"format": 1, "target": str(target), "arch": arch, "config": config or {}, "problem": problem}
+        path.write_text(json.dumps(case | (top or {})))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def no_gpu(tilefuzz):
+    if "runs here on cuda" in tilefuzz("list").stdout or "runs here on hip" in tilefuzz("list").stdout:
+        pytest.skip("this machine has a GPU")

@@ -1,0 +1,67 @@
+"""Bad input gets one clear message, and the right exit code."""
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("arguments", "phrase"),
+    [
+        ([], "subcommand is required"),
+        (["fuz"], "Did you mean 'fuzz'?"),
+        (["fuzz", "--tme", "5s"], "--tme"),
+        (["fuzz", "mfmaa"], "Did you mean 'mfma'?"),
+        (["fuzz", "absent.cpp"], "there is no target file absent.cpp"),
+        (["fuzz", "mfma", "--device", "tpu"], "'tpu' is not a device"),
+        (["fuzz", "mfma", "--device", "emu:gfx1"], "there is no emulator for 'gfx1'"),
+        (["fuzz", "mfma", "--device", "cuda:999"], "the device cuda:999 is absent"),
+        (["fuzz", "mfma", "--device", "hip:999"], "the device hip:999 is absent"),
+        (["fuzz", "mfma", "--time", "soon"], "not a duration"),
+        (["fuzz", "mfma", "--cases", "0"], "--cases '0' is not a whole number"),
+        (["fuzz", "mfma", "--jobs", "-1"], "--jobs"),
+        (["fuzz", "mfma", "--fault", "k-tail-dropped"], "there is no fault 'k-tail-dropped'"),
+        (["fuzz", "mfma", "--set", "m"], "should be KEY=VALUE"),
+        (["fuzz", "mfma", "--set", "wave_m=1"], "Did you mean 'waves_m'?"),
+        (["fuzz", "mfma", "--set", "m=9..1"], "is empty"),
+        (["fuzz", "mfma", "--set", "m=tall"], "no legal case meets it"),
+        (["fuzz", "mfma", "--set", "a_type=f16", "--set", "d_type=i32"], "only integers sum to i32"),
+        (["fuzz", "mfma", "--out", "/proc/none"], "cannot write to the folder '/proc/none'"),
+        (["replay", "absent.json"], "cannot read the case file absent.json"),
+        (["replay", "."], "there is no case file"),
+        (["minimize", "."], "takes one case file"),
+    ],
+)
+def test_usage(tilefuzz, arguments, phrase):
+    tilefuzz(*arguments).assert_error(2, phrase)
+
+
+@pytest.mark.parametrize(
+    ("content", "phrase"),
+    [
+        (b"", "not JSON"),
+        (b'{"format": 1, "target": "mf', "not JSON"),
+        (b"[1]", "should hold an object"),
+        (b"[" * 100_000, "nested too deeply"),
+        (b'{"format": 1, "format": 1}', "the key 'format' twice"),
+        ('{"format": 1}'.encode("utf-16"), "UTF-16"),
+        (b'{"format": 1, "arch": "gfx942"}', "lacks the key 'target'"),
+        (b'{"format": 1, "target": "nope", "arch": "gfx942"}', "there is no target 'nope'"),
+        (b'{"format": 1, "target": "mfma", "arch": "sm_80"}', "mfma runs on gfx942 and gfx950"),
+    ],
+    ids=range(9),
+)
+def test_broken_case_file(tilefuzz, tmp_path, content, phrase):
+    (tmp_path / "broken.json").write_bytes(content)
+    tilefuzz("replay", "broken.json").assert_error(2, "broken.json", phrase)
+
+
+def test_a_target_that_cannot_run_is_not_clean(tilefuzz, write_case, no_gpu):
+    tilefuzz("fuzz", "mma").assert_error(3, "mma cannot run")
+    assert tilefuzz("fuzz", "mfma", "mma", "--cases", 5, "--jobs", 1, "--seed", 1).code == 3
+    run = tilefuzz("replay", write_case(), write_case("mma", "sm_90a", name="other.json"))
+    assert run.code == 3
+    assert [(target["cases"], target["unrunnable"]) for target in run.summary["targets"]] == [(1, 0), (0, 1)]
+
+
+def test_a_missing_compiler_is_no_finding(tilefuzz):
+    tilefuzz("fuzz", "mfma", env={"TILEFUZZ_CLANG": "/absent"}).assert_error(3, "no clang was found")
+    tilefuzz("fuzz", "mfma", env={"TILEFUZZ_LLVM": "/absent"}).assert_error(3, "no libLLVM was found")

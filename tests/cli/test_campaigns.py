@@ -1,0 +1,121 @@
+"""The main job, on the emulator."""
+
+import json
+import signal
+import subprocess
+import time
+
+import pytest
+from conftest import PROGRAM, ROOT
+
+SMALL = ["--set", "m_repeat=1,2", "--set", "n_repeat=1,2"]  # These compile quickly.
+
+
+@pytest.mark.parametrize("arch", ["gfx942", "gfx950"])
+def test_the_kernel_is_clean(tilefuzz, arch):
+    run = tilefuzz("fuzz", "mfma", "--device", f"emu:{arch}", "--cases", 1200, "--seed", 1)
+    assert (run.code, run.findings, run.summary["cases"]) == (0, [], 1200)
+    (target,) = run.summary["targets"]
+    assert (target["target"], target["arch"], target["execution"]) == ("mfma", arch, "emulated")
+    assert target["unrunnable"] == 0
+    assert target["configs"] >= 10
+    assert target["refused"] > 0
+
+
+def test_two_faults_are_two_findings_that_replay(tilefuzz, tmp_path):
+    faults = ["--fault", "scale-row-carry", "--fault", "scale-window-stuck"]
+    run = tilefuzz("fuzz", "mfma", "--device", "emu:gfx942", *faults, "--cases", 1500, "--seed", 2, "--jobs", 1)
+    assert run.code == 1
+    assert [finding["kind"] for finding in run.findings] == ["mismatch", "mismatch"]
+    shrunk = {}
+    for index in range(2):
+        case = run.case(index)
+        shrunk[tuple(case["faults"])] = [case["config"][k] for k in ("waves_m", "waves_n", "m_repeat", "n_repeat")]
+        assert tilefuzz("replay", run.case_path(index)).code == 1
+        del case["faults"]
+        (tmp_path / "mended.json").write_text(json.dumps(case))
+        assert tilefuzz("replay", "mended.json").code == 0
+    assert shrunk == {("scale-row-carry",): [1, 1, 1, 2], ("scale-window-stuck",): [1, 1, 2, 1]}
+
+
+def test_a_pin_keeps_the_faults_out_of_reach(tilefuzz):
+    faults = ["--fault", "scale-row-carry", "--fault", "scale-window-stuck"]
+    pins = ["--set", "b_scale=128x128", "--set", "epilogue=permuted_n", *SMALL]
+    assert tilefuzz("fuzz", "mfma", "--device", "emu:gfx942", *faults, *pins, "--cases", 300, "--seed", 1).code == 0
+
+
+def test_minimize(tilefuzz, write_case):
+    config = {"epilogue": "permuted_n", "n_repeat": 3, "waves_m": 2, "stages": 2}
+    problem = {"m": 70, "n": 50, "k": 90, "a_scale": "row", "b_scale": "row", "bias": "col", "batch": 2}
+    run = tilefuzz("minimize", write_case(config=config, top={"fault": "scale-row-carry"}, **problem))
+    assert run.code == 1
+    assert run.findings[0]["signature"] == {
+        "version": 1,
+        "conditions": ["n_repeat > 1", "epilogue == 'permuted_n'", "a_scale == 'row'", "b_scale == 'row'"],
+    }
+    assert [run.case()["problem"][key] for key in ("m", "n", "k", "batch", "bias")] == [2, 2, 1, 1, "none"]
+    assert tilefuzz("minimize", write_case(config=config, **problem)).code == 0
+
+
+def test_a_seed_gives_the_same_cases_whatever_the_cache_holds(tilefuzz, tmp_path):
+    def cases(seed, corpus):
+        arguments = ["--device", "emu:gfx942", "--jobs", 1, "--cases", 150, "--seed", seed, "--corpus", corpus, *SMALL]
+        run = tilefuzz("fuzz", "mfma", *arguments, env={"TILEFUZZ_CACHE": str(tmp_path / "cache")})
+        assert run.code == 0
+        return run.summary["targets"][0]["outputs"], sorted(path.name for path in (tmp_path / corpus).rglob("*.json"))
+
+    cold = cases(5, "cold")
+    assert len(cold[1]) > 50
+    assert cases(5, "warm") == cold
+    for entry in (tmp_path / "cache/v1").iterdir():
+        entry.write_bytes(entry.read_bytes()[:-9])
+    assert cases(5, "damaged") == cold
+    assert cases(6, "other") != cold
+
+
+def test_a_saved_case_seeds_a_campaign(tilefuzz, write_case, tmp_path):
+    corpus = tmp_path / "corpus"
+    corpus.mkdir()
+    config = {"epilogue": "permuted_n", "n_repeat": 2}
+    write_case(config=config, name="corpus/seed.json", a_scale="row", b_scale="row")
+    (corpus / "damaged.json").write_text("{")
+    arguments = ["--device", "emu:gfx942", "--fault", "scale-row-carry", "--cases", 1, "--jobs", 1]
+    run = tilefuzz("fuzz", "mfma", *arguments, "--corpus", corpus)
+    assert run.code == 1
+    assert "damaged.json" in run.summary["targets"][0]["notes"][0]
+    assert (corpus / "damaged.json").read_text() == "{"
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "corpus").rglob("*.json")), ids=lambda path: path.stem)
+def test_the_projects_corpus(tilefuzz, path, no_gpu):
+    """Each case fails as it records. Those for NVIDIA can only be read here."""
+    case = json.loads(path.read_text())
+    run = tilefuzz("replay", path)
+    if case["arch"].startswith("sm_"):
+        assert (run.code, run.summary["targets"][0]["unrunnable"]) == (3, 1)
+    else:
+        assert [(f["kind"], f["detail"]) for f in run.findings] == [
+            (case["finding"]["kind"], case["finding"]["detail"])
+        ]
+
+
+def test_ctrl_c_ends_with_a_summary(tmp_path):
+    command = [PROGRAM, "fuzz", "mfma", "--device", "emu:gfx942", "--time", "10m", "--corpus", "corpus", *SMALL]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and len(list(tmp_path.rglob("*.json"))) < 40:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        assert "No findings in" in process.communicate(timeout=60)[0]
+    assert json.loads((tmp_path / "tilefuzz-out/summary.json").read_text())["cases"] > 0
+
+
+def test_list(tilefuzz):
+    targets = {target["name"]: target for target in json.loads(tilefuzz("list", "--json").stdout)}
+    assert targets["mfma"] == {
+        "name": "mfma",
+        "archs": ["gfx942", "gfx950"],
+        "faults": ["scale-row-carry", "scale-window-stuck"],
+        "available": True,
+    }
+    assert targets["mma"]["faults"] == ["k-tail-dropped"]
+    assert "sm_90a" in targets["cublaslt"]["archs"]

@@ -1,0 +1,64 @@
+"""Each way that a kernel can go wrong gets its own kind, and spoils no other case."""
+
+import subprocess
+
+import pytest
+from conftest import ROOT
+
+
+@pytest.fixture(scope="module")
+def unruly(tmp_path_factory):
+    library = tmp_path_factory.mktemp("target") / "unruly.so"
+    source = ROOT / "tests/targets/unruly.cpp"
+    subprocess.run(
+        ["c++", "-std=c++17", "-shared", "-fPIC", "-I", ROOT / "harness/include", source, "-o", library], check=True
+    )
+    return library
+
+
+@pytest.mark.parametrize(
+    ("trouble", "kind", "phrase"),
+    [
+        ("wild_write", "out-of-bounds", "writes 4 bytes at offset 274877906944 of D"),
+        ("over_read", "out-of-bounds", "reads 4 bytes at offset 96 of A, which has 84 bytes\n    at unruly.cu:"),
+        ("write_input", "out-of-bounds", "of A, which is an input"),
+        ("write_padding", "out-of-bounds", "offset 20 of D, which is padding"),
+        ("skip_output", "unwritten", "1 of 15 outputs were never written"),
+        ("accumulate", "mismatch", "15 of 15 outputs are wrong"),
+        ("race", "nondeterministic", "of 40 runs failed"),
+        ("spin", "hang", "still running"),
+        ("trap", "crash", "trapped"),
+        ("host_abort", "crash", "killed by SIGABRT"),
+        ("bad_code", "compile-error", "this config does not compile"),
+    ],
+)
+def test_kind(tilefuzz, write_case, unruly, trouble, kind, phrase):
+    problem = {"a_type": "f32", "d_pad": 1}
+    bad = write_case(unruly, config={"trouble": trouble}, top={"runs": 40}, **problem)
+    good = write_case(unruly, name="good.json", **problem)
+    run = tilefuzz("replay", good, bad, good)
+    assert run.code == 1
+    assert [finding["kind"] for finding in run.findings] == [kind]
+    assert phrase in run.stdout
+    assert run.stdout.count("good.json: passed") == 2
+
+
+def test_a_campaign_goes_on_after_crashes(tilefuzz, unruly):
+    pin = "trouble=none,host_abort"
+    run = tilefuzz("fuzz", unruly, "--device", "emu:gfx942", "--set", pin, "--cases", 400, "--seed", 1, "--jobs", 1)
+    assert [finding["kind"] for finding in run.findings] == ["crash"]
+    assert run.summary["cases"] == 400
+    assert run.summary["targets"][0]["failed"] == 1 + run.findings[0]["repeats"] > 3
+
+
+def test_a_race_is_shrunk_and_keeps_its_rate(tilefuzz, unruly):
+    pins = ["--set", "trouble=race", "--set", "m=3"]
+    run = tilefuzz("fuzz", unruly, "--device", "emu:gfx942", *pins, "--cases", 32, "--seed", 1, "--jobs", 1)
+    assert [finding["kind"] for finding in run.findings] == ["nondeterministic"]
+    assert "of 100 runs failed" in run.findings[0]["reason"]
+    assert tilefuzz("replay", run.case_path()).findings[0]["reason"] == run.findings[0]["reason"]
+
+
+def test_zeroing_that_cures_a_failure_is_named(tilefuzz, write_case, unruly):
+    run = tilefuzz("minimize", write_case(unruly, config={"trouble": "accumulate"}, a_type="f32"))
+    assert "needs_zeroed_output" in run.findings[0]["detail"]

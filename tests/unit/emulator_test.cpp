@@ -1,0 +1,218 @@
+#include <fmt/format.h>
+
+#include "emulator/amdgpu/byte_reader.h"
+#include "emulator/amdgpu/opcodes.h"
+#include "emulator/amdgpu/program.h"
+#include "emulator/stop.h"
+#include "harness/compile/compile.h"
+#include "harness/system/text.h"
+#include "reference/random.h"
+#include "tests/unit/differential.h"
+#include "tests/unit/support.h"
+
+namespace tilefuzz {
+namespace {
+
+constexpr const char* kPrelude =
+    "#define KERNEL extern \"C\" __attribute__((global))\n"
+    "#define BOTH __attribute__((device, always_inline)) inline\n"
+    "#define THREAD __builtin_amdgcn_workitem_id_x()\n"
+    "#define BLOCK __builtin_amdgcn_workgroup_id_x()\n"
+    "#line 1\n";
+
+std::string build(const std::string& source, const std::string& arch = "gfx942", std::vector<std::string> flags = {}) {
+  return compile({.name = "test.hip",
+                  .bytes = kPrelude + source,
+                  .include_paths = {SOURCE_DIR "/tests/unit"},
+                  .flags = std::move(flags)},
+                 arch)
+      .image;
+}
+
+// Runs `test(unsigned* data)`, and returns the data.
+std::vector<uint32_t> run(const std::string& image, std::vector<uint32_t> data, uint32_t blocks = 1,
+                          uint32_t threads = 64) {
+  const size_t count = data.size();
+  data.resize(count + emu::Memory::kOverhang);
+  const uint64_t address = emu::Memory::middle_of(emu::Memory::kFirstFreeRegion) - 64;
+  emu::Memory memory;
+  memory.map({.name = "data",
+              .address = address,
+              .size = 4 * count,
+              .data = reinterpret_cast<std::byte*>(data.data()),
+              .writable = true});
+  emu::Program(image).launch({.kernel = "test",
+                              .grid = {blocks, 1, 1},
+                              .block = {threads, 1, 1},
+                              .arguments = std::as_bytes(std::span(&address, 1)),
+                              .budget = 20'000'000},
+                             memory);
+  data.resize(count);
+  return data;
+}
+
+emu::Stop stop_of(const std::string& source) {
+  try {
+    run(build(source), std::vector<uint32_t>(64));
+  } catch (const emu::Stop& stop) {
+    return stop;
+  }
+  throw std::runtime_error("the kernel ran to its end");
+}
+
+// One register in each lane, after `assembly` has run with %0 as 100 + lane and %1 as the lane.
+std::vector<uint32_t> lanes_after(const std::string& assembly, const std::string& arch = "gfx942") {
+  return run(build(fmt::format("KERNEL void test(unsigned* d) {{ unsigned x = 100 + THREAD, y = THREAD; asm "
+                               "volatile(\"{}\" : \"+v\"(x), \"+v\"(y)); d[THREAD] = x; }}",
+                               assembly),
+                   arch),
+             std::vector<uint32_t>(64));
+}
+
+}  // namespace
+
+TEST_CASE("the emulator and the host agree on C++ that clang compiles for both") {
+  constexpr uint32_t kItems = 512;
+  constexpr uint32_t kStride = 3 + differential::kResults;
+  std::vector<uint32_t> inputs(size_t{kItems} * kStride);
+  Random random(1);
+  for (uint32_t& word : inputs) {
+    word = random.one_in(4) ? random.pick(std::array{0U, 1U, 31U, 0x7fffffffU, 0x80000001U, ~0U, 0x8000U})
+                            : static_cast<uint32_t>(random.next());
+  }
+  std::vector<uint32_t> expected = inputs;
+  for (size_t i = 0; i < expected.size(); i += kStride) differential::compute(&expected[i], &expected[i + 3]);
+
+  for (const char* arch : {"gfx942", "gfx950"}) {
+    for (const char* level : {"-O3", "-O0"}) {
+      // One item for each lane takes the vector ALU; one for each workgroup, the scalar one.
+      for (const bool vector : {true, false}) {
+        CAPTURE(arch, level, vector);
+        const std::string source = fmt::format(
+            "#include \"differential.h\"\nKERNEL void test(unsigned* d) {{ d += {} * {}; differential::compute(d, d + "
+            "3); }}",
+            vector ? "(BLOCK * 64 + THREAD)" : "BLOCK", kStride);
+        const std::vector<uint32_t> seen = run(build(source, arch, {level, "-ffp-contract=off"}), inputs,
+                                               vector ? kItems / 64 : kItems, vector ? 64 : 1);
+        const size_t first = std::ranges::mismatch(seen, expected).in1 - seen.begin();
+        CAPTURE(first % kStride - 3);
+        REQUIRE(first == seen.size());
+      }
+    }
+  }
+}
+
+TEST_CASE("an access outside a buffer names its lane and source line") {
+  const emu::Stop stop = stop_of("KERNEL void test(unsigned* d) {\n  unsigned i = THREAD;\n  d[i + 1] = i;\n}");
+  CHECK(stop.reason == emu::Stop::Reason::out_of_bounds);
+  CHECK(std::string(stop.what()) == "lane 63 writes 4 bytes at offset 256 of data, which has 256 bytes");
+  CHECK_THAT(stop.where, CONTAINS("test.hip:3 (global_store_dword"));
+}
+
+TEST_CASE("what the emulator lacks is never a no-op") {
+  CHECK(std::string(stop_of("KERNEL void test(unsigned*) { asm volatile(\"v_cubeid_f32 v0, v0, v0, v0\"); }").what()) ==
+        "the emulator lacks the opcode v_cubeid_f32");
+  CHECK(stop_of("KERNEL void test(unsigned*) { asm volatile(\"v_add_f32 v0, v0, v0 mul:2\"); }").reason ==
+        emu::Stop::Reason::unsupported);
+  CHECK(
+      stop_of("KERNEL void test(unsigned*) { asm volatile(\"v_mfma_f32_16x16x4_f32 v[0:3], v4, v5, v[0:3] blgp:1\"); }")
+          .reason == emu::Stop::Reason::unsupported);
+}
+
+TEST_CASE("a kernel that never ends spends its budget") {
+  CHECK(stop_of("KERNEL void test(volatile unsigned* d) { while (d[0] == 0) {} }").reason == emu::Stop::Reason::hang);
+}
+
+TEST_CASE("waves and workgroups that wait for later ones make progress") {
+  const std::string source = R"(KERNEL void test(unsigned* d) {
+    const unsigned turn = 7 - (2 * BLOCK + THREAD / 64);
+    if (THREAD % 64 != 0) return;
+    while (__atomic_load_n(d, __ATOMIC_ACQUIRE) != turn) {}
+    __atomic_fetch_add(d, 1, __ATOMIC_RELEASE);
+  })";
+  CHECK(run(build(source), {0}, 4, 128).front() == 8);
+}
+
+TEST_CASE("calls, scratch, constant tables and hidden arguments work") {
+  const std::string source = R"(
+    __attribute__((constant)) const unsigned kPrimes[] = {2, 3, 5, 7, 11, 13, 17, 19};
+    __attribute__((device, noinline)) unsigned pick(const unsigned* own, unsigned i) { return own[i % 40]; }
+    KERNEL void test(unsigned* d) {
+      unsigned own[40];
+      for (unsigned i = 0; i < 40; ++i) own[i] = i * THREAD;
+      d[THREAD] = pick(own, d[THREAD]) + kPrimes[THREAD % 8] + 1000 * __builtin_amdgcn_workgroup_size_x();
+    })";
+  CHECK(run(build(source), {9, 9, 47}, 1, 3) == std::vector<uint32_t>{3002, 3012, 3019});
+}
+
+TEST_CASE("a buffer access past its range reads zero, dword by dword") {
+  const std::string source = R"(KERNEL void test(unsigned* d) {
+    const auto x = __builtin_amdgcn_raw_buffer_load_b128(__builtin_amdgcn_make_buffer_rsrc(d, 0, 12, 0x20000), 4, 0, 0);
+    for (int i = 0; i < 4; ++i) d[i] = x[i];
+  })";
+  CHECK(run(build(source), {1, 2, 3, 4}, 1, 1) == std::vector<uint32_t>{2, 3, 0, 0});
+}
+
+// LLVM turns an atomic that differs between lanes into a DPP scan, and so knows what DPP does.
+TEST_CASE("DPP computes the scan that LLVM means by it") {
+  const std::string image =
+      build("KERNEL void test(unsigned* d) { d[1 + THREAD] = __atomic_fetch_add(d, THREAD + 1, __ATOMIC_RELAXED); }",
+            "gfx942", {"-mllvm", "-amdgpu-atomic-optimizer-strategy=DPP"});
+  const std::vector<uint32_t> seen = run(image, std::vector<uint32_t>(65));
+  CHECK(seen[0] == 64 * 65 / 2);
+  for (uint32_t lane = 0; lane < 64; ++lane) CHECK(seen[1 + lane] == lane * (lane + 1) / 2);
+}
+
+TEST_CASE("lanes move as the CDNA manuals' pseudocode says") {
+  CHECK(lanes_after("v_mov_b32_dpp %0, %1 quad_perm:[1,0,3,2] row_mask:0xf bank_mask:0xf")[6] == 7);
+  CHECK(lanes_after("v_mov_b32_dpp %0, %1 row_ror:4 row_mask:0xf bank_mask:0xf")[17] == 29);
+  CHECK(lanes_after("v_permlane32_swap_b32 %0, %1", "gfx950")[40] == 8);
+  CHECK(lanes_after("v_permlane16_swap_b32 %0, %1", "gfx950")[50] == 34);
+  CHECK(lanes_after("v_permlane16_swap_b32 %0, %1", "gfx950")[34] == 134);
+  CHECK(lanes_after("s_set_gpr_idx_on 0, gpr_idx(SRC0)\\n v_mov_b32 %0, %1\\n s_set_gpr_idx_off")[5] == 5);
+}
+
+TEST_CASE("source lines equal those that llvm-symbolizer reads") {
+  const std::optional<fs::path> symbolizer = find_program("llvm-symbolizer-" + std::to_string(__clang_major__));
+  if (!symbolizer) {
+    WARN("skipped, because llvm-symbolizer is absent");
+    return;
+  }
+  for (const char* version : {"-gdwarf-4", "-gdwarf-5"}) {
+    const TemporaryFolder folder;
+    const std::string image = build(
+        "#include \"differential.h\"\nKERNEL void test(unsigned* d) { differential::compute(d + THREAD, d + 64); }",
+        "gfx942", {version});
+    write_file(folder.path() / "test.hsaco", image);
+    const emu::CodeObject object(image);
+    Command command{.arguments = {*symbolizer, "--obj=test.hsaco", "--no-inlines", "--functions=none", "--basenames",
+                                  "--output-style=GNU"},
+                    .folder = folder.path()};
+    constexpr uint64_t kWords = 600;
+    for (uint64_t i = 0; i < kWords; ++i) command.arguments.push_back(std::to_string(object.text_address + 4 * i));
+    const std::vector<std::string> lines = split(run_command(command).output, '\n');
+    for (uint64_t i = 0; i < kWords; ++i) {
+      const std::string theirs = lines.at(i).substr(0, lines.at(i).find(' '));
+      REQUIRE(object.lines.find(object.text_address + 4 * i) == (theirs.ends_with(":0") ? "" : theirs));
+    }
+  }
+}
+
+TEST_CASE("a truncated code object is refused") {
+  const std::string image = build("KERNEL void test(unsigned* d) { *d = 1; }");
+  for (size_t size = 0; size + 64 < image.size(); size += 97)
+    CHECK_THROWS_AS(emu::Program(image.substr(0, size)), emu::DamagedCode);
+}
+
+TEST_CASE("every opcode that real compilers emit is known") {
+  for (const std::vector<std::string>& row : read_shared_table("facts/opcodes.tsv")) {
+    const std::optional<emu::Arch> arch = emu::parse_arch(row[0]);
+    if (!arch || row[1].ends_with("f8f6f4")) continue;  // Block-scaled MFMA is not emulated.
+    emu::Instruction in;
+    in.text = row[1];
+    CAPTURE(row);
+    CHECK(emu::opcodes_of(*arch).find(in.opcode()) != nullptr);
+  }
+}
+
+}  // namespace tilefuzz

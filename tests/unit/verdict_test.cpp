@@ -1,0 +1,282 @@
+#include "reference/encoding.h"
+
+#include "harness/system/text.h"
+#include "tests/unit/model_kernel.h"
+#include "tests/unit/support.h"
+
+namespace tilefuzz {
+namespace {
+
+constexpr Numerics kF32Sums{
+    .window = 24, .range = Type::f32, .operand_bits = 24, .folds_scales = false, .rounds_to_nearest = true};
+
+Problem plain(int64_t m, int64_t n, int64_t k, Type operands, Type output) {
+  return {.m = m, .n = n, .k = k, .a = {.type = operands}, .b = {.type = operands}, .d = {.type = output}};
+}
+
+Operands inputs_for(const Problem& p, const Numerics& numerics, Encoding encoding, uint64_t seed) {
+  return make_operands(p, {.encoding = encoding, .seed = seed, .sizing = Sizing::of(numerics)});
+}
+
+Scale random_scale(Random& random) {
+  return {.granularity = Granularity::parse(random.pick(std::array{"none", "none", "tensor", "row", "1x4", "2x16"}))
+                             .value_or(Granularity{}),
+          .type = random.pick(std::array{Type::f32, Type::f16, Type::e8m0, Type::e4m3})};
+}
+
+Problem random_problem(Random& random) {
+  constexpr std::array kOperands{Type::f32,  Type::tf32,     Type::f16,      Type::bf16, Type::e4m3,
+                                 Type::e5m2, Type::e4m3fnuz, Type::e5m2fnuz, Type::e2m3, Type::e3m2,
+                                 Type::e2m1, Type::i8,       Type::i4};
+  Problem p = plain(random.between(1, 5), random.between(1, 5), random.between(0, 150), random.pick(kOperands),
+                    random.pick(std::array{Type::f32, Type::f16, Type::bf16, Type::e4m3, Type::e5m2, Type::e4m3fnuz}));
+  if (random.one_in(3)) p.b.type = random.pick(kOperands);
+  p.a_scale = random_scale(random);
+  p.b_scale = random_scale(random);
+  p.d_scale = random.one_in(4);
+  p.alpha = random.pick(std::array{1.0, 1.0, -1.0, 3.0, 0.5, 0.0});
+  p.beta = random.pick(std::array{0.0, 0.0, 1.0, -2.0, 0.5});
+  p.c_mode = CMode::separate;
+  p.c.type = p.bias_type = random.pick(std::array{Type::f32, Type::f16, Type::bf16});
+  p.bias = random.pick(std::array{Bias::none, Bias::none, Bias::row, Bias::col});
+  if (random.one_in(4)) p.batch = 2;
+  if (p.batch == 1 && random.one_in(4)) p.groups = {p.m / 2, 0, p.m - p.m / 2};
+  return p;
+}
+
+}  // namespace
+
+TEST_CASE("every input is exact in its own type") {
+  for (uint64_t seed = 0; seed < 3000; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const Problem p = random_problem(random);
+    const Operands x = inputs_for(p, seed % 2 == 0 ? kF32Sums : Numerics{},
+                                  static_cast<Encoding>(random.below(kEncodingNames.size())), seed);
+    const auto exact = [](Type type, const std::vector<double>& values) {
+      return std::ranges::all_of(values, [&](double value) { return is_exact_in(format_of(type), value); });
+    };
+    REQUIRE((exact(p.a.type, x.a.values) && exact(p.b.type, x.b.values) && exact(p.c.type, x.c) &&
+             exact(p.bias_type, x.bias)));
+    REQUIRE((exact(p.a_scale.type, x.a.scales) && exact(p.b_scale.type, x.b.scales) && exact(Type::f32, {x.d_scale})));
+  }
+}
+
+TEST_CASE("no liberty that the defaults allow raises an alarm") {
+  for (uint64_t seed = 0; seed < 6000; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const Problem p = random_problem(random);
+    const ModelKernel kernel{
+        .sums = random.pick(std::array{Type::f32, Type::f16, Type::bf16}),
+        .truncates = random.one_in(2),
+        .backwards = random.one_in(2),
+        .splits = random.between(1, 4),
+        .folds_into = random.pick(std::array<std::optional<Type>, 3>{std::nullopt, Type::f16, Type::bf16}),
+        .flushes = random.one_in(2)};
+    const auto encoding = static_cast<Encoding>(random.below(kEncodingNames.size()));
+    REQUIRE(kernel.verdict(p, inputs_for(p, {}, encoding, seed), {}).wrong == 0);
+  }
+}
+
+TEST_CASE("a kernel that sums in f32 meets what it then declares") {
+  int64_t checked = 0;
+  int64_t unchecked = 0;
+  for (uint64_t seed = 0; seed < 3000; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const Problem p = random_problem(random);
+    const auto encoding = static_cast<Encoding>(random.below(kEncodingNames.size()));
+    const Verdict verdict =
+        ModelKernel{.splits = random.between(1, 4)}.verdict(p, inputs_for(p, kF32Sums, encoding, seed), kF32Sums);
+    REQUIRE(verdict.wrong == 0);
+    checked += verdict.checked;
+    unchecked += verdict.unchecked + verdict.suspect;
+  }
+  CHECK(checked > 10 * unchecked);
+}
+
+TEST_CASE("one lost term is proven wrong, however long K and however narrow D") {
+  for (const Type output : {Type::f32, Type::f16, Type::bf16, Type::e4m3, Type::e5m2}) {
+    for (const int64_t k : {1, 2, 77, 4096, 65535}) {
+      for (const Numerics& numerics : {Numerics{}, kF32Sums}) {
+        CAPTURE(format_of(output).name, k, numerics.window);
+        const Problem p = plain(2, 2, k, Type::f16, output);
+        const int64_t lost = Random(k).below(k);
+        const ModelKernel kernel{
+            .loses = [&](int64_t row, int64_t col, int64_t at) { return row == 1 && col == 0 && at == lost; }};
+        const Verdict verdict = kernel.verdict(p, inputs_for(p, numerics, Encoding::exact, 5), numerics);
+        REQUIRE(verdict.wrong == 1);
+        CHECK(verdict.examples.front().index == 2);
+      }
+    }
+  }
+}
+
+TEST_CASE("slices clear a correct kernel whose dense sums round") {
+  const Problem p = plain(2, 2, 4096, Type::bf16, Type::bf16);
+  const Verdict verdict =
+      ModelKernel{.sums = Type::bf16, .splits = 4}.verdict(p, inputs_for(p, {}, Encoding::exact_one_sign, 1), {});
+  CHECK(verdict.suspect > 0);
+  CHECK(verdict.wrong == 0);
+}
+
+TEST_CASE("a small result is no proof") {
+  const Problem p = plain(1, 1, 32768, Type::e4m3, Type::f32);
+  Operands x(p);
+  std::ranges::fill(x.a.values, 1);
+  for (int64_t k = 0; k < p.k; ++k) x.b.values[k] = k < p.k / 2 ? 1 : -1;
+  CHECK_FALSE(expect(p, x, {.window = 14, .range = Type::f32}).front().proven);
+  CHECK(expect(p, x, {.window = 15, .range = Type::f32}).front().proven);
+}
+
+TEST_CASE("a scale from the wrong block along K shows") {
+  for (const Type scale_type : {Type::f32, Type::e8m0}) {
+    for (uint64_t seed = 0; seed < 50; ++seed) {
+      CAPTURE(seed);
+      Problem p = plain(2, 2, 256, Type::e4m3, Type::bf16);
+      p.a_scale =
+          p.b_scale = {.granularity = {.kind = Granularity::Kind::block, .lines = 1, .k = 32}, .type = scale_type};
+      REQUIRE(ModelKernel{.a_scale_shift = 1}.verdict(p, inputs_for(p, {}, Encoding::exact, seed), {}).wrong > 0);
+    }
+  }
+}
+
+TEST_CASE("neighbouring scales differ") {
+  Problem p = plain(9, 9, 100, Type::f16, Type::f32);
+  p.a_scale.granularity = {.kind = Granularity::Kind::block, .lines = 1, .k = 8};
+  const Factor a = inputs_for(p, {}, Encoding::exact, 3).a;
+  for (int64_t i = 1; i < std::ssize(a.scales); ++i) {
+    if (i % a.scale_k > 0) CHECK(a.scales[i] != a.scales[i - 1]);
+    if (i >= a.scale_k) CHECK(a.scales[i] != a.scales[i - a.scale_k]);
+  }
+}
+
+TEST_CASE("wide inputs catch f16 squeezed through bf16, and small integers do not") {
+  const Problem p = plain(8, 8, 64, Type::f16, Type::f32);
+  const auto wrong = [&](Encoding encoding) {
+    const Operands x = inputs_for(p, kF32Sums, encoding, 1);
+    Operands squeezed = x;
+    for (double& value : squeezed.a.values) value = round_to(format_of(Type::bf16), value);
+    return judge(expect(p, x, kF32Sums), ModelKernel{}.run(p, squeezed)).wrong;
+  };
+  CHECK(wrong(Encoding::exact) == 0);
+  CHECK(wrong(Encoding::exact_wide_a) > 32);
+}
+
+TEST_CASE("large terms of one sign catch an i32 sum that passes through f32") {
+  const Problem p = plain(4, 4, 4608, Type::i8, Type::i32);
+  const Numerics numerics = Numerics::defaults(p);
+  CHECK(
+      ModelKernel{.sums = Type::f32}.verdict(p, inputs_for(p, numerics, Encoding::exact_one_sign, 1), numerics).wrong >
+      8);
+}
+
+TEST_CASE("a bound that admits zero is counted as unchecked") {
+  const Problem p = plain(4, 4, 1024, Type::f16, Type::f32);
+  const Operands dense = inputs_for(p, kF32Sums, Encoding::bounded_normal, 1);
+  const Verdict verdict = judge(expect(p, dense, {.range = Type::f32}), std::vector<double>(16));
+  CHECK(verdict.unchecked == 16);
+  CHECK(verdict.checked == 0);
+  CHECK(judge(expect(p, dense, kF32Sums), std::vector<double>(16)).wrong > 8);
+}
+
+TEST_CASE("overflow may saturate or not, unless the target says which") {
+  const Problem p = plain(1, 1, 1, Type::f16, Type::f16);
+  Operands x(p);
+  x.a.values = {1000};
+  x.b.values = {70};
+  const auto admits = [&](Overflow overflow, double result) {
+    return expect(p, x, {.window = 24, .range = Type::f32, .overflow = overflow}).front().admits(result);
+  };
+  CHECK((admits(Overflow::any, 65504) && admits(Overflow::any, INFINITY) && admits(Overflow::any, NAN)));
+  CHECK((admits(Overflow::saturate, 65504) && !admits(Overflow::saturate, INFINITY)));
+  CHECK(
+      (admits(Overflow::infinity, INFINITY) && !admits(Overflow::infinity, 65504) && !admits(Overflow::infinity, NAN)));
+  CHECK((!admits(Overflow::any, 60000) && !admits(Overflow::any, -INFINITY)));
+}
+
+// cuBLASLt does both, on an H100.
+TEST_CASE("an operand may overflow as it is rounded to tf32, or multiplied by alpha") {
+  Problem p = plain(1, 1, 1, Type::f32, Type::f32);
+  Operands x(p);
+  x.a.values = {format_of(Type::f32).max};
+  x.b.values = {0x1p-30};
+  CHECK_FALSE(expect(p, x, kF32Sums).front().admits(INFINITY));
+  CHECK(expect(p, x, {.window = 24, .range = Type::f32, .operand_bits = 11}).front().admits(INFINITY));
+  p.alpha = 2;
+  CHECK(expect(p, x, kF32Sums).front().admits(INFINITY));
+}
+
+TEST_CASE("identity outputs name the element that they came from") {
+  for (const Type type : {Type::f16, Type::e5m2, Type::e2m1}) {
+    const Problem p = plain(5, 3, 41, type, Type::bf16);
+    Inputs inputs{.encoding = Encoding::identity_a, .seed = 9};
+    const Spelling spelling = spelling_of(p, inputs);
+    std::vector<std::vector<double>> digits(p.outputs());
+    for (inputs.digit = 0; inputs.digit < spelling.digits; ++inputs.digit) {
+      const std::vector<double> d = ModelKernel{}.run(p, make_operands(p, inputs));
+      for (size_t i = 0; i < d.size(); ++i) digits[i].push_back(d[i]);
+    }
+    const Factor selector = make_operands(p, inputs).b;
+    for (int64_t i = 0; i < p.outputs(); ++i) {
+      const std::span<const double> column = selector.line(i % p.n);
+      CHECK(spelling.read(digits[i]) == i / p.n * p.k + (std::ranges::find(column, 1) - column.begin()));
+    }
+    digits[0].back() = digits[0].back() == 1 ? 2 : 1;
+    CHECK_FALSE(spelling.read(digits[0]));
+  }
+}
+
+TEST_CASE("the bound holds MMA-Sim's dot products") {
+  for (const std::vector<std::string>& row : read_shared_table("truth/mma-dot-products.tsv")) {
+    CAPTURE(row);
+    Type type = Type::f16;
+    for (const auto& [word, named] : std::initializer_list<std::pair<const char*, Type>>{{"bf16", Type::bf16},
+                                                                                         {"tf32", Type::f32},
+                                                                                         {"xf32", Type::f32},
+                                                                                         {"e4m3", Type::e4m3},
+                                                                                         {"e5m2", Type::e5m2},
+                                                                                         {"fp8", Type::e4m3fnuz},
+                                                                                         {"bf8", Type::e5m2fnuz}}) {
+      if (row[1].find(word) != std::string::npos) type = named;
+    }
+    const auto values = [](Type of, const std::string& codes) {
+      std::vector<double> all;
+      for (const std::string& code : split(codes, ' '))
+        all.push_back(decode(format_of(of), std::stoul(code, nullptr, 16)));
+      return all;
+    };
+    Problem p = plain(1, 1, std::ssize(values(type, row[2])), type, Type::f32);
+    p.c_mode = CMode::separate;
+    p.beta = 1;
+    Operands x(p);
+    x.a.values = values(type, row[2]);
+    x.b.values = values(type, row[3]);
+    x.c = values(Type::f32, row[4]);
+    const bool hopper_fp8 = row[0] == "sm_90" && format_of(type).bits == 8;
+    REQUIRE(expect(p, x, {.window = hopper_fp8 ? 14 : 24, .range = Type::f32})
+                .front()
+                .admits(values(Type::f32, row[5]).front()));
+  }
+}
+
+// Saved cases depend on these. Where one changes, the encoding needs a new version, with this one kept.
+TEST_CASE("version 1 of each encoding gives the same inputs for ever") {
+  const std::array<const char*, kEncodingNames.size()> pinned{"d179c613", "7f9109e0", "62a518b4", "2962539e", "099c1304", "ce3cd37a", "3b24498b", "5d39335c", "22e70b01", "e69e7387"};
+  for (size_t encoding = 0; encoding < pinned.size(); ++encoding) {
+    std::string all;
+    for (uint64_t seed = 0; seed < 200; ++seed) {
+      Random random(seed);
+      const Problem p = random_problem(random);
+      const Operands x = inputs_for(p, seed % 2 == 0 ? kF32Sums : Numerics{}, static_cast<Encoding>(encoding), seed);
+      for (const std::vector<double>& values :
+           {x.a.values, x.a.scales, x.b.values, x.b.scales, x.c, x.bias, std::vector{x.d_scale}}) {
+        all.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double));
+      }
+    }
+    CHECK(hash_of(all).substr(0, 8) == pinned[encoding]);
+  }
+}
+
+}  // namespace tilefuzz
