@@ -47,6 +47,8 @@ tilefuzz_library(harness tilefuzz_emulator tilefuzz_public)
 target_include_directories(tilefuzz_harness SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${PROJECT_BINARY_DIR}/embedded)
 file(GLOB public_headers CONFIGURE_DEPENDS harness/include/tilefuzz/*)
 tilefuzz_embed(${PROJECT_BINARY_DIR}/embedded/public_headers.inc ${public_headers})
+file(GLOB hip_headers CONFIGURE_DEPENDS harness/compile/hip/*)
+tilefuzz_embed(${PROJECT_BINARY_DIR}/embedded/hip_headers.inc ${hip_headers})
 tilefuzz_library(reports tilefuzz_harness)
 tilefuzz_library(fuzz tilefuzz_harness)
 
@@ -67,6 +69,23 @@ target_include_directories(tilefuzz SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
 target_link_libraries(tilefuzz PRIVATE tilefuzz_fuzz tilefuzz_reports tilefuzz_kernels ${LIBFUZZER})
 # So that it starts on other machines, and leaves a library that it loads free to bring a newer libstdc++.
 target_link_options(tilefuzz PRIVATE -static-libstdc++)
+
+# What Python targets need lies in lib/tilefuzz, both in the build and once installed.
+set(support ${PROJECT_BINARY_DIR}/lib/tilefuzz)
+add_library(tilefuzz_host MODULE python/host_library.cpp)
+target_link_libraries(tilefuzz_host PRIVATE tilefuzz_harness)
+target_link_options(tilefuzz_host PRIVATE -static-libstdc++ LINKER:--version-script=${PROJECT_SOURCE_DIR}/python/host_library.map)
+set_target_properties(tilefuzz_host PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${support})
+add_dependencies(tilefuzz tilefuzz_host)
+file(GLOB python_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} python/tilefuzz/*.py python/tilefuzz/py.typed kernels/*/*.py)
+foreach(file IN LISTS python_files)
+  string(REGEX REPLACE "^kernels/" "targets/" place ${file})
+  configure_file(${file} ${support}/${place} COPYONLY)
+endforeach()
+
+install(TARGETS tilefuzz DESTINATION bin)
+install(DIRECTORY ${support} DESTINATION lib)
+install(DIRECTORY harness/include/ DESTINATION include)
 
 if(TILEFUZZ_BUILD_TESTS)
   add_subdirectory(tests)

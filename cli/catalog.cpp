@@ -21,6 +21,15 @@ const kernels::Builtin* find_builtin(const std::string& name) {
   return found == kernels::kBuiltins.end() ? nullptr : found;
 }
 
+// With no Python to ask, only its name is known.
+Target open_python_builtin(const std::string& name) {
+  try {
+    return open_user_target(name, support_folder() / "targets" / name / "target.py");
+  } catch (const CannotCheck& error) {
+    return {.name = name, .declaration = {.name = name, .unavailable = error.what()}};
+  }
+}
+
 bool is_same_hardware(const std::string& a, const std::string& b) {
   return a == b || (sm_of(a) != 0 && sm_of(a) == sm_of(b));
 }
@@ -38,6 +47,7 @@ Target open_target(const std::string& name, const fs::path& file) {
     return open_user_target(fs::path(name).lexically_normal(), file.empty() ? fs::path(name) : file);
   if (find_builtin(name) == nullptr)
     throw BadInput(fmt::format("there is no target '{}'. {}", name, suggest(name, builtin_names())));
+  if (find_builtin(name)->target == nullptr) return open_python_builtin(name);
   Target target{.name = name, .host_command = {own_executable(), "__host", name}};
   target.load_declaration();
   return target;
@@ -80,14 +90,15 @@ std::optional<DeviceSpec> choose_device(const Target& target, const std::string&
 
 std::string why_unavailable(const Target& target, const std::optional<DeviceSpec>& device) {
   const Declaration& declaration = target.declaration;
+  if (!declaration.unavailable.empty()) return declaration.unavailable;
   const std::string archs = join_words(declaration.archs, "or");
   if (!device) return fmt::format("it needs {}, and this machine has no such GPU or emulator", archs);
   if (!declaration.supports(device->arch))
     return fmt::format("it needs {}, and {} is {}", archs, device->name(), device->arch);
-  if (declaration.is_library) return device->emulated() ? "a library target needs a GPU" : target.missing_library();
+  if (declaration.is_library) return device->emulated() && device->arch != kHostArch ? "a library target needs a GPU" : target.missing_library();
   try {
     if (device->emulated()) const emu::Disassembler probe(device->arch);
-    require_compiler(device->arch);
+    if (!declaration.builds_each_case) require_compiler(device->arch);
   } catch (const std::runtime_error& error) {
     return error.what();
   }

@@ -33,7 +33,7 @@ struct FuzzOptions {
 inline constexpr const char* kDefaultOut = "tilefuzz-out";
 
 int list_command(bool as_json);
-int fuzz_command(const FuzzOptions& options);
+int fuzz_command(const FuzzOptions& given);
 int replay_command(const std::vector<std::string>& paths, const RunOptions& options);
 int minimize_command(const std::string& path, const RunOptions& options);
 int doctor_command();

@@ -10,6 +10,7 @@
 #include "harness/device/gpu_driver.h"
 #include "harness/session.h"
 #include "harness/system/shared_library.h"
+#include "harness/target/user_target.h"
 
 namespace tilefuzz {
 namespace {
@@ -58,7 +59,9 @@ void report_windows(const Target& target, const DeviceSpec& gpu) {
 int doctor_command() {
   fmt::print("What this machine has:\n");
   report("clang", "kernels for AMD GPUs, and for the emulator", [] {
-    for (const std::string& arch : emulated_archs()) require_compiler(arch);
+    for (const std::string& arch : emulated_archs()) {
+      if (arch != kHostArch) require_compiler(arch);
+    }
     return find_clang().version;
   });
   report("LLVM", "the emulator, which decodes with it", emu::Disassembler::version);
@@ -66,6 +69,7 @@ int doctor_command() {
   report("NVRTC", "kernels for NVIDIA GPUs", [] { return find_nvrtc().version; });
   report("cuBLASLt", "the target cublaslt", describe_cublaslt);
   report("HIP", "--device hip", [] { return describe_driver(hip_driver(), "hip"); });
+  report("Python", "targets in Python, with triton and torch", [] { return find_python().string(); });
   report("cache", "compiled kernels that are kept between runs", [] {
     require_writable_folder(cache_folder(), "TILEFUZZ_CACHE");
     return cache_folder().string();

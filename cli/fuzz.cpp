@@ -9,7 +9,9 @@
 #include "cli/common.h"
 #include "fuzz/campaign.h"
 #include "fuzz/tally.h"
+#include "harness/compile/builder.h"
 #include "harness/system/text.h"
+#include "harness/target/user_target.h"
 #include "reports/terminal.h"
 
 namespace tilefuzz {
@@ -58,7 +60,7 @@ void deal_pins_and_faults(std::vector<Subject>& subjects, const FuzzOptions& giv
   const Pins pins = read_pins(given.pins);
   for (Subject& subject : subjects) {
     const Declaration& declaration = subject.target.declaration;
-    const Space space(declaration, declaration.archs.front());
+    const Space space(declaration, declaration.archs.empty() ? kHostArch : declaration.archs.front());
     for (const Key& key : space.keys()) {
       if (std::ranges::count(keys, key.name) == 0) keys.push_back(key.name);
     }
@@ -79,6 +81,28 @@ void deal_pins_and_faults(std::vector<Subject>& subjects, const FuzzOptions& giv
       throw BadInput(
           fmt::format("--fault: there is no fault '{}' in these targets. {}", fault, suggest(fault, faults)));
   }
+}
+
+// A config that does not compile is a finding. Where none does, the fault is the target's.
+void require_some_config_to_compile(const Target& target, const Space& space) {
+  constexpr int kAttempts = 8;
+  const Generator generator(space, {}, {}, true);
+  Builder builder(target, space);
+  Random random(0);
+  std::optional<Result> failure;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    Choices choices = generator.random_choices(random);
+    if (attempt == 0) std::ranges::fill(choices, 0);  // The simplest.
+    try {
+      if (const std::optional<Case> c = generator.decode(choices)) {
+        builder.get(*c, {});
+        return;
+      }
+    } catch (const CaseEnded& ended) {
+      if (!failure && ended.result.failed()) failure = ended.result;
+    }
+  }
+  if (failure) throw target.mistake(fmt::format("its device code compiles in none of {} configs:\n{}", kAttempts, trim(failure->detail.empty() ? failure->reason : failure->detail)));
 }
 
 Plan make_plan(const FuzzOptions& given) {
@@ -106,6 +130,7 @@ Plan make_plan(const FuzzOptions& given) {
     subject.device = *device;
     const Space space(subject.target.declaration, device->arch);
     const Generator legal_cases_exist(space, {}, subject.pins, device->emulated());
+    if (looks_like_path(subject.target.name)) require_some_config_to_compile(subject.target, space);
     plan.subjects.push_back(std::move(subject));
   }
   if (plan.subjects.empty()) {

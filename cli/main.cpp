@@ -27,7 +27,7 @@ void add_run_options(CLI::App& command, RunOptions& options, const std::string& 
 void add_fuzz_options(CLI::App& command, FuzzOptions& options) {
   command
       .add_option("target", options.targets,
-                  "Built-in names, or your own .cpp or .so (default: every built-in one that runs on the device)")
+                  "Built-in names, or your own .cpp, .so or .py (default: every built-in one that runs on the device)")
       ->type_name("");
   add_run_options(command, options.run, "Where the summary and the findings go (default tilefuzz-out)");
   command

@@ -49,6 +49,7 @@ class Groups {
       const std::string place = file.find_target_file();
       if (!targets_.contains(place)) targets_.emplace(place, open_target(file.target(), place));
       const Target& target = targets_.at(place);
+      if (target.declaration.archs.empty()) throw CannotCheck(target.declaration.unavailable);
       if (target.declaration.supports(file.arch())) return target;
       throw BadInput(fmt::format("its arch is '{}', and {} runs on {}", file.arch(), target.name,
                                  join_words(target.declaration.archs)));

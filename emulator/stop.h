@@ -14,6 +14,7 @@ class Stop : public std::runtime_error {
     illegal_instruction,
     trap,
     bad_launch,
+    bad_call,  // No such kernel, or too few arguments: the caller's fault.
     hang,
     unsupported,  // The emulator's lack, not the kernel's fault.
   };

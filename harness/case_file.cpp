@@ -225,7 +225,7 @@ Json to_json(const Case& c) {
             {"placement", kPlacementNames[static_cast<size_t>(c.placement)]},
             {"schedule_seed", c.schedule_seed},
             {"runs", c.runs}};
-  if (!c.target_folder.empty()) json["target_folder"] = c.target_folder;
+  if (!c.target_folder.empty() && fs::path(c.target).has_extension()) json["target_folder"] = c.target_folder;
   return json;
 }
 
@@ -256,7 +256,7 @@ void CaseFile::read_header() {
 }
 
 fs::path CaseFile::find_target_file() const {
-  const fs::path name = target_;
+  fs::path name = target_;
   if (!name.has_extension()) return name;
   std::vector<fs::path> places{name};
   for (fs::path folder = fs::absolute(path_).lexically_normal(); folder.has_relative_path();) {

@@ -98,6 +98,21 @@ PackedTensor pack_output(const Problem& p, std::span<const double> values) {
   return pack(p.d, p.batch, p.m, p.n, values, kCanary);
 }
 
+std::array<tf_tensor, kRoles> describe_tensors(const Problem& p, int64_t alignment) {
+  std::array<PackedTensor, kRoles> packed = pack_inputs(p, Operands(p));
+  packed[kD] = allocate(p.d, p.batch, p.m, p.n, kCanary);
+  if (p.c_mode == CMode::in_place) packed[kC] = packed[kD];
+  std::array<tf_tensor, kRoles> tensors{};
+  for (size_t role = 0; role < kRoles; ++role) {
+    const TensorLayout& layout = packed[role].layout;
+    tensors[role] = layout.describe();
+    tensors[role].bytes = packed[role].bytes.size();
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    if (layout.present) tensors[role].data = reinterpret_cast<void*>(alignment + layout.offset_bytes);
+  }
+  return tensors;
+}
+
 std::vector<double> unpack_output(const TensorLayout& layout, std::span<const std::byte> bytes) {
   std::vector<double> values(layout.shape.matrices * layout.shape.rows * layout.shape.cols);
   for_each_row(layout.shape, [&](int64_t first, int64_t stride, int64_t index, int64_t count) {

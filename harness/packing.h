@@ -15,6 +15,9 @@ std::array<PackedTensor, kRoles> pack_inputs(const Problem& problem, const Opera
 // D, holding `values` ([batch][m][n]), with canaries in its padding.
 PackedTensor pack_output(const Problem& problem, std::span<const double> values);
 
+// The tensors as a target will see them, with no memory behind their addresses.
+std::array<tf_tensor, kRoles> describe_tensors(const Problem& problem, int64_t alignment);
+
 std::vector<double> unpack_output(const TensorLayout& layout, std::span<const std::byte> bytes);
 
 // The offset of a byte of padding that differs between the two, if any does.

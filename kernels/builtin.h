@@ -13,8 +13,8 @@ extern const tf_target kCublasLt;
 
 struct Builtin {
   const char* name;
-  const tf_target* target;
+  const tf_target* target;  // Null for one in Python, which is its folder's target.py.
 };
-inline constexpr std::array<Builtin, 3> kBuiltins{{{"mfma", &kMfma}, {"mma", &kMma}, {"cublaslt", &kCublasLt}}};
+inline constexpr std::array<Builtin, 5> kBuiltins{{{"mfma", &kMfma}, {"mma", &kMma}, {"cublaslt", &kCublasLt}, {"triton", nullptr}, {"torch", nullptr}}};
 
 }  // namespace tilefuzz::kernels

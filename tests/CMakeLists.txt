@@ -10,6 +10,6 @@ add_executable(format_codes tools/format_codes.cpp)
 target_link_libraries(format_codes PRIVATE tilefuzz_reference)
 
 # The tests compile these as a user's tilefuzz would. They are built here for the warnings, and for clang-tidy.
-file(GLOB target_sources CONFIGURE_DEPENDS targets/*.cpp)
+file(GLOB target_sources CONFIGURE_DEPENDS targets/*.cpp ../examples/*.cpp)
 add_library(test_targets OBJECT ${target_sources})
 target_link_libraries(test_targets PRIVATE tilefuzz_public)

@@ -34,7 +34,7 @@ class ByteReader {
   template <class T>
   T read() {
     T value;
-    std::memcpy(&value, bytes(sizeof(T)).data(), sizeof(T));  // NOLINT(bugprone-suspicious-stringview-data-usage)
+    std::memcpy(&value, bytes(sizeof(T)).data(), sizeof(T));
     return value;
   }
 

@@ -60,7 +60,7 @@ std::vector<std::byte> lay_out_arguments(const Kernel& kernel, const Launch& lau
     if (hidden && end <= bytes.size()) {
       std::memcpy(&bytes[argument.offset], &*hidden, std::min<size_t>(argument.size, sizeof(u64)));
     } else if (end > launch.arguments.size()) {
-      throw Stop(Stop::Reason::bad_launch, fmt::format("{} takes at least {} bytes of arguments, and was given {}",
+      throw Stop(Stop::Reason::bad_call, fmt::format("{} takes at least {} bytes of arguments, and was given {}",
                                                        launch.kernel, end, launch.arguments.size()));
     }
   }

@@ -29,6 +29,22 @@ void write(Wave& wave, const Instruction& in) {
   }
 }
 
+// Each 16 lanes read 8 bytes apiece of a matrix of 16 columns, row by row, and lane j is given column j.
+// The manual gives no layout; this is the one under which Triton's kernels are right.
+template <class Element>
+void read_transposed(Wave& wave, const Instruction& in) {
+  constexpr int kRows = 8 / sizeof(Element);
+  std::array<std::array<Element, kRows>, kLanes> pieces{};
+  for_each_lane(wave.exec(), [&](int lane) {
+    std::memcpy(&pieces[lane], wave.lds_at(wave.v[in.operands[1].index][lane] + in.offsets[0], 8, Access::read, lane), 8);
+  });
+  for_each_lane(wave.exec(), [&](int lane) {
+    std::array<Element, kRows> column{};
+    for (int row = 0; row < kRows; ++row) column[row] = pieces[lane / 16 * 16 + (16 * row + lane % 16) / kRows][lane % kRows];
+    Transfer<u32, 2>::load(wave, in.operands[0].index, lane, reinterpret_cast<const std::byte*>(column.data()));
+  });
+}
+
 template <class Function, bool kReturns>
 void atomic(Wave& wave, const Instruction& in) {
   const int first = kReturns ? 1 : 0;
@@ -67,6 +83,8 @@ void add_lds_ops(OpcodeTable& table) {
   add("i16", "", Transfer<i16>{});
   add("u8_d16", "", Transfer<u8, 1, Half::low>{});
   add("u16_d16", "", Transfer<u16, 1, Half::low>{});
+  table.add("ds_read_b64_tr_b16", {read_transposed<u16>, kOffsets});
+  table.add("ds_read_b64_tr_b8", {read_transposed<u8>, kOffsets});
   add_two_address_forms<Transfer<u32>>(table, "b32");
   add_two_address_forms<Transfer<u32, 2>>(table, "b64");
 

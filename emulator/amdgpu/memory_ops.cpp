@@ -15,12 +15,12 @@ class GlobalSpace {
   static constexpr bool kDataFirst = false;
   static constexpr bool kPartwise = false;
 
-  // The last operand is a scalar base, or `off`; flat instructions have none.
-  GlobalSpace(Wave& wave, const Instruction& in, int address_operand, bool has_base = true) : wave_(wave) {
+  // The last operand is a scalar base, or `off`.
+  GlobalSpace(Wave& wave, const Instruction& in, int address_operand) : wave_(wave) {
     const int index = in.operands[address_operand].index;
     const Operand& base = in.operands[in.operand_count - 1];
     const u64 offset = i64{in.offsets[0]};
-    if (has_base && base.kind == Operand::Kind::scalar) {
+    if (base.kind == Operand::Kind::scalar) {
       const u64 start = wave.pair(base.index) + offset;
       for (int i = 0; i < kLanes; ++i) addresses_[i] = start + wave.v[index][i];
     } else {
@@ -31,21 +31,29 @@ class GlobalSpace {
     return wave_.memory->at(addresses_[lane] + offset, bytes, access, lane);
   }
 
- protected:
+ private:
   Wave& wave_;
   Lanes<u64> addresses_;
 };
 
-class FlatSpace : public GlobalSpace {
+class FlatSpace {
  public:
-  FlatSpace(Wave& wave, const Instruction& in, int address_operand) : GlobalSpace(wave, in, address_operand, false) {}
-  [[nodiscard]] std::byte* at(int lane, u32 offset, u32 bytes,
-                              Access access) const {  // NOLINT(bugprone-derived-method-shadowing-base-method)
-    const u64 address = addresses_[lane] + offset;
+  static constexpr bool kDataFirst = false;
+  static constexpr bool kPartwise = false;
+
+  FlatSpace(Wave& wave, const Instruction& in, int address_operand)
+      : wave_(wave), addresses_(read_source<u64>(wave, in, 0, address_operand)), start_(in.offsets[0]) {}
+  [[nodiscard]] std::byte* at(int lane, u32 offset, u32 bytes, Access access) const {
+    const u64 address = addresses_[lane] + start_ + offset;
     if (address >> 32 == kSharedAperture >> 32) return wave_.lds_at(static_cast<u32>(address), bytes, access, lane);
     if (address >> 32 == kPrivateAperture >> 32) return wave_.scratch_at(static_cast<u32>(address), bytes, lane);
     return wave_.memory->at(address, bytes, access, lane);
   }
+
+ private:
+  Wave& wave_;
+  Lanes<u64> addresses_;
+  i64 start_;
 };
 
 class ScratchSpace {

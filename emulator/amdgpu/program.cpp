@@ -63,7 +63,7 @@ Program::Program(std::string_view file) : object_(file), arch_(require_arch(obje
 void Program::launch(const Launch& launch, Memory& memory) {
   const auto kernel = object_.kernels.find(launch.kernel);
   if (kernel == object_.kernels.end()) {
-    throw Stop(Stop::Reason::bad_launch, "the code object has no kernel named " + launch.kernel);
+    throw Stop(Stop::Reason::bad_call, "its code has no kernel named " + launch.kernel + ". Is it extern \"C\"?");
   }
   memory.map({.name = "the code object",
               .address = kLoadAddress,

@@ -18,6 +18,7 @@ namespace tilefuzz {
 struct Built {
   std::string packed;
   std::string hash;
+  std::string notes;  // Packed.
   std::string instruction;
 };
 

@@ -9,6 +9,17 @@
 namespace tilefuzz {
 namespace {
 
+constexpr const char* kStandIns = "stand-ins";
+
+std::map<std::string, std::string> stand_in_headers() {
+  const std::initializer_list<std::pair<const char*, const char*>> files{
+#include "hip_headers.inc"
+  };
+  std::map<std::string, std::string> headers;
+  for (const auto& [name, text] : files) headers[fmt::format("{}/hip/{}", kStandIns, name)] = text;
+  return headers;
+}
+
 const fs::path& clang_path() {
   static const fs::path kPath = [] {
     if (const char* chosen = std::getenv("TILEFUZZ_CLANG")) return find_program(chosen).value_or("");
@@ -40,7 +51,7 @@ std::vector<std::string> clang_command(const Code& code, const std::string& arch
                                    "-fdebug-compilation-dir=.",
                                    "-fuse-cuid=none",
                                    "-fno-crash-diagnostics",
-                                   "-I."};
+                                   "-I.", "-idirafter", kStandIns};
   for (const std::string& path : code.include_paths) command.push_back("-I" + path);
   command.insert(command.end(), code.flags.begin(), code.flags.end());
   command.insert(command.end(), {code.name, "-o", kOutputName});
@@ -51,7 +62,7 @@ Toolchain look_for_clang() {
   if (clang_path().empty()) return {};
   const Finished version = run_command({.arguments = {clang_path(), "--version"}});
   return {.version = version.exit.succeeded() ? version.output.substr(0, version.output.find('\n')) : "",
-          .command = clang_command};
+          .headers = stand_in_headers(), .command = clang_command};
 }
 
 }  // namespace

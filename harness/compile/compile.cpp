@@ -23,6 +23,7 @@ std::string cache_key(const Code& code, const Toolchain& toolchain, const std::s
   const std::vector<std::string> command = toolchain.command({.name = code.name, .flags = code.flags}, arch);
   for (size_t i = 1; i < command.size(); ++i) add(command[i]);
   add(code.bytes);
+  for (const auto& header : toolchain.headers) add(header.second);
   for (const auto& [name, text] : code.headers) {
     add(name);
     add(text);
@@ -40,9 +41,11 @@ std::string first_error(const std::string& log) {
 std::string run_compiler(const Code& code, const Toolchain& toolchain, const std::string& arch, const Cancel& cancel) {
   const TemporaryFolder folder;
   write_file(folder.path() / code.name, code.bytes);
-  for (const auto& [name, text] : code.headers) {
-    fs::create_directories((folder.path() / name).parent_path());
-    write_file(folder.path() / name, text);
+  for (const auto* headers : {&code.headers, &toolchain.headers}) {
+    for (const auto& [name, text] : *headers) {
+      fs::create_directories((folder.path() / name).parent_path());
+      write_file(folder.path() / name, text);
+    }
   }
   const Finished finished = run_command({.arguments = toolchain.command(code, arch),
                                          .folder = folder.path(),
@@ -76,10 +79,10 @@ std::string compile_source(const Code& code, const std::string& arch, const Canc
 
 Binary compile(const Code& code, const std::string& arch, const Cancel& cancel) {
   const fs::path extension = fs::path(code.name).extension();
-  const bool ready = extension == ".hsaco" || extension == ".co" || extension == ".cubin" || extension == ".ptx";
+  const bool ready = code.name.empty() || extension == ".hsaco" || extension == ".co" || extension == ".cubin" || extension == ".ptx";
   return {.image = ready ? code.bytes : compile_source(code, arch, cancel),
           .instruction = code.instruction,
-          .notes = code.notes};
+          .modules = code.modules};
 }
 
 void require_compiler(const std::string& arch) {

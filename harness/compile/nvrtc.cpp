@@ -57,6 +57,10 @@ int run_nvrtc(const std::vector<std::string>& arguments) {
   std::vector<const char*> flags;
   for (size_t i = 1; i < arguments.size(); ++i) flags.push_back(arguments[i].c_str());
 
+  // The toolkit's own headers, such as cuda_fp16.h, come last.
+  const std::string toolkit = "-I" + (nvrtc.path.parent_path().parent_path() / "include").string();
+  flags.push_back(toolkit.c_str());
+
   void* program = nullptr;
   int status = nvrtc.nvrtcCreateProgram(&program, source.c_str(), arguments[0].c_str(), 0, nullptr, nullptr);
   if (status == 0) status = nvrtc.nvrtcCompileProgram(program, static_cast<int>(flags.size()), flags.data());

@@ -7,6 +7,7 @@
 
 #include "harness/device/gpu_driver.h"
 #include "harness/errors.h"
+#include "harness/space/declaration.h"
 #include "harness/space/value.h"
 #include "harness/system/text.h"
 
@@ -18,7 +19,7 @@ const GpuDriver& driver_of(DeviceSpec::Api api) { return api == DeviceSpec::Api:
 }  // namespace
 
 const std::vector<std::string>& emulated_archs() {
-  static const std::vector<std::string> kArchs{"gfx950", "gfx942"};
+  static const std::vector<std::string> kArchs{"gfx950", "gfx942", kHostArch};
   return kArchs;
 }
 
@@ -56,6 +57,7 @@ std::string DeviceSpec::name() const {
 }
 
 std::unique_ptr<Device> open_device(const DeviceSpec& spec) {
+  if (spec.arch == kHostArch) return open_host_device();
   return spec.emulated() ? open_emulator(spec.arch) : open_gpu(driver_of(spec.api), spec.index);
 }
 

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "harness/result.h"
-#include "harness/target/code.h"
 
 namespace tilefuzz {
 
@@ -29,7 +28,7 @@ struct DeviceSpec {
   [[nodiscard]] const char* execution() const { return emulated() ? "emulated" : "hardware"; }
 };
 
-// The newest first.
+// The GPUs, newest first, and then the host itself.
 const std::vector<std::string>& emulated_archs();
 
 struct AddressRange {
@@ -68,7 +67,7 @@ class Device {
   virtual void download(uint64_t address, std::span<std::byte> bytes) = 0;
   virtual void fill(AddressRange range, std::byte value) = 0;
 
-  virtual std::unique_ptr<Module> load(const Binary& binary) = 0;
+  virtual std::unique_ptr<Module> load(const std::string& image, const std::string& instruction) = 0;
   virtual void launch(Module& module, const tf_launch& launch, const Schedule& schedule) = 0;
   virtual void synchronize() = 0;
   virtual void take_coverage(Module& /*module*/, LineCoverage& /*lines*/) {}
@@ -78,6 +77,7 @@ class Device {
 };
 
 std::unique_ptr<Device> open_device(const DeviceSpec& spec);
+std::unique_ptr<Device> open_host_device();
 std::unique_ptr<Device> open_emulator(const std::string& arch);
 
 }  // namespace tilefuzz

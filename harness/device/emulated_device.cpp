@@ -23,6 +23,7 @@ Result result_of(const emu::Stop& stop) {
     case Reason::illegal_instruction: return Result::failure(Kind::illegal_instruction, stop.what(), where);
     case Reason::hang: return Result::failure(Kind::hang, stop.what(), where);
     case Reason::trap:
+    case Reason::bad_call:
     case Reason::bad_launch: return Result::failure(Kind::crash, stop.what(), where);
     case Reason::unsupported: break;
   }
@@ -66,13 +67,13 @@ class EmulatedDevice final : public Device {
   }
   void fill(AddressRange range, std::byte value) override { std::fill_n(host(range.address), range.size, value); }
 
-  std::unique_ptr<Module> load(const Binary& binary) override {
+  std::unique_ptr<Module> load(const std::string& image, const std::string& instruction) override {
     try {
-      auto module = std::make_unique<EmulatedModule>(binary.image);
+      auto module = std::make_unique<EmulatedModule>(image);
       const std::string& built_for = module->program.object().arch;
       if (built_for != arch_) throw BadInput(fmt::format("its code object is for {}, not for {}", built_for, arch_));
-      if (!binary.instruction.empty() && !module->program.holds(binary.instruction)) {
-        throw CaseEnded(Result::failure(Kind::compile_error, "the compiled code does not hold " + binary.instruction));
+      if (!instruction.empty() && !module->program.holds(instruction)) {
+        throw CaseEnded(Result::failure(Kind::compile_error, "the compiled code does not hold " + instruction));
       }
       return module;
     } catch (const emu::DamagedCode& error) {
@@ -93,6 +94,7 @@ class EmulatedDevice final : public Device {
                                  .budget = schedule.instruction_budget},
                                 memory_);
     } catch (const emu::Stop& stop) {
+      if (stop.reason == emu::Stop::Reason::bad_call) throw BadInput(stop.what());
       throw CaseEnded(result_of(stop));
     }
   }

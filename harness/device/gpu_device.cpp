@@ -69,9 +69,9 @@ class GpuDevice final : public Device {
                     "filling memory");
   }
 
-  std::unique_ptr<Module> load(const Binary& binary) override {
+  std::unique_ptr<Module> load(const std::string& image, const std::string& /*instruction*/) override {
     auto module = std::make_unique<GpuModule>(driver_);
-    const int error = driver_.load_module(&module->handle, binary.image.c_str());
+    const int error = driver_.load_module(&module->handle, image.c_str());
     if (error != 0)
       throw CaseEnded(Status::unrunnable, "the driver cannot load the code: " + driver_.error_name(error));
     return module;

@@ -38,6 +38,7 @@ size_t ExecutorClient::submit(std::span<const Job* const> jobs) {
     if (job.code) {
       slot.code =
           count > 0 && jobs[count - 1]->code == job.code ? channel_.slots[count - 1].code : put(job.code->packed);
+      slot.notes = put(job.code->notes);
       job.code->hash.copy(slot.code_hash.data(), slot.code_hash.size());
     }
     for (size_t role = 0; role < kRoles; ++role) {

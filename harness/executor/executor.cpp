@@ -28,8 +28,7 @@ void* as_pointer(uint64_t address) { return reinterpret_cast<void*>(address); } 
 
 struct LoadedCode {
   std::string hash;
-  std::map<std::string, std::string> notes;
-  std::unique_ptr<Device::Module> module;
+  std::map<std::string, std::unique_ptr<Device::Module>> modules;  // The main one has no name.
 };
 
 // What lasts from job to job.
@@ -37,7 +36,7 @@ class Executor {
  public:
   Executor(const tf_target& target, const DeviceSpec& spec, const protocol::SharedArea& area)
       : target_(target),
-        emulated_(spec.emulated()),
+        emulated_(spec.emulated()), device_name_(spec.name()),
         area_(area),
         evaluator_(Space(read_declaration(target), spec.arch)),
         device_(open_device(spec)),
@@ -76,7 +75,10 @@ class Executor {
       loaded_.splice(loaded_.begin(), loaded_, found);
     } else {
       const Binary binary = unpack(as_text(area_.bytes(channel, job.code)));
-      loaded_.push_front({.hash = hash, .notes = binary.notes, .module = device_->load(binary)});
+      LoadedCode code{.hash = hash};
+      if (!binary.image.empty()) code.modules[""] = device_->load(binary.image, binary.instruction);
+      for (const auto& [name, image] : binary.modules) code.modules[name] = device_->load(image, {});
+      loaded_.push_front(std::move(code));
       if (loaded_.size() > kKept) loaded_.pop_back();
     }
     return &loaded_.front();
@@ -101,6 +103,7 @@ class Executor {
 
   const tf_target& target_;
   bool emulated_;
+  std::string device_name_;
   const protocol::SharedArea& area_;
   Evaluator evaluator_;
   std::unique_ptr<Device> device_;
@@ -117,14 +120,13 @@ class Executor::RunCall final : public tf_call {
         options_(job.options),
         code_(code),
         point_(to_point(unpack(as_text(executor.area_.bytes(channel, job.point))))) {
+    if (code != nullptr) unpack(as_text(executor.area_.bytes(channel, job.notes))).get_to(notes_);
     GuardedMemory& memory = executor.memory_;
     memory.reset(options_.placement, executor.evaluator_.space().declaration().alignment);
     for (size_t role = 0; role < kRoles; ++role) {
       const TensorLayout& layout = job.layouts[role];
       const std::span<std::byte> bytes = executor.area_.bytes(channel, job.tensors[role]);
-      tf_tensor& tensor = tensors_[role] = layout.shape;
-      tensor.type = format_of(layout.type).name.data();  // NOLINT(bugprone-suspicious-stringview-data-usage): a literal
-      tensor.bits = format_of(layout.type).bits;
+      tf_tensor& tensor = tensors_[role] = layout.describe();
       if (!layout.present) continue;
       tensor.host = bytes.data();
       tensor.bytes = bytes.size();
@@ -135,14 +137,12 @@ class Executor::RunCall final : public tf_call {
   }
 
   Value evaluate(const std::string& expression) override {
+    if (expression == "device") return executor_.device_name_;
     return executor_.evaluator_.compile(expression).evaluate(point_);
   }
 
   tf_tensor tensor(const std::string& name) override {
-    const auto* found = std::ranges::find(kRoleNames, name);
-    if (found != kRoleNames.end()) return tensors_[found - kRoleNames.begin()];
-    throw BadInput(
-        fmt::format("it asks for the tensor '{}'. {}", name, suggest(name, {kRoleNames.begin(), kRoleNames.end()})));
+    return tensors_[role_named(name)];
   }
 
   void* upload(const std::string& name, std::string_view data) override {
@@ -158,8 +158,14 @@ class Executor::RunCall final : public tf_call {
 
   void launch(const tf_launch& launch) override {
     if (code_ == nullptr) throw BadInput("it launches a kernel, but has no build function");
+    const std::string_view name = launch.kernel;
+    const size_t slash = name.rfind('/');
+    const auto module = code_->modules.find(std::string(slash == std::string_view::npos ? "" : name.substr(0, slash)));
+    if (module == code_->modules.end()) throw BadInput(fmt::format("its build gave no code for the kernel {}", name));
+    tf_launch in_module = launch;
+    in_module.kernel += slash + 1;
     if (executor_.emulated_) executor_.enter(Phase::emulator);
-    executor_.device_->launch(*code_->module, launch, options_.schedule);
+    executor_.device_->launch(*module->second, in_module, options_.schedule);
     if (executor_.emulated_) executor_.enter(Phase::target, true);
   }
 
@@ -171,17 +177,23 @@ class Executor::RunCall final : public tf_call {
   }
 
   const std::string& note(const std::string& name) override {
-    if (code_ == nullptr || !code_->notes.contains(name)) throw BadInput("its build left no note named " + name);
-    return code_->notes.at(name);
+    if (!notes_.contains(name)) throw BadInput("its build left no note named " + name);
+    return notes_.at(name);
   }
 
-  void preparing(bool is_preparing) override { executor_.enter(Phase::target, !is_preparing); }
+  // Long enough for any JIT, and still an end to a target that waits on a GPU that has hung.
+  void preparing(bool is_preparing) override {
+    constexpr std::chrono::nanoseconds kPreparation = std::chrono::minutes(5);
+    executor_.enter(Phase::target, true);
+    if (is_preparing) executor_.area_.header().deadline += kPreparation.count();
+  }
 
  private:
   Executor& executor_;
   JobOptions options_;
   const LoadedCode* code_;
   Point point_;
+  std::map<std::string, std::string> notes_;
   std::array<tf_tensor, kRoles> tensors_{};
 };
 
@@ -201,7 +213,9 @@ void Executor::run_job(uint32_t channel, protocol::JobSlot& job) {
   enter(Phase::target, true);
   device_->synchronize();
   enter(Phase::harness);
-  if (code != nullptr) device_->take_coverage(*code->module, job.lines);
+  if (code != nullptr) {
+    for (const auto& module : code->modules) device_->take_coverage(*module.second, job.lines);
+  }
   if (stopped) std::rethrow_exception(stopped);
   memory_.check();
 }

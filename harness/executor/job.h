@@ -23,8 +23,18 @@ struct TensorLayout {
   bool present = false;
   Type type = Type::f32;
   uint64_t offset_bytes = 0;
-  tf_tensor shape{};  // Without its pointers.
+  tf_tensor shape{};  // Without its pointers or its type.
+
+  [[nodiscard]] tf_tensor describe() const {
+    tf_tensor tensor = shape;
+    tensor.type = format_of(type).name.data();
+    tensor.bits = format_of(type).bits;
+    return tensor;
+  }
 };
+
+// Throws BadInput.
+Role role_named(const std::string& name);
 
 struct PackedTensor {
   TensorLayout layout;

@@ -30,6 +30,7 @@ struct Note {
 struct JobSlot {
   Blob point;
   Blob code;
+  Blob notes;
   std::array<char, 32> code_hash;
   std::array<TensorLayout, kRoles> layouts;
   std::array<Blob, kRoles> tensors;

@@ -40,8 +40,8 @@ void Declaration::add(std::string_view what, const std::string& first, const std
   if (what == "name") {
     name = first;
   } else if (what == "arch") {
-    if (sm_of(first) == 0 && !first.starts_with("gfx")) {
-      throw BadInput(fmt::format("'{}' is not an architecture. They are written as gfx942, sm_90a or sm_80+.", first));
+    if (sm_of(first) == 0 && !first.starts_with("gfx") && first != kHostArch) {
+      throw BadInput(fmt::format("'{}' is not an architecture. They are written as gfx942, sm_90a, sm_80+ or cpu.", first));
     }
     archs.push_back(first);
   } else if (what == "choice") {
@@ -61,6 +61,10 @@ void Declaration::add(std::string_view what, const std::string& first, const std
     }
   } else if (what == "library") {
     libraries.push_back(first);
+  } else if (what == "builds_each_case") {
+    builds_each_case = true;
+  } else if (what == "unavailable") {
+    unavailable = first;
   } else if (what == "fault") {
     faults[first] = second;
   } else {

@@ -9,6 +9,9 @@
 
 namespace tilefuzz {
 
+// For library targets that compute on the host.
+inline constexpr const char* kHostArch = "cpu";
+
 struct Declaration {
   struct Rule {
     std::string expression;
@@ -19,6 +22,8 @@ struct Declaration {
 
   std::string name;
   bool is_library = false;
+  bool builds_each_case = false;  // Its code may depend on any key. The build key then only shapes the sweeps.
+  std::string unavailable;        // What this machine lacks, by the target's own account.
   std::vector<std::string> archs;
   Pairs choices;
   Pairs defines;

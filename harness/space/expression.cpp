@@ -141,7 +141,7 @@ class Expression::Parser {
   Expression negation() { return accept("not") || accept("!") ? negate(negation()) : comparison(); }
 
   Expression comparison() {
-    const Expression left = binary(1);
+    Expression left = binary(1);
     if (const auto found = operators()[0].find(token_); found != operators()[0].end()) {
       advance();
       return apply(found->second, left, binary(1));
@@ -179,6 +179,19 @@ class Expression::Parser {
     return members;
   }
 
+  Expression is_defined() {
+    require("(");
+    const std::string name(token_);
+    advance();
+    require(")");
+    try {
+      resolve_(name);
+      return constant(truth(true));
+    } catch (const BadInput&) {
+      return constant(truth(false));
+    }
+  }
+
   Expression primary() {
     if (accept("-")) return apply(operators()[1].at("-"), constant(int64_t{0}), primary());
     if (accept("(")) {
@@ -194,6 +207,7 @@ class Expression::Parser {
     if (std::isdigit(static_cast<unsigned char>(word[0])) != 0) return constant(parse_value(word));
     if (token_ != "(") return resolve_(word);
 
+    if (word == "defined") return is_defined();
     const auto function = functions().find(word);
     if (function == functions().end()) throw BadInput(fmt::format("there is no function '{}'", word));
     std::vector<Expression> arguments = list();

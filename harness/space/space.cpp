@@ -20,6 +20,10 @@ auto about(const std::string& subject, const Body& body) {
   }
 }
 
+Domain parse_choices(const std::pair<std::string, std::string>& choice) {
+  return about("the choices of " + choice.first, [&] { return Domain::parse(choice.second); });
+}
+
 int to_bits(const Value& value) {
   const int64_t bits = as_integer(value);
   if (bits < 2 || bits > 31) throw BadInput(fmt::format("{} bits is not between 2 and 31", bits));
@@ -97,7 +101,7 @@ Space::Space(Declaration declaration, std::string arch) : declaration_(std::move
 std::optional<Domain> Space::declared_domain(std::string_view key) const {
   const auto found = std::ranges::find(declaration_.choices, key, &Declaration::Pairs::value_type::first);
   if (found == declaration_.choices.end()) return std::nullopt;
-  return about("the choices of " + found->first, [&] { return Domain::parse(found->second); });
+  return parse_choices(*found);
 }
 
 void Space::add_problem_key(const ProblemKey& key) {
@@ -121,7 +125,7 @@ void Space::add_keys() {
   for (const auto& choice : declaration_.choices) {
     if (find_problem_key(choice.first) != nullptr) continue;
     keys_.push_back({.name = choice.first,
-                     .domain = declared_domain(choice.first).value(),
+                     .domain = parse_choices(choice),
                      .problem_key = nullptr,
                      .changes_code = true,
                      .follows = false});
@@ -166,7 +170,7 @@ size_t Space::index_of(std::string_view name) const {
 Expression Space::resolve(const std::string& name) const {
   if (const auto found = names_.find(name); found != names_.end()) return found->second;
   const auto offers = [&](const Key& key) { return key.domain.contains(name); };
-  if (is_problem_word(name) || name.starts_with("gfx") || sm_of(name) != 0 || std::ranges::any_of(keys_, offers)) {
+  if (is_problem_word(name) || name == kHostArch || name.starts_with("gfx") || sm_of(name) != 0 || std::ranges::any_of(keys_, offers)) {
     return Expression::constant(name);
   }
   std::vector<std::string> known;

@@ -14,13 +14,14 @@ struct Code {
   std::vector<std::string> include_paths;
   std::vector<std::string> flags;
   std::string instruction;
+  std::map<std::string, std::string> modules;  // More images, ready to load, by name.
   std::map<std::string, std::string> notes;
 };
 
 struct Binary {
-  std::string image;  // A code object, a cubin or PTX.
+  std::string image;  // A code object, a cubin or PTX. Empty where there are only modules.
   std::string instruction;
-  std::map<std::string, std::string> notes;
+  std::map<std::string, std::string> modules;
 };
 
 // Applies a seeded fault's patch, whose old lines must stand exactly once in the source and headers. Throws BadInput.

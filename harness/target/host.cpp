@@ -6,6 +6,7 @@
 #include <map>
 
 #include "harness/executor/executor.h"
+#include "harness/packing.h"
 #include "harness/target/call.h"
 #include "harness/target/wire.h"
 
@@ -28,11 +29,18 @@ class BuildCall final : public tf_call {
   // Code that depended on any other key would be reused for cases that it was not built for.
   Value evaluate(const std::string& text) override {
     const Expression& expression = evaluator_.compile(text);
-    if (const uint64_t outside = expression.keys() & ~evaluator_.space().build_keys(); outside != 0) {
+    if (const uint64_t outside = expression.keys() & ~evaluator_.space().build_keys(); outside != 0 && !builds_each_case()) {
       throw BadInput(fmt::format("its build reads {}, which it must then declare as a build key",
                                  evaluator_.space().keys()[std::countr_zero(outside)].name));
     }
     return expression.evaluate(point_);
+  }
+
+  // Its shape and strides, and an address that is as aligned as the real one will be.
+  tf_tensor tensor(const std::string& name) override {
+    if (!builds_each_case()) return tf_call::tensor(name);
+    if (!tensors_) tensors_ = describe_tensors(evaluator_.space().moved_to({}, point_).problem, evaluator_.space().declaration().alignment);
+    return (*tensors_)[role_named(name)];
   }
 
   void code(const std::string& what, const std::string& name, std::string_view data) override {
@@ -41,6 +49,8 @@ class BuildCall final : public tf_call {
     } else if (what == "source") {
       result.name = name;
       result.bytes = data;
+    } else if (what == "module") {
+      result.modules[name] = data;
     } else if (what == "header") {
       result.headers[name] = data;
     } else if (what == "include_path") {
@@ -59,6 +69,8 @@ class BuildCall final : public tf_call {
   Code result;
 
  private:
+  [[nodiscard]] bool builds_each_case() const { return evaluator_.space().declaration().builds_each_case; }
+
   void read_source(const fs::path& path) {
     try {
       result.bytes = read_file(path);
@@ -72,6 +84,7 @@ class BuildCall final : public tf_call {
   Evaluator& evaluator_;
   Point point_;
   fs::path folder_;
+  std::optional<std::array<tf_tensor, kRoles>> tensors_;
 };
 
 class Responder {
@@ -83,8 +96,13 @@ class Responder {
     const auto arch = question["arch"].get<std::string>();
     if (!evaluators_.contains(arch)) evaluators_.emplace(arch, Space(declaration_, arch));
     BuildCall call(evaluators_.at(arch), to_point(question["point"]), question["folder"].get<std::string>());
-    call.invoke(target_.build);
-    if (call.result.name.empty()) throw BadInput("its build gives no device code: call file or source");
+    try {
+      call.invoke(target_.build);
+    } catch (CaseEnded& ended) {
+      ended.result.kind = Kind::compile_error;
+      throw;
+    }
+    if (call.result.name.empty() && call.result.modules.empty()) throw BadInput("its build gives no device code: call file or source");
     return {{"code", call.result}};
   }
 

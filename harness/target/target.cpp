@@ -2,15 +2,27 @@
 
 #include <fmt/format.h>
 
+#include <csignal>
+
 #include "harness/system/shared_library.h"
 #include "harness/system/text.h"
 #include "harness/target/wire.h"
 
 namespace tilefuzz {
 
+namespace {
+
+struct CompilerDied : CaseEnded {
+  using CaseEnded::CaseEnded;
+};
+
+}  // namespace
+
 class TargetHost::Running {
  public:
   explicit Running(const Target& target) : Running(target, Connection::make_pair()) {}
+
+  [[nodiscard]] std::string output() const { return output_.read_from(0); }
 
   Message ask(const Message& question, const char* activity, const Cancel& cancel) {
     connection_.send(question);
@@ -18,6 +30,10 @@ class TargetHost::Running {
     if (!answer) {
       const std::optional<Exit> exit = process_.wait(std::chrono::seconds(5));
       const std::string output = tail_of(output_.read_from(0), 30);
+      // A compiler that runs inside the host has died, as on a failed assertion.
+      if (question["ask"] == "code" && exit && (exit->signal == SIGABRT || exit->signal == SIGSEGV)) {
+        throw CompilerDied(Result::failure(Kind::compile_error, "the compiler " + exit->describe(), output));
+      }
       throw target_.mistake(fmt::format("its process {} while {}{}", exit ? exit->describe() : "stopped answering",
                                         activity, output.empty() ? "" : ". It wrote:\n" + output));
     }
@@ -56,6 +72,8 @@ TargetHost::Running& TargetHost::running() {
   return *running_;
 }
 
+std::string TargetHost::output() { return running().output(); }
+
 Declaration TargetHost::declaration() {
   return running().ask({{"ask", "declaration"}}, "it was loading or declaring itself", {})["declaration"];
 }
@@ -65,6 +83,9 @@ Code TargetHost::code(const Space& space, const Point& point, const Cancel& canc
       {"ask", "code"}, {"arch", space.arch()}, {"point", to_message(point)}, {"folder", target_.folder}};
   try {
     return running().ask(question, "it was building", cancel)["code"];
+  } catch (const CompilerDied&) {
+    running_.reset();
+    throw;
   } catch (const CaseEnded&) {
     throw;
   } catch (...) {
@@ -74,7 +95,11 @@ Code TargetHost::code(const Space& space, const Point& point, const Cancel& canc
 }
 
 void Target::load_declaration() {
-  declaration = TargetHost(*this).declaration();
+  TargetHost host(*this);
+  declaration = host.declaration();
+  if (const std::string output(trim(host.output())); !output.empty()) {
+    fmt::print(stderr, "note: {} prints as it loads, which is kept apart from this output. It began: {}\n", name, output.substr(0, std::min<size_t>(output.find('\n'), 200)));
+  }
   if (declaration.name.empty()) declaration.name = fs::path(name).stem();
 }
 

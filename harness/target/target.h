@@ -38,6 +38,9 @@ class TargetHost {
   Declaration declaration();
   Code code(const Space& space, const Point& point, const Cancel& cancel);
 
+  // What it has printed.
+  std::string output();
+
  private:
   class Running;
   Running& running();

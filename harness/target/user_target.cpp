@@ -73,6 +73,24 @@ std::string compile_target(const Target& target, const fs::path& source) {
 
 }  // namespace
 
+fs::path support_folder() {
+  const fs::path folder = own_executable().parent_path();
+  for (const fs::path& root : {folder, folder.parent_path()}) {
+    if (fs::exists(root / "lib/tilefuzz/libtilefuzz_host.so")) return root / "lib/tilefuzz";
+  }
+  throw CannotCheck(fmt::format("lib/tilefuzz, which Python targets need, is not in or beside {}", folder.string()));
+}
+
+fs::path find_python() {
+  const char* chosen = std::getenv("TILEFUZZ_PYTHON");
+  const char* environment = std::getenv("VIRTUAL_ENV");
+  std::string name = environment != nullptr && *environment != '\0' ? std::string(environment) + "/bin/python" : "python3";
+  if (chosen != nullptr) name = chosen;
+  const std::optional<fs::path> path = find_program(name);
+  if (!path) throw CannotCheck(name + " was not found: install Python 3.10 or later, or set TILEFUZZ_PYTHON");
+  return *path;
+}
+
 bool looks_like_path(const std::string& name) { return name.find_first_of("/.") != std::string::npos; }
 
 Target open_user_target(const std::string& name, const fs::path& file) {
@@ -83,11 +101,17 @@ Target open_user_target(const std::string& name, const fs::path& file) {
   const fs::path extension = path.extension();
   if (extension == ".cpp" || extension == ".cc" || extension == ".cxx") {
     target.host_command = {own_executable(), "__host", compile_target(target, path)};
+  } else if (extension == ".py") {
+    const char* search_path = std::getenv("PYTHONPATH");
+    target.host_command = {find_python(), "-u", "-m", "tilefuzz._host", support_folder() / "libtilefuzz_host.so", path};
+    // The package beside the binary comes first: it is the one that matches.
+    target.host_environment = {"PYTHONPATH=" + (support_folder() / "python").string() + (search_path != nullptr ? std::string(":") + search_path : ""),
+                               "PYTHONDONTWRITEBYTECODE=1", "PYTHONSAFEPATH=1"};
   } else if (extension == ".so") {
     target.host_command = {own_executable(), "__host", path};
   } else {
     throw BadInput(
-        fmt::format("{} is not a target. A target is a .cpp or .so file that declares a kernel and launches it: see "
+        fmt::format("{} is not a target. A target is a .cpp, .so or .py file that declares a kernel and launches it: see "
                     "docs/targets.md.",
                     name));
   }

@@ -56,7 +56,8 @@ TEST_CASE("the generator reaches every relation, and steps outside a checked rul
     for (const std::string& relation : relations_of(*c, space)) missing.erase(relation);
     outside += space.holds(checked, space.point_of(*c)) ? 0 : 1;
   }
-  CHECK(missing == std::set<std::string>{});
+  CAPTURE(missing);
+  CHECK(missing.empty());
   CHECK((outside > 100 && outside < 1000));
 }
 

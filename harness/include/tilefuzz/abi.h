@@ -70,7 +70,7 @@ typedef struct tf_api {
   void* (*stream)(tf_call* call);                       /* Null is the default stream, not a failure. */
   void* (*symbol)(tf_call* call, const char* name);     /* From a library that the target declared. */
   const char* (*note)(tf_call* call, const char* name); /* What build left under that name. */
-  void (*preparing)(tf_call* call, int is_preparing);   /* Pauses the watchdog, for a JIT or autotuning. */
+  void (*preparing)(tf_call* call, int is_preparing);   /* Holds the watchdog off, for a JIT or autotuning. */
 } tf_api;
 
 typedef struct tf_target {

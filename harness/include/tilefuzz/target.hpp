@@ -144,6 +144,9 @@ class Build : public Settings {
   void file(const std::string& path) { add("file", path); }
   void source(const std::string& name, std::string_view bytes) { add("source", name, bytes); }
 
+  // More code, ready to load. Its kernels are launched as "NAME/KERNEL".
+  void module(const std::string& name, std::string_view bytes) { add("module", name, bytes); }
+
   void header(const std::string& name, std::string_view text) { add("header", name, text); }
   void include_path(const std::string& path) { add("include_path", path); }
   void flag(const std::string& flag) { add("flag", flag); }
@@ -207,7 +210,7 @@ class Run : public Settings {
   }
   [[nodiscard]] std::string note(const std::string& name) const { return checked(api_->note(call_, name.c_str())); }
 
-  // Runs `work` with the watchdog paused: loading a library, a JIT, autotuning.
+  // Runs `work` with the watchdog held off: loading a library, a JIT, autotuning.
   template <class Work>
   void prepare(const Work& work) const {
     api_->preparing(call_, 1);

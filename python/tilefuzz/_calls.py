@@ -1,0 +1,192 @@
+"""What a target's functions are given. They mirror tilefuzz/target.hpp."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from . import _abi, _dlpack
+from ._tensor import Tensor
+
+Word = int | float | str
+T = TypeVar("T")
+
+
+class Refused(Exception):
+    """Raise it to decline a case. Refusals are counted by reason, and are no findings."""
+
+
+class Mistake(Exception):
+    """The target is wrong, not its kernel."""
+
+
+class Unwind(BaseException):
+    """The host knows why the target stops. No Exception, so that the target's own handlers let it pass."""
+
+
+def _word(value: Word) -> str:
+    return str(int(value) if isinstance(value, bool) else value)
+
+
+def _checked(result: T | None) -> T:
+    if result is None or result == 0:
+        raise Unwind
+    return result
+
+
+class Call:
+    def __init__(self, api: _abi.Api, call: int) -> None:
+        self._api = api
+        self._call = call
+
+    def _stop(self, why: int, message: str) -> None:
+        self._api.stop(self._call, why, message.encode(errors="replace"))
+
+
+class Declare(Call):
+    """docs/targets.md says what each declaration means."""
+
+    def __init__(self, api: _abi.Api, call: int) -> None:
+        super().__init__(api, call)
+        self.keys: dict[str, str] = {}
+        self.refusals: list[tuple[type[BaseException], re.Pattern[str]]] = []
+
+    def _add(self, what: str, first: str, second: str = "") -> None:
+        _checked(self._api.declare(self._call, what.encode(), first.encode(), second.encode()))
+
+    def name(self, name: str) -> None:
+        self._add("name", name)
+
+    def archs(self, *archs: str) -> None:
+        for arch in archs:
+            self._add("arch", arch)
+
+    def choice(self, key: str, values: Iterable[Word]) -> None:
+        """Simplest first. A value that is repeated is drawn more often."""
+        self.keys[key] = values if isinstance(values, str) else ",".join(map(_word, values))
+        self._add("choice", key, self.keys[key])
+
+    def range(self, key: str, low: int, high: int) -> None:
+        """Both ends are included."""
+        self.choice(key, f"{low}..{high}")
+
+    def define(self, name: str, expression: Word) -> None:
+        self._add("define", name, _word(expression))
+
+    def rule(self, expression: str, reason: str) -> None:
+        self._add("rule", expression, reason)
+
+    def checked_rule(self, expression: str, reason: str) -> None:
+        """A rule that the target checks for itself. Some cases break it, and must be refused or come out right."""
+        self._add("checked_rule", expression, reason)
+
+    def build_keys(self, *keys: str) -> None:
+        for key in keys:
+            self._add("build_key", key)
+
+    def numerics(self, **expressions: Word) -> None:
+        for key, expression in expressions.items():
+            self._add("numerics", key, _word(expression))
+
+    def alignment(self, size: int) -> None:
+        self._add("alignment", str(size))
+
+    def refusal(self, exception: type[BaseException], match: str = "") -> None:
+        """An exception of this type, whose message holds this regular expression, is a refusal and no finding."""
+        self.refusals.append((exception, re.compile(match)))
+
+    def unavailable(self, reason: str) -> None:
+        """This machine lacks something that the target needs."""
+        self._add("unavailable", reason)
+
+
+class Settings(Call):
+    """The values of one case: `s["m"]`, or any expression, such as `s["ceil_div(m, tile_m)"]`."""
+
+    def __getitem__(self, expression: str) -> Any:
+        text: str = _checked(self._api.text(self._call, expression.encode())).decode()
+        for number in (int, float):
+            with contextlib.suppress(ValueError):
+                return number(text) if text[-1:].isdigit() else text
+        return text
+
+    def _device(self) -> tuple[int, int]:
+        return _dlpack.CPU, 0
+
+    def tensor(self, name: str) -> Tensor | None:
+        """Of shape (matrices, rows, columns). None where the problem has no such operand."""
+        raw = _abi.RawTensor()
+        _checked(self._api.tensor(self._call, name.encode(), ctypes.byref(raw)))
+        if raw.data is None:
+            return None
+        shape, strides = tuple(raw.shape), tuple(raw.strides)
+        return Tensor(name, raw.type.decode(), raw.bits, shape, strides, raw.data, raw.bytes, self._device(), raw.host)
+
+
+class Build(Settings):
+    def _add(self, what: str, name: str, data: bytes | str = b"") -> None:
+        data = data.encode() if isinstance(data, str) else data
+        _checked(self._api.code(self._call, what.encode(), name.encode(), data, len(data)))
+
+    def file(self, path: str) -> None:
+        self._add("file", path)
+
+    def source(self, name: str, data: bytes | str) -> None:
+        self._add("source", name, data)
+
+    def module(self, name: str, data: bytes) -> None:
+        """More code, ready to load. Its kernels are launched as "NAME/KERNEL"."""
+        self._add("module", name, data)
+
+    def header(self, name: str, text: str) -> None:
+        self._add("header", name, text)
+
+    def include_path(self, path: str) -> None:
+        self._add("include_path", path)
+
+    def flag(self, flag: str) -> None:
+        self._add("flag", flag)
+
+    def define(self, macro: str, value: Word) -> None:
+        self.flag(f"-D{macro}={_word(value)}")
+
+    def instruction(self, name: str) -> None:
+        self._add("instruction", name)
+
+    def note(self, name: str, text: str) -> None:
+        self._add("note", name, text)
+
+
+class Run(Settings):
+    def _device(self) -> tuple[int, int]:
+        api, _, index = self["device"].partition(":")
+        if api == "emu":
+            return _dlpack.CPU, 0
+        return _dlpack.CUDA if api == "cuda" else _dlpack.ROCM, int(index)
+
+    def upload(self, name: str, data: bytes) -> int:
+        """Returns the address of a guarded copy on the device."""
+        return int(_checked(self._api.upload(self._call, name.encode(), data, len(data))))
+
+    def workspace(self, size: int) -> int:
+        return int(_checked(self._api.workspace(self._call, size)))
+
+    def launch(self, kernel: str, grid: Sequence[int], block: Sequence[int], shared: int, arguments: bytes) -> None:
+        """`arguments` are laid out as the kernel's parameters are, as by struct.pack."""
+        launch = _abi.Launch(kernel.encode(), (*grid, 1, 1)[:3], (*block, 1, 1)[:3], shared, arguments, len(arguments))
+        _checked(self._api.launch(self._call, ctypes.byref(launch)))
+
+    def note(self, name: str) -> str:
+        return str(_checked(self._api.note(self._call, name.encode())).decode())
+
+    @contextlib.contextmanager
+    def preparing(self) -> Iterator[None]:
+        """Holds the watchdog off, for imports, a JIT or autotuning."""
+        self._api.preparing(self._call, 1)
+        try:
+            yield
+        finally:
+            self._api.preparing(self._call, 0)

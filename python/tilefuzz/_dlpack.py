@@ -1,0 +1,67 @@
+"""DLPack capsules over memory that tilefuzz owns."""
+
+import ctypes
+from collections.abc import Sequence
+from ctypes import POINTER, Structure, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
+
+CPU, CUDA, ROCM = 1, 2, 10
+
+# DLDataTypeCode. The narrow floats need DLPack 1.1.
+TYPE_CODES = {
+    "i4": 0,
+    "i8": 0,
+    "i32": 0,
+    "f16": 2,
+    "f32": 2,
+    "tf32": 2,
+    "bf16": 4,
+    "e4m3": 10,
+    "e4m3fnuz": 11,
+    "e5m2": 12,
+    "e5m2fnuz": 13,
+    "e8m0": 14,
+    "e2m3": 15,
+    "e3m2": 16,
+    "e2m1": 17,
+}
+
+
+class _Managed(Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("device_type", c_int32),
+        ("device_id", c_int32),
+        ("ndim", c_int32),
+        ("code", c_uint8),
+        ("bits", c_uint8),
+        ("lanes", c_uint16),
+        ("shape", POINTER(c_int64)),
+        ("strides", POINTER(c_int64)),
+        ("byte_offset", c_uint64),
+        ("context", c_void_p),
+        ("deleter", c_void_p),
+    )
+
+
+_libc = ctypes.CDLL(None)
+_malloc = ctypes.CFUNCTYPE(c_void_p, ctypes.c_size_t)(("malloc", _libc))
+_new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, ctypes.c_char_p, c_void_p)(
+    ("PyCapsule_New", ctypes.pythonapi)
+)
+_NAME = b"dltensor"
+
+
+def capsule(
+    address: int, device: tuple[int, int], code: int, bits: int, shape: Sequence[int], strides: Sequence[int]
+) -> object:
+    """The description is one block from malloc, so that `free` is its deleter, on any thread and at any time."""
+    extents = c_int64 * len(shape)
+    block = _malloc(ctypes.sizeof(_Managed) + 2 * ctypes.sizeof(extents))
+    own_shape = extents.from_address(block + ctypes.sizeof(_Managed))
+    own_strides = extents.from_address(block + ctypes.sizeof(_Managed) + ctypes.sizeof(extents))
+    own_shape[:] = list(shape)
+    own_strides[:] = list(strides)
+    free = ctypes.cast(_libc.free, c_void_p)
+    managed = _Managed(address, *device, len(shape), code, bits, 1, own_shape, own_strides, 0, None, free)
+    ctypes.memmove(block, ctypes.byref(managed), ctypes.sizeof(managed))
+    return _new_capsule(block, _NAME, None)

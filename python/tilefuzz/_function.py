@@ -1,0 +1,85 @@
+"""Calls a plain function, which asks for what it needs by its parameters' names."""
+
+import ctypes
+import importlib.util
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ._calls import Declare, Mistake, Run, Settings
+from ._dlpack import CPU
+from ._tensor import Tensor
+
+TENSORS = {name: name for name in ("a", "b", "c", "a_scale", "b_scale", "d_scale", "bias")} | {"out": "d"}
+
+
+def is_batched(t: Declare) -> bool:
+    return "batch" in t.keys or "groups" in t.keys
+
+
+def operand(settings: Settings, name: str, batched: bool) -> Tensor | None:
+    """A target that declares no batch gets matrices."""
+    tensor = settings.tensor(name)
+    if tensor is None or batched:
+        return tensor
+    return replace(tensor, shape=tensor.shape[1:], strides=tensor.strides[1:])
+
+
+def call_by_names(
+    function: Callable[..., Any], settings: Settings, tensor: Callable[[str], Any], extras: Mapping[str, Any]
+) -> Any:
+    arguments = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD, parameter.POSITIONAL_ONLY):
+            raise Mistake(f"{function.__name__} must name each parameter that it wants, and has {parameter}")
+        if name in TENSORS:
+            arguments[name] = tensor(TENSORS[name])
+        elif name in extras:
+            arguments[name] = extras[name]
+        elif name == "settings":
+            arguments[name] = settings
+        elif parameter.default is parameter.empty or settings[f"defined({name})"]:
+            arguments[name] = settings[name]
+    return function(**arguments)
+
+
+def run_matmul(function: Callable[..., Any], r: Run, batched: bool) -> None:
+    """The function is taken to be preparing throughout. The watchdog times the work that it leaves on the GPU."""
+
+    def view(name: str) -> Any:
+        tensor = operand(r, name, batched)
+        return tensor.torch() if tensor is not None and wants_torch else tensor
+
+    annotations = [str(parameter.annotation) for parameter in inspect.signature(function).parameters.values()]
+    wants_views = any("tilefuzz" in text and "Tensor" in text for text in annotations)
+    wants_torch = not wants_views and importlib.util.find_spec("torch") is not None
+    with r.preparing():
+        result = call_by_names(function, r, view, {})
+        if result is not None:
+            _deliver(result, view("d"))
+
+
+def _deliver(result: Any, out: Any) -> None:
+    if isinstance(out, Tensor):
+        if isinstance(result, Tensor) and result == out:
+            return
+        if out.device[0] != CPU:
+            raise Mistake("with no PyTorch, matmul must write to `out` on a GPU, and return nothing")
+        out = _writable_array(out)
+    if not hasattr(result, "shape") or not hasattr(result, "dtype"):
+        raise Mistake(f"matmul returned {type(result).__name__}. It should write to `out`, or return a tensor.")
+    if tuple(result.shape) != tuple(out.shape) or result.dtype != out.dtype:
+        raise Mistake(
+            f"matmul returned {result.dtype} of shape {tuple(result.shape)}, "
+            f"and the problem's output is {out.dtype} of shape {tuple(out.shape)}"
+        )
+    out[...] = result
+
+
+def _writable_array(tensor: Tensor) -> Any:
+    """NumPy makes what comes by DLPack before 1.0 read-only."""
+    numpy = importlib.import_module("numpy")
+    memory = (ctypes.c_char * tensor.nbytes).from_address(tensor.address)
+    strides = [stride * tensor.bits // 8 for stride in tensor.strides]
+    return numpy.ndarray(tensor.shape, tensor.dtype, memory, strides=strides)
