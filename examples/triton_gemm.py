@@ -29,6 +29,8 @@ def declare(t: Declare) -> None:
     t.range("n", 1, 65535 * 16)  # The grid's second axis is limited.
 
 
-def launch(a: Tensor, b: Tensor, out: Tensor, m: int, n: int, k: int, tile_m: int, tile_n: int, tile_k: int, warps: int) -> None:
+def launch(
+    a: Tensor, b: Tensor, out: Tensor, m: int, n: int, k: int, tile_m: int, tile_n: int, tile_k: int, warps: int
+) -> None:
     grid = (triton.cdiv(m, tile_m), triton.cdiv(n, tile_n))
     gemm[grid](a, b, out, m, n, k, tile_m, tile_n, tile_k, num_warps=warps)

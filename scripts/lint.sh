@@ -11,4 +11,5 @@ install_requirements scripts/lint-requirements.txt
 git ls-files -z '*.cpp' '*.h' '*.hpp' '*.hip' '*.cu' | xargs -0 "clang-format-$CLANG" --dry-run --Werror
 build/venv/bin/ruff check
 build/venv/bin/ruff format --check
+build/venv/bin/mypy
 "run-clang-tidy-$CLANG" -p build -quiet -j "$(nproc)" -hide-progress

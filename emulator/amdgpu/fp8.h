@@ -11,7 +11,7 @@ namespace tilefuzz::emu {
 constexpr Type fp8_of(Arch arch) { return arch == Arch::gfx942 ? Type::e4m3fnuz : Type::e4m3; }
 constexpr Type bf8_of(Arch arch) { return arch == Arch::gfx942 ? Type::e5m2fnuz : Type::e5m2; }
 
-// The value of each code of an 8-bit format.
+// The value of each code of a format of 8 bits or fewer.
 template <Type kType>
 const std::array<float, 256>& values_of_codes() {
   static const std::array<float, 256> kValues = [] {

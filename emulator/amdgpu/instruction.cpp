@@ -182,6 +182,8 @@ bool parse_modifier(std::string_view text, Instruction& in) {
       {"offen", {kBufferMode, [](Instruction& in, int) { in.offen = true; }}},
       {"idxen", {kBufferMode, [](Instruction& in, int) { in.idxen = true; }}},
       {"lds", {kToLds, kNothing}},
+      {"cbsz", {kMatrixFormats, [](Instruction& in, int value) { in.matrix_formats[0] = value; }}},
+      {"blgp", {kMatrixFormats, [](Instruction& in, int value) { in.matrix_formats[1] = value; }}},
       {"bitop3", {kTruthTable, [](Instruction& in, int value) { in.truth_table = value; }}},
   };
   const size_t colon = text.find(':');

@@ -48,6 +48,7 @@ enum Modifiers : uint16_t {
   kBufferMode = 1 << 8,
   kToLds = 1 << 9,
   kTruthTable = 1 << 10,
+  kMatrixFormats = 1 << 11,  // cbsz and blgp, as the f8f6f4 instructions read them
 };
 
 // The bits that SDWA takes from a source, or puts in the destination.
@@ -100,6 +101,7 @@ struct Instruction {
   Dpp dpp;
 
   uint8_t truth_table = 0;
+  std::array<uint8_t, 2> matrix_formats{};
   bool offen = false;
   bool idxen = false;
   bool returns = false;  // sc0 or glc, on an atomic.

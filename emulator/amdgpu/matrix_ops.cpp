@@ -7,6 +7,7 @@
 
 #include "emulator/amdgpu/fp8.h"
 #include "emulator/amdgpu/valu.h"
+#include "emulator/stop.h"
 
 namespace tilefuzz::emu {
 namespace {
@@ -35,26 +36,20 @@ void read_item(const Wave& wave, const Operand& operand, int item, Lanes<SumOf<k
   }
 }
 
-template <int kM, int kK, Type kA, Type kB>
-void mfma(Wave& wave, const Instruction& in) {
-  using Sum = SumOf<kA>;
+// `a` and `b` hold each lane's run of K, item by item.
+template <int kM, int kK, class Sum>
+void multiply(Wave& wave, const Instruction& in, const Lanes<Sum>* a, const Lanes<Sum>* b) {
   constexpr int kGroups = kLanes / kM;
   constexpr int kRun = kK / kGroups;
-  std::array<Lanes<Sum>, kRun> a;
-  std::array<Lanes<Sum>, kRun> b;
-  for (int item = 0; item < kRun; ++item) {
-    read_item<kA>(wave, in.operands[1], item, a[item]);
-    read_item<kB>(wave, in.operands[2], item, b[item]);
-  }
-
-  const Operand& c = in.operands[3];
-  std::array<Lanes<Sum>, kM / kGroups> d;
+const Operand& c = in.operands[3];
+  using Stored = std::conditional_t<kIsFloat<Sum>, float, u32>;
+  std::array<Lanes<Stored>, kM / kGroups> d;
   for (int item = 0; item < kM / kGroups; ++item) {
     Lanes<Sum> sums;
     if (c.kind == Operand::Kind::vector) {
-      sums = std::bit_cast<Lanes<Sum>>(wave.v[c.index + item]);
+      std::ranges::transform(wave.v[c.index + item], sums.begin(), from_bits<Stored>);
     } else {
-      sums.fill(wave.scalar<Sum>(c));
+      sums.fill(wave.scalar<Stored>(c));
     }
     for (int k = 0; k < kK; ++k) {
       const Sum* b_row = &b[k % kRun][k / kRun * kM];
@@ -73,9 +68,64 @@ void mfma(Wave& wave, const Instruction& in) {
         }
       }
     }
-    d[item] = sums;
+    std::ranges::transform(sums, d[item].begin(), [](Sum sum) { return static_cast<Stored>(sum); });
   }
   std::memcpy(&wave.v[in.operands[0].index], d.data(), sizeof(d));
+}
+
+template <int kM, int kK, Type kA, Type kB>
+void mfma(Wave& wave, const Instruction& in) {
+  constexpr int kRun = kK * kM / kLanes;
+  std::array<Lanes<SumOf<kA>>, kRun> a;
+  std::array<Lanes<SumOf<kA>>, kRun> b;
+  for (int item = 0; item < kRun; ++item) {
+    read_item<kA>(wave, in.operands[1], item, a[item]);
+    read_item<kB>(wave, in.operands[2], item, b[item]);
+  }
+  multiply<kM, kK>(wave, in, a.data(), b.data());
+}
+
+// gfx950's f8f6f4 instructions give each lane a block of 32 k, and the block's e8m0 scale. 4- and 6-bit operands
+// lie that way too. An 8-bit operand's lane holds two runs of 16 instead, which are half of K apart.
+constexpr int kBlock = 32;
+
+std::array<float, kLanes> read_block_scales(const Wave& wave, const Instruction& in, int side) {
+  std::array<float, kLanes> scales;
+  scales.fill(1);
+  if (in.operand_count < 6) return scales;
+  const Operand& operand = in.operands[4 + side];
+  if (operand.kind != Operand::Kind::vector) unsupported("a block scale that is not in a register");
+  const int byte = (in.op_sel >> side & 1) | (std::max<int>(in.op_sel_hi, 0) >> side & 1) << 1;
+  for (int i = 0; i < kLanes; ++i) scales[i] = values_of_codes<Type::e8m0>()[wave.v[operand.index][i] >> 8 * byte & 0xff];
+  return scales;
+}
+
+template <int kM>
+std::array<Lanes<double>, kBlock> read_blocks(const Wave& wave, const Instruction& in, int side) {
+  constexpr std::array kBits{8, 8, 6, 6, 4};
+  const size_t format = in.matrix_formats[side];
+  if (format >= kBits.size()) throw Stop(Stop::Reason::illegal_instruction, "an MFMA names no known format");
+  const std::array<float, 256>& values = *std::array{&values_of_codes<Type::e4m3>(), &values_of_codes<Type::e5m2>(), &values_of_codes<Type::e2m3>(),
+                                                     &values_of_codes<Type::e3m2>(), &values_of_codes<Type::e2m1>()}[format];
+  const std::array<float, kLanes> scales = read_block_scales(wave, in, side);
+  const int bits = kBits[format];
+  std::array<Lanes<double>, kBlock> blocks;
+  for (int slot = 0; slot < kBlock; ++slot) {
+    const int index = in.operands[1 + side].index + slot * bits / 32;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const u64 pair = wave.v[index][lane] | u64{wave.v[index + 1][lane]} << 32;
+      const int k = bits == 8 ? (slot / 16 * (kLanes / kM) + lane / kM) * 16 + slot % 16 : lane / kM * kBlock + slot;
+      const int owner = k / kBlock * kM + lane % kM;
+      blocks[k % kBlock][owner] = double{values[pair >> slot * bits % 32 & ((1U << bits) - 1)]} * scales[owner];
+    }
+  }
+  return blocks;
+}
+
+// In doubles, since a scaled operand may lie beyond f32's range though its products do not.
+template <int kM>
+void block_mfma(Wave& wave, const Instruction& in) {
+  multiply<kM, kBlock * kLanes / kM>(wave, in, read_blocks<kM>(wave, in, 0).data(), read_blocks<kM>(wave, in, 1).data());
 }
 
 // kK is that of the 16 x 16 shape; the 32 x 32 one has half of it.
@@ -109,6 +159,10 @@ void add_matrix_ops(OpcodeTable& table) {
     add_shapes<32, Type::bf16>(table, "bf16");
     add_shapes<64, Type::i8>(table, "i8");
     add_8_bit_shapes<Arch::gfx950>(table);
+    for (const std::string prefix : {"v_mfma_", "v_mfma_scale_"}) {
+      table.add(prefix + "f32_16x16x128_f8f6f4", {block_mfma<16>, kMatrixFormats | kOpSel | kPacked});
+      table.add(prefix + "f32_32x32x64_f8f6f4", {block_mfma<32>, kMatrixFormats | kOpSel | kPacked});
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 #include "harness/target/target.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -25,6 +26,7 @@ class TargetHost::Running {
   [[nodiscard]] std::string output() const { return output_.read_from(0); }
 
   Message ask(const Message& question, const char* activity, const Cancel& cancel) {
+    const size_t printed_before = lseek(output_.fd(), 0, SEEK_END);
     connection_.send(question);
     const std::optional<Message> answer = connection_.receive(cancel);
     if (!answer) {
@@ -41,6 +43,11 @@ class TargetHost::Running {
       rethrow_if_error(*answer);
     } catch (const BadInput& error) {
       throw target_.mistake(error.what());
+    } catch (CaseEnded& ended) {
+      // A compiler that runs inside the host prints its diagnostics there.
+      const std::string printed = output_.read_from(printed_before);
+      if (!printed.empty()) ended.result.detail = printed.substr(0, std::min<size_t>(printed.find('\n'), 400)) + "\n" + ended.result.detail;
+      throw;
     }
     return *answer;
   }

@@ -5,7 +5,7 @@ import importlib
 import importlib.util
 from typing import Any
 
-from tilefuzz import Declare, Settings
+from tilefuzz import Declare, Refused, Settings
 
 # What PyTorch says when it declines arguments. Any other exception is a finding.
 REFUSALS = (
@@ -158,5 +158,11 @@ def matmul(
         return None
     if s["compiled"]:
         return compiled_op(op)(*(x.contiguous().clone() if x.ndim == 1 else x.detach() for x in operands))[None]
-    result = getattr(torch, "_" + op if op in ("int_mm", "scaled_mm") else op)(*operands, **options)
+    try:
+        result = getattr(torch, "_" + op if op in ("int_mm", "scaled_mm") else op)(*operands, **options)
+    except RuntimeError as error:
+        # PyTorch leaves this check to cuBLASLt. On a call that is supported, the same status is a finding.
+        if "CUBLAS_STATUS_INVALID_VALUE" in str(error) and s["bits(d_type) == 8 and a_scale != tensor"]:
+            raise Refused("an fp8 output takes tensor scales") from error
+        raise
     return None if "out" in options else result.reshape(out.shape)

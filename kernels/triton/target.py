@@ -38,11 +38,11 @@ def declare_types(t: Declare) -> None:
     t.rule("a_type == b_type or (is_narrow and bits(b_type) <= 8 and b_type != i8)", "only the narrow floats mix")
     t.rule("d_type != i32 or a_type == i8", "only integers sum to i32")
     t.rule("kernel == dot or is_narrow", "dot_scaled is for narrow floats")
-    t.rule("kernel == dot or arch != gfx950", "the emulator lacks block-scaled MFMA")
+    t.rule("kernel == dot or arch != gfx942", "Triton 3.6 does not support scales on both operands on gfx942")
     for key in ("a_type", "b_type"):
         t.rule(f"{key} != e2m1 or kernel == dot_scaled", "only dot_scaled takes fp4")
-        t.rule(f"{key} not in (e4m3fnuz, e5m2fnuz) or (arch == gfx942 and kernel == dot)", "FNUZ is gfx942's")
-        t.rule(f"{key} not in (e4m3, e5m2) or arch != gfx942 or kernel == dot_scaled", "gfx942's fp8 is FNUZ")
+        t.rule(f"{key} not in (e4m3fnuz, e5m2fnuz) or arch == gfx942", "FNUZ is gfx942's")
+        t.rule(f"{key} not in (e4m3, e5m2) or arch != gfx942", "gfx942's fp8 is FNUZ")
         t.rule(f"{key} != e4m3 or sm == 0 or sm >= 89", "e4m3 needs sm_89")
 
 

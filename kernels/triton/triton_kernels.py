@@ -63,9 +63,7 @@ def dot(
 
 
 @triton.jit
-def add_splits(
-    partials, d, m, n, stride_dm, stride_dn, SPLIT_K: tl.constexpr, BLOCK: tl.constexpr
-):
+def add_splits(partials, d, m, n, stride_dm, stride_dn, SPLIT_K: tl.constexpr, BLOCK: tl.constexpr):
     places = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     sums = tl.load(partials + places, mask=places < m * n)
     for split in tl.static_range(1, SPLIT_K):

@@ -85,7 +85,9 @@ class Compiler:
         if key not in self.compiled:
             if len(self.compiled) > 64:
                 del self.compiled[next(iter(self.compiled))]
-            parsed, signature, constants, attrs = kernel._pack_args(self.backend, kwargs, bound, specialisation, options)
+            parsed, signature, constants, attrs = kernel._pack_args(
+                self.backend, kwargs, bound, specialisation, options
+            )
             source = self.compiler.ASTSource(kernel, signature, constants, attrs)
             try:
                 self.compiled[key] = self.triton.compile(source, target=self.target, options=parsed.__dict__)

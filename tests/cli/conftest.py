@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 PROGRAM = BUILD / "tilefuzz"
+ENVIRONMENT = os.environ | {"TILEFUZZ_PYTHON": sys.executable}
 
 
 @dataclass
@@ -46,7 +48,7 @@ def tilefuzz(tmp_path):
     """Runs the program in a folder of the test's own. Each run that has an output folder gets a new one."""
     count = 0
 
-    def run(*arguments, env=None, cwd=tmp_path):
+    def run(*arguments, env=None, cwd=tmp_path, program=PROGRAM):
         nonlocal count
         count += 1
         out = tmp_path / f"out {count}"
@@ -54,7 +56,7 @@ def tilefuzz(tmp_path):
         if arguments[:1] in (["fuzz"], ["replay"], ["minimize"]) and "--out" not in arguments:
             arguments += ["--out", str(out)]
         done = subprocess.run(
-            [PROGRAM, *arguments], capture_output=True, text=True, cwd=cwd, timeout=600, env=os.environ | (env or {})
+            [program, *arguments], capture_output=True, text=True, cwd=cwd, timeout=600, env=ENVIRONMENT | (env or {})
         )
         return Run(done.returncode, done.stdout, done.stderr, out)
 

@@ -207,7 +207,7 @@ TEST_CASE("a truncated code object is refused") {
 TEST_CASE("every opcode that real compilers emit is known") {
   for (const std::vector<std::string>& row : read_shared_table("facts/opcodes.tsv")) {
     const std::optional<emu::Arch> arch = emu::parse_arch(row[0]);
-    if (!arch || row[1].ends_with("f8f6f4")) continue;  // Block-scaled MFMA is not emulated.
+    if (!arch) continue;
     emu::Instruction in;
     in.text = row[1];
     CAPTURE(row);
