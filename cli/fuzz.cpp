@@ -102,7 +102,9 @@ void require_some_config_to_compile(const Target& target, const Space& space) {
       if (!failure && ended.result.failed()) failure = ended.result;
     }
   }
-  if (failure) throw target.mistake(fmt::format("its device code compiles in none of {} configs:\n{}", kAttempts, trim(failure->detail.empty() ? failure->reason : failure->detail)));
+  if (failure)
+    throw target.mistake(fmt::format("its device code compiles in none of {} configs:\n{}", kAttempts,
+                                     trim(failure->detail.empty() ? failure->reason : failure->detail)));
 }
 
 Plan make_plan(const FuzzOptions& given) {

@@ -18,7 +18,8 @@ void run(tilefuzz::Run& r) {
   const int n = static_cast<int>(r.integer("n"));
   const int k = static_cast<int>(r.integer("k"));
   const int tile = static_cast<int>(r.integer("tile"));
-  r.launch("gemm", {(m + tile - 1) / tile, (n + tile - 1) / tile}, {tile, tile}, 0, r.data("a"), r.data("b"), r.data("d"), m, n, k);
+  r.launch("gemm", {(m + tile - 1) / tile, (n + tile - 1) / tile}, {tile, tile}, 0, r.data("a"), r.data("b"),
+           r.data("d"), m, n, k);
 }
 
 TILEFUZZ_TARGET(declare, build, run)

@@ -21,7 +21,8 @@ void run(tilefuzz::Run& r) {
     for (int64_t col = 0; col < b.cols; ++col) {
       float sum = 0;
       for (int64_t k = 0; k < a.cols; ++k) {
-        sum += static_cast<float*>(a.data)[row * a.row_stride + k * a.col_stride] * static_cast<float*>(b.data)[k * b.cols + col];
+        sum += static_cast<float*>(a.data)[row * a.row_stride + k * a.col_stride] *
+               static_cast<float*>(b.data)[k * b.cols + col];
       }
       static_cast<float*>(r.data("d"))[row * b.cols + col] = sum;
     }

@@ -143,8 +143,8 @@ class Generator::Draw {
     if (!aligned_run) return random.one_in(3) ? random.between(1, random.one_in(4) ? 64 : 8) : 0;
     const int64_t more = random.one_in(3) ? alignment * random.between(1, 3) : 0;
     if (!name.ends_with("_pad")) return more;
-    const int64_t unpadded =
-        as_integer(space_.lookup("ld" + name.substr(0, 1), so_far).value_or(0)) - as_integer(so_far[space_.index_of(name)]);
+    const int64_t unpadded = as_integer(space_.lookup("ld" + name.substr(0, 1), so_far).value_or(0)) -
+                             as_integer(so_far[space_.index_of(name)]);
     return round_up(std::max<int64_t>(unpadded, 0), alignment) - std::max<int64_t>(unpadded, 0) + more;
   }
 

@@ -15,6 +15,7 @@ struct Builtin {
   const char* name;
   const tf_target* target;  // Null for one in Python, which is its folder's target.py.
 };
-inline constexpr std::array<Builtin, 5> kBuiltins{{{"mfma", &kMfma}, {"mma", &kMma}, {"cublaslt", &kCublasLt}, {"triton", nullptr}, {"torch", nullptr}}};
+inline constexpr std::array<Builtin, 5> kBuiltins{
+    {{"mfma", &kMfma}, {"mma", &kMma}, {"cublaslt", &kCublasLt}, {"triton", nullptr}, {"torch", nullptr}}};
 
 }  // namespace tilefuzz::kernels

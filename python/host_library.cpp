@@ -3,7 +3,8 @@
 
 #include "harness/target/host.h"
 
-extern "C" __attribute__((visibility("default"))) int tilefuzz_host(const tf_target* target, int count, char** arguments) {
+extern "C" __attribute__((visibility("default"))) int tilefuzz_host(const tf_target* target, int count,
+                                                                    char** arguments) {
   try {
     return tilefuzz::run_host([target] { return target; }, {arguments, arguments + count});
   } catch (const std::exception& error) {

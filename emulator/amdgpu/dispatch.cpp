@@ -61,7 +61,7 @@ std::vector<std::byte> lay_out_arguments(const Kernel& kernel, const Launch& lau
       std::memcpy(&bytes[argument.offset], &*hidden, std::min<size_t>(argument.size, sizeof(u64)));
     } else if (end > launch.arguments.size()) {
       throw Stop(Stop::Reason::bad_call, fmt::format("{} takes at least {} bytes of arguments, and was given {}",
-                                                       launch.kernel, end, launch.arguments.size()));
+                                                     launch.kernel, end, launch.arguments.size()));
     }
   }
   return bytes;

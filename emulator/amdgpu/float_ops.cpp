@@ -93,6 +93,20 @@ void add_division(OpcodeTable& t) {
 // 2 to the power of a float's exponent field, as the scaled conversions read their scale.
 double scale_of(float x) { return decode(format_of(Type::e8m0), to_bits(x) >> 23 & 0xff); }
 
+// op_sel's two low bits choose the byte that holds the pair.
+void scaled_bf16_from_fp4(Wave& wave, const Instruction& in) {
+  Lanes<u32> result = read_source<u32>(wave, in, 0);
+  const Lanes<float> scales = read_source<float>(wave, in, 1);
+  for (int i = 0; i < kLanes; ++i) {
+    const u32 pair = result[i] >> 8 * (in.op_sel & 3);
+    const auto convert = [&](u32 code) {
+      return to_bf16(static_cast<float>(values_of_codes<Type::e2m1>()[code & 15] * scale_of(scales[i])));
+    };
+    result[i] = convert(pair) | convert(pair >> 4) << 16;
+  }
+  write_destination(wave, in, result);
+}
+
 template <Type kType>
 void add_8_bit_conversions(OpcodeTable& t, const std::string& name) {
   static constexpr auto kValue = [](u32 code) { return values_of_codes<kType>()[code & 0xff]; };
@@ -138,6 +152,7 @@ void add_float_ops(OpcodeTable& table) {
     add_8_bit_conversions<fp8_of(Arch::gfx942)>(table, "fp8");
     add_8_bit_conversions<bf8_of(Arch::gfx942)>(table, "bf8");
   } else {
+    table.add("v_cvt_scalef32_pk_bf16_fp4", {scaled_bf16_from_fp4, kOpSel});
     add_8_bit_conversions<fp8_of(Arch::gfx950)>(table, "fp8");
     add_8_bit_conversions<bf8_of(Arch::gfx950)>(table, "bf8");
   }

@@ -36,11 +36,13 @@ void read_transposed(Wave& wave, const Instruction& in) {
   constexpr int kRows = 8 / sizeof(Element);
   std::array<std::array<Element, kRows>, kLanes> pieces{};
   for_each_lane(wave.exec(), [&](int lane) {
-    std::memcpy(&pieces[lane], wave.lds_at(wave.v[in.operands[1].index][lane] + in.offsets[0], 8, Access::read, lane), 8);
+    std::memcpy(&pieces[lane], wave.lds_at(wave.v[in.operands[1].index][lane] + in.offsets[0], 8, Access::read, lane),
+                8);
   });
   for_each_lane(wave.exec(), [&](int lane) {
     std::array<Element, kRows> column{};
-    for (int row = 0; row < kRows; ++row) column[row] = pieces[lane / 16 * 16 + (16 * row + lane % 16) / kRows][lane % kRows];
+    for (int row = 0; row < kRows; ++row)
+      column[row] = pieces[lane / 16 * 16 + (16 * row + lane % 16) / kRows][lane % kRows];
     Transfer<u32, 2>::load(wave, in.operands[0].index, lane, reinterpret_cast<const std::byte*>(column.data()));
   });
 }

@@ -41,7 +41,7 @@ template <int kM, int kK, class Sum>
 void multiply(Wave& wave, const Instruction& in, const Lanes<Sum>* a, const Lanes<Sum>* b) {
   constexpr int kGroups = kLanes / kM;
   constexpr int kRun = kK / kGroups;
-const Operand& c = in.operands[3];
+  const Operand& c = in.operands[3];
   using Stored = std::conditional_t<kIsFloat<Sum>, float, u32>;
   std::array<Lanes<Stored>, kM / kGroups> d;
   for (int item = 0; item < kM / kGroups; ++item) {
@@ -96,7 +96,8 @@ std::array<float, kLanes> read_block_scales(const Wave& wave, const Instruction&
   const Operand& operand = in.operands[4 + side];
   if (operand.kind != Operand::Kind::vector) unsupported("a block scale that is not in a register");
   const int byte = (in.op_sel >> side & 1) | (std::max<int>(in.op_sel_hi, 0) >> side & 1) << 1;
-  for (int i = 0; i < kLanes; ++i) scales[i] = values_of_codes<Type::e8m0>()[wave.v[operand.index][i] >> 8 * byte & 0xff];
+  for (int i = 0; i < kLanes; ++i)
+    scales[i] = values_of_codes<Type::e8m0>()[wave.v[operand.index][i] >> 8 * byte & 0xff];
   return scales;
 }
 
@@ -105,8 +106,9 @@ std::array<Lanes<double>, kBlock> read_blocks(const Wave& wave, const Instructio
   constexpr std::array kBits{8, 8, 6, 6, 4};
   const size_t format = in.matrix_formats[side];
   if (format >= kBits.size()) throw Stop(Stop::Reason::illegal_instruction, "an MFMA names no known format");
-  const std::array<float, 256>& values = *std::array{&values_of_codes<Type::e4m3>(), &values_of_codes<Type::e5m2>(), &values_of_codes<Type::e2m3>(),
-                                                     &values_of_codes<Type::e3m2>(), &values_of_codes<Type::e2m1>()}[format];
+  const std::array<float, 256>& values =
+      *std::array{&values_of_codes<Type::e4m3>(), &values_of_codes<Type::e5m2>(), &values_of_codes<Type::e2m3>(),
+                  &values_of_codes<Type::e3m2>(), &values_of_codes<Type::e2m1>()}[format];
   const std::array<float, kLanes> scales = read_block_scales(wave, in, side);
   const int bits = kBits[format];
   std::array<Lanes<double>, kBlock> blocks;
@@ -125,7 +127,8 @@ std::array<Lanes<double>, kBlock> read_blocks(const Wave& wave, const Instructio
 // In doubles, since a scaled operand may lie beyond f32's range though its products do not.
 template <int kM>
 void block_mfma(Wave& wave, const Instruction& in) {
-  multiply<kM, kBlock * kLanes / kM>(wave, in, read_blocks<kM>(wave, in, 0).data(), read_blocks<kM>(wave, in, 1).data());
+  multiply<kM, kBlock * kLanes / kM>(wave, in, read_blocks<kM>(wave, in, 0).data(),
+                                     read_blocks<kM>(wave, in, 1).data());
 }
 
 // kK is that of the 16 x 16 shape; the 32 x 32 one has half of it.

@@ -21,7 +21,9 @@ Builder::Future Builder::request(const Case& c, bool urgent) {
   constexpr size_t kKept = 512;
   if (space_.declaration().is_library) return {};
   Request request{.point = space_.point_of(c), .faults = c.faults};
-  request.key = (space_.declaration().builds_each_case ? pack(to_message(request.point)) : space_.build_key_at(request.point)) + " " + join_words(c.faults);
+  request.key =
+      (space_.declaration().builds_each_case ? pack(to_message(request.point)) : space_.build_key_at(request.point)) +
+      " " + join_words(c.faults);
 
   const std::scoped_lock lock(mutex_);
   if (const auto known = results_.find(request.key); known != results_.end()) {
@@ -76,7 +78,9 @@ std::shared_ptr<const Built> Builder::build(TargetHost& host, const Request& req
   const Cancel closing = [this] { return closing_.load(); };
   Code code = host.code(space_, request.point, closing);
   for (const std::string& fault : request.faults) apply_fault(code, fault, space_.declaration().faults.at(fault));
-  Built built{.packed = pack(compile(code, space_.arch(), closing)), .notes = pack(code.notes), .instruction = code.instruction};
+  Built built{.packed = pack(compile(code, space_.arch(), closing)),
+              .notes = pack(code.notes),
+              .instruction = code.instruction};
   built.hash = hash_of(built.packed);
   return std::make_shared<const Built>(std::move(built));
 }

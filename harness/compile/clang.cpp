@@ -51,7 +51,9 @@ std::vector<std::string> clang_command(const Code& code, const std::string& arch
                                    "-fdebug-compilation-dir=.",
                                    "-fuse-cuid=none",
                                    "-fno-crash-diagnostics",
-                                   "-I.", "-idirafter", kStandIns};
+                                   "-I.",
+                                   "-idirafter",
+                                   kStandIns};
   for (const std::string& path : code.include_paths) command.push_back("-I" + path);
   command.insert(command.end(), code.flags.begin(), code.flags.end());
   command.insert(command.end(), {code.name, "-o", kOutputName});
@@ -62,7 +64,8 @@ Toolchain look_for_clang() {
   if (clang_path().empty()) return {};
   const Finished version = run_command({.arguments = {clang_path(), "--version"}});
   return {.version = version.exit.succeeded() ? version.output.substr(0, version.output.find('\n')) : "",
-          .headers = stand_in_headers(), .command = clang_command};
+          .headers = stand_in_headers(),
+          .command = clang_command};
 }
 
 }  // namespace

@@ -79,7 +79,8 @@ std::string compile_source(const Code& code, const std::string& arch, const Canc
 
 Binary compile(const Code& code, const std::string& arch, const Cancel& cancel) {
   const fs::path extension = fs::path(code.name).extension();
-  const bool ready = code.name.empty() || extension == ".hsaco" || extension == ".co" || extension == ".cubin" || extension == ".ptx";
+  const bool ready =
+      code.name.empty() || extension == ".hsaco" || extension == ".co" || extension == ".cubin" || extension == ".ptx";
   return {.image = ready ? code.bytes : compile_source(code, arch, cancel),
           .instruction = code.instruction,
           .modules = code.modules};

@@ -9,7 +9,7 @@
 namespace tilefuzz {
 
 struct Toolchain {
-  std::string version;  // For people, and part of the cache key.
+  std::string version;                         // For people, and part of the cache key.
   std::map<std::string, std::string> headers;  // Its own, which `command` expects in the current folder.
   // Compiles code.name, in the current folder, to kOutputName.
   std::vector<std::string> (*command)(const Code& code, const std::string& arch);

@@ -23,18 +23,22 @@ class HostDevice final : public Device {
     range.size = std::bit_ceil(bytes + kGap);
     void* whole = mmap(nullptr, range.size + 2 * kGap, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     range.address = reinterpret_cast<uint64_t>(whole) + kGap;
-    if (whole == MAP_FAILED || mprotect(at(range.address), range.size, PROT_READ | PROT_WRITE) != 0) throw_errno("cannot map a buffer");
+    if (whole == MAP_FAILED || mprotect(at(range.address), range.size, PROT_READ | PROT_WRITE) != 0)
+      throw_errno("cannot map a buffer");
     return range;
   }
 
   void upload(uint64_t address, std::span<const std::byte> bytes) override { std::ranges::copy(bytes, at(address)); }
-  void download(uint64_t address, std::span<std::byte> bytes) override { std::copy_n(at(address), bytes.size(), bytes.begin()); }
+  void download(uint64_t address, std::span<std::byte> bytes) override {
+    std::copy_n(at(address), bytes.size(), bytes.begin());
+  }
   void fill(AddressRange range, std::byte value) override { std::fill_n(at(range.address), range.size, value); }
 
   std::unique_ptr<Module> load(const std::string& /*image*/, const std::string& /*instruction*/) override {
     throw BadInput("it gives device code, and the architecture cpu is for library targets");
   }
-  void launch(Module& /*module*/, const tf_launch& /*launch*/, const Schedule& /*schedule*/) override {}  // Nothing loads.
+  void launch(Module& /*module*/, const tf_launch& /*launch*/, const Schedule& /*schedule*/) override {
+  }  // Nothing loads.
   void synchronize() override {}
 
  private:

@@ -36,7 +36,8 @@ class Executor {
  public:
   Executor(const tf_target& target, const DeviceSpec& spec, const protocol::SharedArea& area)
       : target_(target),
-        emulated_(spec.emulated()), device_name_(spec.name()),
+        emulated_(spec.emulated()),
+        device_name_(spec.name()),
         area_(area),
         evaluator_(Space(read_declaration(target), spec.arch)),
         device_(open_device(spec)),
@@ -141,9 +142,7 @@ class Executor::RunCall final : public tf_call {
     return executor_.evaluator_.compile(expression).evaluate(point_);
   }
 
-  tf_tensor tensor(const std::string& name) override {
-    return tensors_[role_named(name)];
-  }
+  tf_tensor tensor(const std::string& name) override { return tensors_[role_named(name)]; }
 
   void* upload(const std::string& name, std::string_view data) override {
     return as_pointer(executor_.memory_.add_input(name, std::as_bytes(std::span(data))));

@@ -41,7 +41,8 @@ void Declaration::add(std::string_view what, const std::string& first, const std
     name = first;
   } else if (what == "arch") {
     if (sm_of(first) == 0 && !first.starts_with("gfx") && first != kHostArch) {
-      throw BadInput(fmt::format("'{}' is not an architecture. They are written as gfx942, sm_90a, sm_80+ or cpu.", first));
+      throw BadInput(
+          fmt::format("'{}' is not an architecture. They are written as gfx942, sm_90a, sm_80+ or cpu.", first));
     }
     archs.push_back(first);
   } else if (what == "choice") {

@@ -170,7 +170,8 @@ size_t Space::index_of(std::string_view name) const {
 Expression Space::resolve(const std::string& name) const {
   if (const auto found = names_.find(name); found != names_.end()) return found->second;
   const auto offers = [&](const Key& key) { return key.domain.contains(name); };
-  if (is_problem_word(name) || name == kHostArch || name.starts_with("gfx") || sm_of(name) != 0 || std::ranges::any_of(keys_, offers)) {
+  if (is_problem_word(name) || name == kHostArch || name.starts_with("gfx") || sm_of(name) != 0 ||
+      std::ranges::any_of(keys_, offers)) {
     return Expression::constant(name);
   }
   std::vector<std::string> known;

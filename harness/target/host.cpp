@@ -29,7 +29,8 @@ class BuildCall final : public tf_call {
   // Code that depended on any other key would be reused for cases that it was not built for.
   Value evaluate(const std::string& text) override {
     const Expression& expression = evaluator_.compile(text);
-    if (const uint64_t outside = expression.keys() & ~evaluator_.space().build_keys(); outside != 0 && !builds_each_case()) {
+    if (const uint64_t outside = expression.keys() & ~evaluator_.space().build_keys();
+        outside != 0 && !builds_each_case()) {
       throw BadInput(fmt::format("its build reads {}, which it must then declare as a build key",
                                  evaluator_.space().keys()[std::countr_zero(outside)].name));
     }
@@ -39,7 +40,9 @@ class BuildCall final : public tf_call {
   // Its shape and strides, and an address that is as aligned as the real one will be.
   tf_tensor tensor(const std::string& name) override {
     if (!builds_each_case()) return tf_call::tensor(name);
-    if (!tensors_) tensors_ = describe_tensors(evaluator_.space().moved_to({}, point_).problem, evaluator_.space().declaration().alignment);
+    if (!tensors_)
+      tensors_ =
+          describe_tensors(evaluator_.space().moved_to({}, point_).problem, evaluator_.space().declaration().alignment);
     return (*tensors_)[role_named(name)];
   }
 
@@ -102,7 +105,8 @@ class Responder {
       ended.result.kind = Kind::compile_error;
       throw;
     }
-    if (call.result.name.empty() && call.result.modules.empty()) throw BadInput("its build gives no device code: call file or source");
+    if (call.result.name.empty() && call.result.modules.empty())
+      throw BadInput("its build gives no device code: call file or source");
     return {{"code", call.result}};
   }
 

@@ -46,7 +46,8 @@ class TargetHost::Running {
     } catch (CaseEnded& ended) {
       // A compiler that runs inside the host prints its diagnostics there.
       const std::string printed = output_.read_from(printed_before);
-      if (!printed.empty()) ended.result.detail = printed.substr(0, std::min<size_t>(printed.find('\n'), 400)) + "\n" + ended.result.detail;
+      if (!printed.empty())
+        ended.result.detail = printed.substr(0, std::min<size_t>(printed.find('\n'), 400)) + "\n" + ended.result.detail;
       throw;
     }
     return *answer;
@@ -105,7 +106,8 @@ void Target::load_declaration() {
   TargetHost host(*this);
   declaration = host.declaration();
   if (const std::string output(trim(host.output())); !output.empty()) {
-    fmt::print(stderr, "note: {} prints as it loads, which is kept apart from this output. It began: {}\n", name, output.substr(0, std::min<size_t>(output.find('\n'), 200)));
+    fmt::print(stderr, "note: {} prints as it loads, which is kept apart from this output. It began: {}\n", name,
+               output.substr(0, std::min<size_t>(output.find('\n'), 200)));
   }
   if (declaration.name.empty()) declaration.name = fs::path(name).stem();
 }

@@ -84,7 +84,8 @@ fs::path support_folder() {
 fs::path find_python() {
   const char* chosen = std::getenv("TILEFUZZ_PYTHON");
   const char* environment = std::getenv("VIRTUAL_ENV");
-  std::string name = environment != nullptr && *environment != '\0' ? std::string(environment) + "/bin/python" : "python3";
+  std::string name =
+      environment != nullptr && *environment != '\0' ? std::string(environment) + "/bin/python" : "python3";
   if (chosen != nullptr) name = chosen;
   const std::optional<fs::path> path = find_program(name);
   if (!path) throw CannotCheck(name + " was not found: install Python 3.10 or later, or set TILEFUZZ_PYTHON");
@@ -105,15 +106,16 @@ Target open_user_target(const std::string& name, const fs::path& file) {
     const char* search_path = std::getenv("PYTHONPATH");
     target.host_command = {find_python(), "-u", "-m", "tilefuzz._host", support_folder() / "libtilefuzz_host.so", path};
     // The package beside the binary comes first: it is the one that matches.
-    target.host_environment = {"PYTHONPATH=" + (support_folder() / "python").string() + (search_path != nullptr ? std::string(":") + search_path : ""),
+    target.host_environment = {"PYTHONPATH=" + (support_folder() / "python").string() +
+                                   (search_path != nullptr ? std::string(":") + search_path : ""),
                                "PYTHONDONTWRITEBYTECODE=1", "PYTHONSAFEPATH=1"};
   } else if (extension == ".so") {
     target.host_command = {own_executable(), "__host", path};
   } else {
-    throw BadInput(
-        fmt::format("{} is not a target. A target is a .cpp, .so or .py file that declares a kernel and launches it: see "
-                    "docs/targets.md.",
-                    name));
+    throw BadInput(fmt::format(
+        "{} is not a target. A target is a .cpp, .so or .py file that declares a kernel and launches it: see "
+        "docs/targets.md.",
+        name));
   }
   target.load_declaration();
   return target;

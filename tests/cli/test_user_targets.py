@@ -136,6 +136,7 @@ def test_an_exception_is_a_finding_unless_it_is_declared(tilefuzz, edit):
         ("gfx942", ["a_type=f16,bf16,i8", "kpack=1"]),  # Clear of Triton's own bugs, which corpus/ holds.
         ("gfx950", ["b_layout=row", "a_type=bf16,e4m3"]),
         ("gfx950", ["kernel=dot_scaled", "tile_k=128"]),
+        ("gfx950", ["kernel=dot_scaled", "tile_k=64", "a_type=e2m1"]),
     ],
 )
 def test_tritons_kernels_are_right_on_the_emulator(tilefuzz, arch, pins):

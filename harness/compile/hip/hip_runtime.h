@@ -20,9 +20,9 @@ using uint16_t = __UINT16_TYPE__;
 using uint32_t = __UINT32_TYPE__;
 using uint64_t = __UINT64_TYPE__;
 
-#define TILEFUZZ_VECTORS(name, type) \
-  struct alignas(2 * sizeof(type)) name##2 { type x, y; }; \
-  struct alignas(4 * sizeof(type)) name##4 { type x, y, z, w; }; \
+#define TILEFUZZ_VECTORS(name, type)                                          \
+  struct alignas(2 * sizeof(type)) name##2 { type x, y; };                    \
+  struct alignas(4 * sizeof(type)) name##4 { type x, y, z, w; };              \
   __device__ inline name##2 make_##name##2(type x, type y) { return {x, y}; } \
   __device__ inline name##4 make_##name##4(type x, type y, type z, type w) { return {x, y, z, w}; }
 TILEFUZZ_VECTORS(float, float)
@@ -32,11 +32,14 @@ TILEFUZZ_VECTORS(uint, unsigned)
 struct dim3 {
   unsigned x, y, z;
 };
-#define TILEFUZZ_AXES(name) (dim3{__builtin_amdgcn_##name##_x(), __builtin_amdgcn_##name##_y(), __builtin_amdgcn_##name##_z()})
+#define TILEFUZZ_AXES(name) \
+  (dim3{__builtin_amdgcn_##name##_x(), __builtin_amdgcn_##name##_y(), __builtin_amdgcn_##name##_z()})
 #define threadIdx TILEFUZZ_AXES(workitem_id)
 #define blockIdx TILEFUZZ_AXES(workgroup_id)
 #define blockDim TILEFUZZ_AXES(workgroup_size)
-#define gridDim (dim3{__builtin_amdgcn_grid_size_x() / blockDim.x, __builtin_amdgcn_grid_size_y() / blockDim.y, __builtin_amdgcn_grid_size_z() / blockDim.z})
+#define gridDim                                                                                   \
+  (dim3{__builtin_amdgcn_grid_size_x() / blockDim.x, __builtin_amdgcn_grid_size_y() / blockDim.y, \
+        __builtin_amdgcn_grid_size_z() / blockDim.z})
 constexpr int warpSize = 64;
 
 __device__ inline void __threadfence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
@@ -47,12 +50,18 @@ __device__ inline void __syncthreads() {
 }
 
 template <class T>
-__device__ T min(T a, T b) { return a < b ? a : b; }
+__device__ T min(T a, T b) {
+  return a < b ? a : b;
+}
 template <class T>
-__device__ T max(T a, T b) { return a < b ? b : a; }
+__device__ T max(T a, T b) {
+  return a < b ? b : a;
+}
 __device__ inline float fmaf(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 template <class T>
-__device__ T atomicAdd(T* place, T value) { return __hip_atomic_fetch_add(place, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT); }
+__device__ T atomicAdd(T* place, T value) {
+  return __hip_atomic_fetch_add(place, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
 
 __device__ inline int __lane_id() { return __builtin_amdgcn_mbcnt_hi(~0U, __builtin_amdgcn_mbcnt_lo(~0U, 0)); }
 template <class T>
@@ -61,7 +70,9 @@ __device__ T __shfl(T value, int lane, int width = warpSize) {
   return __builtin_bit_cast(T, __builtin_amdgcn_ds_bpermute(4 * source, __builtin_bit_cast(int, value)));
 }
 template <class T>
-__device__ T __shfl_xor(T value, int mask, int width = warpSize) { return __shfl(value, __lane_id() ^ mask, width); }
+__device__ T __shfl_xor(T value, int mask, int width = warpSize) {
+  return __shfl(value, __lane_id() ^ mask, width);
+}
 template <class T>
 __device__ T __shfl_down(T value, unsigned by, int width = warpSize) {
   return __shfl(value, (__lane_id() & (width - 1)) + by < width ? __lane_id() + by : __lane_id(), width);
