@@ -5,31 +5,40 @@ import triton.language as tl
 
 
 @triton.jit
-def store_tile(d, values, rows, cols, m, n, stride_m, stride_n):
+def store_tile(
+    d: tl.tensor, values: tl.tensor, rows: tl.tensor, cols: tl.tensor, m: tl.tensor, n: tl.tensor,
+    stride_m: tl.tensor, stride_n: tl.tensor,
+) -> None:  # fmt: skip
     places = d + rows[:, None] * stride_m + cols[None, :] * stride_n
     tl.store(places, values.to(d.dtype.element_ty), mask=(rows[:, None] < m) & (cols[None, :] < n))
 
 
 @triton.jit
-def load_tile(x, rows, cols, row_end, col_end, row_stride, col_stride):
+def load_tile(
+    x: tl.tensor, rows: tl.tensor, cols: tl.tensor, row_end: tl.tensor, col_end: tl.tensor, row_stride: tl.tensor,
+    col_stride: tl.tensor,
+) -> tl.tensor:  # fmt: skip
     places = x + rows[:, None] * row_stride + cols[None, :] * col_stride
     return tl.load(places, mask=(rows[:, None] < row_end) & (cols[None, :] < col_end), other=0.0)
 
 
 @triton.jit
-def load_scales(scales, lines, end, k, block_lines, block_k, stride):
+def load_scales(
+    scales: tl.tensor, lines: tl.tensor, end: tl.tensor, k: tl.tensor, block_lines: tl.tensor, block_k: tl.tensor,
+    stride: tl.tensor,
+) -> tl.tensor:  # fmt: skip
     return tl.load(scales + lines // block_lines * stride + k // block_k, mask=lines < end, other=1.0)
 
 
 @triton.jit
 def dot(
-    a, b, d, a_scale, b_scale, m, n, k,
-    stride_am, stride_ak, stride_bk, stride_bn, stride_dm, stride_dn,
-    stride_split, stride_a_scale, stride_b_scale,
-    A_LINES: tl.constexpr, B_LINES: tl.constexpr, SCALE_K: tl.constexpr, SPLIT_K: tl.constexpr,
-    BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, BLOCK_K: tl.constexpr, DESCRIPTORS: tl.constexpr,
-    SUMS: tl.constexpr,
-):  # fmt: skip
+    a: tl.tensor, b: tl.tensor, d: tl.tensor, a_scale: tl.tensor, b_scale: tl.tensor, m: tl.tensor, n: tl.tensor,
+    k: tl.tensor, stride_am: tl.tensor, stride_ak: tl.tensor, stride_bk: tl.tensor, stride_bn: tl.tensor,
+    stride_dm: tl.tensor, stride_dn: tl.tensor, stride_split: tl.tensor, stride_a_scale: tl.tensor,
+    stride_b_scale: tl.tensor, A_LINES: tl.constexpr, B_LINES: tl.constexpr, SCALE_K: tl.constexpr,
+    SPLIT_K: tl.constexpr, BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, BLOCK_K: tl.constexpr,
+    DESCRIPTORS: tl.constexpr, SUMS: tl.constexpr,
+) -> None:  # fmt: skip
     """A_LINES rows and B_LINES columns share a scale. So do SCALE_K of the k, or all of them where it is 0."""
     first_row = tl.program_id(0) // tl.cdiv(n, BLOCK_N) * BLOCK_M
     first_col = tl.program_id(0) % tl.cdiv(n, BLOCK_N) * BLOCK_N
@@ -63,7 +72,10 @@ def dot(
 
 
 @triton.jit
-def add_splits(partials, d, m, n, stride_dm, stride_dn, SPLIT_K: tl.constexpr, BLOCK: tl.constexpr):
+def add_splits(
+    partials: tl.tensor, d: tl.tensor, m: tl.tensor, n: tl.tensor, stride_dm: tl.tensor, stride_dn: tl.tensor,
+    SPLIT_K: tl.constexpr, BLOCK: tl.constexpr,
+) -> None:  # fmt: skip
     places = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     sums = tl.load(partials + places, mask=places < m * n)
     for split in tl.static_range(1, SPLIT_K):
@@ -73,10 +85,11 @@ def add_splits(partials, d, m, n, stride_dm, stride_dn, SPLIT_K: tl.constexpr, B
 
 @triton.jit
 def dot_scaled(
-    a, b, d, a_scale, b_scale, m, n, k,
-    stride_am, stride_bn, stride_dm, stride_dn,
-    A_TYPE: tl.constexpr, B_TYPE: tl.constexpr, BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, BLOCK_K: tl.constexpr,
-):  # fmt: skip
+    a: tl.tensor, b: tl.tensor, d: tl.tensor, a_scale: tl.tensor, b_scale: tl.tensor, m: tl.tensor, n: tl.tensor,
+    k: tl.tensor, stride_am: tl.tensor, stride_bn: tl.tensor, stride_dm: tl.tensor, stride_dn: tl.tensor,
+    A_TYPE: tl.constexpr, B_TYPE: tl.constexpr, BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr,
+    BLOCK_K: tl.constexpr,
+) -> None:  # fmt: skip
     """Microscaling: both operands run along K, with one e8m0 scale for each 32. e2m1 comes two to a byte."""
     A_PACK: tl.constexpr = 2 if A_TYPE == "e2m1" else 1
     B_PACK: tl.constexpr = 2 if B_TYPE == "e2m1" else 1

@@ -42,10 +42,15 @@ def column_major_out_turns_the_bias():
     return out[0, 5].item(), 21
 
 
+def cpu_baddbmm_unwritten():
+    a, b, c = (torch.ones(1, 32, 32, dtype=torch.float16, device="cpu") for _ in range(3))
+    return torch.baddbmm(c, a, b, alpha=0, beta=0, out=torch.full_like(c, 99))[0, 0, 0].item(), 0
+
+
 def main():
     wrong = False
     checks = (scale_result_ignored, empty_k_drops_bias, addmm_one_row, addmm_one_row_in_place)
-    for check in (*checks, column_major_out_turns_the_bias):
+    for check in (*checks, column_major_out_turns_the_bias, cpu_baddbmm_unwritten):
         try:
             seen, expected = check()
         except RuntimeError as error:
