@@ -95,10 +95,11 @@ std::string why_unavailable(const Target& target, const std::optional<DeviceSpec
   if (!device) return fmt::format("it needs {}, and this machine has no such GPU or emulator", archs);
   if (!declaration.supports(device->arch))
     return fmt::format("it needs {}, and {} is {}", archs, device->name(), device->arch);
+  if (declaration.is_library && device->compiles_only) return "a library target has nothing to compile";
   if (declaration.is_library)
     return device->emulated() && device->arch != kHostArch ? "a library target needs a GPU" : target.missing_library();
   try {
-    if (device->emulated()) const emu::Disassembler probe(device->arch);
+    if (device->emulated() && !device->compiles_only) const emu::Disassembler probe(device->arch);
     if (!declaration.builds_each_case) require_compiler(device->arch);
   } catch (const std::runtime_error& error) {
     return error.what();

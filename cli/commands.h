@@ -28,6 +28,7 @@ struct FuzzOptions {
   std::vector<std::string> pins;
   std::vector<std::string> faults;
   std::string corpus;
+  bool compile_only = false;
 };
 
 inline constexpr const char* kDefaultOut = "tilefuzz-out";

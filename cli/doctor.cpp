@@ -57,6 +57,7 @@ void report_windows(const Target& target, const DeviceSpec& gpu) {
 }  // namespace
 
 int doctor_command() {
+  local_gpus();  // Before LLVM, which brings in the system's libstdc++: a driver may need its own, newer one.
   fmt::print("What this machine has:\n");
   report("clang", "kernels for AMD GPUs, and for the emulator", [] {
     for (const std::string& arch : emulated_archs()) {

@@ -107,6 +107,19 @@ void require_some_config_to_compile(const Target& target, const Space& space) {
                                      trim(failure->detail.empty() ? failure->reason : failure->detail)));
 }
 
+using Devices = std::vector<std::optional<DeviceSpec>>;
+
+// Compiling needs no device, and so is done for every architecture that the target names.
+Devices default_devices(const Target& target, bool compile_only) {
+  if (!compile_only) return {choose_device(target)};
+  Devices devices;
+  for (const std::string& arch : target.declaration.archs) {
+    if (arch != kHostArch) devices.emplace_back(DeviceSpec::to_compile_for("emu:" + arch.substr(0, arch.find('+'))));
+    if (target.declaration.is_library && !devices.empty()) break;
+  }
+  return devices.empty() ? Devices(1) : devices;
+}
+
 Plan make_plan(const FuzzOptions& given) {
   const bool named = !given.targets.empty();
   std::vector<Subject> subjects;
@@ -115,25 +128,28 @@ Plan make_plan(const FuzzOptions& given) {
     const auto same = [&](const Subject& subject) { return subject.target.name == target.name; };
     if (std::ranges::none_of(subjects, same)) subjects.push_back({.target = std::move(target)});
   }
-  const std::optional<DeviceSpec> chosen =
-      given.run.device == "auto" ? std::nullopt : std::optional(DeviceSpec::find(given.run.device));
+  std::optional<DeviceSpec> chosen;
+  if (given.run.device != "auto")
+    chosen = (given.compile_only ? DeviceSpec::to_compile_for : DeviceSpec::find)(given.run.device);
   deal_pins_and_faults(subjects, given);
 
   Plan plan;
   for (Subject& subject : subjects) {
-    const std::optional<DeviceSpec> device = chosen ? chosen : choose_device(subject.target);
-    const std::string obstacle = why_unavailable(subject.target, device);
-    // A target that was asked for, by its name or by a fault's, is never passed over in silence.
-    const bool asked_for = named || !subject.faults.empty();
-    if (!obstacle.empty() && asked_for)
-      plan.unavailable.push_back(fmt::format("{} cannot run: {}", subject.target.name, obstacle));
-    if (!obstacle.empty() || !device || (!asked_for && !chosen && device->emulated() && !local_gpus().empty()))
-      continue;
-    subject.device = *device;
-    const Space space(subject.target.declaration, device->arch);
-    const Generator legal_cases_exist(space, {}, subject.pins, device->emulated());
-    if (looks_like_path(subject.target.name)) require_some_config_to_compile(subject.target, space);
-    plan.subjects.push_back(std::move(subject));
+    for (const std::optional<DeviceSpec>& device :
+         chosen ? Devices{chosen} : default_devices(subject.target, given.compile_only)) {
+      const std::string obstacle = why_unavailable(subject.target, device);
+      // A target that was asked for, by its name or by a fault's, is never passed over in silence.
+      const bool asked_for = named || !subject.faults.empty();
+      if (!obstacle.empty() && asked_for)
+        plan.unavailable.push_back(fmt::format("{} cannot run: {}", subject.target.name, obstacle));
+      if (!obstacle.empty() || !device) continue;
+      if (!asked_for && !chosen && !given.compile_only && device->emulated() && !local_gpus().empty()) continue;
+      subject.device = *device;
+      const Space space(subject.target.declaration, device->arch);
+      const Generator legal_cases_exist(space, {}, subject.pins, device->emulated());
+      if (looks_like_path(subject.target.name)) require_some_config_to_compile(subject.target, space);
+      plan.subjects.push_back(subject);
+    }
   }
   if (plan.subjects.empty()) {
     throw CannotCheck((named ? join_words(plan.unavailable) : "no built-in target can run on this device") +
@@ -170,6 +186,7 @@ int fuzz_command(const FuzzOptions& given) {
   status.clear();
 
   Json& summary = *result.summary;
+  summary["compile_only"] = given.compile_only;
   summary["unavailable"] = plan.unavailable;
   // An error that came before anything was judged is all that there is to say.
   if (result.error && summary["cases"] == 0) {
@@ -180,7 +197,9 @@ int fuzz_command(const FuzzOptions& given) {
   if (result.error) std::rethrow_exception(result.error);
 
   for (const Json& target : summary["targets"]) {
-    if (target["cases"] == 0) plan.unavailable.push_back(target["target"].get<std::string>() + " judged no case");
+    if (target["configs"] != 0) continue;
+    plan.unavailable.push_back(target["target"].get<std::string>() +
+                               (given.compile_only ? " built no config" : " judged no case"));
   }
   static_cast<void>(std::fflush(stdout));
   for (const std::string& sentence : plan.unavailable) fmt::print(stderr, "tilefuzz: {}\n", sentence);

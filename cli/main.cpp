@@ -47,6 +47,9 @@ void add_fuzz_options(CLI::App& command, FuzzOptions& options) {
   command.add_option("--max-findings", options.max_findings, "Stop after this many findings")->type_name("N");
   command.add_option("--corpus", options.corpus, "Start from the cases in this folder, and add new ones to it")
       ->type_name("DIR");
+  command.add_flag(
+      "--compile-only", options.compile_only,
+      "Only check that each config builds and holds its instruction; emu:ARCH may then be any architecture");
 }
 
 int run_command_line(int argc, char** argv) {

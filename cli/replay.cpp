@@ -132,6 +132,7 @@ Json run_group(const Group& group, double watchdog_seconds, const OnFailure& on_
     try {
       session.runner.set_cancel(interrupted);
       result = session.runner.run(saved.c);
+      session.runner.locate(saved.c, result);
     } catch (const Cancelled&) {
       tally.unrunnable[result.reason] = static_cast<int64_t>(group.cases.size() - i);
       break;

@@ -34,9 +34,11 @@ class Memory {
   void map(Buffer buffer) { regions_.at(region_of(buffer.address)) = std::move(buffer); }
   void unmap(int region) { regions_.at(region) = {}; }
 
+  [[nodiscard]] const Buffer& buffer_at(uint64_t address) const { return regions_[region_of(address) % kRegions]; }
+
   // Throws Stop unless all of the bytes lie in one buffer. A scalar access has lane -1.
   [[nodiscard]] std::byte* at(uint64_t address, uint64_t bytes, Access access, int lane) const {
-    const Buffer& buffer = regions_[region_of(address) % kRegions];
+    const Buffer& buffer = buffer_at(address);
     const uint64_t offset = address - buffer.address;
     if (offset >= buffer.size || bytes > buffer.size - offset || (access == Access::write && !buffer.writable)) {
       fail(address, bytes, access, lane);

@@ -26,9 +26,7 @@ void run_grid(const Launch& launch, const std::function<std::unique_ptr<Workgrou
       if (spare.empty()) spare.push_back(make_workgroup());
       resident.push_back(std::move(spare.back()));
       spare.pop_back();
-      const Dim3 id{static_cast<uint32_t>(next % x), static_cast<uint32_t>(next / x % y),
-                    static_cast<uint32_t>(next / x / y)};
-      resident.back()->start(id, Random(launch.schedule_seed, next).next());
+      resident.back()->start(next, Random(launch.schedule_seed, next).next());
     }
     for (std::unique_ptr<Workgroup>& workgroup : resident) {
       spent += workgroup->take_turn();

@@ -13,6 +13,14 @@ namespace tilefuzz::emu {
 
 using Dim3 = std::array<uint32_t, 3>;
 
+// The coordinates of item `index`, with x the fastest.
+inline Dim3 place_in(const Dim3& extent, uint64_t index) {
+  return {static_cast<uint32_t>(index % extent[0]), static_cast<uint32_t>(index / extent[0] % extent[1]),
+          static_cast<uint32_t>(index / extent[0] / extent[1])};
+}
+
+class GarbageProbe;
+
 struct Launch {
   std::string kernel;
   Dim3 grid;   // In workgroups.
@@ -21,14 +29,15 @@ struct Launch {
   std::span<const std::byte> arguments;
   uint64_t schedule_seed;
   int64_t budget;  // Instructions, over all waves. A launch that needs more has hung.
+  GarbageProbe* probe = nullptr;
 };
 
 class Workgroup {
  public:
   virtual ~Workgroup() = default;
 
-  // Becomes the workgroup at `id`, at its first instruction.
-  virtual void start(const Dim3& id, uint64_t schedule_seed) = 0;
+  // Becomes that workgroup of the grid, at its first instruction.
+  virtual void start(uint64_t index, uint64_t schedule_seed) = 0;
   // Runs for a while, and returns how many instructions that took.
   virtual int64_t take_turn() = 0;
   [[nodiscard]] virtual bool finished() const = 0;

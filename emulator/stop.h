@@ -11,6 +11,8 @@ class Stop : public std::runtime_error {
  public:
   enum class Reason : uint8_t {
     out_of_bounds,
+    race,
+    uninitialized,
     illegal_instruction,
     trap,
     bad_launch,

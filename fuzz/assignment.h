@@ -38,10 +38,11 @@ struct Assignment {
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, name, folder, host_command, host_environment, declaration)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceSpec, api, index, arch, model)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceSpec, api, index, arch, model, compiles_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, target, device, faults, pins, seed, worker, workers, corpus, out,
                                    max_findings, watchdog_seconds, started, deadline, control_fd, journal_fd,
                                    executor_fd)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inspection, holds_instruction, scratch_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, cases, failed, checked_outputs, unchecked_outputs, refused, unrunnable,
                                    unchecked, relations, liberties, build_keys, shapes, notes)
 

@@ -24,6 +24,23 @@ class Shrinker {
     }
   }
 
+  bool trade() {
+    const Point point = space_.point_of(best_);
+    for (size_t first = 0; first < point.size(); ++first) {
+      for (size_t second = first + 1; second < point.size(); ++second) {
+        const Key& a = space_.keys()[first];
+        const Key& b = space_.keys()[second];
+        if (a.problem_key != nullptr || b.problem_key != nullptr || a.domain.describe() != b.domain.describe() ||
+            a.domain.index_of(point[first]) <= a.domain.index_of(point[second])) {
+          continue;
+        }
+        const std::optional<Case> lowered = step(space_, best_, first, point[second]);
+        if (lowered && attempt_step(step(space_, *lowered, second, point[first]))) return true;
+      }
+    }
+    return false;
+  }
+
  private:
   // Cases are ordered by their keys' places in their domains, the first key foremost. That ends the search.
   [[nodiscard]] std::vector<int64_t> rank(const Case& c) const {
@@ -129,5 +146,9 @@ class Shrinker {
 }  // namespace
 
 void shrink(const Space& space, Case& best, const Oracle& oracle) { Shrinker(space, best, oracle).run(); }
+
+bool trade_values(const Space& space, Case& best, const Oracle& oracle) {
+  return Shrinker(space, best, oracle).trade();
+}
 
 }  // namespace tilefuzz

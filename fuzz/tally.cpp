@@ -13,6 +13,27 @@ void add_reason(Tally::Counts& counts, const std::string& reason, int64_t count)
   counts[counts.size() < kMostReasons || counts.contains(reason) ? reason : "other reasons"] += count;
 }
 
+// A target that builds for each case may have several builds under one key.
+void add_build(Inspection& into, const Inspection& code) {
+  into.holds_instruction |= code.holds_instruction;
+  into.scratch_bytes = std::max(into.scratch_bytes, code.scratch_bytes);
+}
+
+Json summarise_code(const Tally& tally) {
+  int64_t holding = 0;
+  int64_t spilling = 0;
+  std::pair<int64_t, std::string> worst;
+  for (const auto& [key, code] : tally.build_keys) {
+    holding += code.holds_instruction ? 1 : 0;
+    spilling += code.scratch_bytes > 0 ? 1 : 0;
+    if (code.scratch_bytes > worst.first) worst = {code.scratch_bytes, key};
+  }
+  return {{"instruction_found", holding},
+          {"use_scratch", spilling},
+          {"most_scratch_bytes", worst.first},
+          {"most_scratch_in", worst.first > 0 ? Json(worst.second) : Json()}};
+}
+
 Json median_shape(const Tally& tally) {
   int64_t seen = 0;
   for (const auto& [step, entry] : tally.shapes) {
@@ -37,7 +58,7 @@ void Tally::count(const Space& space, const Case& c, const Result& result,
   const Point point = space.point_of(c);
   ++cases;
   failed += result.failed() ? 1 : 0;
-  build_keys.insert(space.build_key_at(point));
+  add_build(build_keys[space.build_key_at(point)], result.code);
   for (const std::string& relation : case_relations) ++relations[relation];
   for (const std::string& liberty : space.numerics_at(point, p).liberties(p)) ++liberties[liberty];
   auto& [count, shape] =
@@ -54,7 +75,7 @@ void Tally::merge(const Tally& other) {
        {&Tally::refused, &Tally::unrunnable, &Tally::unchecked, &Tally::relations, &Tally::liberties}) {
     for (const auto& [reason, count] : other.*member) add_reason(this->*member, reason, count);
   }
-  build_keys.insert(other.build_keys.begin(), other.build_keys.end());
+  for (const auto& [key, code] : other.build_keys) add_build(build_keys[key], code);
   notes.insert(other.notes.begin(), other.notes.end());
   for (const auto& [step, entry] : other.shapes) {
     if (!shapes.emplace(step, entry).second) shapes[step].first += entry.first;
@@ -71,23 +92,32 @@ Json Tally::summary(const std::string& target, const DeviceSpec& device) const {
   Json reached = Json::object();
   for (const std::string& relation : all_relations())
     reached[relation] = relations.contains(relation) ? relations.at(relation) : 0;
-  return {{"target", target},
-          {"arch", device.arch},
-          {"execution", device.execution()},
-          {"device", device.name()},
-          {"model", device.model},
-          {"cases", cases},
-          {"configs", build_keys.size()},
-          {"failed", failed},
-          {"refused", total(refused)},
-          {"unrunnable", total(unrunnable)},
-          {"unchecked", total(unchecked)},
-          {"reasons", {{"refused", refused}, {"unrunnable", unrunnable}, {"unchecked", unchecked}}},
-          {"outputs", {{"checked", checked_outputs}, {"unchecked", unchecked_outputs}}},
-          {"left_unchecked", liberties},
-          {"median_shape", median_shape(*this)},
-          {"relations", reached},
-          {"notes", notes}};
+  Json summary{{"target", target},
+               {"arch", device.arch},
+               {"execution", device.execution()},
+               {"device", device.name()},
+               {"model", device.model},
+               {"cases", cases},
+               {"configs", build_keys.size()},
+               {"failed", failed},
+               {"refused", total(refused)},
+               {"unrunnable", total(unrunnable)},
+               {"unchecked", total(unchecked)},
+               {"reasons", {{"refused", refused}, {"unrunnable", unrunnable}, {"unchecked", unchecked}}},
+               {"outputs", {{"checked", checked_outputs}, {"unchecked", unchecked_outputs}}},
+               {"left_unchecked", liberties},
+               {"median_shape", median_shape(*this)},
+               {"relations", reached},
+               {"code", summarise_code(*this)},
+               {"notes", notes}};
+  // A case whose code was only built has not been judged.
+  if (device.compiles_only) {
+    summary["cases"] = 0;
+    summary["median_shape"] = nullptr;
+    summary["left_unchecked"] = Json::object();
+    for (Json& count : summary["relations"]) count = 0;
+  }
+  return summary;
 }
 
 Json make_summary(const std::string& command, double seconds, const Json& targets, const Json& findings) {

@@ -25,7 +25,7 @@ struct Tally {
   Counts unchecked;
   Counts relations;
   Counts liberties;
-  std::set<std::string> build_keys;
+  std::map<std::string, Inspection> build_keys;
   // The judged cases by the size of m x n x k, in steps of 4%, with one shape for each step.
   std::map<int, std::pair<int64_t, std::array<int64_t, 3>>> shapes;
   std::set<std::string> notes;

@@ -117,6 +117,7 @@ Triage::Outcome Triage::investigate(const Failure& failure, const Cancel& cancel
 
   Finding finding = provisional;
   std::optional<Signature> signature;
+  std::vector<Signature> other_forms;
   const Clock::time_point deadline = Clock::now() + time_for_each_;
   runner_.set_cancel([&cancel, deadline] { return (cancel && cancel()) || Clock::now() > deadline; });
   try {
@@ -133,6 +134,11 @@ Triage::Outcome Triage::investigate(const Failure& failure, const Cancel& cancel
       Case best = finding.c;
       shrink(space_, best, oracle_for(finding));
       finding.shrunk = true;
+      for (Case before = best; trade_values(space_, best, oracle_for(finding)); before = best) {
+        other_forms.push_back({found.target, found.kind, find_conditions(space_, before, oracle_for(probe))});
+        shrink(space_, best, oracle_for(finding));
+      }
+      runner_.locate(finding.c, finding.result);
       found.conditions = find_conditions(space_, finding.c, oracle_for(probe));
       if (depends_on_values(found.kind)) {
         add_detail(finding, runner_.zeroing_hint(finding.c));
@@ -143,7 +149,8 @@ Triage::Outcome Triage::investigate(const Failure& failure, const Cancel& cancel
     add_detail(finding, "Time ran out before its conditions were found: `tilefuzz minimize` goes on from here.");
   }
   runner_.set_cancel(cancel);
-  settle(std::move(finding), failure, signature, provisional);
+  const std::string id = settle(std::move(finding), failure, signature, provisional);
+  for (const Signature& form : other_forms) journal_.add_matcher(id, form);
   return Outcome::recorded;
 }
 
@@ -204,8 +211,8 @@ Oracle Triage::oracle_for(Finding& finding) {
   return {.fails = fails, .prefetch = [this](const Case& c) { runner_.prefetch(c); }};
 }
 
-void Triage::settle(Finding finding, const Failure& failure, const std::optional<Signature>& signature,
-                    const Finding& provisional) {
+std::string Triage::settle(Finding finding, const Failure& failure, const std::optional<Signature>& signature,
+                           const Finding& provisional) {
   const Finding plain = describe_failure(space_, finding.c, finding.result, execution_);
   finding.id = signature ? signature->id() : plain.id;
   finding.title = signature && !signature->conditions.empty() ? signature->title() : plain.title;
@@ -225,7 +232,7 @@ void Triage::settle(Finding finding, const Failure& failure, const std::optional
   const auto has_id = [&](const Journal::Entry& entry) { return entry.settled && entry.summary["id"] == finding.id; };
   const std::optional<std::string> known =
       std::ranges::any_of(journal_.read(), has_id) ? finding.id : recognise(shrunk);
-  const std::string id = known.value_or(finding.id);
+  std::string id = known.value_or(finding.id);
   if (known) {
     journal_.withdraw(provisional.id);
     journal_.count_repeat(id);
@@ -243,6 +250,7 @@ void Triage::settle(Finding finding, const Failure& failure, const std::optional
     if (!wider.conditions.empty() && (known || wider.conditions != signature->conditions))
       journal_.add_matcher(id, wider);
   }
+  return id;
 }
 
 }  // namespace tilefuzz

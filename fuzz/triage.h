@@ -41,8 +41,9 @@ class Triage {
   enum class Repeats : uint8_t { alone, not_alone, no_finding };
   Repeats reproduce(Finding& finding, std::span<const Case> batch);
   Oracle oracle_for(Finding& finding);
-  void settle(Finding finding, const Failure& failure, const std::optional<Signature>& signature,
-              const Finding& provisional);
+  // Returns the id that it is kept under.
+  std::string settle(Finding finding, const Failure& failure, const std::optional<Signature>& signature,
+                     const Finding& provisional);
 
   Runner& runner_;
   const Space& space_;

@@ -37,10 +37,10 @@ class Worker {
         shared_(job_.control_fd),
         control_(*reinterpret_cast<Control*>(shared_.data())),
         space_(job_.target.declaration, job_.device.arch),
-        own_executor_(job_.executor_fd >= 0
+        own_executor_(job_.executor_fd >= 0 || job_.device.compiles_only
                           ? nullptr
                           : std::make_unique<ExecutorService>(job_.target, job_.device, 1, job_.watchdog_seconds)),
-        runner_(job_.target, space_, own_executor_ ? own_executor_->shared_fd() : job_.executor_fd,
+        runner_(job_.target, space_, job_.device, own_executor_ ? own_executor_->shared_fd() : job_.executor_fd,
                 own_executor_ ? 0 : job_.worker),
         journal_(job_.journal_fd),
         triage_(runner_, journal_, job_.out, job_.device.execution(), kMostShrinking),
@@ -61,6 +61,7 @@ class Worker {
     const std::optional<Sweep> sweep = Sweep::parse(input);
     if (!sweep) return true;
     std::vector<Case> cases = sweep->cases(generator_);
+    if (job_.device.compiles_only && !cases.empty()) cases.resize(1);
     const int64_t wanted = std::ssize(cases);
     const int64_t claimed = std::clamp<int64_t>(control_.cases_left.fetch_sub(wanted), 0, wanted);
     control_.cases_left += wanted - claimed;
@@ -90,7 +91,7 @@ class Worker {
  private:
   // On a GPU a case costs less beside a compile, and a library has nothing to compile.
   [[nodiscard]] Mutator::Pace pace() const {
-    if (job_.target.declaration.is_library) return {.growth = 0, .most = 1};
+    if (job_.target.declaration.is_library || job_.device.compiles_only) return {.growth = 0, .most = 1};
     if (job_.device.emulated()) return {.growth = job_.workers / 8.0, .most = 12};
     return {.growth = job_.workers / 4.0, .most = 48};
   }
@@ -117,7 +118,7 @@ class Worker {
     for (const uint32_t feature : features) counters[feature % kRelationCounters] = 1;
     for (size_t line = 0; line < kLineCounters; ++line)
       counters[kRelationCounters + line] |= result.lines[line / 8] >> line % 8 & 1;
-    if (!result.failed()) corpus_.offer(c, features);
+    if (!result.failed() && !job_.device.compiles_only) corpus_.offer(c, features);
   }
 
   void report(Tally& tally) const {

@@ -131,7 +131,7 @@ std::map<std::string, Value> read_config(const Json& json, const Space& space) {
 
 void read_inputs(const Json& json, Inputs& inputs) {
   const Section section(json, "the inputs",
-                        {"encoding", "version", "seed", "digit", "window", "range", "operand_bits"});
+                        {"encoding", "version", "seed", "digit", "window", "range", "operand_bits", "spare_bits"});
   section.with("version", [](const Json& version) {
     if (to_value(version) != Value(int64_t{kEncodingVersion})) {
       throw BadInput(fmt::format("this tilefuzz knows only version {}. Use a later one.", kEncodingVersion));
@@ -142,6 +142,7 @@ void read_inputs(const Json& json, Inputs& inputs) {
   section.integer("digit", 0, 1000, inputs.digit);
   section.integer("window", 2, 31, inputs.sizing.window);
   section.integer("operand_bits", 2, 31, inputs.sizing.operand_bits);
+  section.integer("spare_bits", 0, 2, inputs.sizing.spare_bits);
   section.with("range", [&](const Json& type) { inputs.sizing.range = to_type(to_value(type)); });
 }
 
@@ -221,7 +222,8 @@ Json to_json(const Case& c) {
               {"digit", c.inputs.digit},
               {"window", c.inputs.sizing.window},
               {"range", format_of(c.inputs.sizing.range).name},
-              {"operand_bits", c.inputs.sizing.operand_bits}}},
+              {"operand_bits", c.inputs.sizing.operand_bits},
+              {"spare_bits", c.inputs.sizing.spare_bits}}},
             {"placement", kPlacementNames[static_cast<size_t>(c.placement)]},
             {"schedule_seed", c.schedule_seed},
             {"runs", c.runs}};

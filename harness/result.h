@@ -41,6 +41,12 @@ constexpr std::string_view name_of(Status status) { return kStatusNames[static_c
 // One bit, by a hash, for each of the kernel's source lines that ran. Only the emulator sets any.
 using LineCoverage = std::array<uint8_t, 512>;
 
+// What the compile check saw in a case's code.
+struct Inspection {
+  bool holds_instruction = false;  // False where the target claims none, or the code cannot be read.
+  int64_t scratch_bytes = 0;       // For each lane, in the kernel that uses most.
+};
+
 struct Result {
   Status status = Status::passed;
   Kind kind = Kind::mismatch;  // Of a failure.
@@ -49,6 +55,7 @@ struct Result {
   int64_t checked_outputs = 0;
   int64_t unchecked_outputs = 0;
   LineCoverage lines{};
+  Inspection code;
 
   [[nodiscard]] bool failed() const { return status == Status::failed; }
   [[nodiscard]] bool judged() const { return status == Status::passed || failed(); }

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "harness/garbage_search.h"
 #include "harness/packing.h"
 #include "harness/target/wire.h"
 
@@ -83,6 +84,10 @@ Result mismatch(const Problem& p, const Verdict& verdict, const std::string& con
 
 std::vector<Result> Runner::run(std::span<const Case> cases) {
   std::vector<Result> results(cases.size());
+  if (!executor_) {
+    std::ranges::transform(cases, results.begin(), [this](const Case& c) { return check_build(c); });
+    return results;
+  }
   std::vector<Trial> trials;
   for (const Case& c : cases) {
     try {
@@ -95,9 +100,19 @@ std::vector<Result> Runner::run(std::span<const Case> cases) {
   jobs.reserve(trials.size());
   for (const Trial& trial : trials) jobs.push_back(&trial.job);
   std::vector<Outcome> outcomes = execute(jobs);
-  for (size_t i = 0; i < trials.size(); ++i)
-    results[&trials[i].c - cases.data()] = conclude(trials[i], std::move(outcomes[i]));
+  for (size_t i = 0; i < trials.size(); ++i) {
+    Result& result = results[&trials[i].c - cases.data()] = conclude(trials[i], std::move(outcomes[i]));
+    if (trials[i].job.code) result.code = trials[i].job.code->inspection;
+  }
   return results;
+}
+
+Result Runner::check_build(const Case& c) {
+  try {
+    return {.code = builder_.get(c, cancel_)->inspection};
+  } catch (const CaseEnded& ended) {
+    return ended.result;
+  }
 }
 
 Numerics Runner::numerics_of(const Case& c) const { return space_.numerics_at(space_.point_of(c), c.problem); }
@@ -125,7 +140,7 @@ Runner::Trial Runner::prepare(const Case& c, const Numerics& numerics, Operands 
 
 std::vector<Outcome> Runner::execute(std::span<const Job* const> jobs) {
   try {
-    return executor_.run(jobs, cancel_);
+    return executor_->run(jobs, cancel_);
   } catch (const BadInput& error) {
     throw target_.mistake(error.what());
   }
@@ -164,6 +179,7 @@ Result Runner::conclude_one_run(Trial& trial, Outcome outcome) {
     settle_suspects(trial, judged);
   }
   Result& result = judged.result;
+  if (emulates_gpu_ && result.failed()) classify_garbage(trial, result);
   result.lines = lines;
   result.checked_outputs = judged.verdict.checked + judged.verdict.wrong;
   result.unchecked_outputs = judged.verdict.unchecked + judged.verdict.suspect;
@@ -214,6 +230,24 @@ void Runner::classify_mismatch(const Trial& trial, Judged& judged) {
   judged.result = Result::failure(
       Kind::unwritten, fmt::format("{} of {} outputs were never written", kept.size(), p.outputs()),
       fmt::format("the first is {}, and the last {}", name_output(p, kept.front()), name_output(p, kept.back())));
+}
+
+void Runner::classify_garbage(const Trial& trial, Result& result) {
+  // A hang costs too much to run again, and a race stops the kernel whatever its data.
+  if (result.kind == Kind::hang || result.kind == Kind::race) return;
+  if (!depends_on_garbage(trial.job, execute(trial.job), [this](const Job& job) { return execute(job); })) return;
+  result.kind = Kind::uninitialized;
+  result.detail = result.reason + (result.detail.empty() ? "" : "\n") + result.detail;
+  result.reason = "the result depends on a register, or on shared or scratch memory, that was never written";
+}
+
+void Runner::locate(const Case& c, Result& result) {
+  if (!result.failed() || result.kind != Kind::uninitialized) return;
+  const Trial trial = prepare(c, numerics_of(c), make_operands(c.problem, c.inputs));
+  const Result use = locate_garbage(trial.job, [this](const Job& job) { return execute(job); });
+  if (!use.failed() || use.kind != Kind::uninitialized) return;
+  result.reason = use.reason;
+  result.detail = use.detail + "\n" + result.detail;
 }
 
 void Runner::settle_suspects(const Trial& trial, Judged& judged) {

@@ -13,8 +13,13 @@ namespace tilefuzz {
 // and CannotCheck where the machine fails.
 class Runner {
  public:
-  Runner(const Target& target, const Space& space, int shared_fd, uint32_t channel)
-      : target_(target), space_(space), builder_(target, space), executor_(shared_fd, channel) {}
+  // A device that only compiles has no executor.
+  Runner(const Target& target, const Space& space, const DeviceSpec& device, int shared_fd, uint32_t channel)
+      : target_(target),
+        space_(space),
+        emulates_gpu_(device.emulated() && !space.declaration().is_library),
+        builder_(target, space),
+        executor_(device.compiles_only ? nullptr : std::make_unique<ExecutorClient>(shared_fd, channel)) {}
 
   [[nodiscard]] const Space& space() const { return space_; }
   void set_cancel(Cancel cancel) { cancel_ = std::move(cancel); }
@@ -29,6 +34,9 @@ class Runner {
   // Where zeroing D or the workspace cures a failing case, a sentence that says so.
   std::string zeroing_hint(const Case& c);
 
+  // Makes an `uninitialized` failure say where the value came in, at the price of some 30 runs. Others are left alone.
+  void locate(const Case& c, Result& result);
+
   // The kernel's outputs for these operands, unjudged. Throws CaseEnded.
   std::vector<double> measure(const Case& c, Operands operands);
   // The matrix instruction that the case's code names. Throws CaseEnded.
@@ -39,6 +47,7 @@ class Runner {
   struct Judged;
 
   [[nodiscard]] Numerics numerics_of(const Case& c) const;
+  Result check_build(const Case& c);
   Trial prepare(const Case& c, const Numerics& numerics, Operands operands);
   std::vector<Outcome> execute(std::span<const Job* const> jobs);
   Outcome execute(const Job& job);
@@ -46,12 +55,14 @@ class Runner {
   Result conclude_one_run(Trial& trial, Outcome outcome);
   static Judged judge_outcome(const Trial& trial, Outcome outcome);
   void classify_mismatch(const Trial& trial, Judged& judged);
+  void classify_garbage(const Trial& trial, Result& result);
   void settle_suspects(const Trial& trial, Judged& judged);
 
   const Target& target_;
   const Space& space_;
+  bool emulates_gpu_;
   Builder builder_;
-  ExecutorClient executor_;
+  std::unique_ptr<ExecutorClient> executor_;
   Cancel cancel_;
 };
 

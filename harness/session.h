@@ -12,7 +12,7 @@ struct Session {
         device(std::move(on)),
         space(target.declaration, device.arch),
         executor(target, device, 1, watchdog_seconds),
-        runner(target, space, executor.shared_fd(), 0) {}
+        runner(target, space, device, executor.shared_fd(), 0) {}
 
   Target target;
   DeviceSpec device;

@@ -8,6 +8,8 @@
 namespace tilefuzz::kernels {
 
 extern const tf_target kMfma;
+extern const tf_target kWmma;
+extern const tf_target kWmmaMmq;
 extern const tf_target kMma;
 extern const tf_target kCublasLt;
 
@@ -15,7 +17,12 @@ struct Builtin {
   const char* name;
   const tf_target* target;  // Null for one in Python, which is its folder's target.py.
 };
-inline constexpr std::array<Builtin, 5> kBuiltins{
-    {{"mfma", &kMfma}, {"mma", &kMma}, {"cublaslt", &kCublasLt}, {"triton", nullptr}, {"torch", nullptr}}};
+inline constexpr std::array<Builtin, 7> kBuiltins{{{"mfma", &kMfma},
+                                                   {"wmma", &kWmma},
+                                                   {"wmma-mmq", &kWmmaMmq},
+                                                   {"mma", &kMma},
+                                                   {"cublaslt", &kCublasLt},
+                                                   {"triton", nullptr},
+                                                   {"torch", nullptr}}};
 
 }  // namespace tilefuzz::kernels

@@ -155,7 +155,7 @@ void fill(Factor& factor, const Side& side, std::span<const int64_t> order, std:
 
 void encode_cancelling(Operands& x, const Problem& problem, const Inputs& inputs) {
   Random random(inputs.seed, 1);
-  const double result = format_of(problem.d.type).max_count();
+  const double result = inputs.sizing.room_in(problem.d.type);
   const EpilogueCost epilogue =
       draw_epilogue(x, problem, std::min(result, power_of_two(inputs.sizing.window) - 1), random);
   const Plan plan = make_plan(x, inputs, result, epilogue, random);

@@ -15,7 +15,7 @@ bool spells_scale(const Factor& factor, Encoding encoding) {
 Spelling spelling_for(const Factor& factor, const Problem& problem, const Inputs& inputs) {
   const bool scale = spells_scale(factor, inputs.encoding);
   const Format& format = format_of(scale ? factor.scale.type : factor.type);
-  const double shown = std::min({format_of(problem.d.type).max_count(), power_of_two(inputs.sizing.window) - 1, 255.0});
+  const double shown = std::min({inputs.sizing.room_in(problem.d.type), power_of_two(inputs.sizing.window) - 1, 255.0});
 
   Spelling spelling{.alphabet = {1, 2}, .digits = 2};
   for (;;) {

@@ -29,7 +29,7 @@ double fill_wide(Factor& factor, double room, int operand_bits, Random& random) 
 
 void encode_wide(Operands& x, const Problem& problem, const Inputs& inputs) {
   Random random(inputs.seed, 2);
-  const double steps = std::min({format_of(problem.d.type).max_count(), power_of_two(inputs.sizing.window) - 1,
+  const double steps = std::min({inputs.sizing.room_in(problem.d.type), power_of_two(inputs.sizing.window) - 1,
                                  format_of(inputs.sizing.range).max});
   const EpilogueCost epilogue = draw_epilogue(x, problem, steps, random);
   draw_scales(x, Alphabet::powers_of_two, Alphabet::powers_of_two, random);

@@ -36,8 +36,14 @@ struct Sizing {
   int window = 8;
   Type range = Type::f16;
   int operand_bits = 11;
+  // Of d_type, left unused. An output that is truncated after an inexact sum is then off by under half a term.
+  int spare_bits = 0;
 
-  static Sizing of(const Numerics& numerics) { return {numerics.window, numerics.range, numerics.operand_bits}; }
+  static Sizing of(const Numerics& numerics) {
+    return {numerics.window, numerics.range, numerics.operand_bits, numerics.exact_sums ? 0 : 2};
+  }
+  // How many steps a result may have.
+  [[nodiscard]] double room_in(Type output) const { return format_of(output).max_count() * power_of_two(-spare_bits); }
   bool operator==(const Sizing&) const = default;
 };
 

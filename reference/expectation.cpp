@@ -148,7 +148,7 @@ class Judge {
                                         : most_gain < 0x1p127 && least_gain > 0x1p-126;
     const bool safe = scales_in_range && !a.may_overflow && !b.may_overflow;
 
-    if (safe && peak <= range_max_ && fits_window(a, b, sums, c, bias)) {
+    if (numerics_.exact_sums && safe && peak <= range_max_ && fits_window(a, b, sums, c, bias)) {
       return rounded(
           {.value = value, .low = value, .high = value, .proven = true, .aims_exact = false, .may_be_nan = false});
     }
@@ -171,10 +171,19 @@ class Judge {
                     .high = value + bound,
                     .proven = false,
                     .aims_exact = aims_exact,
-                    .may_be_nan = false});
+                    .may_be_nan = false,
+                    .slack = numerics_.exact_sums ? 0 : under_half_a_term(a, b, beta_c, bias)});
   }
 
  private:
+  [[nodiscard]] float under_half_a_term(const Line& a, const Line& b, double beta_c, double bias) const {
+    double step = a.step * a.scale_step * b.step * b.scale_step * alpha_step_;
+    for (const double addend : {beta_c, bias}) {
+      if (addend != 0) step = std::min(step, lowest_bit(addend));
+    }
+    return std::isfinite(step) ? std::nextafter(static_cast<float>(step * lowest_bit(d_scale_) / 2), 0.0F) : 0;
+  }
+
   static double at_least_one(double x) { return std::max(x, 1.0); }
   static double at_most_one(double x) { return std::min(x, 1.0); }
 

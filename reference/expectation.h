@@ -16,6 +16,7 @@ struct Expected {
   bool proven;      // Every partial sum, in any order, is exact: only the last rounding is free.
   bool aims_exact;  // Not proven, yet exact in d_type: any other result calls for slices of K.
   bool may_be_nan;
+  float slack = 0;  // Where sums are not exact, a result this near the reference counts as equal to it.
 
   [[nodiscard]] bool admits(double result) const {
     return std::isnan(result) ? may_be_nan : low <= result && result <= high;

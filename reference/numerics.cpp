@@ -4,13 +4,15 @@
 
 namespace tilefuzz {
 
-Numerics Numerics::defaults(const Problem& problem) {
+Numerics Numerics::defaults(const Problem& problem, std::string_view arch) {
   Numerics numerics;
   const bool scaled = problem.a_scale.granularity.present() || problem.b_scale.granularity.present() || problem.d_scale;
   if (format_of(problem.a.type).is_integer() && format_of(problem.b.type).is_integer() && problem.d.type == Type::i32 &&
       !scaled) {
     numerics.window = 31;
     numerics.range = Type::i32;
+  } else if (arch.starts_with("gfx11")) {
+    numerics.exact_sums = false;
   }
   return numerics;
 }
@@ -26,6 +28,7 @@ std::vector<std::string> Numerics::liberties(const Problem& problem) const {
   add(format_of(range).max < 0x1p30, fmt::format("range = {}: overflow of a partial sum", format_of(range).name));
   add(operand_bits < std::max(format_of(problem.a.type).precision(), format_of(problem.b.type).precision()),
       fmt::format("operand_bits = {}: operands cut to {} bits", operand_bits, operand_bits));
+  add(!exact_sums, "exact_sums = 0: errors of less than half a term");
   add(folds_scales && scaled, "folds_scales = 1: scales rounded into 16-bit operands");
   add(!rounds_to_nearest && float_output, "rounds_to_nearest = 0: which way the output is rounded");
   add(overflow == Overflow::any && float_output, "overflow = any: what an output beyond its type's range becomes");

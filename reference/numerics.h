@@ -18,13 +18,14 @@ struct Numerics {
   bool folds_scales = true;        // A scale may be multiplied into its operand in 16 bits.
   bool rounds_to_nearest = false;  // Else the output may be either neighbour.
   Overflow overflow = Overflow::any;
+  bool exact_sums = true;  // Sums that fit the window are exact. On gfx11 they are not, once a term is negative.
   bool flushes_subnormals = true;
   bool reads_unused_c = true;  // C may be read when beta is 0. If not, it is filled with NaN.
   bool needs_zeroed_output = false;
   bool needs_zeroed_workspace = false;
 
   // Integer operands summed into i32, with no scale, are exact. Anything else may pass through bf16 and f16.
-  static Numerics defaults(const Problem& problem);
+  static Numerics defaults(const Problem& problem, std::string_view arch = {});
 
   // Each liberty that the kernel is given, with what it leaves unchecked.
   [[nodiscard]] std::vector<std::string> liberties(const Problem& problem) const;

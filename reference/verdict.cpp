@@ -11,7 +11,7 @@ Verdict judge(std::span<const Expected> expected, std::span<const double> seen) 
       ++verdict.wrong;
       if (verdict.examples.size() < kExamples) verdict.examples.push_back({static_cast<int64_t>(i), seen[i], e});
     } else if (e.aims_exact) {
-      ++(seen[i] == e.value ? verdict.checked : verdict.suspect);
+      ++(std::abs(seen[i] - e.value) <= e.slack ? verdict.checked : verdict.suspect);
     } else {
       ++(e.low != e.high && e.admits(0) ? verdict.unchecked : verdict.checked);
     }

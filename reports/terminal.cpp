@@ -73,10 +73,31 @@ std::string render_reasons(std::string_view label, const Json& reasons) {
   return field(label, text);
 }
 
+bool is_compile_only(const Json& target) { return target["execution"] == "none"; }
+
+std::string render_code(const Json& target) {
+  const Json& code = target["code"];
+  std::string text;
+  if (code["instruction_found"] != 0 || is_compile_only(target)) {
+    text += field("code", fmt::format("{} of {} hold the instruction that they claim", code["instruction_found"].dump(),
+                                      counted(target["configs"], "build key")));
+  }
+  if (code["use_scratch"] != 0) {
+    text += field("scratch", fmt::format("in {}; at most {} bytes a lane, in\n{}",
+                                         counted(code["use_scratch"], "build key"), code["most_scratch_bytes"].dump(),
+                                         wrapped(split(plain(code["most_scratch_in"]), ' '), " ")));
+  } else if (is_compile_only(target)) {
+    text += field("scratch", "none");
+  }
+  return text;
+}
+
 std::string render_target(const Json& target, bool with_coverage) {
   const auto cases = target["cases"].get<int64_t>();
   std::string text = fmt::format("{}: {} judged over {}", render_subject(target), counted(cases, "case"),
                                  counted(target["configs"], "build key"));
+  if (is_compile_only(target))
+    text = fmt::format("{}: {}", render_subject(target), counted(target["configs"], "build key"));
   if (with_coverage && cases > 0)
     text += fmt::format(", {:.0f} a second", static_cast<double>(cases) / std::max(target.value("seconds", 0.0), 0.01));
   if (target["failed"] != 0) text += fmt::format("; {} failed", target["failed"].dump());
@@ -91,6 +112,7 @@ std::string render_target(const Json& target, bool with_coverage) {
         field("reached", fmt::format("{} of {} relations; the median shape was {} x {} x {}", reached,
                                      target["relations"].size(), shape[0].dump(), shape[1].dump(), shape[2].dump()));
   }
+  if (with_coverage) text += render_code(target);
   if (target["outputs"]["unchecked"] != 0) {
     text += field("outputs", fmt::format("{} checked; {} not, where the error bound admits zero",
                                          target["outputs"]["checked"].dump(), target["outputs"]["unchecked"].dump()));
@@ -105,6 +127,8 @@ std::string render_target(const Json& target, bool with_coverage) {
 }  // namespace
 
 std::string render_subject(const Json& target) {
+  if (is_compile_only(target))
+    return fmt::format("{} for {} (compiled, not run)", plain(target["target"]), plain(target["arch"]));
   const std::string where = target["execution"] == "emulated"
                                 ? "emulated"
                                 : fmt::format("hardware: {}, {}", plain(target["model"]), plain(target["arch"]));
@@ -132,7 +156,8 @@ std::string render_finding(const Json& finding, const Json& c, const std::string
   const std::string result =
       detail.starts_with(plain(finding["reason"])) ? detail : plain(finding["reason"]) + "\n" + detail;
   return fmt::format("FINDING: {}\n", plain(finding["title"])) +
-         field("seen", fmt::format("on {} ({}), after {:.1f} s", plain(finding["arch"]), plain(finding["execution"]),
+         field("seen", fmt::format("on {} ({}), after {:.1f} s", plain(finding["arch"]),
+                                   is_compile_only(finding) ? "compiled, not run" : plain(finding["execution"]),
                                    finding["found_after_seconds"].get<double>())) +
          field("config", wrapped(config, " ")) + field("problem", render_problem(c["problem"])) +
          field("seeded", join_words(faults)) + field("result", result) +
@@ -146,6 +171,7 @@ std::string render_summary(const Json& summary) {
   text +=
       fmt::format("{} in {} and {:.1f} s", findings.empty() ? "No findings" : counted(std::ssize(findings), "finding"),
                   counted(summary["cases"], "case"), summary["seconds"].get<double>());
+  if (summary.value("compile_only", false)) text += ", since --compile-only runs no kernel";
   if (summary.contains("seed")) text += fmt::format(", with --seed {}", summary["seed"].dump());
   text += findings.empty() ? ".\n" : ":\n";
   for (const Json& finding : findings) text += fmt::format("  {}\n", plain(finding["title"]));

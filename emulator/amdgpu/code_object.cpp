@@ -1,32 +1,11 @@
 #include "emulator/amdgpu/code_object.h"
 
-#include <elf.h>
-
 #include <nlohmann/json.hpp>
 
-#include "emulator/amdgpu/byte_reader.h"
+#include "emulator/elf_file.h"
 
 namespace tilefuzz::emu {
 namespace {
-
-struct Section {
-  uint64_t address = 0;
-  std::string_view bytes;
-};
-
-std::map<std::string_view, Section> read_sections(const ByteReader& file, const Elf64_Ehdr& header) {
-  const auto section = [&](uint64_t i) {
-    return file.from(header.e_shoff).from(i * sizeof(Elf64_Shdr)).read<Elf64_Shdr>();
-  };
-  const ByteReader names = file.from(section(header.e_shstrndx).sh_offset);
-  std::map<std::string_view, Section> sections;
-  for (uint64_t i = 0; i < header.e_shnum; ++i) {
-    const Elf64_Shdr s = section(i);
-    if (s.sh_type == SHT_NOBITS) continue;
-    sections[names.from(s.sh_name).text()] = {.address = s.sh_addr, .bytes = file.from(s.sh_offset).bytes(s.sh_size)};
-  }
-  return sections;
-}
 
 std::string load_segments(const ByteReader& file, const Elf64_Ehdr& header) {
   constexpr uint64_t kLargest = uint64_t{1} << 28;
@@ -69,25 +48,24 @@ uint64_t find_symbol(ByteReader symbols, const ByteReader& names, const std::str
 CodeObject::CodeObject(std::string_view file) {
   constexpr uint16_t kAmdgpu = 224;
   const ByteReader bytes(file);
-  if (!file.starts_with(ELFMAG)) throw DamagedCode("the code object is not an ELF file");
-  const auto header = bytes.from(0).read<Elf64_Ehdr>();
+  const ElfFile elf(file);
+  const Elf64_Ehdr& header = elf.header();
   if (header.e_machine != kAmdgpu) throw DamagedCode("the ELF file is not for an AMD GPU");
 
-  std::map<std::string_view, Section> sections = read_sections(bytes, header);
   image = load_segments(bytes, header);
-  text_address = sections[".text"].address;
-  text_size = sections[".text"].bytes.size();
+  text_address = elf.section(".text").address;
+  text_size = elf.section(".text").bytes.size();
   ByteReader(image).from(text_address).bytes(text_size);
-  lines = LineTable(sections[".debug_line"].bytes, sections[".debug_line_str"].bytes);
+  lines = LineTable(elf.section(".debug_line").bytes, elf.section(".debug_line_str").bytes);
 
   try {
-    const nlohmann::json metadata = read_metadata(ByteReader(sections[".note"].bytes));
+    const nlohmann::json metadata = read_metadata(ByteReader(elf.section(".note").bytes));
     const auto target = metadata.at("amdhsa.target").get<std::string>();  // amdgcn-amd-amdhsa--gfx942:xnack-
     const std::string processor = target.substr(0, target.find(':'));
     arch = processor.substr(processor.rfind("--") + 2);
     for (const nlohmann::json& entry : metadata.at("amdhsa.kernels")) {
-      const uint64_t address = find_symbol(ByteReader(sections[".dynsym"].bytes), ByteReader(sections[".dynstr"].bytes),
-                                           entry.at(".symbol"));
+      const uint64_t address = find_symbol(ByteReader(elf.section(".dynsym").bytes),
+                                           ByteReader(elf.section(".dynstr").bytes), entry.at(".symbol"));
       Kernel& kernel = kernels[entry.at(".name")];
       kernel.descriptor = ByteReader(image).from(address).read<KernelDescriptor>();
       kernel.entry = address + kernel.descriptor.entry_offset;

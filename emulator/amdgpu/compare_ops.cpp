@@ -7,10 +7,13 @@ namespace {
 // How two values stand. An opcode is the set of outcomes for which it holds.
 enum Outcome : u8 { kLess = 1, kEqual = 2, kGreater = 4, kUnordered = 8 };
 
+// RDNA's v_cmpx writes EXEC alone, and names no result.
+int first_source(const Instruction& in) { return in.operand_count - 2; }
+
 void write_mask(Wave& wave, const Instruction& in, u64 mask, bool to_exec) {
   mask &= wave.exec();
-  wave.set_scalar(in.operands[0], mask);
-  if (to_exec) wave.set_pair(kExec, mask);
+  if (first_source(in) > 0) wave.set_mask(in.operands[0].index, mask);
+  if (to_exec) wave.set_mask(kExec, mask);
 }
 
 u64 to_mask(const Lanes<u32>& flags) {
@@ -25,8 +28,8 @@ u64 to_mask(const Lanes<u32>& flags) {
 
 template <class T>
 u64 compare_lanes(const Wave& wave, const Instruction& in, u32 outcomes) {
-  const Lanes<T> a = read_source<T>(wave, in, 0);
-  const Lanes<T> b = read_source<T>(wave, in, 1);
+  const Lanes<T> a = read_source<T>(wave, in, 0, first_source(in));
+  const Lanes<T> b = read_source<T>(wave, in, 1, first_source(in));
   Lanes<u32> flags;
   for (int i = 0; i < kLanes; ++i) {
     const u32 ordered = (a[i] < b[i] ? kLess : 0) | (a[i] == b[i] ? kEqual : 0) | (a[i] > b[i] ? kGreater : 0);
@@ -37,7 +40,8 @@ u64 compare_lanes(const Wave& wave, const Instruction& in, u32 outcomes) {
 
 template <class T, u32 kOutcomes>
 void add_compare(OpcodeTable& table, const std::string& name) {
-  constexpr u16 kModifiers = (kIsFloat<T> ? kSignModifiers : 0) | (sizeof(T) < 8 ? kSdwa : 0);
+  constexpr u16 kModifiers =
+      (kIsFloat<T> ? kSignModifiers : 0) | (sizeof(T) < 8 ? kSdwa : 0) | (sizeof(T) == 2 ? kOpSel : 0);
   table.add("v_cmp_" + name, {[](Wave& wave, const Instruction& in) {
                                 write_mask(wave, in, compare_lanes<T>(wave, in, kOutcomes), false);
                               },
@@ -49,12 +53,12 @@ void add_compare(OpcodeTable& table, const std::string& name) {
 }
 
 // Bit i of the second source asks for class i: signalling and quiet NaN, then from -infinity up to +infinity.
-template <class T, int kMantissaBits>
+template <class T, int kMantissaBits, bool kToExec>
 void classify(Wave& wave, const Instruction& in) {
   constexpr int kSignBit = 8 * sizeof(T) - 1;
   constexpr u32 kTopExponent = (1U << (kSignBit - kMantissaBits)) - 1;
-  const Lanes<T> values = read_source<T>(wave, in, 0);
-  const Lanes<u32> wanted = read_source<u32>(wave, in, 1);
+  const Lanes<T> values = read_source<T>(wave, in, 0, first_source(in));
+  const Lanes<u32> wanted = read_source<u32>(wave, in, 1, first_source(in));
   Lanes<u32> flags;
   for (int i = 0; i < kLanes; ++i) {
     const u32 bits = to_bits(values[i]);
@@ -66,7 +70,7 @@ void classify(Wave& wave, const Instruction& in) {
     if (exponent == kTopExponent && mantissa != 0) kind = mantissa >> (kMantissaBits - 1);
     flags[i] = wanted[i] >> kind & 1;
   }
-  write_mask(wave, in, to_mask(flags), false);
+  write_mask(wave, in, to_mask(flags), kToExec);
 }
 
 template <class T>
@@ -100,8 +104,10 @@ void add_compare_ops(OpcodeTable& table) {
   add_compares<u64>(table, "u64");
   add_compares<f16>(table, "f16");
   add_compares<float>(table, "f32");
-  table.add("v_cmp_class_f32", {classify<float, 23>, kSignModifiers});
-  table.add("v_cmp_class_f16", {classify<f16, 10>, kSignModifiers | kSdwa});
+  table.add("v_cmp_class_f32", {classify<float, 23, false>, kSignModifiers});
+  table.add("v_cmpx_class_f32", {classify<float, 23, true>, kSignModifiers});
+  table.add("v_cmp_class_f16", {classify<f16, 10, false>, kSignModifiers | kSdwa | kOpSel});
+  table.add("v_cmpx_class_f16", {classify<f16, 10, true>, kSignModifiers | kSdwa | kOpSel});
 }
 
 }  // namespace tilefuzz::emu

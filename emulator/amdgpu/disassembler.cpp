@@ -17,7 +17,7 @@ namespace {
 struct Llvm {
   std::string file;
   std::array<unsigned, 3> version{};
-  void* (*create)(const char*, const char*, void*, int, void*, void*) = nullptr;
+  void* (*create)(const char*, const char*, const char*, void*, int, void*, void*) = nullptr;
   size_t (*decode)(void*, const char*, uint64_t, uint64_t, char*, size_t) = nullptr;
   void (*dispose)(void*) = nullptr;
 };
@@ -44,7 +44,7 @@ Llvm find_llvm() {
     Llvm llvm{.file = name};
     void (*get_version)(unsigned*, unsigned*, unsigned*) = nullptr;
     std::array<void (*)(), 3> initialisers{};
-    if (!bind(get_version, "LLVMGetVersion") || !bind(llvm.create, "LLVMCreateDisasmCPU") ||
+    if (!bind(get_version, "LLVMGetVersion") || !bind(llvm.create, "LLVMCreateDisasmCPUFeatures") ||
         !bind(llvm.decode, "LLVMDisasmInstruction") || !bind(llvm.dispose, "LLVMDisasmDispose") ||
         !bind(initialisers[0], "LLVMInitializeAMDGPUTargetInfo") ||
         !bind(initialisers[1], "LLVMInitializeAMDGPUTargetMC") ||
@@ -74,7 +74,9 @@ Disassembler::Disassembler(const std::string& arch) {
   if (arch == "gfx950" && llvm().version[0] < 20) {
     throw Stop(Stop::Reason::unsupported, version() + " does not know gfx950: install clang 20 or later");
   }
-  context_ = llvm().create("amdgcn-amd-amdhsa", arch.c_str(), nullptr, 0, nullptr, nullptr);
+  // Without this, the high half of v0 would read as v128.
+  const char* features = arch.starts_with("gfx11") || arch.starts_with("gfx12") ? "+real-true16" : "";
+  context_ = llvm().create("amdgcn-amd-amdhsa", arch.c_str(), features, nullptr, 0, nullptr, nullptr);
   if (context_ == nullptr) throw Stop(Stop::Reason::unsupported, version() + " cannot decode " + arch);
 }
 

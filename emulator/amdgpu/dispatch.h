@@ -1,4 +1,4 @@
-// Starts a kernel's waves as the command processor would, and steps them.
+// Starts a kernel's waves as the command processor would.
 #pragma once
 
 #include "emulator/amdgpu/program.h"

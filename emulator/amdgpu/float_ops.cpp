@@ -1,30 +1,10 @@
 // The vector ALU's floating-point opcodes and conversions (CDNA3 ISA, 12.7, 12.8 and 12.11).
 // They round to nearest and keep subnormals, as compilers set the mode. Approximate opcodes are computed closely.
+#include "emulator/amdgpu/floats.h"
 #include "emulator/amdgpu/fp8.h"
-#include "emulator/amdgpu/valu.h"
 
 namespace tilefuzz::emu {
 namespace {
-
-template <class T>
-T to_integer(double x) {
-  return std::isnan(x) ? 0 : saturate<T>(std::trunc(x));
-}
-
-// The product of two halves is exact in a double, and the sum's first rounding is too fine to move the second.
-f16 fused_half(f16 a, f16 b, f16 c) { return static_cast<f16>(static_cast<double>(a) * b + c); }
-
-u32 pack(f16 low, f16 high) { return to_bits(low) | u32{to_bits(high)} << 16; }
-
-f16 half_toward_zero(float x) {
-  if (!std::isfinite(x)) return static_cast<f16>(x);
-  const double size = std::min(round_to(format_of(Type::f16), std::abs(x), Rounding::down), format_of(Type::f16).max);
-  return static_cast<f16>(std::copysign(size, x));
-}
-
-// Unlike fmin and fmax, the ISA orders the zeros.
-float minimum(float a, float b) { return a == b ? from_bits<float>(to_bits(a) | to_bits(b)) : std::fmin(a, b); }
-float maximum(float a, float b) { return a == b ? from_bits<float>(to_bits(a) & to_bits(b)) : std::fmax(a, b); }
 
 float median(float a, float b, float c) {
   if (std::isnan(a) || std::isnan(b) || std::isnan(c)) return minimum(minimum(a, b), c);
@@ -42,6 +22,8 @@ void add_arithmetic(OpcodeTable& t, const std::string& type) {
   valu_op_sel(t, "v_min3_" + type, [](T a, T b, T c) { return static_cast<T>(minimum(minimum(a, b), c)); });
   valu_op_sel(t, "v_max3_" + type, [](T a, T b, T c) { return static_cast<T>(maximum(maximum(a, b), c)); });
   valu_op_sel(t, "v_med3_" + type, [](T a, T b, T c) { return static_cast<T>(median(a, b, c)); });
+  valu(t, "v_minmax_" + type, [](T a, T b, T c) { return static_cast<T>(maximum(minimum(a, b), c)); });
+  valu(t, "v_maxmin_" + type, [](T a, T b, T c) { return static_cast<T>(minimum(maximum(a, b), c)); });
   valu(t, "v_trunc_" + type, [](T a) { return static_cast<T>(std::trunc(float{a})); });
   valu(t, "v_floor_" + type, [](T a) { return static_cast<T>(std::floor(float{a})); });
   valu(t, "v_ceil_" + type, [](T a) { return static_cast<T>(std::ceil(float{a})); });
@@ -83,7 +65,7 @@ void add_conversions(OpcodeTable& t) {
 void add_division(OpcodeTable& t) {
   t.add("v_div_scale_f32", {[](Wave& wave, const Instruction& in) {
                               write_destination(wave, in, read_source<float>(wave, in, 0, 2));
-                              wave.set_scalar(in.operands[1], u64{0});
+                              wave.set_mask(in.operands[1].index, 0);
                             },
                             kSignModifiers});
   valu(t, "v_div_fmas_f32", [](float a, float b, float c) { return std::fma(a, b, c); });
@@ -114,7 +96,7 @@ void add_8_bit_conversions(OpcodeTable& t, const std::string& name) {
     return static_cast<float>(kValue(code) * scale_of(scale));
   };
   valu(t, "v_cvt_f32_" + name, [](u32 a) { return kValue(a); });
-  valu(t, "v_cvt_pk_f32_" + name, [](u32 a) { return to_bits(kValue(a)) | u64{to_bits(kValue(a >> 8))} << 32; }, kSdwa);
+  valu(t, "v_cvt_pk_f32_" + name, [](u16 a) { return to_bits(kValue(a)) | u64{to_bits(kValue(a >> 8))} << 32; }, kSdwa);
   valu_op_sel(t, "v_cvt_pk_" + name + "_f32", [](float a, float b) {
     return static_cast<u16>(encode(format_of(kType), a) | encode(format_of(kType), b) << 8);
   });
@@ -144,7 +126,13 @@ void add_float_ops(OpcodeTable& table) {
   constexpr auto kFused = [](float a, float b, float c) { return std::fma(a, b, c); };
   for (const std::string name : {"v_fma_f32", "v_fmaak_f32", "v_fmamk_f32"}) valu(table, name, kFused);
   valu_accumulate(table, "v_fmac_f32", kFused);
-  valu_op_sel(table, "v_fma_f16", [](f16 a, f16 b, f16 c) { return fused_half(a, b, c); });
+  constexpr auto kFusedHalf = [](f16 a, f16 b, f16 c) { return fused_half(a, b, c); };
+  for (const std::string name : {"v_fma_f16", "v_fmaak_f16", "v_fmamk_f16"}) valu_op_sel(table, name, kFusedHalf);
+  valu_accumulate(table, "v_fmac_f16", kFusedHalf);
+  valu_accumulate(table, "v_dot2c_f32_f16", [](u32 a, u32 b, float c) {
+    return static_cast<float>(double{from_bits<f16>(a)} * from_bits<f16>(b) +
+                              double{from_bits<f16>(a >> 16)} * from_bits<f16>(b >> 16) + c);
+  });
   valu(table, "v_rcp_iflag_f32", [](float a) { return 1 / a; });
   valu(table, "v_ldexp_f32", [](float a, i32 b) { return std::ldexp(a, b); });
 

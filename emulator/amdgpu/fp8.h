@@ -1,4 +1,4 @@
-// fp8 and bf8 are the FNUZ formats on gfx942, and OCP's on gfx950.
+// fp8 and bf8 are the FNUZ formats on gfx942, and OCP's elsewhere.
 #pragma once
 
 #include <array>

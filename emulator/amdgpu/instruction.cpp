@@ -5,8 +5,10 @@
 #include <charconv>
 #include <cstdlib>
 #include <optional>
+#include <span>
 #include <unordered_map>
 
+#include "emulator/amdgpu/effects.h"
 #include "emulator/amdgpu/opcodes.h"
 #include "emulator/stop.h"
 
@@ -51,6 +53,7 @@ const Operand* named_operand(std::string_view name) {
   const auto constant = [](int64_t value) { return Operand{.kind = Kind::integer, .bits = value}; };
   static const std::unordered_map<std::string_view, Operand> kNames{
       {"off", {}},
+      {"null", {.index = kScalarRegisters}},  // Reads as zero, and is written to a spare place.
       {"vcc", scalar(kVcc, 2)},
       {"vcc_lo", scalar(kVcc, 1)},
       {"vcc_hi", scalar(kVcc + 1, 1)},
@@ -98,6 +101,8 @@ std::optional<Operand> parse_operand(std::string_view text) {
   const bool sign_extend = strip(text, "sext(", ")");
   const bool negate = strip(text, "-") || strip(text, "neg(", ")");
   const bool absolute = strip(text, "|", "|");
+  const bool high_half = strip(text, "", ".h");
+  strip(text, "", ".l");
   operand = {};
   if (const Operand* named = named_operand(text)) {
     operand = *named;
@@ -105,10 +110,12 @@ std::optional<Operand> parse_operand(std::string_view text) {
              !(text.starts_with('v') && parse_registers(text.substr(1), Kind::vector, 0, kFirstAgpr, operand)) &&
              !(text.starts_with('a') &&
                parse_registers(text.substr(1), Kind::vector, kFirstAgpr, kFirstAgpr, operand)) &&
+             !(text.starts_with("ttmp") && parse_registers(text.substr(4), Kind::scalar, kTtmp, 16, operand)) &&
              !(text.starts_with('s') && parse_registers(text.substr(1), Kind::scalar, 0, kVcc, operand))) {
     return std::nullopt;
   }
   operand.sign_extend = sign_extend;
+  operand.high_half = high_half;
   operand.negate = negate;
   operand.absolute = absolute;
   return operand;
@@ -119,9 +126,11 @@ std::optional<int64_t> parse_value(std::string_view text, int width) {
   if (text.empty()) return 0;
   if (strip(text, "[", "]")) {
     int64_t bits = 0;
-    for (size_t i = 0; i < std::min<size_t>(text.size(), 8); i += 2) bits |= (text[i] & 3) << (i / 2 * width);
+    for (size_t i = 0; i < std::min<size_t>(text.size(), 16); i += 2) bits |= (text[i] & 7) << (i / 2 * width);
     return bits;
   }
+  if (strip(text, "TH_")) return static_cast<int>(text.find("RETURN") != std::string_view::npos);
+  if (strip(text, "SCOPE_")) return static_cast<int>(text == "DEV" || text == "SYS");
   static const std::unordered_map<std::string_view, int64_t> kWords{
       // A field is its shift and, in the next byte, its width.
       {"BYTE_0", 0x0800}, {"BYTE_1", 0x0808}, {"BYTE_2", 0x0810}, {"BYTE_3", 0x0818}, {"WORD_0", 0x1000},
@@ -169,6 +178,11 @@ bool parse_modifier(std::string_view text, Instruction& in) {
       {"row_half_mirror", kDppControl<Dpp::Kind::row_half_mirror>},
       {"row_bcast", kDppControl<Dpp::Kind::row_bcast>},
       {"row_newbcast", kDppControl<Dpp::Kind::row_newbcast>},
+      {"row_share", kDppControl<Dpp::Kind::row_newbcast>},
+      {"row_xmask", kDppControl<Dpp::Kind::row_xmask>},
+      {"dpp8", kDppControl<Dpp::Kind::dpp8>},
+      {"fi", {kDpp, [](Instruction& in, int) { in.dpp.fetches_inactive = true; }}},
+      {"byte_sel", {kSdwa, [](Instruction& in, int value) { in.source_field[0] = to_field(0x0800 + 8 * value); }}},
       {"row_mask", {kDpp, [](Instruction& in, int value) { in.dpp.row_mask = value; }}},
       {"bank_mask", {kDpp, [](Instruction& in, int value) { in.dpp.bank_mask = value; }}},
       {"bound_ctrl", {kDpp, [](Instruction& in, int) { in.dpp.zero_invalid = true; }}},
@@ -176,8 +190,12 @@ bool parse_modifier(std::string_view text, Instruction& in) {
       {"offset0", {kOffsets, [](Instruction& in, int value) { in.offsets[0] = value; }}},
       {"offset1", {kOffsets, [](Instruction& in, int value) { in.offsets[1] = value; }}},
       {"sc0", {kCachePolicy, [](Instruction& in, int) { in.returns = true; }}},
-      {"glc", {kCachePolicy, [](Instruction& in, int) { in.returns = true; }}},
-      {"sc1", {kCachePolicy, kNothing}},
+      {"glc", {kCachePolicy, [](Instruction& in, int) { in.returns = in.is_coherent = true; }}},
+      {"sc1", {kCachePolicy, [](Instruction& in, int) { in.is_coherent = true; }}},
+      {"th", {kCachePolicy, [](Instruction& in, int value) { in.returns = value != 0; }}},
+      {"scope", {kCachePolicy, [](Instruction& in, int value) { in.is_coherent = value != 0; }}},
+      {"slc", {kCachePolicy, kNothing}},
+      {"dlc", {kCachePolicy, kNothing}},
       {"nt", {kCachePolicy, kNothing}},
       {"offen", {kBufferMode, [](Instruction& in, int) { in.offen = true; }}},
       {"idxen", {kBufferMode, [](Instruction& in, int) { in.idxen = true; }}},
@@ -190,12 +208,23 @@ bool parse_modifier(std::string_view text, Instruction& in) {
   const std::string_view name = text.substr(0, colon);
   const auto found = kModifiers.find(name);
   if (found == kModifiers.end()) return false;
+  const int width = name == "quad_perm" ? 2 : (name == "dpp8" ? 3 : 1);
   const std::optional<int64_t> value =
-      parse_value(colon == std::string_view::npos ? "" : text.substr(colon + 1), name == "quad_perm" ? 2 : 1);
+      parse_value(colon == std::string_view::npos ? "" : text.substr(colon + 1), width);
   if (!value) return false;
   in.modifiers |= found->second.group;
   found->second.apply(in, static_cast<int>(*value));
   return true;
+}
+
+// The counts of s_waitcnt, as "vmcnt(2)". Those that it leaves out are not waited for.
+bool parse_count(std::string_view text, Instruction& in) {
+  if (in.opcode() != "s_waitcnt") return false;
+  if (in.operand_count == 0) in.operands[0].bits = in.operands[1].bits = INT32_MAX;
+  in.operand_count = 2;
+  if (strip(text, "expcnt(", ")")) return true;
+  Operand& count = in.operands[text.starts_with("vmcnt") ? 0 : 1];
+  return (strip(text, "vmcnt(", ")") || strip(text, "lgkmcnt(", ")")) && parse_constant(text, count);
 }
 
 // Reads the words after the opcode. Returns the first that it does not know.
@@ -206,7 +235,7 @@ std::string_view parse_words(Instruction& in) {
     space = rest.find(' ');
     std::string_view word = rest.substr(0, space);
     strip(word, "", ",");
-    if (word.empty()) continue;
+    if (word.empty() || parse_count(word, in)) continue;
     if (const std::optional<Operand> operand = parse_operand(word)) {
       if (in.operand_count == in.operands.size()) return word;
       in.operands[in.operand_count++] = *operand;
@@ -235,7 +264,7 @@ std::string_view parse_words(Instruction& in) {
 
 std::string_view Instruction::opcode() const {
   std::string_view name = std::string_view(text).substr(0, text.find(' '));
-  for (const std::string_view suffix : {"_e32", "_e64", "_sdwa", "_dpp"}) strip(name, "", suffix);
+  for (const std::string_view suffix : {"_sdwa", "_dpp", "_e32", "_e64"}) strip(name, "", suffix);
   return name;
 }
 
@@ -251,7 +280,30 @@ Instruction parse_instruction(std::string text, Arch arch) {
     const bool understood = parse_words(in).empty() && !in.has(static_cast<uint16_t>(~opcode->modifiers));
     in.execute = understood ? opcode->execute : lack_form;
   }
+  in.effects = effects_of(in, arch);
   return in;
+}
+
+// Both halves read their operands before either writes. Where the second needs what the first overwrites, it is
+// given a copy, in a register that RDNA does not have.
+std::vector<Instruction> parse_line(const std::string& text, Arch arch) {
+  constexpr std::string_view kSeparator = " :: ";
+  const size_t separator = text.find(kSeparator);
+  if (separator == std::string::npos) return {parse_instruction(text, arch)};
+
+  std::vector<Instruction> steps;
+  for (const std::string& half : {text.substr(0, separator), text.substr(separator + kSeparator.size())}) {
+    steps.push_back(parse_instruction(half.starts_with("v_dual_cndmask") ? half + ", vcc_lo" : half, arch));
+  }
+  const int overwritten = steps[0].operands[0].index;
+  bool needs_copy = false;
+  for (Operand& source : std::span(steps[1].operands).subspan(1)) {
+    if (source.kind != Kind::vector || source.index != overwritten) continue;
+    source.index = kFirstAgpr;
+    needs_copy = true;
+  }
+  if (needs_copy) steps.insert(steps.begin(), parse_instruction("v_mov_b32 a0, v" + std::to_string(overwritten), arch));
+  return steps;
 }
 
 }  // namespace tilefuzz::emu

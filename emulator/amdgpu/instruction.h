@@ -2,16 +2,19 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "emulator/amdgpu/arch.h"
 
 namespace tilefuzz::emu {
 
-enum class Arch : uint8_t { gfx942, gfx950 };
-
 // Places in the scalar register file, as the ISA numbers them.
 constexpr int kVcc = 106;
+constexpr int kTtmp = 108;
 constexpr int kM0 = 124;
 constexpr int kExec = 126;
 constexpr int kScalarRegisters = 128;
@@ -29,6 +32,7 @@ struct Operand {
   bool negate = false;
   bool absolute = false;
   bool sign_extend = false;
+  bool high_half = false;  // v0.h
   uint16_t index = 0;
   uint16_t count = 0;
   int64_t bits = 0;  // Of a real, as a double.
@@ -70,13 +74,37 @@ struct Dpp {
     row_mirror,
     row_half_mirror,
     row_bcast,
-    row_newbcast
+    row_newbcast,
+    row_xmask,
+    dpp8
   };
   Kind kind = Kind::quad_perm;
-  uint8_t amount = 0;
+  uint32_t amount = 0;
   uint8_t row_mask = 0xf;
   uint8_t bank_mask = 0xf;
   bool zero_invalid = false;  // bound_ctrl
+  bool fetches_inactive = false;
+};
+
+// A bit for each vector register, and then for each scalar one.
+using RegisterSet = std::bitset<kVectorRegisters + kScalarRegisters>;
+
+// The kinds of memory instruction that a wave waits for apart.
+enum class Counter : uint8_t { vector_memory, lds, scalar_memory, none };
+
+// What the checks need to know of an instruction.
+struct Effects {
+  RegisterSet registers;  // All that it names.
+  Counter counter = Counter::none;
+  bool loads_register = false;  // Its first operand, once the counter says so.
+  bool loads_half = false;      // A d16 load that keeps the other half.
+  bool loads_lds = false;
+  bool reaches_lds = false;
+  bool is_memory = false;
+  bool is_atomic = false;  // Or coherent across the device, as relaxed atomic loads and stores are.
+  bool crosses_lanes = false;
+  bool sees_other_workgroups = false;
+  bool sees_other_waves = false;
 };
 
 struct Wave;
@@ -104,9 +132,11 @@ struct Instruction {
   std::array<uint8_t, 2> matrix_formats{};
   bool offen = false;
   bool idxen = false;
-  bool returns = false;  // sc0 or glc, on an atomic.
+  bool returns = false;      // sc0 or glc, on an atomic.
+  bool is_coherent = false;  // Its cache policy reaches the whole device.
   std::array<int32_t, 2> offsets{};
 
+  Effects effects;
   uint64_t address = 0;  // In the emulator's address space.
   std::string text;
 
@@ -117,5 +147,8 @@ struct Instruction {
 
 // Never throws: what cannot be run becomes an instruction that stops the emulator, saying why, once it is reached.
 Instruction parse_instruction(std::string text, Arch arch);
+
+// The same, except that a VOPD pair becomes two or three instructions that do its work one after the other.
+std::vector<Instruction> parse_line(const std::string& text, Arch arch);
 
 }  // namespace tilefuzz::emu

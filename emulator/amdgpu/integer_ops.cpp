@@ -23,7 +23,7 @@ void add_or_subtract(OpcodeTable& table, const std::string& name, Function /*fun
         in.has(kClamp) ? map_lanes<decltype(kSaturate)>(wave, in) : map_lanes<decltype(kWrap)>(wave, in);
     write_destination(wave, in, result, std::is_same_v<T, i16> ? OtherHalf::kept : OtherHalf::zeroed, 2);
   };
-  table.add(name, {execute, kClamp | (std::is_signed_v<T> ? kOpSel : kSdwa | kDpp)});
+  table.add(name, {execute, static_cast<u16>(kClamp | kSdwa | kDpp | (sizeof(T) == 2 ? kOpSel : 0))});
 }
 
 // d, carry out = function(s0, s1, carry in). The carry in is the fifth operand, where there is one.
@@ -32,7 +32,7 @@ void with_carry(OpcodeTable& table, const std::string& name, Function /*function
   const Handler execute = [](Wave& wave, const Instruction& in) {
     const Lanes<u32> a = read_source<u32>(wave, in, 0, 2);
     const Lanes<u32> b = read_source<u32>(wave, in, 1, 2);
-    const u64 carry_in = in.operand_count == 5 ? wave.scalar<u64>(in.operands[4]) : 0;
+    const u64 carry_in = in.operand_count == 5 ? wave.mask(in.operands[4]) : 0;
     Lanes<u32> result;
     u64 carry_out = 0;
     for (int i = 0; i < kLanes; ++i) {
@@ -41,7 +41,7 @@ void with_carry(OpcodeTable& table, const std::string& name, Function /*function
       carry_out |= (wide >> 32 & 1) << i;
     }
     write_destination(wave, in, result);
-    wave.set_scalar(in.operands[1], carry_out & wave.exec());
+    wave.set_mask(in.operands[1].index, carry_out & wave.exec());
   };
   table.add(name, {execute, kSdwa});
 }
@@ -62,7 +62,7 @@ void multiply_add_wide(Wave& wave, const Instruction& in) {
     carry_out |= (std::is_signed_v<Wide> ? carry ^ (x ^ y) >> 63 : carry) << i;
   }
   write_destination(wave, in, result);
-  wave.set_scalar(in.operands[1], carry_out & wave.exec());
+  wave.set_mask(in.operands[1].index, carry_out & wave.exec());
 }
 
 template <class T>
@@ -80,8 +80,15 @@ void truth_table(Wave& wave, const Instruction& in) {
 
 void select(Wave& wave, const Instruction& in) {
   Lanes<u32> result = read_source<u32>(wave, in, 0);
-  write_lanes(result, read_source<u32>(wave, in, 1), wave.scalar<u64>(in.operands[3]));
+  write_lanes(result, read_source<u32>(wave, in, 1), wave.mask(in.operands[3]));
   write_destination(wave, in, result);
+}
+
+void select_halves(Wave& wave, const Instruction& in) {
+  Lanes<f16> result = read_source<f16>(wave, in, 0);
+  const Lanes<f16> chosen = read_source<f16>(wave, in, 1);
+  for_each_lane(wave.mask(in.operands[3]), [&](int i) { result[i] = chosen[i]; });
+  write_destination(wave, in, result, OtherHalf::kept, 3);
 }
 
 u32 permute_bytes(u32 high, u32 low, u32 selectors) {
@@ -103,6 +110,20 @@ u32 dot(u32 a, u32 b, u32 sum) {
     sum += static_cast<u32>(i64{static_cast<Part>(a >> i)} * static_cast<Part>(b >> i));
   }
   return sum;
+}
+
+// neg_lo says which of the two is signed.
+void mixed_sign_dot(Wave& wave, const Instruction& in) {
+  const Lanes<u32> a = read_source<u32>(wave, in, 0);
+  const Lanes<u32> b = read_source<u32>(wave, in, 1);
+  Lanes<u32> result = read_source<u32>(wave, in, 2);
+  const auto byte = [&](u32 x, int side) {
+    return static_cast<i32>(x & 0xff) - static_cast<i32>((in.neg_lo >> side & x >> 7 & 1) << 8);
+  };
+  for (int shift = 0; shift < 32; shift += 8) {
+    for (int i = 0; i < kLanes; ++i) result[i] += byte(a[i] >> shift, 0) * byte(b[i] >> shift, 1);
+  }
+  write_destination(wave, in, result);
 }
 
 void add_sums(OpcodeTable& t) {
@@ -155,6 +176,7 @@ void add_products(OpcodeTable& t) {
   constexpr auto kSignedDot = [](u32 a, u32 b, u32 c) { return dot<i8>(a, b, c); };
   valu(t, "v_dot4_i32_i8", kSignedDot);
   valu_accumulate(t, "v_dot4c_i32_i8", kSignedDot);
+  t.add("v_dot4_i32_iu8", {mixed_sign_dot, kPacked});
   valu(t, "v_dot4_u32_u8", [](u32 a, u32 b, u32 c) { return dot<u8>(a, b, c); });
 }
 
@@ -164,6 +186,11 @@ void add_bit_ops(OpcodeTable& t) {
   valu(t, "v_or_b32", [](u32 a, u32 b) { return a | b; });
   valu(t, "v_xor_b32", [](u32 a, u32 b) { return a ^ b; });
   valu(t, "v_xnor_b32", [](u32 a, u32 b) { return ~(a ^ b); });
+  valu(t, "v_not_b16", [](u16 a) { return static_cast<u16>(~a); });
+  valu(t, "v_and_b16", [](u16 a, u16 b) { return static_cast<u16>(a & b); });
+  valu(t, "v_or_b16", [](u16 a, u16 b) { return static_cast<u16>(a | b); });
+  valu(t, "v_xor_b16", [](u16 a, u16 b) { return static_cast<u16>(a ^ b); });
+  valu(t, "v_xor3_b32", [](u32 a, u32 b, u32 c) { return a ^ b ^ c; });
   valu(t, "v_or3_b32", [](u32 a, u32 b, u32 c) { return a | b | c; });
   valu(t, "v_and_or_b32", [](u32 a, u32 b, u32 c) { return (a & b) | c; });
   valu(t, "v_lshl_or_b32", [](u32 a, u32 b, u32 c) { return a << (b & 31) | c; });
@@ -198,6 +225,8 @@ void add_extremes(OpcodeTable& t, const std::string& type) {
   valu(t, "v_max_" + type, [](T a, T b) { return std::max(a, b); });
   valu_op_sel(t, "v_min3_" + type, [](T a, T b, T c) { return std::min(std::min(a, b), c); });
   valu_op_sel(t, "v_max3_" + type, [](T a, T b, T c) { return std::max(std::max(a, b), c); });
+  valu(t, "v_minmax_" + type, [](T a, T b, T c) { return std::max(std::min(a, b), c); });
+  valu(t, "v_maxmin_" + type, [](T a, T b, T c) { return std::min(std::max(a, b), c); });
   valu_op_sel(t, "v_med3_" + type, [](T a, T b, T c) { return median(a, b, c); });
 }
 
@@ -208,6 +237,10 @@ void add_integer_ops(OpcodeTable& table) {
     valu(table, name, [](u32 a) { return a; });
   }
   valu(table, "v_mov_b64", [](u64 a) { return a; });
+  valu(table, "v_mov_b16", [](f16 a) { return a; });
+  valu(table, "v_cvt_u32_u16", [](u16 a) { return u32{a}; });
+  valu(table, "v_cvt_i32_i16", [](i16 a) { return i32{a}; });
+  table.add("v_cndmask_b16", {select_halves, kSignModifiers | kOpSel});
   table.add("v_cndmask_b32", {select, kSignModifiers | kSdwa | kDpp});
   add_sums(table);
   add_products(table);

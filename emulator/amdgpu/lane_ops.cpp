@@ -11,10 +11,10 @@ void read_first_lane(Wave& wave, const Instruction& in) {
 
 // These two ignore EXEC.
 void read_lane(Wave& wave, const Instruction& in) {
-  wave.set_scalar(in.operands[0], wave.v[in.operands[1].index][wave.scalar<u32>(in.operands[2]) % kLanes]);
+  wave.set_scalar(in.operands[0], wave.v[in.operands[1].index][wave.scalar<u32>(in.operands[2]) % wave.lanes()]);
 }
 void write_lane(Wave& wave, const Instruction& in) {
-  wave.v[in.operands[0].index][wave.scalar<u32>(in.operands[2]) % kLanes] = wave.scalar<u32>(in.operands[1]);
+  wave.v[in.operands[0].index][wave.scalar<u32>(in.operands[2]) % wave.lanes()] = wave.scalar<u32>(in.operands[1]);
 }
 
 // Counts the bits of one half of a lane mask that lie below each lane.
@@ -43,6 +43,39 @@ void swap_runs(Wave& wave, const Instruction& in) {
   write_lanes(wave.v[in.operands[1].index], second, wave.exec());
 }
 
+void swap_halves(Wave& wave, const Instruction& in) {
+  const Lanes<u16> first = read_source<u16>(wave, in, 0, 0);
+  write_destination(wave, in, read_source<u16>(wave, in, 0));
+  const int shift = in.operands[1].high_half ? 16 : 0;
+  Lanes<u32>& second = wave.v[in.operands[1].index];
+  for_each_lane(wave.exec(), [&](int i) { second[i] = (second[i] & ~(0xffffU << shift)) | u32{first[i]} << shift; });
+}
+
+// Each lane takes from a lane of its own row of 16, or of the other. op_sel holds DPP's fi and bound_ctrl.
+template <int kRowFlip>
+void permute_in_rows(Wave& wave, const Instruction& in) {
+  const u64 selects = wave.scalar<u32>(in.operands[2]) | u64{wave.scalar<u32>(in.operands[3])} << 32;
+  const Lanes<u32> source = wave.v[in.operands[1].index];
+  Lanes<u32>& result = wave.v[in.operands[0].index];
+  for_each_lane(wave.exec(), [&](int i) {
+    const u64 other = ((i & ~15) ^ kRowFlip) + (selects >> 4 * (i & 15) & 15);
+    if ((in.op_sel & 1) != 0 || (wave.exec() >> other & 1) != 0) {
+      result[i] = source[other];
+    } else if ((in.op_sel & 2) != 0) {
+      result[i] = 0;
+    }
+  });
+}
+
+// M0 is added to the number of the source's register, or of the result's.
+template <bool kSource>
+void move_relative(Wave& wave, const Instruction& in) {
+  const u64 index = u64{in.operands[kSource ? 1 : 0].index} + wave.s[kM0];
+  if (index >= kFirstAgpr) throw Stop(Stop::Reason::out_of_bounds, "an index leads outside the register file");
+  write_lanes(wave.v[kSource ? in.operands[0].index : index], kSource ? wave.v[index] : read_source<u32>(wave, in, 0),
+              wave.exec());
+}
+
 // Each lane names the lane that it takes from (kPull), or gives to. Inactive lanes give zero.
 template <bool kPull>
 void permute(Wave& wave, const Instruction& in) {
@@ -51,7 +84,7 @@ void permute(Wave& wave, const Instruction& in) {
   write_lanes(data, wave.v[in.operands[2].index], wave.exec());
   Lanes<u32> result{};
   for_each_lane(wave.exec(), [&](int i) {
-    const u32 other = (addresses[i] + in.offsets[0]) / 4 % kLanes;
+    const u32 other = (addresses[i] + in.offsets[0]) / 4 % wave.lanes();
     result[kPull ? i : other] = data[kPull ? other : i];
   });
   write_destination(wave, in, result);
@@ -66,6 +99,11 @@ void add_lane_ops(OpcodeTable& table) {
   table.add("v_mbcnt_lo_u32_b32", {count_bits_below<0>});
   table.add("v_mbcnt_hi_u32_b32", {count_bits_below<32>});
   table.add("v_swap_b32", {swap_registers});
+  table.add("v_swap_b16", {swap_halves});
+  table.add("v_movrels_b32", {move_relative<true>});
+  table.add("v_movreld_b32", {move_relative<false>});
+  table.add("v_permlane16_b32", {permute_in_rows<0>, kOpSel});
+  table.add("v_permlanex16_b32", {permute_in_rows<16>, kOpSel});
   table.add("v_permlane16_swap_b32", {swap_runs<16>});
   table.add("v_permlane32_swap_b32", {swap_runs<32>});
   table.add("ds_bpermute_b32", {permute<true>, kOffsets});

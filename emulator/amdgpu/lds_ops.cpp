@@ -12,7 +12,7 @@ void read(Wave& wave, const Instruction& in) {
     const int index = in.operands[0].index + i * Data::kParts;
     const u32 offset = in.offsets[i] * kUnit;
     for_each_lane(wave.exec(), [&](int lane) {
-      Data::load(wave, index, lane, wave.lds_at(addresses[lane] + offset, Data::kBytes, Access::read, lane));
+      Data::load(wave, index, lane, wave.read_lds(addresses[lane] + offset, Data::kBytes, lane));
     });
   }
 }
@@ -24,7 +24,7 @@ void write(Wave& wave, const Instruction& in) {
     const int index = in.operands[1 + i].index;
     const u32 offset = in.offsets[i] * kUnit;
     for_each_lane(wave.exec(), [&](int lane) {
-      Data::store(wave, index, lane, wave.lds_at(addresses[lane] + offset, Data::kBytes, Access::write, lane));
+      wave.write_lds(addresses[lane] + offset, bytes_of(Data::gather(wave, index, lane)), lane);
     });
   }
 }
@@ -36,8 +36,7 @@ void read_transposed(Wave& wave, const Instruction& in) {
   constexpr int kRows = 8 / sizeof(Element);
   std::array<std::array<Element, kRows>, kLanes> pieces{};
   for_each_lane(wave.exec(), [&](int lane) {
-    std::memcpy(&pieces[lane], wave.lds_at(wave.v[in.operands[1].index][lane] + in.offsets[0], 8, Access::read, lane),
-                8);
+    std::memcpy(&pieces[lane], wave.read_lds(wave.v[in.operands[1].index][lane] + in.offsets[0], 8, lane), 8);
   });
   for_each_lane(wave.exec(), [&](int lane) {
     std::array<Element, kRows> column{};
@@ -51,27 +50,30 @@ template <class Function, bool kReturns>
 void atomic(Wave& wave, const Instruction& in) {
   const int first = kReturns ? 1 : 0;
   for_each_lane(wave.exec(), [&](int lane) {
-    std::byte* place = wave.lds_at(wave.v[in.operands[first].index][lane] + in.offsets[0], 4, Access::write, lane);
-    const auto old = load<u32>(place);
-    store(place, Function{}(old, wave.v[in.operands[first + 1].index][lane]));
+    const u32 address = wave.v[in.operands[first].index][lane] + in.offsets[0];
+    const auto old = load<u32>(wave.read_lds(address, 4, lane));
+    wave.write_lds(address, bytes_of(Function{}(old, wave.v[in.operands[first + 1].index][lane])), lane);
     if (kReturns) wave.v[in.operands[0].index][lane] = old;
   });
 }
 
 template <class Data>
 void add_two_address_forms(OpcodeTable& table, const std::string& type) {
-  table.add("ds_read2_" + type, {read<Data, 2, Data::kBytes>, kOffsets});
-  table.add("ds_read2st64_" + type, {read<Data, 2, 64 * Data::kBytes>, kOffsets});
-  table.add("ds_write2_" + type, {write<Data, 2, Data::kBytes>, kOffsets});
-  table.add("ds_write2st64_" + type, {write<Data, 2, 64 * Data::kBytes>, kOffsets});
+  const bool rdna = is_rdna(table.arch());
+  table.add((rdna ? "ds_load_2addr_" : "ds_read2_") + type, {read<Data, 2, Data::kBytes>, kOffsets});
+  table.add((rdna ? "ds_load_2addr_stride64_" : "ds_read2st64_") + type, {read<Data, 2, 64 * Data::kBytes>, kOffsets});
+  table.add((rdna ? "ds_store_2addr_" : "ds_write2_") + type, {write<Data, 2, Data::kBytes>, kOffsets});
+  table.add((rdna ? "ds_store_2addr_stride64_" : "ds_write2st64_") + type,
+            {write<Data, 2, 64 * Data::kBytes>, kOffsets});
 }
 
 }  // namespace
 
 void add_lds_ops(OpcodeTable& table) {
   const auto add = [&]<class Data>(const std::string& read_name, const std::string& write_name, Data) {
-    table.add("ds_read_" + read_name, {read<Data>, kOffsets});
-    if (!write_name.empty()) table.add("ds_write_" + write_name, {write<Data>, kOffsets});
+    const bool rdna = is_rdna(table.arch());
+    table.add((rdna ? "ds_load_" : "ds_read_") + read_name, {read<Data>, kOffsets});
+    if (!write_name.empty()) table.add((rdna ? "ds_store_" : "ds_write_") + write_name, {write<Data>, kOffsets});
   };
   add("u8", "b8", Transfer<u8>{});
   add("u16", "b16", Transfer<u16>{});
@@ -85,6 +87,8 @@ void add_lds_ops(OpcodeTable& table) {
   add("i16", "", Transfer<i16>{});
   add("u8_d16", "", Transfer<u8, 1, Half::low>{});
   add("u16_d16", "", Transfer<u16, 1, Half::low>{});
+  add("i8_d16", "", Transfer<i8, 1, Half::low>{});
+  add("i8_d16_hi", "", Transfer<i8, 1, Half::high>{});
   table.add("ds_read_b64_tr_b16", {read_transposed<u16>, kOffsets});
   table.add("ds_read_b64_tr_b8", {read_transposed<u8>, kOffsets});
   add_two_address_forms<Transfer<u32>>(table, "b32");

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "emulator/amdgpu/byte_reader.h"
+#include "emulator/byte_reader.h"
 
 namespace tilefuzz::emu {
 namespace {

@@ -6,6 +6,7 @@ namespace tilefuzz::emu {
 namespace {
 
 constexpr u16 kMemoryModifiers = kOffsets | kCachePolicy;
+using Bytes = std::span<const std::byte>;
 
 // An address space reads an instruction's addresses before any register is written, and then resolves them.
 // kDataFirst says whether a store names its data before its address; kPartwise, that each dword is checked alone.
@@ -27,9 +28,10 @@ class GlobalSpace {
       for (int i = 0; i < kLanes; ++i) addresses_[i] = (wave.v[index][i] | u64{wave.v[index + 1][i]} << 32) + offset;
     }
   }
-  [[nodiscard]] std::byte* at(int lane, u32 offset, u32 bytes, Access access) const {
-    return wave_.memory->at(addresses_[lane] + offset, bytes, access, lane);
+  [[nodiscard]] const std::byte* read(int lane, u32 offset, u32 bytes) const {
+    return wave_.group->memory.at(addresses_[lane] + offset, bytes, Access::read, lane);
   }
+  void write(int lane, u32 offset, Bytes bytes) const { wave_.write_global(addresses_[lane] + offset, bytes, lane); }
 
  private:
   Wave& wave_;
@@ -43,11 +45,21 @@ class FlatSpace {
 
   FlatSpace(Wave& wave, const Instruction& in, int address_operand)
       : wave_(wave), addresses_(read_source<u64>(wave, in, 0, address_operand)), start_(in.offsets[0]) {}
-  [[nodiscard]] std::byte* at(int lane, u32 offset, u32 bytes, Access access) const {
+  [[nodiscard]] const std::byte* read(int lane, u32 offset, u32 bytes) const {
     const u64 address = addresses_[lane] + start_ + offset;
-    if (address >> 32 == kSharedAperture >> 32) return wave_.lds_at(static_cast<u32>(address), bytes, access, lane);
+    if (address >> 32 == kSharedAperture >> 32) return wave_.read_lds(static_cast<u32>(address), bytes, lane);
     if (address >> 32 == kPrivateAperture >> 32) return wave_.scratch_at(static_cast<u32>(address), bytes, lane);
-    return wave_.memory->at(address, bytes, access, lane);
+    return wave_.group->memory.at(address, bytes, Access::read, lane);
+  }
+  void write(int lane, u32 offset, Bytes bytes) const {
+    const u64 address = addresses_[lane] + start_ + offset;
+    if (address >> 32 == kSharedAperture >> 32) {
+      wave_.write_lds(static_cast<u32>(address), bytes, lane);
+    } else if (address >> 32 == kPrivateAperture >> 32) {
+      std::ranges::copy(bytes, wave_.scratch_at(static_cast<u32>(address), bytes.size(), lane));
+    } else {
+      wave_.write_global(address, bytes, lane);
+    }
   }
 
  private:
@@ -65,9 +77,10 @@ class ScratchSpace {
       : wave_(wave),
         offsets_(read_source<u32>(wave, in, 0, address_operand)),
         start_(wave.scalar<u32>(in.operands[in.operand_count - 1]) + in.offsets[0]) {}
-  [[nodiscard]] std::byte* at(int lane, u32 offset, u32 bytes, Access /*access*/) const {
+  [[nodiscard]] std::byte* read(int lane, u32 offset, u32 bytes) const {
     return wave_.scratch_at(start_ + offsets_[lane] + offset, bytes, lane);
   }
+  void write(int lane, u32 offset, Bytes bytes) const { std::ranges::copy(bytes, read(lane, offset, bytes.size())); }
 
  private:
   Wave& wave_;
@@ -84,39 +97,45 @@ class BufferSpace {
   BufferSpace(Wave& wave, const Instruction& in, int address_operand)
       : wave_(wave), offsets_(read_source<u32>(wave, in, 0, address_operand)) {
     const int descriptor = in.operands[address_operand + 1].index;
-    const bool swizzles = wave.s[descriptor + 1] >> 31 != 0;
+    const bool rdna = is_rdna(wave.arch);
+    const bool swizzles = wave.s[descriptor + 1] >> (rdna ? 30 : 31) != 0;
     const bool adds_lane = (wave.s[descriptor + 3] >> 23 & 1) != 0;
-    if (in.idxen || swizzles || adds_lane) unsupported("structured and swizzled buffers");
+    // RDNA's OOB_SELECT is 3 for a range in bytes, and 2 for none (RDNA3 ISA, 9.4.1).
+    const u32 range_check = rdna ? wave.s[descriptor + 3] >> 28 & 3 : 3;
+    if (in.idxen || swizzles || adds_lane || range_check < 2) unsupported("structured and swizzled buffers");
     base_ = (wave.pair(descriptor) & 0xffff'ffff'ffff) + wave.scalar<u32>(in.operands[address_operand + 2]);
-    records_ = wave.s[descriptor + 2];
+    records_ = range_check == 2 && wave.s[descriptor + 2] != 0 ? UINT64_MAX : wave.s[descriptor + 2];
     for (u32& offset : offsets_) offset += in.offsets[0];
   }
-  [[nodiscard]] std::byte* at(int lane, u32 offset, u32 bytes, Access access) {
+  [[nodiscard]] const std::byte* read(int lane, u32 offset, u32 bytes) const {
+    static constexpr std::array<std::byte, 4> kZeros{};
     const u64 position = u64{offsets_[lane]} + offset;
-    if (position + bytes <= records_) return wave_.memory->at(base_ + position, bytes, access, lane);
-    nowhere_ = {};
-    return nowhere_.data();
+    if (position + bytes > records_) return kZeros.data();
+    return wave_.group->memory.at(base_ + position, bytes, Access::read, lane);
+  }
+  void write(int lane, u32 offset, Bytes bytes) const {
+    const u64 position = u64{offsets_[lane]} + offset;
+    if (position + bytes.size() <= records_) wave_.write_global(base_ + position, bytes, lane);
   }
 
  private:
   Wave& wave_;
   Lanes<u32> offsets_;
   u64 base_;
-  u32 records_;
-  std::array<std::byte, 8> nowhere_{};
+  u64 records_;
 };
 
 // A load straight to LDS: lane i's data goes to M0 + offset + i times its size, which is at least a dword.
 template <class Space, class Data>
 void load_to_lds(Wave& wave, const Instruction& in) {
-  Space space(wave, in, 0);
+  const Space space(wave, in, 0);
   const u32 start = (wave.s[kM0] & 0x3ffff) + in.offsets[0];
   constexpr u32 kStride = Data::kParts > 1 ? 16 : 4;
   for_each_lane(wave.exec(), [&](int lane) {
     for (int part = 0; part < Data::kParts; ++part) {
       u32 value = 0;
-      std::memcpy(&value, space.at(lane, 4 * part, Data::kPartBytes, Access::read), Data::kPartBytes);
-      store(wave.lds_at(start + lane * kStride + 4 * part, 4, Access::write, lane), value);
+      std::memcpy(&value, space.read(lane, 4 * part, Data::kPartBytes), Data::kPartBytes);
+      wave.write_lds(start + lane * kStride + 4 * part, bytes_of(value), lane);
     }
   });
 }
@@ -127,30 +146,29 @@ void load_lanes(Wave& wave, const Instruction& in) {
     load_to_lds<Space, Data>(wave, in);
     return;
   }
-  Space space(wave, in, 1);
+  const Space space(wave, in, 1);
   const int index = in.operands[0].index;
   for_each_lane(wave.exec(), [&](int lane) {
     if constexpr (Space::kPartwise) {
       for (int part = 0; part < Data::kParts; ++part) {
-        Data::load_part(wave, index + part, lane, space.at(lane, 4 * part, Data::kPartBytes, Access::read));
+        Data::load_part(wave, index + part, lane, space.read(lane, 4 * part, Data::kPartBytes));
       }
     } else {
-      Data::load(wave, index, lane, space.at(lane, 0, Data::kBytes, Access::read));
+      Data::load(wave, index, lane, space.read(lane, 0, Data::kBytes));
     }
   });
 }
 
 template <class Space, class Data>
 void store_lanes(Wave& wave, const Instruction& in) {
-  Space space(wave, in, Space::kDataFirst ? 1 : 0);
+  const Space space(wave, in, Space::kDataFirst ? 1 : 0);
   const int index = in.operands[Space::kDataFirst ? 0 : 1].index;
   for_each_lane(wave.exec(), [&](int lane) {
+    const auto parts = Data::gather(wave, index, lane);
     if constexpr (Space::kPartwise) {
-      for (int part = 0; part < Data::kParts; ++part) {
-        Data::store_part(wave, index + part, lane, space.at(lane, 4 * part, Data::kPartBytes, Access::write));
-      }
+      for (int part = 0; part < Data::kParts; ++part) space.write(lane, 4 * part, bytes_of(parts[part]));
     } else {
-      Data::store(wave, index, lane, space.at(lane, 0, Data::kBytes, Access::write));
+      space.write(lane, 0, bytes_of(parts));
     }
   });
 }
@@ -160,61 +178,72 @@ template <class Space, class Function>
 void atomic(Wave& wave, const Instruction& in) {
   const int address_operand = Space::kDataFirst || in.returns ? 1 : 0;
   const int data = in.operands[Space::kDataFirst ? 0 : address_operand + 1].index;
-  Space space(wave, in, address_operand);
+  const Space space(wave, in, address_operand);
   for_each_lane(wave.exec(), [&](int lane) {
-    std::byte* place = space.at(lane, 0, 4, Access::write);
-    const auto old = load<u32>(place);
+    const auto old = load<u32>(space.read(lane, 0, 4));
     if constexpr (Signature<Function>::kArity == 3) {
-      store(place, Function{}(old, wave.v[data][lane], wave.v[data + 1][lane]));
+      space.write(lane, 0, bytes_of(Function{}(old, wave.v[data][lane], wave.v[data + 1][lane])));
     } else {
-      store(place, Function{}(old, wave.v[data][lane]));
+      space.write(lane, 0, bytes_of(Function{}(old, wave.v[data][lane])));
     }
     if (in.returns) wave.v[in.operands[0].index][lane] = old;
   });
 }
 
+// A name as CDNA has it, and as RDNA has.
+struct Name {
+  std::string cdna;
+  std::string rdna;
+
+  [[nodiscard]] const std::string& on(Arch arch) const { return is_rdna(arch) ? rdna : cdna; }
+};
+
 template <class Space>
 void add_transfers(OpcodeTable& table, const std::string& prefix, u16 modifiers) {
   const u16 load_modifiers = Space::kDataFirst ? modifiers | kToLds : modifiers;
-  const auto add = [&]<class Data>(const std::string& load_name, const std::string& store_name, Data) {
-    table.add(prefix + "_load_" + load_name, {load_lanes<Space, Data>, load_modifiers});
-    if (!store_name.empty()) table.add(prefix + "_store_" + store_name, {store_lanes<Space, Data>, modifiers});
+  const auto add = [&]<class Data>(const Name& load_name, const Name& store_name, Data) {
+    table.add(prefix + "_load_" + load_name.on(table.arch()), {load_lanes<Space, Data>, load_modifiers});
+    if (store_name.cdna.empty()) return;
+    table.add(prefix + "_store_" + store_name.on(table.arch()), {store_lanes<Space, Data>, modifiers});
   };
-  add("ubyte", "byte", Transfer<u8>{});
-  add("ushort", "short", Transfer<u16>{});
-  add("dword", "dword", Transfer<u32>{});
-  add("dwordx2", "dwordx2", Transfer<u32, 2>{});
-  add("dwordx3", "dwordx3", Transfer<u32, 3>{});
-  add("dwordx4", "dwordx4", Transfer<u32, 4>{});
-  add("ubyte_d16_hi", "byte_d16_hi", Transfer<u8, 1, Half::high>{});
-  add("short_d16_hi", "short_d16_hi", Transfer<u16, 1, Half::high>{});
-  add("sbyte", "", Transfer<i8>{});
-  add("sshort", "", Transfer<i16>{});
-  add("ubyte_d16", "", Transfer<u8, 1, Half::low>{});
-  add("short_d16", "", Transfer<u16, 1, Half::low>{});
+  add({"ubyte", "u8"}, {"byte", "b8"}, Transfer<u8>{});
+  add({"ushort", "u16"}, {"short", "b16"}, Transfer<u16>{});
+  add({"dword", "b32"}, {"dword", "b32"}, Transfer<u32>{});
+  add({"dwordx2", "b64"}, {"dwordx2", "b64"}, Transfer<u32, 2>{});
+  add({"dwordx3", "b96"}, {"dwordx3", "b96"}, Transfer<u32, 3>{});
+  add({"dwordx4", "b128"}, {"dwordx4", "b128"}, Transfer<u32, 4>{});
+  add({"ubyte_d16_hi", "d16_hi_u8"}, {"byte_d16_hi", "d16_hi_b8"}, Transfer<u8, 1, Half::high>{});
+  add({"short_d16_hi", "d16_hi_b16"}, {"short_d16_hi", "d16_hi_b16"}, Transfer<u16, 1, Half::high>{});
+  add({"sbyte", "i8"}, {}, Transfer<i8>{});
+  add({"sshort", "i16"}, {}, Transfer<i16>{});
+  add({"ubyte_d16", "d16_u8"}, {}, Transfer<u8, 1, Half::low>{});
+  add({"sbyte_d16", "d16_i8"}, {}, Transfer<i8, 1, Half::low>{});
+  add({"sbyte_d16_hi", "d16_hi_i8"}, {}, Transfer<i8, 1, Half::high>{});
+  add({"short_d16", "d16_b16"}, {}, Transfer<u16, 1, Half::low>{});
 }
 
 template <class Space>
 void add_atomics(OpcodeTable& table, const std::string& prefix, u16 modifiers) {
-  const auto add = [&]<class Function>(const std::string& name, Function) {
-    table.add(prefix + "_atomic_" + name, {atomic<Space, Function>, modifiers});
+  const auto add = [&]<class Function>(const Name& name, Function) {
+    table.add(prefix + "_atomic_" + name.on(table.arch()), {atomic<Space, Function>, modifiers});
   };
-  for_each_atomic([&](const std::string& name, const char* /*type*/, auto function) { add(name, function); });
-  add("swap", [](u32, u32 x) { return x; });
-  add("cmpswap", [](u32 old, u32 x, u32 expected) { return old == expected ? x : old; });
-  add("umin", [](u32 old, u32 x) { return std::min(old, x); });
-  add("umax", [](u32 old, u32 x) { return std::max(old, x); });
-  add("smin", [](i32 old, i32 x) { return std::min(old, x); });
-  add("smax", [](i32 old, i32 x) { return std::max(old, x); });
-  add("add_f32", kAddFloats);
-  add("pk_add_f16", kAddHalfPairs);
-  add("pk_add_bf16", kAddBf16Pairs);
+  for_each_atomic(
+      [&](const std::string& name, const char* type, auto function) { add({name, name + "_" + type}, function); });
+  add({"swap", "swap_b32"}, [](u32, u32 x) { return x; });
+  add({"cmpswap", "cmpswap_b32"}, [](u32 old, u32 x, u32 expected) { return old == expected ? x : old; });
+  add({"umin", "min_u32"}, [](u32 old, u32 x) { return std::min(old, x); });
+  add({"umax", "max_u32"}, [](u32 old, u32 x) { return std::max(old, x); });
+  add({"smin", "min_i32"}, [](i32 old, i32 x) { return std::min(old, x); });
+  add({"smax", "max_i32"}, [](i32 old, i32 x) { return std::max(old, x); });
+  add({"add_f32", "add_f32"}, kAddFloats);
+  add({"pk_add_f16", "pk_add_f16"}, kAddHalfPairs);
+  add({"pk_add_bf16", "pk_add_bf16"}, kAddBf16Pairs);
 }
 
-u64 scalar_address(const Wave& wave, const Instruction& in) {
+u64 scalar_address(const Wave& wave, const Instruction& in, u64 alignment = 4) {
   const Operand& offset = in.operands[2];
   const i64 distance = offset.kind == Operand::Kind::scalar ? wave.s[offset.index] : offset.bits;
-  return (wave.pair(in.operands[1].index) + distance + in.offsets[0]) & ~u64{3};
+  return (wave.pair(in.operands[1].index) + distance + in.offsets[0]) & ~(alignment - 1);
 }
 
 // Compilers widen an aligned scalar load past its object's end, which cannot fault: only its first byte is checked,
@@ -223,27 +252,32 @@ template <int kDwords>
 void scalar_load(Wave& wave, const Instruction& in) {
   const u64 address = scalar_address(wave, in);
   const u64 last_block = std::max(address, (address + u64{4} * kDwords - 1) & ~u64{15});
-  std::memcpy(&wave.s[in.operands[0].index], wave.memory->at(address, last_block - address + 1, Access::read, -1),
+  std::memcpy(&wave.s[in.operands[0].index], wave.group->memory.at(address, last_block - address + 1, Access::read, -1),
               size_t{4} * kDwords);
+}
+
+template <class T>
+void narrow_scalar_load(Wave& wave, const Instruction& in) {
+  const std::byte* from = wave.group->memory.at(scalar_address(wave, in, sizeof(T)), sizeof(T), Access::read, -1);
+  wave.set_scalar(in.operands[0], i32{load<T>(from)});
+}
+
+template <int kDwords>
+void scalar_store(Wave& wave, const Instruction& in) {
+  wave.write_global(scalar_address(wave, in), std::as_bytes(std::span(&wave.s[in.operands[0].index], kDwords)), 0);
 }
 
 template <int kDwords>
 void add_scalar_transfers(OpcodeTable& table) {
-  const std::string size = kDwords == 1 ? "dword" : "dwordx" + std::to_string(kDwords);
-  table.add("s_load_" + size, {scalar_load<kDwords>, kMemoryModifiers});
-  table.add("s_store_" + size, {[](Wave& wave, const Instruction& in) {
-                                  std::memcpy(
-                                      wave.memory->at(scalar_address(wave, in), u64{4} * kDwords, Access::write, -1),
-                                      &wave.s[in.operands[0].index], size_t{4} * kDwords);
-                                },
-                                kMemoryModifiers});
+  const Name size{kDwords == 1 ? "dword" : "dwordx" + std::to_string(kDwords), "b" + std::to_string(32 * kDwords)};
+  table.add("s_load_" + size.on(table.arch()), {scalar_load<kDwords>, kMemoryModifiers});
+  table.add("s_store_" + size.cdna, {scalar_store<kDwords>, kMemoryModifiers});
 }
 
 template <class Function>
 void scalar_atomic(Wave& wave, const Instruction& in) {
-  std::byte* place = wave.memory->at(scalar_address(wave, in), 4, Access::write, -1);
-  const auto old = load<u32>(place);
-  store(place, Function{}(old, wave.s[in.operands[0].index]));
+  const auto old = load<u32>(wave.group->memory.at(scalar_address(wave, in), 4, Access::write, -1));
+  wave.write_global(scalar_address(wave, in), bytes_of(Function{}(old, wave.s[in.operands[0].index])), 0);
   if (in.returns) wave.s[in.operands[0].index] = old;
 }
 
@@ -262,9 +296,14 @@ void add_memory_ops(OpcodeTable& table) {
 
   add_scalar_transfers<1>(table);
   add_scalar_transfers<2>(table);
+  add_scalar_transfers<3>(table);
   add_scalar_transfers<4>(table);
   add_scalar_transfers<8>(table);
   add_scalar_transfers<16>(table);
+  table.add("s_load_u8", {narrow_scalar_load<u8>, kMemoryModifiers});
+  table.add("s_load_i8", {narrow_scalar_load<i8>, kMemoryModifiers});
+  table.add("s_load_u16", {narrow_scalar_load<u16>, kMemoryModifiers});
+  table.add("s_load_i16", {narrow_scalar_load<i16>, kMemoryModifiers});
   for_each_atomic([&]<class Function>(const std::string& name, const char* /*type*/, Function) {
     table.add("s_atomic_" + name, {scalar_atomic<Function>, kMemoryModifiers});
   });

@@ -20,6 +20,8 @@ class OpcodeTable {
 
   [[nodiscard]] Arch arch() const { return arch_; }
   void add(const std::string& name, Opcode opcode) { opcodes_.emplace(name, opcode); }
+  // Another name for an opcode that is already there.
+  void alias(const std::string& name, const std::string& known) { add(name, opcodes_.at(known)); }
   [[nodiscard]] const Opcode* find(std::string_view name) const {
     const auto found = opcodes_.find(name);
     return found == opcodes_.end() ? nullptr : &found->second;
@@ -34,6 +36,7 @@ const OpcodeTable& opcodes_of(Arch arch);
 
 void add_control_ops(OpcodeTable& table);
 void add_scalar_ops(OpcodeTable& table);
+void add_scalar_float_ops(OpcodeTable& table);
 void add_integer_ops(OpcodeTable& table);
 void add_float_ops(OpcodeTable& table);
 void add_compare_ops(OpcodeTable& table);
@@ -41,6 +44,8 @@ void add_packed_ops(OpcodeTable& table);
 void add_lane_ops(OpcodeTable& table);
 void add_memory_ops(OpcodeTable& table);
 void add_lds_ops(OpcodeTable& table);
-void add_matrix_ops(OpcodeTable& table);
+void add_mfma_ops(OpcodeTable& table);
+void add_wmma_ops(OpcodeTable& table);
+void add_rdna_names(OpcodeTable& table);
 
 }  // namespace tilefuzz::emu

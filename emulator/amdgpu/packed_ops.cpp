@@ -1,5 +1,5 @@
 // VOP3P: two results in one instruction, and mixed precision (CDNA3 ISA, 12.10).
-#include "emulator/amdgpu/valu.h"
+#include "emulator/amdgpu/floats.h"
 
 namespace tilefuzz::emu {
 namespace {
@@ -97,6 +97,28 @@ void fused_mixed(Wave& wave, const Instruction& in) {
   write_destination(wave, in, result);
 }
 
+// d = a.low * b.low + a.high * b.high + c, rounded once.
+template <bool kIsBf16>
+void dot_of_pairs(Wave& wave, const Instruction& in) {
+  using Code = std::conditional_t<kIsBf16, u16, f16>;
+  const auto read = [&](int slot, int selects, int negates) {
+    const Operand& operand = in.operands[1 + slot];
+    if (operand.kind == Operand::Kind::real) unsupported("an inline constant in a dot product");
+    const Lanes<Code> codes = read_half<Code>(wave, operand, bit(selects, slot), bit(negates, slot));
+    Lanes<double> values;
+    for (int i = 0; i < kLanes; ++i) values[i] = kIsBf16 ? from_bf16(to_bits(codes[i])) : static_cast<float>(codes[i]);
+    return values;
+  };
+  const std::array low{read(0, in.op_sel, in.neg_lo), read(1, in.op_sel, in.neg_lo)};
+  const std::array high{read(0, in.op_sel_hi, in.neg_hi), read(1, in.op_sel_hi, in.neg_hi)};
+  Lanes<float> result = read_source<float>(wave, in, 2);
+  for (int i = 0; i < kLanes; ++i) {
+    result[i] = static_cast<float>(low[0][i] * low[1][i] + high[0][i] * high[1][i] +
+                                   (bit(in.neg_lo, 2) ? -result[i] : result[i]));
+  }
+  write_destination(wave, in, result);
+}
+
 }  // namespace
 
 void add_packed_ops(OpcodeTable& t) {
@@ -107,7 +129,7 @@ void add_packed_ops(OpcodeTable& t) {
 
   packed(t, "v_pk_add_f16", [](f16 a, f16 b) -> f16 { return a + b; });
   packed(t, "v_pk_mul_f16", [](f16 a, f16 b) -> f16 { return a * b; });
-  packed(t, "v_pk_fma_f16", [](f16 a, f16 b, f16 c) { return static_cast<f16>(static_cast<double>(a) * b + c); });
+  packed(t, "v_pk_fma_f16", [](f16 a, f16 b, f16 c) { return fused_half(a, b, c); });
   packed(t, "v_pk_min_f16", [](f16 a, f16 b) { return static_cast<f16>(std::fmin(float{a}, float{b})); });
   packed(t, "v_pk_max_f16", [](f16 a, f16 b) { return static_cast<f16>(std::fmax(float{a}, float{b})); });
 
@@ -124,6 +146,19 @@ void add_packed_ops(OpcodeTable& t) {
   packed(t, "v_pk_max_u16", [](u16 a, u16 b) { return std::max(a, b); });
   packed(t, "v_pk_min_i16", [](i16 a, i16 b) { return std::min(a, b); });
   packed(t, "v_pk_max_i16", [](i16 a, i16 b) { return std::max(a, b); });
+
+  t.add("v_dot2_f32_f16", {dot_of_pairs<false>, kOpSel | kPacked});
+  t.add("v_dot2_f32_bf16", {dot_of_pairs<true>, kOpSel | kPacked});
+  valu_op_sel(t, "v_dot2_bf16_bf16", [](u32 a, u32 b, u16 c) {
+    const double sum = double{from_bf16(a)} * from_bf16(b) + double{from_bf16(a >> 16)} * from_bf16(b >> 16);
+    return static_cast<u16>(to_bf16(static_cast<float>(sum + from_bf16(c))));
+  });
+  valu_accumulate(t, "v_pk_fmac_f16", [](u32 a, u32 b, u32 c) {
+    const auto fused = [&](int shift) {
+      return fused_half(from_bits<f16>(a >> shift), from_bits<f16>(b >> shift), from_bits<f16>(c >> shift));
+    };
+    return pack(fused(0), fused(16));
+  });
 
   constexpr u16 kMixedModifiers = kOpSel | kPacked | kSignModifiers | kClamp;
   t.add("v_fma_mix_f32", {fused_mixed<-1>, kMixedModifiers});

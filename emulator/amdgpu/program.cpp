@@ -6,6 +6,7 @@
 
 #include "emulator/amdgpu/disassembler.h"
 #include "emulator/amdgpu/dispatch.h"
+#include "emulator/amdgpu/effects.h"
 #include "emulator/stop.h"
 #include "reference/random.h"
 
@@ -30,29 +31,27 @@ uint32_t hash_line(const std::string& line) {
 
 }  // namespace
 
-std::optional<Arch> parse_arch(std::string_view name) {
-  if (name == "gfx942") return Arch::gfx942;
-  if (name == "gfx950") return Arch::gfx950;
-  return std::nullopt;
-}
-
 Program::Program(std::string_view file) : object_(file), arch_(require_arch(object_.arch)) {
   const Disassembler disassembler(object_.arch);
   const std::string_view text = std::string_view(object_.image).substr(object_.text_address, object_.text_size);
+  instructions_.reserve(text.size() / 5);
   index_of_word_.assign(text.size() / 4, -1);
   for (uint64_t offset = 0; offset + 4 <= text.size();) {
-    auto [assembly, size] = disassembler.decode(text.substr(offset));
+    const auto [assembly, size] = disassembler.decode(text.substr(offset));
     index_of_word_[offset / 4] = static_cast<int32_t>(instructions_.size());
-    Instruction& in = instructions_.emplace_back(parse_instruction(std::move(assembly), arch_));
-    in.address = kLoadAddress + object_.text_address + offset;
-    line_hashes_.push_back(hash_line(object_.lines.find(object_.text_address + offset)));
-    for (const Operand& operand : in.operands) {
-      if (operand.kind != Operand::Kind::vector) continue;
-      int& end = operand.index < kFirstAgpr ? vgpr_end_ : agpr_end_;
-      end = std::max(end, operand.index + operand.count);
+    for (Instruction& in : parse_line(assembly, arch_)) {
+      in.address = kLoadAddress + object_.text_address + offset;
+      line_hashes_.push_back(hash_line(object_.lines.find(object_.text_address + offset)));
+      for (const Operand& operand : in.operands) {
+        if (operand.kind != Operand::Kind::vector) continue;
+        int& end = operand.index < kFirstAgpr ? vgpr_end_ : agpr_end_;
+        end = std::max(end, operand.index + operand.count);
+      }
+      instructions_.push_back(std::move(in));
     }
     offset += size;
   }
+  mark_polling_loads(instructions_);
   Instruction& last = instructions_.emplace_back();
   last.execute = run_off_the_end;
   last.address = kLoadAddress + object_.text_address + text.size();
@@ -79,10 +78,6 @@ void Program::take_coverage(std::span<uint8_t> bitmap) {
     bitmap[line_hashes_[i] / 8 % bitmap.size()] |= 1U << line_hashes_[i] % 8;
   }
   std::ranges::fill(has_run_, 0);
-}
-
-bool Program::holds(std::string_view opcode) const {
-  return std::ranges::any_of(instructions_, [&](const Instruction& in) { return in.opcode() == opcode; });
 }
 
 const Instruction* Program::at(uint64_t address) const {

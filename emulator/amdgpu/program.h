@@ -13,8 +13,6 @@
 
 namespace tilefuzz::emu {
 
-std::optional<Arch> parse_arch(std::string_view name);
-
 class Program {
  public:
   static constexpr uint64_t kLoadAddress = Memory::middle_of(3);
@@ -28,7 +26,6 @@ class Program {
   // Sets one bit, by a hash, for each source line that ran since the last call.
   void take_coverage(std::span<uint8_t> bitmap);
 
-  [[nodiscard]] bool holds(std::string_view opcode) const;
   [[nodiscard]] const CodeObject& object() const { return object_; }
   [[nodiscard]] Arch arch() const { return arch_; }
 
@@ -36,7 +33,9 @@ class Program {
   [[nodiscard]] const Instruction* at(uint64_t address) const;
   // "file:line" where the code object has lines, and the instruction's text.
   [[nodiscard]] std::string describe(const Instruction& in) const;
-  void mark_run(const Instruction* in) { has_run_[in - instructions_.data()] = 1; }
+  [[nodiscard]] std::string describe(uint32_t site) const { return describe(instructions_[site]); }
+  [[nodiscard]] uint32_t site_of(const Instruction* in) const { return in - instructions_.data(); }
+  void mark_run(const Instruction* in) { has_run_[site_of(in)] = 1; }
 
   // One past the last VGPR, and AGPR, that any instruction names.
   [[nodiscard]] int vgpr_end() const { return vgpr_end_; }

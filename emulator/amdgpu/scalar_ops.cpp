@@ -3,26 +3,10 @@
 #include <functional>
 
 #include "emulator/amdgpu/bits.h"
-#include "emulator/amdgpu/opcodes.h"
+#include "emulator/amdgpu/salu.h"
 
 namespace tilefuzz::emu {
 namespace {
-
-enum class Scc : u8 { kept, nonzero };
-
-// d = function(sources...)
-template <Scc kScc, class Function>
-void salu(OpcodeTable& table, const std::string& name, Function /*function*/) {
-  table.add(
-      name, {[](Wave& wave, const Instruction& in) {
-        using S = Signature<Function>;
-        const auto result = [&]<size_t... kSlot>(std::index_sequence<kSlot...>) {
-          return Function{}(wave.scalar<std::tuple_element_t<kSlot, typename S::Tuple>>(in.operands[1 + kSlot])...);
-        }(std::make_index_sequence<S::kArity>{});
-        wave.set_scalar(in.operands[0], result);
-        if (kScc == Scc::nonzero) wave.scc = result != 0;
-      }});
-}
 
 // d = function(s0, s1, scc), which may read and write SCC.
 template <class Function>
@@ -57,16 +41,20 @@ void add_compares(OpcodeTable& table, const std::string& name) {
   table.add("s_cmpk_" + name + "_u32", {compare<u32, Compare, u16>});
 }
 
+template <class Function, class Mask>
+void save_exec(Wave& wave, const Instruction& in) {
+  const auto exec = static_cast<Mask>(wave.exec());
+  wave.set_mask(kExec, Function{}(wave.scalar<Mask>(in.operands[1]), exec));
+  wave.set_scalar(in.operands[0], exec);
+  wave.scc = wave.exec() != 0;
+}
+
 template <class Function>
 void add_logic(OpcodeTable& table, const std::string& name, Function /*function*/) {
   salu<Scc::nonzero>(table, "s_" + name + "_b32", [](u32 a, u32 b) { return static_cast<u32>(Function{}(a, b)); });
   salu<Scc::nonzero>(table, "s_" + name + "_b64", Function{});
-  table.add("s_" + name + "_saveexec_b64", {[](Wave& wave, const Instruction& in) {
-              const u64 exec = wave.exec();
-              wave.set_pair(kExec, Function{}(wave.scalar<u64>(in.operands[1]), exec));
-              wave.set_scalar(in.operands[0], exec);
-              wave.scc = wave.exec() != 0;
-            }});
+  table.add("s_" + name + "_saveexec_b32", {save_exec<Function, u32>});
+  table.add("s_" + name + "_saveexec_b64", {save_exec<Function, u64>});
 }
 
 u32 with_carry(u64 wide, bool& scc) {
@@ -94,6 +82,9 @@ void add_arithmetic(OpcodeTable& t) {
   salu_with_scc(t, "s_min_u32", [](u32 a, u32 b, bool& scc) { return scc = a < b, std::min(a, b); });
   salu_with_scc(t, "s_max_i32", [](i32 a, i32 b, bool& scc) { return scc = a >= b, std::max(a, b); });
   salu_with_scc(t, "s_max_u32", [](u32 a, u32 b, bool& scc) { return scc = a >= b, std::max(a, b); });
+  salu<Scc::kept>(t, "s_add_nc_u64", [](u64 a, u64 b) { return a + b; });
+  salu<Scc::kept>(t, "s_sub_nc_u64", [](u64 a, u64 b) { return a - b; });
+  salu<Scc::kept>(t, "s_mul_u64", [](u64 a, u64 b) { return a * b; });
   salu<Scc::kept>(t, "s_mul_i32", [](u32 a, u32 b) { return a * b; });
   salu<Scc::kept>(t, "s_mul_hi_u32", [](u32 a, u32 b) { return static_cast<u32>(u64{a} * b >> 32); });
   salu<Scc::kept>(t, "s_mul_hi_i32", [](i32 a, i32 b) { return static_cast<i32>(i64{a} * b >> 32); });
@@ -115,6 +106,7 @@ void add_moves(OpcodeTable& t) {
   salu<Scc::kept>(t, "s_sext_i32_i16", [](u32 a) { return i32{static_cast<i16>(a)}; });
   salu<Scc::kept>(t, "s_pack_ll_b32_b16", [](u32 a, u32 b) { return (a & 0xffff) | b << 16; });
   salu<Scc::kept>(t, "s_pack_lh_b32_b16", [](u32 a, u32 b) { return (a & 0xffff) | (b & 0xffff0000); });
+  salu<Scc::kept>(t, "s_pack_hl_b32_b16", [](u32 a, u32 b) { return a >> 16 | b << 16; });
   salu<Scc::kept>(t, "s_pack_hh_b32_b16", [](u32 a, u32 b) { return a >> 16 | (b & 0xffff0000); });
 }
 

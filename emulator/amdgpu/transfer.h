@@ -13,12 +13,12 @@ T load(const std::byte* from) {
 }
 
 template <class T>
-void store(std::byte* to, T value) {
-  std::memcpy(to, &value, sizeof(T));
+std::span<const std::byte> bytes_of(const T& value) {
+  return std::as_bytes(std::span(&value, 1));
 }
 
-// Which half of its register a narrow transfer uses. With ECC, as on every gfx942 and gfx950, a d16 load
-// zeroes the other half (CDNA4 ISA, 9.1.6).
+// Which half of its register a narrow transfer uses. RDNA keeps the other half. With ECC, as on every gfx942 and
+// gfx950, a d16 load zeroes it (CDNA4 ISA, 9.1.6).
 enum class Half : u8 { whole, low, high };
 
 // kCount values of type T, one to a register.
@@ -27,19 +27,21 @@ struct Transfer {
   static constexpr u32 kPartBytes = sizeof(T);
   static constexpr int kParts = kCount;
   static constexpr u32 kBytes = kCount * sizeof(T);
+  static constexpr int kShift = kHalf == Half::high ? 16 : 0;
 
   static void load_part(Wave& wave, int index, int lane, const std::byte* from) {
     const auto value = static_cast<u32>(emu::load<T>(from));  // NOLINT(bugprone-signed-char-misuse): sign extension
-    wave.v[index][lane] = kHalf == Half::whole ? value : (value & 0xffff) << (kHalf == Half::high ? 16 : 0);
-  }
-  static void store_part(const Wave& wave, int index, int lane, std::byte* to) {
-    emu::store(to, static_cast<T>(wave.v[index][lane] >> (kHalf == Half::high ? 16 : 0)));
+    u32& place = wave.v[index][lane];
+    const u32 kept = kHalf != Half::whole && is_rdna(wave.arch) ? place & 0xffff0000 >> kShift : 0;
+    place = kHalf == Half::whole ? value : kept | (value & 0xffff) << kShift;
   }
   static void load(Wave& wave, int index, int lane, const std::byte* from) {
     for (int i = 0; i < kCount; ++i) load_part(wave, index + i, lane, from + i * sizeof(T));
   }
-  static void store(const Wave& wave, int index, int lane, std::byte* to) {
-    for (int i = 0; i < kCount; ++i) store_part(wave, index + i, lane, to + i * sizeof(T));
+  static std::array<T, kCount> gather(const Wave& wave, int index, int lane) {
+    std::array<T, kCount> parts;
+    for (int i = 0; i < kCount; ++i) parts[i] = static_cast<T>(wave.v[index + i][lane] >> kShift);
+    return parts;
   }
 };
 

@@ -7,25 +7,30 @@ namespace {
 int dpp_source(const Dpp& dpp, int lane) {
   const int row = lane & ~15;
   const int in_row = lane & 15;
+  const auto amount = static_cast<int>(dpp.amount);
   switch (dpp.kind) {
-    case Dpp::Kind::quad_perm: return (lane & ~3) + (dpp.amount >> 2 * (lane & 3) & 3);
-    case Dpp::Kind::row_shl: return in_row + dpp.amount < 16 ? lane + dpp.amount : -1;
-    case Dpp::Kind::row_shr: return in_row >= dpp.amount ? lane - dpp.amount : -1;
-    case Dpp::Kind::row_ror: return row + ((in_row - dpp.amount) & 15);
+    case Dpp::Kind::quad_perm: return (lane & ~3) + (amount >> 2 * (lane & 3) & 3);
+    case Dpp::Kind::row_shl: return in_row + amount < 16 ? lane + amount : -1;
+    case Dpp::Kind::row_shr: return in_row >= amount ? lane - amount : -1;
+    case Dpp::Kind::row_ror: return row + ((in_row - amount) & 15);
     case Dpp::Kind::wave_shl: return lane + 1 < kLanes ? lane + 1 : -1;
     case Dpp::Kind::wave_shr: return lane - 1;
     case Dpp::Kind::wave_rol: return (lane + 1) % kLanes;
     case Dpp::Kind::wave_ror: return (lane + kLanes - 1) % kLanes;
     case Dpp::Kind::row_mirror: return lane ^ 15;
     case Dpp::Kind::row_half_mirror: return lane ^ 7;
-    case Dpp::Kind::row_newbcast: return row + (dpp.amount & 15);
+    case Dpp::Kind::row_newbcast: return row + (amount & 15);
+    case Dpp::Kind::row_xmask: return lane ^ (amount & 15);
+    case Dpp::Kind::dpp8: return (lane & ~7) + (amount >> 3 * (lane & 7) & 7);
     case Dpp::Kind::row_bcast: break;
   }
-  if (dpp.amount == 15) return row - 1;
+  if (amount == 15) return row - 1;
   return lane >= 32 ? 31 : -1;
 }
 
-bool is_active(const Wave& wave, int lane) { return lane >= 0 && (wave.exec() >> lane & 1) != 0; }
+bool can_be_read(const Wave& wave, const Dpp& dpp, int lane) {
+  return lane >= 0 && (dpp.fetches_inactive || (wave.exec() >> lane & 1) != 0);
+}
 
 }  // namespace
 
@@ -36,14 +41,14 @@ void select_source(const Wave& wave, const Instruction& in, const Operand& opera
   } else if (in.has(kDpp) && slot == 0) {
     for (int lane = 0; lane < kLanes; ++lane) {
       const int source = dpp_source(in.dpp, lane);
-      bits[lane] = is_active(wave, source) ? wave.v[operand.index][source] : 0;
+      bits[lane] = can_be_read(wave, in.dpp, source) ? wave.v[operand.index][source] : 0;
     }
   } else {
     bits = wave.v[operand.index];
   }
 
   BitField field = in.has(kSdwa) && slot < 2 ? in.source_field[slot] : BitField{};
-  if (is_16_bit && (in.op_sel >> slot & 1) != 0) field = {.shift = 16, .width = 16};
+  if (operand.high_half || (is_16_bit && (in.op_sel >> slot & 1) != 0)) field = {.shift = 16, .width = 16};
   const int above = 32 - field.shift - field.width;
   const int below = 32 - field.width;
   if (operand.sign_extend) {
@@ -57,7 +62,9 @@ u64 dpp_lanes(const Wave& wave, const Instruction& in) {
   u64 mask = 0;
   for_each_lane(wave.exec(), [&](int lane) {
     const bool enabled = (in.dpp.row_mask >> lane / 16 & 1) != 0 && (in.dpp.bank_mask >> lane / 4 % 4 & 1) != 0;
-    if (enabled && (in.dpp.zero_invalid || is_active(wave, dpp_source(in.dpp, lane)))) mask |= u64{1} << lane;
+    if (enabled &&
+        (in.dpp.zero_invalid || in.dpp.kind == Dpp::Kind::dpp8 || can_be_read(wave, in.dpp, dpp_source(in.dpp, lane))))
+      mask |= u64{1} << lane;
   });
   return mask;
 }

@@ -43,7 +43,7 @@ template <class T>
 Lanes<T> read_source(const Wave& wave, const Instruction& in, int slot, int first = 1) {
   const Operand& operand = in.operands[first + slot];
   Lanes<T> out;
-  if (sizeof(T) < 8 && in.has(kDpp | kSdwa | kOpSel)) {
+  if (sizeof(T) < 8 && (in.has(kDpp | kSdwa | kOpSel) || operand.high_half)) {
     Lanes<u32> bits;
     if (operand.kind == Operand::Kind::real) {
       bits.fill(to_bits(wave.scalar<T>(operand)));
@@ -72,7 +72,8 @@ T clamp_to_unit(T x) {
   return x > T{0} ? (x < T{1} ? x : T{1}) : T{0};
 }
 
-// What a 16-bit result does to the other half of its register: VOP1 and VOP2 zero it, VOP3-only opcodes keep it.
+// What a 16-bit result does to the other half of its register. On CDNA, VOP1 and VOP2 zero it, and VOP3-only opcodes
+// keep it. RDNA always keeps it.
 enum class OtherHalf : u8 { zeroed, kept };
 
 template <class T>
@@ -81,8 +82,8 @@ void write_destination(Wave& wave, const Instruction& in, const Lanes<T>& values
   const int index = in.operands[0].index;
   Lanes<u32> bits;
   for (int i = 0; i < kLanes; ++i) bits[i] = static_cast<u32>(to_bits(values[i]));
-  if (sizeof(T) == 2 && other == OtherHalf::kept) {
-    const int shift = 16 * (in.op_sel >> sources & 1);
+  if (sizeof(T) == 2 && (other == OtherHalf::kept || is_rdna(wave.arch))) {
+    const int shift = in.operands[0].high_half ? 16 : 16 * (in.op_sel >> sources & 1);
     for (int i = 0; i < kLanes; ++i) bits[i] = (wave.v[index][i] & ~(0xffffU << shift)) | bits[i] << shift;
   }
   if (in.has(kDpp | kSdwa)) {
@@ -120,12 +121,13 @@ void execute_valu(Wave& wave, const Instruction& in) {
 }
 
 template <class Function>
-constexpr u16 modifiers_of() {
+constexpr u16 modifiers_of(Arch arch) {
   using S = Signature<Function>;
   using First = std::tuple_element_t<0, typename S::Tuple>;
   using Last = std::tuple_element_t<S::kArity - 1, typename S::Tuple>;
   u16 modifiers = kNoModifiers;
   if (sizeof(typename S::Result) < 8 && sizeof(First) < 8 && sizeof(Last) < 8) modifiers |= kSdwa | kDpp;
+  if (is_rdna(arch) && (sizeof(typename S::Result) == 2 || sizeof(First) == 2)) modifiers |= kOpSel;
   if (kIsFloat<First>) modifiers |= kSignModifiers;
   if (kIsFloat<typename S::Result>) modifiers |= kClamp;
   return modifiers;
@@ -134,14 +136,15 @@ constexpr u16 modifiers_of() {
 // d = function(sources...)
 template <class Function>
 void valu(OpcodeTable& table, const std::string& name, Function /*function*/, u16 more_modifiers = kNoModifiers) {
-  table.add(name,
-            {execute_valu<Function, OtherHalf::zeroed>, static_cast<u16>(modifiers_of<Function>() | more_modifiers)});
+  table.add(name, {execute_valu<Function, OtherHalf::zeroed>,
+                   static_cast<u16>(modifiers_of<Function>(table.arch()) | more_modifiers)});
 }
 
 // The same for a 16-bit opcode that picks its halves with op_sel.
 template <class Function>
 void valu_op_sel(OpcodeTable& table, const std::string& name, Function /*function*/) {
-  table.add(name, {execute_valu<Function, OtherHalf::kept>, static_cast<u16>(modifiers_of<Function>() | kOpSel)});
+  table.add(name,
+            {execute_valu<Function, OtherHalf::kept>, static_cast<u16>(modifiers_of<Function>(table.arch()) | kOpSel)});
 }
 
 // d = function(sources..., d)
@@ -149,13 +152,17 @@ template <class Function>
 void valu_accumulate(OpcodeTable& table, const std::string& name, Function /*function*/) {
   const Handler execute = [](Wave& wave, const Instruction& in) {
     using T = Signature<Function>::Result;
-    const Lanes<T> a = read_source<T>(wave, in, 0);
-    const Lanes<T> b = read_source<T>(wave, in, 1);
+    using Source = std::tuple_element_t<0, typename Signature<Function>::Tuple>;
+    const Lanes<Source> a = read_source<Source>(wave, in, 0);
+    const Lanes<Source> b = read_source<Source>(wave, in, 1);
+    const int shift = in.operands[0].high_half ? 16 : 0;
     Lanes<T> result;
-    for (int i = 0; i < kLanes; ++i) result[i] = Function{}(a[i], b[i], from_bits<T>(wave.v[in.operands[0].index][i]));
-    write_destination(wave, in, result);
+    for (int i = 0; i < kLanes; ++i) {
+      result[i] = Function{}(a[i], b[i], from_bits<T>(wave.v[in.operands[0].index][i] >> shift));
+    }
+    write_destination(wave, in, result, OtherHalf::zeroed, 3);
   };
-  table.add(name, {execute, kSignModifiers | kDpp});
+  table.add(name, {execute, static_cast<u16>(kSignModifiers | kDpp | (is_rdna(table.arch()) ? kOpSel : 0))});
 }
 
 template <class T, class Wide>

@@ -6,22 +6,38 @@
 
 namespace tilefuzz::emu {
 
-std::byte* Wave::beyond_lds(u32 address, u32 bytes, Access access, int lane) const {
-  if (access == Access::write) {
-    throw Stop(Stop::Reason::out_of_bounds,
-               fmt::format("lane {} writes {} bytes at offset {} of LDS, which has {} bytes", lane, bytes,
-                           static_cast<i32>(address), lds_bytes));
+const std::byte* Wave::probe_lds(u32 address, u32 bytes, int lane) const {
+  static const std::array<std::byte, 16> kZeros{};
+  if (u64{address} + bytes > group->lds.size()) return kZeros.data();
+  if (group->probe != nullptr) {
+    group->used_lds.use(*group->probe, group->lds, address, bytes,
+                        [&](i64 offset) { return fmt::format("lane {} reads offset {} of LDS", lane, offset); });
   }
-  static std::array<std::byte, 16> zeros{};
-  return u64{address} + bytes <= lds.size() ? lds.data() + address : zeros.data();
+  return u64{address} + bytes > group->lds_bytes ? group->lds.data() + address : nullptr;
+}
+
+void Wave::write_lds(u32 address, std::span<const std::byte> bytes, int lane) const {
+  if (u64{address} + bytes.size() > group->lds_bytes) {
+    throw Stop(Stop::Reason::out_of_bounds,
+               fmt::format("lane {} writes {} bytes at offset {} of LDS, which has {} bytes", lane, bytes.size(),
+                           static_cast<i32>(address), group->lds_bytes));
+  }
+  if (group->probe != nullptr) group->used_lds.mark(address, bytes.size());
+  std::byte* place = group->lds.data() + address;
+  group->races.write(address, place, bytes, lane);
+  std::ranges::copy(bytes, place);
 }
 
 std::byte* Wave::scratch_at(u32 address, u32 bytes, int lane) {
-  const size_t size = scratch.size() / kLanes;
+  const size_t size = scratch.size() / lanes();
   if (u64{address} + bytes > size) {
     throw Stop(Stop::Reason::out_of_bounds,
                fmt::format("lane {} reaches {} bytes at offset {} of its scratch, which has {} bytes", lane, bytes,
                            static_cast<i32>(address), size));
+  }
+  if (group->probe != nullptr) {
+    used_scratch.use(*group->probe, scratch, lane * size + address, bytes,
+                     [&](i64) { return fmt::format("lane {} reads offset {} of its scratch", lane, address); });
   }
   return scratch.data() + lane * size + address;
 }

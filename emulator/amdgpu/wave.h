@@ -11,6 +11,10 @@
 #include <vector>
 
 #include "emulator/amdgpu/instruction.h"
+#include "emulator/amdgpu/wait_counters.h"
+#include "emulator/checks/garbage.h"
+#include "emulator/checks/output_races.h"
+#include "emulator/checks/shared_races.h"
 #include "emulator/memory.h"
 
 namespace tilefuzz::emu {
@@ -25,6 +29,7 @@ using i32 = int32_t;
 using i64 = int64_t;
 using f16 = _Float16;
 
+// A wave of 32 has room for 64 too, and the upper ones are never active.
 constexpr int kLanes = 64;
 constexpr u64 kAllLanes = ~u64{0};
 
@@ -46,10 +51,21 @@ BitsOf<T> to_bits(T value) {
   return std::bit_cast<BitsOf<T>>(value);
 }
 
-// What registers and LDS hold before they are written: large in every number format, and no address.
-constexpr u32 kGarbage = 0x7b7b7b7b;
-
 class Program;
+
+// What the waves of a workgroup share.
+struct Group {
+  const Program& program;
+  Memory& memory;
+  OutputRaces& outputs;
+  GarbageProbe* probe;
+  u32 lds_bytes;               // As asked for.
+  std::vector<std::byte> lds;  // As allocated: whole granules.
+  SharedRaces races;
+  SharedRaces::Clock barrier;
+  OutputRaces::Writer writer;
+  UsedBytes used_lds;  // Under a probe.
+};
 
 struct Wave {
   enum class State : u8 { running, at_barrier, ended };
@@ -62,18 +78,31 @@ struct Wave {
   State state = State::running;
   const Instruction* next = nullptr;
 
-  const Program* program = nullptr;
-  Memory* memory = nullptr;
-  std::span<std::byte> lds;        // As allocated: whole granules.
-  u32 lds_bytes = 0;               // As asked for.
-  std::vector<std::byte> scratch;  // [lane][byte]
+  bool has_signalled = false;  // The barrier.
 
+  Arch arch = Arch::gfx942;
+  u64 all_lanes = kAllLanes;
+  int number = 0;  // In the workgroup.
+  Group* group = nullptr;
+  std::vector<std::byte> scratch;  // [lane][byte]
+  WaitCounters counters;
+  UsedBytes used_scratch;  // Under a probe.
+
+  [[nodiscard]] int lanes() const { return facts_of(arch).lanes; }
   [[nodiscard]] u64 pair(int index) const { return s[index] | u64{s[index + 1]} << 32; }
   void set_pair(int index, u64 value) {
     s[index] = static_cast<u32>(value);
     s[index + 1] = static_cast<u32>(value >> 32);
   }
-  [[nodiscard]] u64 exec() const { return pair(kExec); }
+  [[nodiscard]] u64 exec() const { return pair(kExec) & all_lanes; }
+  [[nodiscard]] u64 vcc() const { return pair(kVcc) & all_lanes; }
+
+  // A bit for each lane: a pair of registers, or in a wave of 32 just one.
+  [[nodiscard]] u64 mask(const Operand& operand) const { return scalar<u64>(operand) & all_lanes; }
+  void set_mask(int index, u64 mask) {
+    s[index] = static_cast<u32>(mask);
+    if (all_lanes == kAllLanes) s[index + 1] = static_cast<u32>(mask >> 32);
+  }
 
   // A scalar register or a constant, as an instruction of type T sees it.
   template <class T>
@@ -102,15 +131,27 @@ struct Wave {
     }
   }
 
-  // `bytes` at `address` of LDS. Past the allocation, hardware reads zeros; a write there stops the emulator.
-  [[nodiscard]] std::byte* lds_at(u32 address, u32 bytes, Access access, int lane) const {
-    if (u64{address} + bytes <= lds_bytes) return lds.data() + address;
-    return beyond_lds(address, bytes, access, lane);
+  // Past the end of LDS, hardware reads zeros; a write there stops the emulator.
+  [[nodiscard]] const std::byte* read_lds(u32 address, u32 bytes, int lane) const {
+    if (u64{address} + bytes > group->lds_bytes || group->probe != nullptr) [[unlikely]] {
+      if (const std::byte* beyond = probe_lds(address, bytes, lane)) return beyond;
+    }
+    group->races.read(address, bytes, lane);
+    return group->lds.data() + address;
+  }
+  void write_lds(u32 address, std::span<const std::byte> bytes, int lane) const;
+  void write_global(u64 address, std::span<const std::byte> bytes, int lane) const {
+    group->outputs.write(group->writer, address, bytes, lane);
   }
   [[nodiscard]] std::byte* scratch_at(u32 address, u32 bytes, int lane);
 
+  void wait_for(Counter counter, i64 left) {
+    counters.wait(counter, left, [this](SharedRaces::Event copy) { group->races.complete(copy, number); });
+  }
+
  private:
-  [[nodiscard]] std::byte* beyond_lds(u32 address, u32 bytes, Access access, int lane) const;
+  // Null for bytes that lie within what was asked for.
+  [[nodiscard]] const std::byte* probe_lds(u32 address, u32 bytes, int lane) const;
 };
 
 template <class Body>

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/compile/compile.h"
+#include "harness/compile/inspect.h"
 #include "harness/system/text.h"
 #include "harness/target/wire.h"
 
@@ -78,9 +79,13 @@ std::shared_ptr<const Built> Builder::build(TargetHost& host, const Request& req
   const Cancel closing = [this] { return closing_.load(); };
   Code code = host.code(space_, request.point, closing);
   for (const std::string& fault : request.faults) apply_fault(code, fault, space_.declaration().faults.at(fault));
-  Built built{.packed = pack(compile(code, space_.arch(), closing)),
-              .notes = pack(code.notes),
-              .instruction = code.instruction};
+  const Binary binary = compile(code, space_.arch(), closing);
+  Built built{.packed = pack(binary), .notes = pack(code.notes), .instruction = code.instruction};
+  try {
+    built.inspection = inspect(binary, code.instruction);
+  } catch (const BadInput& error) {
+    throw target_.mistake(error.what());
+  }
   built.hash = hash_of(built.packed);
   return std::make_shared<const Built>(std::move(built));
 }

@@ -10,6 +10,7 @@
 #include <mutex>
 #include <thread>
 
+#include "harness/result.h"
 #include "harness/target/target.h"
 
 namespace tilefuzz {
@@ -20,6 +21,7 @@ struct Built {
   std::string hash;
   std::string notes;  // Packed.
   std::string instruction;
+  Inspection inspection;
 };
 
 class Builder {

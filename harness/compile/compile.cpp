@@ -8,6 +8,7 @@
 #include "harness/compile/includes.h"
 #include "harness/compile/toolchain.h"
 #include "harness/result.h"
+#include "harness/space/declaration.h"
 #include "harness/system/process.h"
 #include "harness/system/text.h"
 
@@ -29,6 +30,10 @@ std::string cache_key(const Code& code, const Toolchain& toolchain, const std::s
     add(text);
   }
   return hash_of(all);
+}
+
+bool is_ptx(std::string_view code) {
+  return code.find(".version") != std::string_view::npos && code.find('\0') >= code.size() - 1;
 }
 
 std::string first_error(const std::string& log) {
@@ -81,9 +86,15 @@ Binary compile(const Code& code, const std::string& arch, const Cancel& cancel) 
   const fs::path extension = fs::path(code.name).extension();
   const bool ready =
       code.name.empty() || extension == ".hsaco" || extension == ".co" || extension == ".cubin" || extension == ".ptx";
-  return {.image = ready ? code.bytes : compile_source(code, arch, cancel),
-          .instruction = code.instruction,
-          .modules = code.modules};
+  Binary binary;
+  for (const auto& [name, bytes] : code.modules) binary[name].code = bytes;
+  if (ready && !code.name.empty()) binary[""].code = code.bytes;
+  if (!ready) binary[""] = toolchain_for(arch).read_output(compile_source(code, arch, cancel));
+  for (auto& [name, image] : binary) {
+    if (code.ptx.contains(name)) image.ptx = code.ptx.at(name);
+    if (sm_of(arch) != 0 && is_ptx(image.code)) image.ptx = image.code;
+  }
+  return binary;
 }
 
 void require_compiler(const std::string& arch) {

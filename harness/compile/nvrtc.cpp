@@ -5,6 +5,7 @@
 #include "harness/errors.h"
 #include "harness/system/files.h"
 #include "harness/system/shared_library.h"
+#include "harness/target/wire.h"
 
 namespace tilefuzz {
 namespace {
@@ -28,8 +29,8 @@ struct Nvrtc {
 };
 
 std::vector<std::string> nvrtc_command(const Code& code, const std::string& arch) {
-  std::vector<std::string> command{own_executable(), "__nvrtc", code.name, "--gpu-architecture=" + arch,
-                                   "--std=c++20",    "-I."};
+  std::vector<std::string> command{own_executable(), "__nvrtc",   code.name, "--gpu-architecture=" + arch,
+                                   "--std=c++20",    "-lineinfo", "-I."};
   for (const std::string& path : code.include_paths) command.push_back("-I" + path);
   command.insert(command.end(), code.flags.begin(), code.flags.end());
   return command;
@@ -43,12 +44,13 @@ const Toolchain& find_nvrtc() {
     // The size tells patch releases apart, which nvrtcVersion does not.
     return Toolchain{.version = fmt::format("NVRTC {}.{} ({}, {} bytes)", nvrtc.major, nvrtc.minor,
                                             nvrtc.path.filename().string(), fs::file_size(nvrtc.path)),
-                     .command = nvrtc_command};
+                     .command = nvrtc_command,
+                     .read_output = [](const std::string& output) { return unpack(output).get<Image>(); }};
   }();
   return kNvrtc;
 }
 
-// To a cubin, not to PTX: only ptxas refuses an instruction that the architecture lacks.
+// To a cubin as well as to PTX: only ptxas refuses an instruction that the architecture lacks.
 int run_nvrtc(const std::vector<std::string>& arguments) {
   const Nvrtc nvrtc;
   // NVRTC opens this by its bare name, which the loader may not find by itself.
@@ -75,7 +77,10 @@ int run_nvrtc(const std::vector<std::string>& arguments) {
     fmt::print(stderr, "{}\n", fetch(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog).c_str());
     return 1;
   }
-  write_file(kOutputName, fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN));
+  Image image{.code = fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN),
+              .ptx = fetch(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX)};
+  std::erase(image.ptx, '\0');
+  write_file(kOutputName, pack(image));
   return 0;
 }
 

@@ -10,5 +10,7 @@
   X(nvrtcCompileProgram, void*, int, const char* const*)                                               \
   X(nvrtcGetProgramLogSize, void*, size_t*)                                                            \
   X(nvrtcGetProgramLog, void*, char*)                                                                  \
+  X(nvrtcGetPTXSize, void*, size_t*)                                                                   \
+  X(nvrtcGetPTX, void*, char*)                                                                         \
   X(nvrtcGetCUBINSize, void*, size_t*)                                                                 \
   X(nvrtcGetCUBIN, void*, char*)

@@ -13,6 +13,7 @@ struct Toolchain {
   std::map<std::string, std::string> headers;  // Its own, which `command` expects in the current folder.
   // Compiles code.name, in the current folder, to kOutputName.
   std::vector<std::string> (*command)(const Code& code, const std::string& arch);
+  Image (*read_output)(const std::string& output) = [](const std::string& output) { return Image{.code = output}; };
 };
 
 inline constexpr const char* kOutputName = "kernel.out";

@@ -19,7 +19,7 @@ const GpuDriver& driver_of(DeviceSpec::Api api) { return api == DeviceSpec::Api:
 }  // namespace
 
 const std::vector<std::string>& emulated_archs() {
-  static const std::vector<std::string> kArchs{"gfx950", "gfx942", kHostArch};
+  static const std::vector<std::string> kArchs{"gfx950", "gfx942", "gfx1201", "gfx1100", kHostArch};
   return kArchs;
 }
 
@@ -52,7 +52,20 @@ DeviceSpec DeviceSpec::find(const std::string& name) {
   return spec;
 }
 
+DeviceSpec DeviceSpec::to_compile_for(const std::string& name) {
+  const std::string arch = name.starts_with("emu:") ? name.substr(4) : find(name).arch;
+  if (sm_of(arch) == 0 && !arch.starts_with("gfx"))
+    throw BadInput(fmt::format("'{}' is no GPU architecture. They are written as gfx942 or sm_90a.", arch));
+  return {.arch = arch, .model = "none", .compiles_only = true};
+}
+
+const char* DeviceSpec::execution() const {
+  if (compiles_only) return "none";
+  return emulated() ? "emulated" : "hardware";
+}
+
 std::string DeviceSpec::name() const {
+  if (compiles_only) return arch;
   return emulated() ? "emu:" + arch : fmt::format("{}:{}", api == Api::cuda ? "cuda" : "hip", index);
 }
 

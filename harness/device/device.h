@@ -19,13 +19,17 @@ struct DeviceSpec {
   int index = 0;
   std::string arch;
   std::string model;
+  bool compiles_only = false;  // Code is built for it, and never run.
 
   // "cuda[:N]", "hip[:N]" or "emu:ARCH", looked for on this machine. Throws BadInput where it is not there.
   static DeviceSpec find(const std::string& name);
 
+  // The same, except that "emu:ARCH" may name any architecture.
+  static DeviceSpec to_compile_for(const std::string& name);
+
   [[nodiscard]] bool emulated() const { return api == Api::emulator; }
   [[nodiscard]] std::string name() const;
-  [[nodiscard]] const char* execution() const { return emulated() ? "emulated" : "hardware"; }
+  [[nodiscard]] const char* execution() const;
 };
 
 // The GPUs, newest first, and then the host itself.
@@ -40,6 +44,9 @@ struct AddressRange {
 struct Schedule {
   uint64_t seed;
   int64_t instruction_budget;
+  // For an emu::GarbageProbe: the first use of unwritten state that finds zero, and whether to stop there.
+  int64_t first_zeroed = -1;
+  bool stops_at_zeroed = false;
 };
 
 // What goes wrong in a kernel is thrown as CaseEnded, and what goes wrong with the machine as CannotCheck.
@@ -67,7 +74,8 @@ class Device {
   virtual void download(uint64_t address, std::span<std::byte> bytes) = 0;
   virtual void fill(AddressRange range, std::byte value) = 0;
 
-  virtual std::unique_ptr<Module> load(const std::string& image, const std::string& instruction) = 0;
+  // `ptx` is what a cubin was assembled from, where that is known.
+  virtual std::unique_ptr<Module> load(const std::string& image, const std::string& ptx) = 0;
   virtual void launch(Module& module, const tf_launch& launch, const Schedule& schedule) = 0;
   virtual void synchronize() = 0;
   virtual void take_coverage(Module& /*module*/, LineCoverage& /*lines*/) {}

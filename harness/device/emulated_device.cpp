@@ -2,8 +2,9 @@
 
 #include <cstring>
 
-#include "emulator/amdgpu/byte_reader.h"
 #include "emulator/amdgpu/program.h"
+#include "emulator/byte_reader.h"
+#include "emulator/checks/garbage.h"
 #include "emulator/stop.h"
 #include "harness/device/device.h"
 #include "harness/errors.h"
@@ -20,6 +21,8 @@ Result result_of(const emu::Stop& stop) {
   const std::string where = stop.where.empty() ? "" : "at " + stop.where;
   switch (stop.reason) {
     case Reason::out_of_bounds: return Result::failure(Kind::out_of_bounds, stop.what(), where);
+    case Reason::race: return Result::failure(Kind::race, stop.what(), where);
+    case Reason::uninitialized: return Result::failure(Kind::uninitialized, stop.what(), where);
     case Reason::illegal_instruction: return Result::failure(Kind::illegal_instruction, stop.what(), where);
     case Reason::hang: return Result::failure(Kind::hang, stop.what(), where);
     case Reason::trap:
@@ -59,6 +62,7 @@ class EmulatedDevice final : public Device {
 
   void release_buffers() override {
     for (int slot = 0; slot < kSlots; ++slot) memory_.unmap(Memory::kFirstFreeRegion + slot);
+    probe_.reset();
   }
 
   void upload(uint64_t address, std::span<const std::byte> bytes) override { std::ranges::copy(bytes, host(address)); }
@@ -67,14 +71,11 @@ class EmulatedDevice final : public Device {
   }
   void fill(AddressRange range, std::byte value) override { std::fill_n(host(range.address), range.size, value); }
 
-  std::unique_ptr<Module> load(const std::string& image, const std::string& instruction) override {
+  std::unique_ptr<Module> load(const std::string& image, const std::string& /*ptx*/) override {
     try {
       auto module = std::make_unique<EmulatedModule>(image);
       const std::string& built_for = module->program.object().arch;
       if (built_for != arch_) throw BadInput(fmt::format("its code object is for {}, not for {}", built_for, arch_));
-      if (!instruction.empty() && !module->program.holds(instruction)) {
-        throw CaseEnded(Result::failure(Kind::compile_error, "the compiled code does not hold " + instruction));
-      }
       return module;
     } catch (const emu::DamagedCode& error) {
       throw BadInput(error.what());
@@ -84,6 +85,8 @@ class EmulatedDevice final : public Device {
   }
 
   void launch(Module& module, const tf_launch& launch, const Schedule& schedule) override {
+    if (schedule.first_zeroed >= 0 && !probe_)
+      probe_ = std::make_unique<emu::GarbageProbe>(schedule.first_zeroed, schedule.stops_at_zeroed);
     try {
       program_of(module).launch({.kernel = launch.kernel,
                                  .grid = std::to_array(launch.grid),
@@ -91,7 +94,8 @@ class EmulatedDevice final : public Device {
                                  .dynamic_shared_bytes = launch.shared_bytes,
                                  .arguments = {static_cast<const std::byte*>(launch.arguments), launch.argument_bytes},
                                  .schedule_seed = schedule.seed,
-                                 .budget = schedule.instruction_budget},
+                                 .budget = schedule.instruction_budget,
+                                 .probe = probe_.get()},
                                 memory_);
     } catch (const emu::Stop& stop) {
       if (stop.reason == emu::Stop::Reason::bad_call) throw BadInput(stop.what());
@@ -118,6 +122,7 @@ class EmulatedDevice final : public Device {
   std::string arch_;
   std::array<Slot, kSlots> slots_;
   Memory memory_;
+  std::unique_ptr<emu::GarbageProbe> probe_;  // It lasts as long as the buffers.
 };
 
 }  // namespace

@@ -69,7 +69,7 @@ class GpuDevice final : public Device {
                     "filling memory");
   }
 
-  std::unique_ptr<Module> load(const std::string& image, const std::string& /*instruction*/) override {
+  std::unique_ptr<Module> load(const std::string& image, const std::string& /*ptx*/) override {
     auto module = std::make_unique<GpuModule>(driver_);
     const int error = driver_.load_module(&module->handle, image.c_str());
     if (error != 0)

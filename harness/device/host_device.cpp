@@ -34,7 +34,7 @@ class HostDevice final : public Device {
   }
   void fill(AddressRange range, std::byte value) override { std::fill_n(at(range.address), range.size, value); }
 
-  std::unique_ptr<Module> load(const std::string& /*image*/, const std::string& /*instruction*/) override {
+  std::unique_ptr<Module> load(const std::string& /*image*/, const std::string& /*ptx*/) override {
     throw BadInput("it gives device code, and the architecture cpu is for library targets");
   }
   void launch(Module& /*module*/, const tf_launch& /*launch*/, const Schedule& /*schedule*/) override {

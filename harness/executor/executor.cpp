@@ -77,8 +77,7 @@ class Executor {
     } else {
       const Binary binary = unpack(as_text(area_.bytes(channel, job.code)));
       LoadedCode code{.hash = hash};
-      if (!binary.image.empty()) code.modules[""] = device_->load(binary.image, binary.instruction);
-      for (const auto& [name, image] : binary.modules) code.modules[name] = device_->load(image, {});
+      for (const auto& [name, image] : binary) code.modules[name] = device_->load(image.code, image.ptx);
       loaded_.push_front(std::move(code));
       if (loaded_.size() > kKept) loaded_.pop_back();
     }

@@ -48,6 +48,7 @@ auto numerics_setter(const std::string& key) {
       {"range", [](Numerics& n, const Value& v) { n.range = to_type(v); }},
       {"operand_bits", [](Numerics& n, const Value& v) { n.operand_bits = to_bits(v); }},
       {"overflow", [](Numerics& n, const Value& v) { n.overflow = to_overflow(v); }},
+      {"exact_sums", set_flag<&Numerics::exact_sums>},
       {"folds_scales", set_flag<&Numerics::folds_scales>},
       {"rounds_to_nearest", set_flag<&Numerics::rounds_to_nearest>},
       {"flushes_subnormals", set_flag<&Numerics::flushes_subnormals>},
@@ -238,7 +239,7 @@ std::string Space::why_illegal(const Point& point) const {
 }
 
 Numerics Space::numerics_at(const Point& point, const Problem& problem) const {
-  Numerics numerics = Numerics::defaults(problem);
+  Numerics numerics = Numerics::defaults(problem, arch_);
   try {
     for (const auto& [set, expression] : numerics_) set(numerics, expression.evaluate(point));
   } catch (const BadInput& error) {

@@ -54,6 +54,8 @@ class BuildCall final : public tf_call {
       result.bytes = data;
     } else if (what == "module") {
       result.modules[name] = data;
+    } else if (what == "ptx") {
+      result.ptx[name] = data;
     } else if (what == "header") {
       result.headers[name] = data;
     } else if (what == "include_path") {

@@ -9,31 +9,61 @@ const std::initializer_list<Embedded> kFiles{
 #include "mfma_files.inc"
 };
 
+void declare_block_scales(Declare& t) {
+  t.rule("not block_scaled or (arch == gfx950 and is_narrow)", "block scales are gfx950's, for fp8, fp6 and fp4");
+  t.rule("block_scaled or min(bits(a_type), bits(b_type)) >= 8", "only the block-scaled instructions take fp6 and fp4");
+  t.rule("not block_scaled or not (double_k or b_preshuffled)", "the block-scaled kernel has one form");
+  t.rule("not block_scaled or (a_layout == row and b_layout == col)", "microscaled operands run along K");
+  t.rule("not block_scaled or k % 32 == 0", "microscaling has whole blocks");
+  for (const std::string x : {"a", "b"}) {
+    t.rule("not block_scaled or (" + x + "_scale == 1x32 and " + x + "_scale_type == e8m0)",
+           "microscaling has an e8m0 for each 32");
+    t.rule(x + "_pad * bits(" + x + "_type) % 8 == 0", "a line starts at a byte");
+    t.rule(x + "_offset * bits(" + x + "_type) % 8 == 0", "a matrix starts at a byte");
+  }
+}
+
 void declare(Declare& t) {
   t.name("mfma");
   t.archs({"gfx942", "gfx950"});
-  t.choice("a_type", {"f16", "f16", "bf16", "bf16", "i8", "i8", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz"});
-  t.choice("b_type", {"f16", "bf16", "i8", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz"});
+  t.choice("a_type",
+           {"f16", "f16", "bf16", "bf16", "i8", "i8", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz", "e2m3", "e3m2", "e2m1"});
+  t.choice("b_type", {"f16", "bf16", "i8", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz", "e2m3", "e3m2", "e2m1"});
   t.choice("atom", {"16x16", "32x32"});
+  t.choice("block_scaled", {0, 0, 0, 0, 1});
   t.choice("double_k", {0, 1});
 
   t.define("lanes", 64);
   t.define("atom_m", "atom == 16x16 ? 16 : 32");
   t.define("atom_n", "atom_m");
-  t.define("fragment_bytes", "double_k ? 16 : 8");
-  t.define("atom_k", "fragment_bytes * 8 / bits(a_type) * lanes / atom_m");
+  t.define("run", "block_scaled ? 32 : (double_k ? 128 : 64) / max(bits(a_type), 8)");
+  t.define("atom_k", "run * lanes / atom_m");
   t.define("shared_limit", "arch == gfx950 ? 163840 : 65536");
-  t.define("is_fp8", "bits(a_type) == 8 and a_type != i8");
+  t.define("is_narrow", "bits(a_type) <= 8 and a_type != i8");
   // gfx950 aligns fp8 products at 13 fraction bits.
-  t.define("instruction_window", "is_fp8 and arch == gfx950 ? 14 : 24");
+  t.define("instruction_window", "is_narrow and arch == gfx950 ? 14 : 24");
 
-  t.rule("a_type == b_type or (is_fp8 and bits(b_type) == 8 and b_type != i8)", "only the 8-bit floats mix");
+  t.rule("a_type == b_type or (is_narrow and bits(b_type) <= 8 and b_type != i8)", "only the narrow floats mix");
   for (const std::string type : {"a_type", "b_type"}) {
     t.rule("arch == gfx942 ? " + type + " not in (e4m3, e5m2) : " + type + " not in (e4m3fnuz, e5m2fnuz)",
            "fp8 is FNUZ on gfx942, and OCP's on gfx950");
   }
-  t.rule("not double_k or (arch == gfx950 and not is_fp8)", "the doubled shapes are gfx950's, for f16, bf16 and i8");
+  t.rule("not double_k or (arch == gfx950 and not is_narrow)", "the doubled shapes are gfx950's, for f16, bf16 and i8");
+  declare_tiling(t);
   declare_tiled_gemm(t, kFiles);
+  declare_block_scales(t);
+}
+
+void build_block_scaled(Build& b, const std::string& shape) {
+  const auto format = [&](const std::string& key) {
+    return b.integer(key + " == e4m3 ? 0 : " + key + " == e5m2 ? 1 : " + key + " == e2m3 ? 2 : " + key +
+                     " == e3m2 ? 3 : 4");
+  };
+  b.instruction("v_mfma_scale_" + shape + "_f8f6f4");
+  b.define("BUILTIN", "__builtin_amdgcn_mfma_scale_" + shape + "_f8f6f4");
+  b.define("FRAGMENT_TYPE", "Vector<int,8>");
+  b.define("A_FORMAT", format("a_type"));
+  b.define("B_FORMAT", format("b_type"));
 }
 
 void build(Build& b) {
@@ -41,8 +71,13 @@ void build(Build& b) {
   const bool doubled = b.holds("double_k");
   const std::string type = b.text("a_type");
   const std::string shape = b.text("a_type == i8 ? i32 : f32") + "_" + b.text("atom") + "x" + b.text("atom_k");
+  b.define("ATOM_M", b.integer("atom_m"));
+  if (b.holds("block_scaled")) {
+    build_block_scaled(b, shape);
+    return;
+  }
   const auto fp8_name = [&](const std::string& key) { return b.text(key + " in (e4m3, e4m3fnuz) ? 'fp8' : 'bf8'"); };
-  const std::string types = b.holds("is_fp8") ? fp8_name("a_type") + "_" + fp8_name("b_type") : type;
+  const std::string types = b.holds("is_narrow") ? fp8_name("a_type") + "_" + fp8_name("b_type") : type;
   b.instruction("v_mfma_" + shape + "_" + types);
 
   // The builtins that predate gfx942 keep their older names and operand types.
@@ -52,7 +87,6 @@ void build(Build& b) {
     if (!doubled) suffix = type == "f16" ? "f16" : "bf16_1k";
     fragment = doubled ? "Vector<" + type + ",8>" : b.text("a_type == f16 ? 'Vector<f16,4>' : 'Vector<short,4>'");
   }
-  b.define("ATOM_M", b.integer("atom_m"));
   b.define("BUILTIN", "__builtin_amdgcn_mfma_" + shape + suffix);
   b.define("FRAGMENT_TYPE", fragment);
 }

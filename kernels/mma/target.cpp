@@ -28,6 +28,8 @@ void declare(Declare& t) {
   t.rule("a_type == b_type or (is_fp8 and b_type in (e4m3, e5m2))", "only the 8-bit floats mix");
   t.rule("not is_fp8 or sm >= 89", "fp8 needs sm_89");
   t.rule("not is_fp8 or double_k", "fp8 has m16n8k32 in every version of CUDA, and m16n8k16 only in some");
+  t.define("block_scaled", 0);
+  declare_tiling(t);
   declare_tiled_gemm(t, kFiles);
 }
 

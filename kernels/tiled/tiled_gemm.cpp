@@ -12,29 +12,19 @@ const std::initializer_list<Embedded> kHeaders{
 #include "tiled_files.inc"
 };
 
-constexpr std::string_view kPatch = ".patch";
-constexpr const char* kWholeInstructions = "block_k(a_scale) % atom_k == 0 and block_k(b_scale) % atom_k == 0";
+constexpr const char* kWholeInstructions = "block_k(a_scale) % scale_k == 0 and block_k(b_scale) % scale_k == 0";
 constexpr const char* kWholeInstructionsReason = "a scale block holds whole instructions along K";
 
 int64_t ceil_div(int64_t x, int64_t y) { return (x + y - 1) / y; }
 
-void declare_config(Declare& t) {
-  t.choice("waves_m", {1, 1, 2, 2, 3, 4});
-  t.choice("waves_n", {1, 1, 2, 2, 3, 4});
-  t.choice("m_repeat", {1, 2, 2, 3, 4, 5});
-  t.choice("n_repeat", {1, 2, 2, 3, 4, 5});
-  t.choice("k_repeat", {1, 2, 3, 4, 8});
-  t.choice("stages", {1, 2, 3});
-  t.choice("split_k", {1, 1, 1, 1, 2, 3, 4, 7});
-  t.choice("epilogue", {"direct", "permuted_n"});
-  t.choice("b_preshuffled", {0, 0, 1});
-
+void declare_tile(Declare& t) {
   t.define("tile_m", "atom_m * m_repeat * waves_m");
   t.define("tile_n", "atom_n * n_repeat * waves_n");
   t.define("tile_k", "atom_k * k_repeat");
-  t.define("stage_bytes",
-           "(tile_m + (b_preshuffled ? 0 : tile_n)) * (tile_k * bits(a_type) / 8 + 16) + 4 * k_repeat * (tile_m + "
-           "tile_n) + 16");
+  t.define("a_stage_bytes", "tile_m * (tile_k * bits(a_type) / 8 + 16)");
+  t.define("b_stage_bytes", "b_preshuffled ? 16 : tile_n * (tile_k * bits(b_type) / 8 + 16)");
+  t.define("scale_k", "block_scaled ? 32 : atom_k");
+  t.define("stage_bytes", "a_stage_bytes + b_stage_bytes + 4 * tile_k / scale_k * (tile_m + tile_n) + 16");
   t.rule("waves_m * waves_n <= 8", "a workgroup has at most 8 waves");
   t.rule("m_repeat * n_repeat * atom_m * atom_n / lanes <= 96",
          "a lane's sums, raw and scaled, must fit its registers");
@@ -74,7 +64,17 @@ void declare_problem(Declare& t) {
   t.checked_rule(kWholeInstructions, kWholeInstructionsReason);
 }
 
-tiled::Matrix to_matrix(const Tensor& t) { return {t.data, t.matrix_stride, t.row_stride, t.col_stride}; }
+// Elements narrower than a byte run along rows, and are staged as bytes.
+tiled::Matrix to_matrix(const Tensor& t) {
+  if (t.bits < 8) return {t.data, t.matrix_stride * t.bits / 8, t.row_stride * t.bits / 8, 1};
+  return {t.data, t.matrix_stride, t.row_stride, t.col_stride};
+}
+
+Tensor transposed(Tensor t) {
+  std::swap(t.rows, t.cols);
+  std::swap(t.row_stride, t.col_stride);
+  return t;
+}
 
 tiled::Scales to_scales(const Tensor& t) {
   const auto shift = [](int64_t block) {
@@ -117,8 +117,22 @@ tiled::Matrix preshuffle(Run& r, const Tensor& b, BLayout layout) {
 
 }  // namespace
 
+void declare_tiling(Declare& t) {
+  t.choice("waves_m", {1, 1, 2, 2, 3, 4});
+  t.choice("waves_n", {1, 1, 2, 2, 3, 4});
+  t.choice("m_repeat", {1, 2, 2, 3, 4, 5});
+  t.choice("n_repeat", {1, 2, 2, 3, 4, 5});
+  t.choice("k_repeat", {1, 2, 3, 4, 8});
+  t.choice("stages", {1, 2, 3});
+  t.choice("split_k", {1, 1, 1, 1, 2, 3, 4, 7});
+  t.choice("epilogue", {"direct", "permuted_n"});
+  t.choice("b_preshuffled", {0, 0, 1});
+}
+
+void add_tiled_headers(Build& b) { add_sources(b, kHeaders); }
+
 void declare_tiled_gemm(Declare& t, std::span<const Embedded> files) {
-  declare_config(t);
+  declare_tile(t);
   declare_problem(t);
 
   t.numerics("window", "d_type == i32 ? 31 : instruction_window");
@@ -128,36 +142,32 @@ void declare_tiled_gemm(Declare& t, std::span<const Embedded> files) {
   t.numerics("overflow", "'infinity'");
   t.numerics("reads_unused_c", 0);
 
-  for (const Embedded& file : files) {
-    if (!file.name.ends_with(kPatch)) continue;
-    t.fault(std::string(file.name.substr(0, file.name.size() - kPatch.size())), std::string(file.text));
-  }
+  declare_faults(t, files);
 }
 
 void build_tiled_gemm(Build& b, std::span<const Embedded> files) {
-  for (const Embedded& file : files) {
-    if (!file.name.ends_with(kPatch)) b.source(std::string(file.name), file.text);
-  }
-  for (const Embedded& header : kHeaders) b.header(std::string(header.name), header.text);
-
-  const std::initializer_list<std::pair<const char*, const char*>> macros{
-      {"ATOM_K", "atom_k"},
-      {"WAVES_M", "waves_m"},
-      {"WAVES_N", "waves_n"},
-      {"M_REPEAT", "m_repeat"},
-      {"N_REPEAT", "n_repeat"},
-      {"K_REPEAT", "k_repeat"},
-      {"STAGES", "stages"},
-      {"SPLIT_K", "split_k > 1"},
-      {"PERMUTED_N", "epilogue == permuted_n"},
-      {"PRESHUFFLED_B", "b_preshuffled"},
-      {"ELEMENT_TYPE", "bits(a_type) == 8 ? 'char' : bits(a_type) == 16 ? 'short' : 'int'"},
-      {"SUM_TYPE", "a_type == i8 ? i32 : f32"},
-      {"TOTAL_TYPE", "d_type == i32 ? i32 : f32"},
-      {"D_TYPE", "d_type"},
-      {"A_SCALE_TYPE", "a_scale_type"},
-      {"B_SCALE_TYPE", "b_scale_type"}};
-  for (const auto& [macro, expression] : macros) b.define(macro, b.text(expression));
+  add_sources(b, files);
+  add_tiled_headers(b);
+  define_macros(b, {{"A_BITS", "bits(a_type)"},
+                    {"B_BITS", "bits(b_type)"},
+                    {"SCALE_K", "scale_k"},
+                    {"BLOCK_SCALED", "block_scaled"},
+                    {"ATOM_K", "atom_k"},
+                    {"WAVES_M", "waves_m"},
+                    {"WAVES_N", "waves_n"},
+                    {"M_REPEAT", "m_repeat"},
+                    {"N_REPEAT", "n_repeat"},
+                    {"K_REPEAT", "k_repeat"},
+                    {"STAGES", "stages"},
+                    {"SPLIT_K", "split_k > 1"},
+                    {"PERMUTED_N", "epilogue == permuted_n"},
+                    {"PRESHUFFLED_B", "b_preshuffled"},
+                    {"ELEMENT_TYPE", "bits(a_type) <= 8 ? 'char' : bits(a_type) == 16 ? 'short' : 'int'"},
+                    {"SUM_TYPE", "a_type == i8 ? i32 : f32"},
+                    {"TOTAL_TYPE", "d_type == i32 ? i32 : f32"},
+                    {"D_TYPE", "d_type"},
+                    {"A_SCALE_TYPE", "a_scale_type"},
+                    {"B_SCALE_TYPE", "b_scale_type"}});
 }
 
 void run_tiled_gemm(Run& r, BLayout b_layout) {
@@ -167,8 +177,7 @@ void run_tiled_gemm(Run& r, BLayout b_layout) {
   const Tensor groups = r.tensor("groups");
   const auto count = [&](const char* key) { return static_cast<int>(r.integer(key)); };
   tiled::Arguments p{.a = to_matrix(r.tensor("a")),
-                     .b = r.holds("b_preshuffled") ? preshuffle(r, b, b_layout)
-                                                   : tiled::Matrix{b.data, b.matrix_stride, b.col_stride, b.row_stride},
+                     .b = r.holds("b_preshuffled") ? preshuffle(r, b, b_layout) : to_matrix(transposed(b)),
                      .c = to_matrix(r.tensor("c")),
                      .d = to_matrix(r.tensor("d")),
                      .bias = to_matrix(r.tensor("bias")),

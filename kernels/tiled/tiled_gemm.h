@@ -1,18 +1,16 @@
 // The host's side of the tiled GEMM in device/, which every family of matrix instructions shares.
-// A family defines atom_m, atom_n, atom_k, lanes and shared_limit, and then calls these.
+// A family defines atom_m, atom_n, atom_k, lanes, shared_limit and block_scaled, and then calls these.
 #pragma once
 
-#include <span>
-#include <string_view>
-#include <tilefuzz/target.hpp>
+#include "kernels/embedded.h"
 
 namespace tilefuzz::kernels {
 
-// A file that is compiled into the binary.
-struct Embedded {
-  std::string_view name;
-  std::string_view text;
-};
+// The choices of waves, repeats, stages and epilogue. A family with others must define the same names.
+void declare_tiling(Declare& t);
+
+// The headers in device/, for a kernel that uses only some of them.
+void add_tiled_headers(Build& b);
 
 // `files` are the family's own: its device source, and a .patch for each seeded fault.
 void declare_tiled_gemm(Declare& t, std::span<const Embedded> files);
@@ -30,6 +28,7 @@ struct BElement {
 };
 using BLayout = BElement (*)(const AtomShape& atom, int64_t lane, int64_t slot);
 
-void run_tiled_gemm(Run& r, BLayout b_layout);
+// A family with no layout for B cannot have it preshuffled.
+void run_tiled_gemm(Run& r, BLayout b_layout = nullptr);
 
 }  // namespace tilefuzz::kernels

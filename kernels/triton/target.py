@@ -5,7 +5,7 @@ import importlib.util
 from collections.abc import Callable
 from typing import Any
 
-from tilefuzz import Declare, Settings, Tensor
+from tilefuzz import Build, Declare, Tensor
 
 
 def declare_config(t: Declare) -> None:
@@ -21,6 +21,8 @@ def declare_config(t: Declare) -> None:
     t.choice("kpack", [1, 1, 2])
     t.choice("waves_per_eu", [0, 0, 1, 2])
     t.rule("sm == 0 or (matrix_instr_nonkdim == 0 and kpack == 1 and waves_per_eu == 0)", "these options are AMD's")
+    t.define("is_rdna", "arch in (gfx1100, gfx1201)")
+    t.rule("matrix_instr_nonkdim == 0 or not is_rdna", "WMMA has one shape")
     t.rule("kpack == 1 or arch == gfx942", "kpack is for gfx942")
     t.rule("matrix_instr_nonkdim <= min(tile_m, tile_n)", "a tile holds a whole instruction")
     t.rule("tile_m * tile_n <= 4096 * warps", "larger tiles spill, and take minutes to compile")
@@ -73,7 +75,7 @@ def declare_problem(t: Declare) -> None:
 
 def declare(t: Declare) -> None:
     t.name("triton")
-    t.archs("gfx942", "gfx950", "sm_80+")
+    t.archs("gfx942", "gfx950", "gfx1100", "gfx1201", "sm_80+")
     if importlib.util.find_spec("triton") is None:
         t.unavailable("Python has no triton: install version 3.6, or activate the environment that has it")
     declare_config(t)
@@ -84,6 +86,7 @@ def declare(t: Declare) -> None:
         range="d_type == i32 ? i32 : f32",
         folds_scales="kernel == dot_scaled",  # Where the hardware has no block scales, Triton folds them into bf16.
         rounds_to_nearest=True,
+        exact_sums="a_type == i8 or arch != gfx1100",
     )
 
 
@@ -94,7 +97,7 @@ def launch(
     a_scale: Tensor | None,
     b_scale: Tensor | None,
     workspace: Callable[[int, str], Tensor],
-    settings: Settings,
+    settings: Build,
 ) -> None:
     kernels = importlib.import_module("triton_kernels")
     s = settings
@@ -104,6 +107,9 @@ def launch(
     options |= {"num_warps": s["warps"], "num_stages": s["stages"]}
     if s["sm == 0"]:
         options |= {key: s[key] for key in ("matrix_instr_nonkdim", "kpack", "waves_per_eu")}
+
+    if not s["is_rdna and a_type == f32"]:  # WMMA takes no f32.
+        s.instruction(s["sm != 0 ? 'mma' : is_rdna ? 'v_wmma' : 'v_mfma'"])
 
     if s["kernel == dot_scaled"]:
         strides = (a.stride(0), b.stride(1), *out.stride())

@@ -141,6 +141,10 @@ class Build(Settings):
         """More code, ready to load. Its kernels are launched as "NAME/KERNEL"."""
         self._add("module", name, data)
 
+    def ptx(self, module: str, text: str) -> None:
+        """The PTX that a module's cubin was assembled from. The ready file or source has the name ""."""
+        self._add("ptx", module, text)
+
     def header(self, name: str, text: str) -> None:
         self._add("header", name, text)
 

@@ -138,6 +138,8 @@ class Recording:
 
         module = str(len(self.launches))
         self.b.module(module, compiled.asm["hsaco" if self.compiler.is_amd else "cubin"])
+        if not self.compiler.is_amd:
+            self.b.ptx(module, compiled.asm["ptx"])
         threads = about.num_warps * self.compiler.target.warp_size
         self.launches.append({"call": [f"{module}/{about.name}", grid, [threads], about.shared], "with": arguments})
 

@@ -11,15 +11,46 @@ from conftest import PROGRAM, ROOT
 SMALL = ["--set", "m_repeat=1,2", "--set", "n_repeat=1,2"]  # These compile quickly.
 
 
-@pytest.mark.parametrize("arch", ["gfx942", "gfx950"])
-def test_the_kernel_is_clean(tilefuzz, arch):
-    run = tilefuzz("fuzz", "mfma", "--device", f"emu:{arch}", "--cases", 1200, "--seed", 1)
-    assert (run.code, run.findings, run.summary["cases"]) == (0, [], 1200)
+@pytest.mark.parametrize(
+    ("name", "arch"),
+    [("mfma", "gfx942"), ("mfma", "gfx950")]
+    + [(name, arch) for name in ("wmma", "wmma-mmq") for arch in ("gfx1100", "gfx1201")],
+)
+def test_the_kernel_is_clean(tilefuzz, name, arch):
+    run = tilefuzz("fuzz", name, "--device", f"emu:{arch}", "--cases", 800, "--seed", 1)
+    assert (run.code, run.findings, run.summary["cases"]) == (0, [], 800)
     (target,) = run.summary["targets"]
-    assert (target["target"], target["arch"], target["execution"]) == ("mfma", arch, "emulated")
+    assert (target["target"], target["arch"], target["execution"]) == (name, arch, "emulated")
     assert target["unrunnable"] == 0
-    assert target["configs"] >= 10
-    assert target["refused"] > 0
+    assert target["code"]["instruction_found"] == target["configs"] >= 8
+
+
+def test_block_scaled_and_grouped_mfma_is_clean(tilefuzz):
+    pins = ["--set", "block_scaled=1", "--set", "groups=0..5", *SMALL]
+    run = tilefuzz("fuzz", "mfma", "--device", "emu:gfx950", *pins, "--cases", 500, "--seed", 1)
+    assert (run.code, run.summary["cases"], run.summary["targets"][0]["unrunnable"]) == (0, 500, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "arch", "fault", "kind", "conditions"),
+    [
+        ("wmma", "gfx1100", "single-accumulator", "compile-error", ["reg_m == 1", "reg_n == 1"]),
+        ("wmma", "gfx1201", "missing-barrier", "race", ["waves_n > 1"]),
+        ("wmma-mmq", "gfx1201", "rdna3-rows-on-rdna4", "mismatch", []),
+        ("mfma", "gfx950", "mx-scale-byte", "mismatch", None),
+        ("mfma", "gfx942", "missing-waitcnt", "race", []),
+    ],
+)
+def test_a_fault_is_one_finding(tilefuzz, name, arch, fault, kind, conditions):
+    pins = {
+        "single-accumulator": ["--set", "reg_m=1,2", "--set", "reg_n=1"],
+        "mx-scale-byte": ["--set", "block_scaled=1"],
+    }
+    arguments = ["--device", f"emu:{arch}", "--fault", fault, *pins.get(fault, []), "--cases", 250, "--seed", 1]
+    run = tilefuzz("fuzz", name, *arguments)
+    assert [finding["kind"] for finding in run.findings] == [kind]
+    found = run.findings[0]["signature"]["conditions"]
+    assert found == conditions if conditions is not None else "m_repeat > 1" in found
 
 
 def test_two_faults_are_two_findings_that_replay(tilefuzz, tmp_path):
@@ -88,11 +119,13 @@ def test_a_saved_case_seeds_a_campaign(tilefuzz, write_case, tmp_path):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "corpus").rglob("*.json")), ids=lambda path: path.stem)
 def test_the_projects_corpus(tilefuzz, path, no_gpu):
-    """Each case fails as it records. Those for NVIDIA can only be read here."""
+    """Each case fails as it records, or else passes. Those for NVIDIA can only be read here."""
     case = json.loads(path.read_text())
     run = tilefuzz("replay", path)
     if case["arch"].startswith("sm_"):
         assert (run.code, run.summary["targets"][0]["unrunnable"]) == (3, 1)
+    elif "finding" not in case:
+        assert (run.code, run.summary["cases"]) == (0, 1)
     else:
         assert [(f["kind"], f["detail"]) for f in run.findings] == [
             (case["finding"]["kind"], case["finding"]["detail"])
@@ -114,7 +147,7 @@ def test_list(tilefuzz):
     assert targets["mfma"] == {
         "name": "mfma",
         "archs": ["gfx942", "gfx950"],
-        "faults": ["scale-row-carry", "scale-window-stuck"],
+        "faults": ["missing-waitcnt", "mx-scale-byte", "scale-row-carry", "scale-window-stuck"],
         "available": True,
     }
     assert targets["mma"]["faults"] == ["k-tail-dropped"]

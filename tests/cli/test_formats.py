@@ -1,7 +1,8 @@
-"""Every number format, code by code, against ml_dtypes and NumPy."""
+"""Every number format, code by code, against ml_dtypes and NumPy; and ggml's blocks, against gguf."""
 
 import subprocess
 
+import gguf
 import ml_dtypes
 import numpy as np
 import pytest
@@ -62,3 +63,17 @@ def test_every_tie_and_overflow(name):
     probes = np.concatenate([ties, np.nextafter(ties, np.float32(np.inf)), np.nextafter(ties, np.float32(-np.inf))])
     rounded = ours(name, "decode", ours(name, "encode", probes.astype(np.float64)))
     np.testing.assert_array_equal(rounded, probes.astype(TYPES[name]).astype(np.float64))
+
+
+@pytest.mark.parametrize(("name", "bits"), [("q8_0", 8), ("q4_0", 4)])
+def test_quantised_blocks(name, bits):
+    random = np.random.default_rng(1)
+    values = random.integers(-(2 ** (bits - 1)), 2 ** (bits - 1), (50, 32), dtype=np.int8)
+    scales = random.normal(size=(50, 1)).astype(np.float16)
+    codes = values.view(np.uint8)
+    if bits == 4:
+        codes = codes[:, 0::2] & 15 | codes[:, 1::2] << 4
+    command = [BUILD / "tests/ggml_blocks", name, "50"]
+    blocks = subprocess.run(command, input=codes.tobytes() + scales.tobytes(), capture_output=True, check=True).stdout
+    theirs = gguf.dequantize(np.frombuffer(blocks, np.uint8), gguf.GGMLQuantizationType[name.upper()])
+    np.testing.assert_array_equal(theirs.reshape(50, 32), values * scales.astype(np.float32))

@@ -25,7 +25,10 @@ def unruly(tmp_path_factory):
         ("write_padding", "out-of-bounds", "offset 20 of D, which is padding"),
         ("skip_output", "unwritten", "1 of 15 outputs were never written"),
         ("accumulate", "mismatch", "15 of 15 outputs are wrong"),
-        ("race", "nondeterministic", "of 40 runs failed"),
+        ("race", "race", "with no barrier between them"),
+        ("first_come", "nondeterministic", "of 40 runs failed"),
+        ("unwritten_shared", "uninitialized", "lane 5 reads offset 2"),
+        ("unwritten_register", "uninitialized", "lane 7 uses v99, which was never written\n    at unruly.cu:"),
         ("spin", "hang", "still running"),
         ("trap", "crash", "trapped"),
         ("host_abort", "crash", "killed by SIGABRT"),
@@ -51,8 +54,8 @@ def test_a_campaign_goes_on_after_crashes(tilefuzz, unruly):
     assert run.summary["targets"][0]["failed"] == 1 + run.findings[0]["repeats"] > 3
 
 
-def test_a_race_is_shrunk_and_keeps_its_rate(tilefuzz, unruly):
-    pins = ["--set", "trouble=race", "--set", "m=3"]
+def test_an_intermittent_failure_is_shrunk_and_keeps_its_rate(tilefuzz, unruly):
+    pins = ["--set", "trouble=first_come", "--set", "m=3"]
     run = tilefuzz("fuzz", unruly, "--device", "emu:gfx942", *pins, "--cases", 32, "--seed", 1, "--jobs", 1)
     assert [finding["kind"] for finding in run.findings] == ["nondeterministic"]
     assert "of 100 runs failed" in run.findings[0]["reason"]

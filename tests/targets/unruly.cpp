@@ -7,29 +7,32 @@ namespace {
 
 constexpr const char* kSource = R"(
 #ifdef __HIP__
-#define GLOBAL __attribute__((global))
-#define THREAD __builtin_amdgcn_workitem_id_x()
-#define BLOCK __builtin_amdgcn_workgroup_id_x()
+#include <hip/hip_runtime.h>
 #define TRAP __builtin_trap()
-#define SHARED __attribute__((shared))
 #define SPIN for (volatile long long i = 0; i < nanoseconds; i = i + 1) {}
 #else
-#define GLOBAL __global__
-#define THREAD threadIdx.x
-#define BLOCK blockIdx.x
 #define TRAP __trap()
-#define SHARED __shared__
 #define NOW(t) asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(t))
 #define SPIN long long start, now; NOW(start); do { NOW(now); } while (now - start < nanoseconds);
 #endif
-enum { none, wild_write, over_read, spin, trap, skip_output, write_input, write_padding, accumulate, race, bad_code, host_abort };
+enum { none, wild_write, over_read, spin, trap, skip_output, write_input, write_padding, accumulate, race, bad_code,
+       host_abort, first_come, unwritten_shared, unwritten_register };
 
-extern "C" GLOBAL void gemm(float* a, const float* b, float* d, int m, int n, int k, int ldd, long long nanoseconds) {
+extern "C" __global__ void gemm(float* a, const float* b, float* d, int m, int n, int k, int ldd, long long nanoseconds) {
   const int trouble = m == 3 ? TROUBLE : none;
   static_assert(TROUBLE != bad_code, "this config does not compile");
-  SHARED volatile float one;
-  if (THREAD == 64) one = 1;
-  const int i = BLOCK * 128 + THREAD;
+  __shared__ volatile float one;
+  if (threadIdx.x == 64) one = 1;
+  __shared__ volatile float zeros[128];
+  if (threadIdx.x != 5) zeros[threadIdx.x] = 0;
+  __shared__ int tickets;
+  int ticket = 0;
+  if (trouble == first_come) {
+    tickets = 0;
+    __syncthreads();
+    if (threadIdx.x % 64 == 0) ticket = atomicAdd(&tickets, 1);
+  }
+  const int i = blockIdx.x * 128 + threadIdx.x;
   if (i >= m * n) return;
   float sum = 0;
   for (int j = 0; j < k; ++j) sum += a[i / n * k + j] * b[j * n + i % n];
@@ -43,15 +46,20 @@ extern "C" GLOBAL void gemm(float* a, const float* b, float* d, int m, int n, in
   if (trouble == write_padding && ldd > n) d[n] = 0;
   if (trouble == accumulate) sum += *out;
   if (trouble == race) sum *= one;
-  *out = sum;
+  if (trouble == unwritten_shared) sum += 0 * zeros[threadIdx.x];
+#ifdef __HIP__
+  if (trouble == unwritten_register && i == 7) asm volatile("v_add_f32 %0, %0, v99" : "+v"(sum) :: "v99");
+#endif
+  *out = sum + ticket;
 }
 )";
 
 void declare(tilefuzz::Declare& t) {
   t.archs({"gfx942", "gfx950", "sm_80+"});
   t.choice("a_type", {"f32"});
-  t.choice("trouble", {"none", "wild_write", "over_read", "spin", "trap", "skip_output", "write_input", "write_padding",
-                       "accumulate", "race", "bad_code", "host_abort"});
+  t.choice("trouble",
+           {"none", "wild_write", "over_read", "spin", "trap", "skip_output", "write_input", "write_padding",
+            "accumulate", "race", "bad_code", "host_abort", "first_come", "unwritten_shared", "unwritten_register"});
   t.choice("unroll", {1, 2});
   t.range("m", 1, 8);
   t.range("n", 1, 40);

@@ -46,7 +46,7 @@ TEST_CASE("mma assembles, with and without its fault, on architectures that have
       Code code =
           host.code(space, space.point_of(generator.decode(generator.random_choices(random)).value_or(Case{})), {});
       if (i == 0) apply_fault(code, "k-tail-dropped", space.declaration().faults.at("k-tail-dropped"));
-      CHECK(compile(code, arch).image.starts_with("\177ELF"));
+      CHECK(compile(code, arch).at("").code.starts_with("\177ELF"));
     }
   }
 }

@@ -1,64 +1,17 @@
 #include <fmt/format.h>
 
-#include "emulator/amdgpu/byte_reader.h"
 #include "emulator/amdgpu/opcodes.h"
 #include "emulator/amdgpu/program.h"
+#include "emulator/byte_reader.h"
 #include "emulator/stop.h"
-#include "harness/compile/compile.h"
 #include "harness/system/text.h"
 #include "reference/random.h"
 #include "tests/unit/differential.h"
+#include "tests/unit/small_kernel.h"
 #include "tests/unit/support.h"
 
 namespace tilefuzz {
 namespace {
-
-constexpr const char* kPrelude =
-    "#define KERNEL extern \"C\" __attribute__((global))\n"
-    "#define BOTH __attribute__((device, always_inline)) inline\n"
-    "#define THREAD __builtin_amdgcn_workitem_id_x()\n"
-    "#define BLOCK __builtin_amdgcn_workgroup_id_x()\n"
-    "#line 1\n";
-
-std::string build(const std::string& source, const std::string& arch = "gfx942", std::vector<std::string> flags = {}) {
-  return compile({.name = "test.hip",
-                  .bytes = kPrelude + source,
-                  .include_paths = {SOURCE_DIR "/tests/unit"},
-                  .flags = std::move(flags)},
-                 arch)
-      .image;
-}
-
-// Runs `test(unsigned* data)`, and returns the data.
-std::vector<uint32_t> run(const std::string& image, std::vector<uint32_t> data, uint32_t blocks = 1,
-                          uint32_t threads = 64) {
-  const size_t count = data.size();
-  data.resize(count + emu::Memory::kOverhang);
-  const uint64_t address = emu::Memory::middle_of(emu::Memory::kFirstFreeRegion) - 64;
-  emu::Memory memory;
-  memory.map({.name = "data",
-              .address = address,
-              .size = 4 * count,
-              .data = reinterpret_cast<std::byte*>(data.data()),
-              .writable = true});
-  emu::Program(image).launch({.kernel = "test",
-                              .grid = {blocks, 1, 1},
-                              .block = {threads, 1, 1},
-                              .arguments = std::as_bytes(std::span(&address, 1)),
-                              .budget = 20'000'000},
-                             memory);
-  data.resize(count);
-  return data;
-}
-
-emu::Stop stop_of(const std::string& source) {
-  try {
-    run(build(source), std::vector<uint32_t>(64));
-  } catch (const emu::Stop& stop) {
-    return stop;
-  }
-  throw std::runtime_error("the kernel ran to its end");
-}
 
 // One register in each lane, after `assembly` has run with %0 as 100 + lane and %1 as the lane.
 std::vector<uint32_t> lanes_after(const std::string& assembly, const std::string& arch = "gfx942") {
@@ -83,7 +36,7 @@ TEST_CASE("the emulator and the host agree on C++ that clang compiles for both")
   std::vector<uint32_t> expected = inputs;
   for (size_t i = 0; i < expected.size(); i += kStride) differential::compute(&expected[i], &expected[i + 3]);
 
-  for (const char* arch : {"gfx942", "gfx950"}) {
+  for (const char* arch : {"gfx942", "gfx950", "gfx1100", "gfx1201"}) {
     for (const char* level : {"-O3", "-O0"}) {
       // One item for each lane takes the vector ALU; one for each workgroup, the scalar one.
       for (const bool vector : {true, false}) {
@@ -103,24 +56,27 @@ TEST_CASE("the emulator and the host agree on C++ that clang compiles for both")
 }
 
 TEST_CASE("an access outside a buffer names its lane and source line") {
-  const emu::Stop stop = stop_of("KERNEL void test(unsigned* d) {\n  unsigned i = THREAD;\n  d[i + 1] = i;\n}");
+  const emu::Stop stop =
+      stop_of(build("KERNEL void test(unsigned* d) {\n  unsigned i = THREAD;\n  d[i + 193] = i;\n}"));
   CHECK(stop.reason == emu::Stop::Reason::out_of_bounds);
-  CHECK(std::string(stop.what()) == "lane 63 writes 4 bytes at offset 256 of data, which has 256 bytes");
+  CHECK(std::string(stop.what()) == "lane 63 writes 4 bytes at offset 1024 of data, which has 1024 bytes");
   CHECK_THAT(stop.where, CONTAINS("test.hip:3 (global_store_dword"));
 }
 
 TEST_CASE("what the emulator lacks is never a no-op") {
-  CHECK(std::string(stop_of("KERNEL void test(unsigned*) { asm volatile(\"v_cubeid_f32 v0, v0, v0, v0\"); }").what()) ==
+  CHECK(std::string(
+            stop_of(build("KERNEL void test(unsigned*) { asm volatile(\"v_cubeid_f32 v0, v0, v0, v0\"); }")).what()) ==
         "the emulator lacks the opcode v_cubeid_f32");
-  CHECK(stop_of("KERNEL void test(unsigned*) { asm volatile(\"v_add_f32 v0, v0, v0 mul:2\"); }").reason ==
+  CHECK(stop_of(build("KERNEL void test(unsigned*) { asm volatile(\"v_add_f32 v0, v0, v0 mul:2\"); }")).reason ==
         emu::Stop::Reason::unsupported);
-  CHECK(
-      stop_of("KERNEL void test(unsigned*) { asm volatile(\"v_mfma_f32_16x16x4_f32 v[0:3], v4, v5, v[0:3] blgp:1\"); }")
-          .reason == emu::Stop::Reason::unsupported);
+  CHECK(stop_of(build("KERNEL void test(unsigned*) { asm volatile(\"v_mfma_f32_16x16x4_f32 v[0:3], v4, v5, v[0:3] "
+                      "blgp:1\"); }"))
+            .reason == emu::Stop::Reason::unsupported);
 }
 
 TEST_CASE("a kernel that never ends spends its budget") {
-  CHECK(stop_of("KERNEL void test(volatile unsigned* d) { while (d[0] == 0) {} }").reason == emu::Stop::Reason::hang);
+  CHECK(stop_of(build("KERNEL void test(volatile unsigned* d) { while (d[0] == 0) {} }")).reason ==
+        emu::Stop::Reason::hang);
 }
 
 TEST_CASE("waves and workgroups that wait for later ones make progress") {
@@ -142,7 +98,9 @@ TEST_CASE("calls, scratch, constant tables and hidden arguments work") {
       for (unsigned i = 0; i < 40; ++i) own[i] = i * THREAD;
       d[THREAD] = pick(own, d[THREAD]) + kPrimes[THREAD % 8] + 1000 * __builtin_amdgcn_workgroup_size_x();
     })";
-  CHECK(run(build(source), {9, 9, 47}, 1, 3) == std::vector<uint32_t>{3002, 3012, 3019});
+  for (const char* arch : {"gfx942", "gfx1100", "gfx1201"}) {
+    CHECK(run(build(source, arch), {9, 9, 47}, 1, 3) == std::vector<uint32_t>{3002, 3012, 3019});
+  }
 }
 
 TEST_CASE("a buffer access past its range reads zero, dword by dword") {
@@ -155,12 +113,21 @@ TEST_CASE("a buffer access past its range reads zero, dword by dword") {
 
 // LLVM turns an atomic that differs between lanes into a DPP scan, and so knows what DPP does.
 TEST_CASE("DPP computes the scan that LLVM means by it") {
-  const std::string image =
-      build("KERNEL void test(unsigned* d) { d[1 + THREAD] = __atomic_fetch_add(d, THREAD + 1, __ATOMIC_RELAXED); }",
-            "gfx942", {"-mllvm", "-amdgpu-atomic-optimizer-strategy=DPP"});
-  const std::vector<uint32_t> seen = run(image, std::vector<uint32_t>(65));
-  CHECK(seen[0] == 64 * 65 / 2);
-  for (uint32_t lane = 0; lane < 64; ++lane) CHECK(seen[1 + lane] == lane * (lane + 1) / 2);
+  for (const auto& [arch, lanes] : {std::pair{"gfx942", 64U}, {"gfx1100", 32U}, {"gfx1201", 32U}}) {
+    const std::string image =
+        build("KERNEL void test(unsigned* d) { d[1 + THREAD] = __atomic_fetch_add(d, THREAD + 1, __ATOMIC_RELAXED); }",
+              arch, {"-mllvm", "-amdgpu-atomic-optimizer-strategy=DPP"});
+    const std::vector<uint32_t> seen = run(image, std::vector<uint32_t>(65), 1, lanes);
+    CHECK(seen[0] == lanes * (lanes + 1) / 2);
+    for (uint32_t lane = 0; lane < lanes; ++lane) CHECK(seen[1 + lane] == lane * (lane + 1) / 2);
+  }
+}
+
+TEST_CASE("both halves of a VOPD pair read before either writes") {
+  const std::string swap =
+      "v_mov_b32 v20, %0\\n v_mov_b32 v21, %1\\n v_dual_mov_b32 v20, v21 :: v_dual_mov_b32 v21, v20\\n";
+  CHECK(lanes_after(swap + "v_mov_b32 %0, v20", "gfx1100")[5] == 5);
+  CHECK(lanes_after(swap + "v_mov_b32 %0, v21", "gfx1201")[5] == 105);
 }
 
 TEST_CASE("lanes move as the CDNA manuals' pseudocode says") {

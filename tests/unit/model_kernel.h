@@ -16,6 +16,7 @@ struct ModelKernel {
   std::optional<Type> folds_into;  // Scales go into the operands, which are then rounded to this.
   bool flushes = false;
   std::function<bool(int64_t row, int64_t col, int64_t k)> loses = [](int64_t, int64_t, int64_t) { return false; };
+  bool is_gfx11 = false;
   int64_t a_scale_shift = 0;  // It reads the scale of this many blocks further along K.
 
   [[nodiscard]] double narrow(Type type, double x) const {
@@ -32,7 +33,32 @@ struct ModelKernel {
     return folds_into && factor.scaled() ? narrow(*folds_into, value * scale) : value * scale;
   }
 
+  // gfx11 adds two products at a time. It cuts each term to a grid, and one whose sign is not the sum's loses a further
+  // unit, as in a ones' complement. The grid is that which ROCm/rocm-systems issue 12056 measured on silicon.
+  [[nodiscard]] double gfx11_product(const Operands& x, int64_t row, int64_t col) const {
+    double sum = 0;
+    for (int64_t first = 0; first < x.a.k; first += 2) {
+      std::vector<double> terms{sum};
+      int grid = sum == 0 ? -1000 : std::ilogb(sum) - 26;
+      for (int64_t k = first; k < std::min(first + 2, x.a.k); ++k) {
+        const double a = loses(row, col, k) ? 0 : operand(x.a, row, k, 0);
+        const double b = operand(x.b, col, k, 0);
+        terms.push_back(a * b);
+        if (a * b != 0) grid = std::max(grid, std::ilogb(a) + std::ilogb(b) - 24);
+      }
+      double units = 0;
+      for (const double term : terms) {
+        const double size = std::floor(std::ldexp(std::abs(term), -grid));
+        units += std::signbit(term) == std::signbit(sum) ? size : -size - 1;
+      }
+      sum = static_cast<float>(std::ldexp(std::signbit(sum) ? -units : units, grid));
+      if (!std::isfinite(sum)) break;
+    }
+    return sum;
+  }
+
   [[nodiscard]] double product(const Operands& x, int64_t row, int64_t col) const {
+    if (is_gfx11) return gfx11_product(x, row, col);
     std::vector<double> parts(splits);
     for (int64_t i = 0; i < x.a.k; ++i) {
       const int64_t k = backwards ? x.a.k - 1 - i : i;

@@ -113,6 +113,37 @@ TEST_CASE("one lost term is proven wrong, however long K and however narrow D") 
   }
 }
 
+TEST_CASE("gfx11's inexact sums raise no alarm, and hide no lost term") {
+  int64_t perturbed = 0;
+  int64_t alarms_if_taken_as_exact = 0;
+  for (uint64_t seed = 0; seed < 1200; ++seed) {
+    Random random(seed);
+    const Type output = random.pick(std::array{Type::f32, Type::f16, Type::bf16});
+    const Problem p = plain(2, 2, seed % 100 == 0 ? 65535 : random.between(1, 600),
+                            random.pick(std::array{Type::f16, Type::bf16}), output);
+    ModelKernel kernel{.truncates = random.one_in(2), .is_gfx11 = true};
+    Numerics numerics = Numerics::defaults(p, "gfx1151");
+    if (random.one_in(2))
+      numerics = {.window = 24, .range = Type::f32, .rounds_to_nearest = !kernel.truncates, .exact_sums = false};
+    CAPTURE(seed, p.k, format_of(output).name, numerics.window, kernel.truncates);
+    const auto encoding = static_cast<Encoding>(random.below(kEncodingNames.size()));
+    REQUIRE(kernel.verdict(p, inputs_for(p, numerics, encoding, seed), numerics).wrong == 0);
+
+    const Operands x = inputs_for(p, numerics, Encoding::exact, seed);
+    const Verdict verdict = kernel.verdict(p, x, numerics);
+    REQUIRE(verdict.checked == 4);
+    perturbed += kernel.run(p, x) != ModelKernel{}.run(p, x) ? 1 : 0;
+    alarms_if_taken_as_exact += judge(expect(p, x, {.window = 24, .range = Type::f32}), kernel.run(p, x)).wrong;
+
+    const int64_t lost = random.below(p.k);
+    kernel.loses = [&](int64_t row, int64_t col, int64_t k) { return row == 1 && col == 0 && k == lost; };
+    REQUIRE(kernel.verdict(p, x, numerics).wrong == 1);
+  }
+  CAPTURE(perturbed, alarms_if_taken_as_exact);
+  CHECK(perturbed > 300);
+  CHECK(alarms_if_taken_as_exact > 300);
+}
+
 TEST_CASE("slices clear a correct kernel whose dense sums round") {
   const Problem p = plain(2, 2, 4096, Type::bf16, Type::bf16);
   const Verdict verdict =

@@ -40,7 +40,11 @@ struct dim3 {
 #define gridDim                                                                                   \
   (dim3{__builtin_amdgcn_grid_size_x() / blockDim.x, __builtin_amdgcn_grid_size_y() / blockDim.y, \
         __builtin_amdgcn_grid_size_z() / blockDim.z})
+#ifdef __GFX9__
 constexpr int warpSize = 64;
+#else
+constexpr int warpSize = 32;
+#endif
 
 __device__ inline void __threadfence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
 __device__ inline void __syncthreads() {

@@ -146,6 +146,8 @@ class Build : public Settings {
 
   // More code, ready to load. Its kernels are launched as "NAME/KERNEL".
   void module(const std::string& name, std::string_view bytes) { add("module", name, bytes); }
+  // The PTX that a module's cubin was assembled from. The ready file or source has the name "".
+  void ptx(const std::string& module, std::string_view text) { add("ptx", module, text); }
 
   void header(const std::string& name, std::string_view text) { add("header", name, text); }
   void include_path(const std::string& path) { add("include_path", path); }

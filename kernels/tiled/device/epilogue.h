@@ -28,7 +28,7 @@ DEVICE void scale_tokens_and_channels(Accumulators& sums, const Arguments& p, co
 
 // Leaves the finished sums in sums.scaled. `spare` is a stage that the K loop has done with.
 DEVICE void scale_sums(Accumulators& sums, Stage& spare, const Arguments& p, const Place& at) {
-  if (!kScalable) {
+  if (!kScalable || BLOCK_SCALED) {
 #pragma unroll
     for (int i = 0; i < M_REPEAT * N_REPEAT * Atom::kSums; ++i) {
       const int atom = i / Atom::kSums;

@@ -7,13 +7,20 @@ namespace tiled {
 
 using Element = Atom::Element;
 constexpr int kChunk = 16 / sizeof(Element);  // Elements in one 16-byte copy.
-constexpr int kPitch = kTileK + kChunk;       // Padded, to spread a column over the banks.
+
+// The Elements that `k` values take. Those narrower than a byte are handled as the bytes that hold them.
+DEVICE constexpr int a_elements(int k) { return A_BITS < 8 ? k * A_BITS / 8 : k; }
+DEVICE constexpr int b_elements(int k) { return B_BITS < 8 ? k * B_BITS / 8 : k; }
+// Padded, to spread a column over the banks.
+constexpr int kAPitch = kTileK * A_BITS / 8 / sizeof(Element) + kChunk;
+constexpr int kBPitch = kTileK * B_BITS / 8 / sizeof(Element) + kChunk;
+constexpr int kScaleSteps = kTileK / SCALE_K;
 
 struct alignas(16) Stage {
-  Element a[kTileM * kPitch];
-  Element b[PRESHUFFLED_B ? kChunk : kTileN * kPitch];
-  float a_scale[K_REPEAT * kTileM];
-  float b_scale[K_REPEAT * kTileN];
+  Element a[kTileM * kAPitch];
+  Element b[PRESHUFFLED_B ? kChunk : kTileN * kBPitch];
+  float a_scale[kScaleSteps * kTileM];
+  float b_scale[kScaleSteps * kTileN];
 };
 
 // Sums stay in the instruction's own type unless scales are applied inside the loop.
@@ -22,10 +29,10 @@ struct Accumulators {
   Total scaled[M_REPEAT][N_REPEAT][Atom::kSums];
 };
 
-// Copies kRows x kTileK elements into shared memory, with zeros past either end.
-template <int kRows>
+// Copies kRows rows of a tile into shared memory, with zeros past either end.
+template <int kRows, int kPitch>
 DEVICE void stage_tile(Element* out, const Matrix& in, int matrix, int row, int row_end, int k, int k_end) {
-  constexpr unsigned kChunksPerRow = kTileK / kChunk;
+  constexpr unsigned kChunksPerRow = kPitch / kChunk - 1;
   const Element* data = reinterpret_cast<const Element*>(in.data) + matrix * in.batch_stride;
 #pragma unroll 1
   for (unsigned chunk = thread_x(); chunk < kRows * kChunksPerRow; chunk += kThreads) {
@@ -47,19 +54,25 @@ DEVICE void stage_tile(Element* out, const Matrix& in, int matrix, int row, int 
 DEVICE bool scales_in_loop(const Arguments& p) { return varies_along_k(p.a_scale) || varies_along_k(p.b_scale); }
 
 DEVICE void fill_stage(Stage& stage, const Arguments& p, const Place& at, int k) {
-  stage_tile<kTileM>(stage.a, p.a, at.batch, at.row, at.row_end, k, p.k);
-  if (!PRESHUFFLED_B) stage_tile<kTileN>(stage.b, p.b, at.b_matrix, at.col, p.n, k, p.k);
+  stage_tile<kTileM, kAPitch>(stage.a, p.a, at.batch, at.row, at.row_end, a_elements(k), a_elements(p.k));
+  if (!PRESHUFFLED_B)
+    stage_tile<kTileN, kBPitch>(stage.b, p.b, at.b_matrix, at.col, p.n, b_elements(k), b_elements(p.k));
   if (scales_in_loop(p)) {
-    stage_scales<AScale, kTileM, K_REPEAT>(stage.a_scale, p.a_scale, at.batch, at.row, at.row_end, k, p.k);
-    stage_scales<BScale, kTileN, K_REPEAT>(stage.b_scale, p.b_scale, at.b_matrix, at.col, p.n, k, p.k);
+    stage_scales<AScale, kTileM, kScaleSteps>(stage.a_scale, p.a_scale, at.batch, at.row, at.row_end, k, p.k);
+    stage_scales<BScale, kTileN, kScaleSteps>(stage.b_scale, p.b_scale, at.b_matrix, at.col, p.n, k, p.k);
   }
+}
+
+DEVICE Atom::A load_a(const Stage& stage, const Place& at, int step, int i) {
+  const Element* first = stage.a + (at.wave_row + i * Atom::kM) * kAPitch + a_elements(step * Atom::kK);
+  return Atom::load_a(first, kAPitch, at.lane);
 }
 
 // A preshuffled B skips shared memory. It lies as [column of atoms][step along K][lane], padded to whole tiles.
 DEVICE Atom::B load_b(const Stage& stage, const Arguments& p, const Place& at, int tile, int step, int j) {
   if (!PRESHUFFLED_B) {
-    const Element* first = stage.b + (at.wave_col + j * kRepeatStep) * kPitch + step * Atom::kK;
-    return Atom::load_b(first, kColumnStep * kPitch, at.lane);
+    const Element* first = stage.b + (at.wave_col + j * kRepeatStep) * kBPitch + b_elements(step * Atom::kK);
+    return Atom::load_b(first, kColumnStep * kBPitch, at.lane);
   }
   const Element* data = reinterpret_cast<const Element*>(p.b.data) + at.b_matrix * p.b.batch_stride;
   const Index steps = ceil_div(p.k, kTileK) * K_REPEAT;
@@ -84,6 +97,9 @@ DEVICE void apply_scales(Accumulators& sums, const Place& at, const float* a_sca
   }
 }
 
+#if BLOCK_SCALED
+#include "block_scaled.h"
+#else
 DEVICE void multiply_stage(Accumulators& sums, const Stage& stage, const Arguments& p, const Place& at, int tile) {
 #pragma unroll 1
   for (int step = 0; step < K_REPEAT; ++step) {
@@ -92,8 +108,7 @@ DEVICE void multiply_stage(Accumulators& sums, const Stage& stage, const Argumen
     for (int j = 0; j < N_REPEAT; ++j) b[j] = load_b(stage, p, at, tile, step, j);
 #pragma unroll
     for (int i = 0; i < M_REPEAT; ++i) {
-      const Element* first = stage.a + (at.wave_row + i * Atom::kM) * kPitch + step * Atom::kK;
-      const Atom::A a = Atom::load_a(first, kPitch, at.lane);
+      const Atom::A a = load_a(stage, at, step, i);
 #pragma unroll
       for (int j = 0; j < N_REPEAT; ++j) sums.raw[i][j] = Atom::multiply(a, b[j], sums.raw[i][j]);
     }
@@ -102,6 +117,7 @@ DEVICE void multiply_stage(Accumulators& sums, const Stage& stage, const Argumen
     }
   }
 }
+#endif
 
 // Turn t fetches tile t and multiplies tile t - (STAGES - 1), so that copies run ahead of their use.
 DEVICE void multiply(Accumulators& sums, Stage* ring, const Arguments& p, const Place& at) {

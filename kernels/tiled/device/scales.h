@@ -27,14 +27,14 @@ DEVICE float scale_at(const Scales& s, int matrix, int row, int k) {
   return static_cast<float>(data[static_cast<unsigned>((row >> s.row_shift) * s.row_stride + (k >> s.k_shift))]);
 }
 
-// Writes to out[step][row] the scale of each row of a tile, for kSteps instructions along K.
+// Writes to out[step][row] the scale of each row of a tile, for kSteps steps of SCALE_K.
 // Rows and steps past the end repeat the last one's, and meet only zeros.
 template <class Scale, int kRows, int kSteps>
 DEVICE void stage_scales(float* out, const Scales& s, int matrix, int row, int row_end, int k, int k_end) {
 #pragma unroll 1
   for (unsigned i = thread_x(); i < kSteps * kRows; i += kThreads) {
     const int r = smaller(row + i % kRows, row_end - 1);
-    const int step_k = smaller(k + i / kRows * Atom::kK, k_end - 1);
+    const int step_k = smaller(k + i / kRows * SCALE_K, k_end - 1);
     out[i] = s.data == nullptr ? 1.0f : scale_at<Scale>(s, matrix, r, step_k);
   }
 }

@@ -5,36 +5,11 @@
 // MFMA ignores EXEC. Sums are taken in f32, in the order of k: hardware may differ in the last bits of an inexact one.
 #include <fmt/format.h>
 
-#include "emulator/amdgpu/fp8.h"
-#include "emulator/amdgpu/valu.h"
+#include "emulator/amdgpu/fragment.h"
 #include "emulator/stop.h"
 
 namespace tilefuzz::emu {
 namespace {
-
-template <Type kType>
-using SumOf = std::conditional_t<format_of(kType).is_integer(), u32, float>;
-
-// Item `item` of an operand, in every lane.
-template <Type kType>
-void read_item(const Wave& wave, const Operand& operand, int item, Lanes<SumOf<kType>>& out) {
-  constexpr int kBits = format_of(kType).bits;
-  const Lanes<u32>& bits = wave.v[operand.index + item * kBits / 32];
-  const int shift = item * kBits % 32;
-  if constexpr (kBits == 8 && kType != Type::i8) {
-    const std::array<float, 256>& values = values_of_codes<kType>();
-    for (int i = 0; i < kLanes; ++i) out[i] = values[bits[i] >> shift & 0xff];
-  } else {
-    for (int i = 0; i < kLanes; ++i) {
-      const u32 code = bits[i] >> shift;
-      if constexpr (kType == Type::i8) out[i] = static_cast<i32>(code << 24) >> 24;
-      if constexpr (kType == Type::f16) out[i] = from_bits<f16>(code);
-      if constexpr (kType == Type::bf16) out[i] = from_bf16(code);
-      if constexpr (kType == Type::tf32) out[i] = from_bits<float>(code & ~0x1fffU);
-      if constexpr (kType == Type::f32) out[i] = from_bits<float>(code);
-    }
-  }
-}
 
 // `a` and `b` hold each lane's run of K, item by item.
 template <int kM, int kK, class Sum>
@@ -58,14 +33,7 @@ void multiply(Wave& wave, const Instruction& in, const Lanes<Sum>* a, const Lane
         const int row = item / 4 * 4 * kGroups + 4 * group + item % 4;
         const Sum a_value = a[k % kRun][k / kRun * kM + row];
 #pragma unroll
-        for (int j = 0; j < kM; ++j) {
-          Sum& sum = sums[group * kM + j];
-          if constexpr (kIsFloat<Sum>) {
-            sum = std::fma(a_value, b_row[j], sum);
-          } else {
-            sum += a_value * b_row[j];
-          }
-        }
+        for (int j = 0; j < kM; ++j) add_product(sums[group * kM + j], a_value, b_row[j]);
       }
     }
     std::ranges::transform(sums, d[item].begin(), [](Sum sum) { return static_cast<Stored>(sum); });
@@ -149,7 +117,7 @@ void add_8_bit_shapes(OpcodeTable& table) {
 
 }  // namespace
 
-void add_matrix_ops(OpcodeTable& table) {
+void add_mfma_ops(OpcodeTable& table) {
   add_shapes<4, Type::f32>(table, "f32");
   add_shapes<16, Type::f16>(table, "f16");
   add_shapes<16, Type::bf16>(table, "bf16");

@@ -1,0 +1,92 @@
+#include "emulator/amdgpu/effects.h"
+
+#include <algorithm>
+
+namespace tilefuzz::emu {
+namespace {
+
+using Words = std::initializer_list<std::string_view>;
+
+bool starts_with(std::string_view name, Words prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+bool contains(std::string_view name, Words parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return name.find(part) != std::string_view::npos; });
+}
+
+void describe_lds(std::string_view name, Effects& e) {
+  e.counter = Counter::lds;
+  e.reaches_lds = !contains(name, {"permute", "swizzle"});
+  e.loads_register = !e.reaches_lds || contains(name, {"read", "load", "_rtn_"});
+  e.is_atomic = e.reaches_lds && !contains(name, {"read", "load", "write", "store"});
+  e.sees_other_waves = contains(name, {"_rtn_"});
+}
+
+void describe_memory(const Instruction& in, Arch arch, Effects& e) {
+  const std::string_view name = in.opcode();
+  const bool is_load = contains(name, {"_load_"});
+  const bool is_atomic = contains(name, {"_atomic_"});
+  const bool invalidates = contains(name, {"_inv"});
+  e.loads_lds = in.has(kToLds) || contains(name, {"_load_lds"});
+  e.loads_register = (is_load && !e.loads_lds) || (is_atomic && in.returns);
+  e.reaches_lds = e.loads_lds || name.starts_with("flat_");
+  e.is_atomic = is_atomic || in.is_coherent;
+  e.sees_other_waves = is_atomic && in.returns;
+  e.sees_other_workgroups = e.sees_other_waves || (is_load && in.is_coherent) || name == "buffer_gl1_inv" ||
+                            (invalidates && contains(in.text, {"sc1", "SCOPE_DEV", "SCOPE_SYS"}));
+  // RDNA counts stores apart, and no register waits for one.
+  if (!is_rdna(arch) || e.loads_register || invalidates) e.counter = Counter::vector_memory;
+  if (name.starts_with("s_")) e.counter = Counter::scalar_memory;
+}
+
+RegisterSet registers_of(const Operand& operand) {
+  RegisterSet set;
+  const size_t first = operand.index + (operand.kind == Operand::Kind::scalar ? kVectorRegisters : 0);
+  for (size_t i = first; i < std::min(first + operand.count, set.size()); ++i) set.set(i);
+  return set;
+}
+
+bool could_be_in_a_spin_wait(const Instruction& in) {
+  return !contains(in.opcode(),
+                   {"f16", "f32", "f64", "mul", "mad", "dot", "mfma", "wmma", "store", "write", "barrier"});
+}
+
+}  // namespace
+
+Effects effects_of(const Instruction& in, Arch arch) {
+  const std::string_view name = in.opcode();
+  Effects e;
+  for (const Operand& operand : in.operands) e.registers |= registers_of(operand);
+  e.crosses_lanes = in.has(kDpp) || contains(name, {"mfma", "wmma", "lane"});
+  e.is_memory = true;
+  if (name.starts_with("ds_")) {
+    describe_lds(name, e);
+  } else if (starts_with(name, {"global_", "buffer_", "scratch_", "flat_", "s_load_", "s_store_", "s_atomic_"})) {
+    describe_memory(in, arch, e);
+  } else {
+    e.is_memory = false;
+  }
+  e.loads_half = e.loads_register && is_rdna(arch) && contains(name, {"_d16"});
+  return e;
+}
+
+void mark_polling_loads(std::span<Instruction> code) {
+  constexpr size_t kLongestLoop = 32;
+  constexpr size_t kPeeled = 16;  // A compiler may put a copy of the first turn before the loop.
+  for (size_t last = 0; last < code.size(); ++last) {
+    const auto words = static_cast<int16_t>(code[last].operands[0].bits);
+    if (!starts_with(code[last].opcode(), {"s_cbranch", "s_branch"}) || words >= 0) continue;
+    const uint64_t start = code[last].address + 4 + 4 * int64_t{words};
+    const size_t first = std::ranges::lower_bound(code, start, {}, &Instruction::address) - code.begin();
+    const std::span<Instruction> loop = code.subspan(first, last + 1 - first);
+    if (loop.size() > kLongestLoop || !std::ranges::all_of(loop, could_be_in_a_spin_wait)) continue;
+    for (const Instruction& load : loop) {
+      if (!load.effects.loads_register || !(load.effects.reaches_lds || load.is_coherent || load.returns)) continue;
+      for (Instruction& in : code.first(last).subspan(first - std::min(first, kPeeled))) {
+        if (in.opcode() == load.opcode()) in.effects.is_atomic = in.effects.sees_other_waves = true;
+      }
+    }
+  }
+}
+
+}  // namespace tilefuzz::emu

@@ -1,0 +1,66 @@
+// A wave's memory instructions that no s_waitcnt has yet covered (CDNA3 ISA, 4.4; RDNA4 ISA, 5.7). The emulator
+// finishes each at once. On hardware, a register that such a load fills may still hold its old value.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "emulator/amdgpu/instruction.h"
+#include "emulator/checks/shared_races.h"
+
+namespace tilefuzz::emu {
+
+class WaitCounters {
+ public:
+  struct Load {
+    const Instruction* instruction;
+    uint64_t lanes;
+    SharedRaces::Event copy;  // Where it loads LDS.
+  };
+  struct Hazard {
+    const Instruction* load = nullptr;  // Null where there is none.
+    int index = 0;                      // In a RegisterSet.
+    int lane = 0;
+  };
+
+  void reset();
+  void issue(Counter counter, const Load& load);
+
+  // Returns once at most `left` are under way. Scalar loads end in any order, so only zero tells of any one.
+  // `on_copied` is given the loads to LDS that have ended.
+  template <class OnCopied>
+  void wait(Counter counter, int64_t left, const OnCopied& on_copied) {
+    Queue& queue = queues_[static_cast<size_t>(counter)];
+    if (counter == Counter::scalar_memory && left > 0) return;
+    const auto running =
+        std::ranges::find_if(queue.entries, [&](const Entry& e) { return e.number >= queue.issued - left; });
+    if (running == queue.entries.begin()) return;
+    std::for_each(queue.entries.begin(), running, [&](const Entry& entry) {
+      if (entry.load.instruction->effects.loads_lds) on_copied(entry.load.copy);
+    });
+    queue.entries.erase(queue.entries.begin(), running);
+    recount();
+  }
+
+  // A quick test, which `find_hazard` settles.
+  [[nodiscard]] bool may_block(const Instruction& in) const { return (pending_ & in.effects.registers).any(); }
+  [[nodiscard]] Hazard find_hazard(const Instruction& in, uint64_t lanes) const;
+
+ private:
+  struct Entry {
+    Load load;
+    int64_t number;
+  };
+  struct Queue {
+    int64_t issued = 0;
+    std::vector<Entry> entries;
+  };
+
+  void mark(const Load& load);
+  void recount();
+
+  std::array<Queue, 3> queues_;
+  RegisterSet pending_;
+};
+
+}  // namespace tilefuzz::emu

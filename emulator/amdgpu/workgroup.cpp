@@ -1,0 +1,260 @@
+#include "emulator/amdgpu/workgroup.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "emulator/stop.h"
+#include "reference/random.h"
+
+namespace tilefuzz::emu {
+namespace {
+
+bool bit(u32 bits, int index) { return (bits >> index & 1) != 0; }
+
+// Under s_set_gpr_idx_on, M0 holds an index, and which of a vector instruction's operands it is added to.
+Instruction with_indexed_registers(Instruction in, u32 m0) {
+  for (int i = 0; i < 4; ++i) {
+    Operand& operand = in.operands[i];
+    if (operand.kind != Operand::Kind::vector || !bit(m0, 12 + (i + 3) % 4)) continue;
+    operand.index += m0 & 0xff;
+    if (operand.index + operand.count > kVectorRegisters) {
+      throw Stop(Stop::Reason::out_of_bounds, "an index leads outside the register file");
+    }
+  }
+  return in;
+}
+
+// `index` is a place in a RegisterSet.
+std::string describe_use(int index, int lane) {
+  if (index >= kVectorRegisters) return fmt::format("the wave uses s{}", index - kVectorRegisters);
+  return fmt::format("lane {} uses {}{}", lane, index < kFirstAgpr ? 'v' : 'a', index % kFirstAgpr);
+}
+
+u64 lanes_of(const Wave& wave, const Instruction& in) {
+  return in.effects.crosses_lanes ? wave.all_lanes : wave.exec();
+}
+
+class AmdWorkgroup final : public Workgroup {
+ public:
+  explicit AmdWorkgroup(const Dispatch& dispatch)
+      : dispatch_(dispatch),
+        facts_(facts_of(dispatch.program.arch())),
+        order_((dispatch.threads + facts_.lanes - 1) / facts_.lanes),
+        group_{.program = dispatch.program,
+               .memory = dispatch.memory,
+               .outputs = dispatch.outputs,
+               .probe = dispatch.launch.probe,
+               .lds_bytes = dispatch.lds_bytes,
+               .lds = std::vector<std::byte>(
+                   size_t{(dispatch.lds_bytes + facts_.lds_granule - 1) / facts_.lds_granule} * facts_.lds_granule),
+               .races = {dispatch.lds_bytes,
+                         static_cast<int>(order_.size()),
+                         {.memory = "LDS",
+                          .wave = [](int wave) { return fmt::format("wave {}", wave); },
+                          .site = [&dispatch](u32 site) { return dispatch.program.describe(site); }}}} {
+    for (size_t i = 0; i < order_.size(); ++i) {
+      // Not value-initialised: only the registers that the program names are ever touched.
+      Wave& wave = *waves_.emplace_back(std::make_unique_for_overwrite<Wave>());
+      wave.arch = dispatch.program.arch();
+      wave.all_lanes = kAllLanes >> (kLanes - facts_.lanes);
+      wave.number = static_cast<int>(i);
+      wave.group = &group_;
+      wave.scratch.resize(size_t{dispatch.scratch_bytes} * facts_.lanes);
+    }
+  }
+
+  void start(uint64_t index, uint64_t schedule_seed) override {
+    id_ = place_in(dispatch_.launch.grid, index);
+    fill_with_garbage(group_.lds);
+    group_.races.settle();
+    group_.writer = {.workgroup = static_cast<u32>(index)};
+    if (group_.probe != nullptr) {
+      group_.used_lds.reset(group_.lds.size());
+      used_lanes_.assign(waves_.size(), {});
+    }
+    std::iota(order_.begin(), order_.end(), 0);
+    Random(schedule_seed).shuffle(order_);
+    for (const auto& wave : waves_) start_wave(*wave);
+  }
+
+  int64_t take_turn() override {
+    constexpr int64_t kTurn = 200'000;
+    int64_t spent = 0;
+    while (spent < kTurn && !finished()) {
+      for (const u32 index : order_) spent += run_wave(*waves_[index]);
+      if (find(Wave::State::running) == nullptr) pass_barrier();
+    }
+    return spent;
+  }
+
+  [[nodiscard]] bool finished() const override {
+    return std::ranges::all_of(waves_, [](const auto& wave) { return wave->state == Wave::State::ended; });
+  }
+
+  [[nodiscard]] std::string position() const override {
+    const Wave* running = find(Wave::State::running);
+    const Wave* waiting = find(Wave::State::at_barrier);
+    std::string text = describe(*running, *running->next);
+    if (waiting != nullptr) {
+      text += fmt::format(", which never reaches the barrier that wave {} waits at, {}", waiting->number,
+                          dispatch_.program.describe(waiting->next[-1]));
+    }
+    return text;
+  }
+
+ private:
+  [[nodiscard]] const Wave* find(Wave::State state) const {
+    const auto wave = std::ranges::find(waves_, state, [](const auto& w) { return w->state; });
+    return wave == waves_.end() ? nullptr : wave->get();
+  }
+
+  // No wave is running. With one wave, a barrier does nothing.
+  void pass_barrier() {
+    for (const auto& wave : waves_) {
+      if (wave->state == Wave::State::ended) continue;
+      if (!wave->has_signalled && waves_.size() > 1) {
+        throw Stop(Stop::Reason::hang, "a barrier can never be passed: the wave waits at it without having signalled",
+                   describe(*wave, wave->next[-1]));
+      }
+      wave->has_signalled = false;
+      wave->state = Wave::State::running;
+    }
+    for (const auto& wave : waves_) group_.races.acquire(wave->number, group_.barrier);
+  }
+
+  // The launch state follows LLVM's AMDGPUUsage guide, "Initial Kernel Execution State".
+  void start_wave(Wave& wave) {
+    const Program& program = dispatch_.program;
+    const KernelDescriptor& descriptor = dispatch_.kernel.descriptor;
+    for (int i = 0; i < program.vgpr_end(); ++i) wave.v[i].fill(kGarbage);
+    for (int i = kFirstAgpr; i < program.agpr_end(); ++i) wave.v[i].fill(kGarbage);
+    fill_with_garbage(wave.scratch);
+    if (group_.probe != nullptr) wave.used_scratch.reset(wave.scratch.size());
+    wave.s.fill(kGarbage);
+
+    auto* next_sgpr = std::ranges::copy(dispatch_.user_sgprs, wave.s.begin()).out;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (bit(descriptor.rsrc2, 7 + axis)) *next_sgpr++ = id_[axis];
+    }
+    if (wave.arch == Arch::gfx1201) {
+      wave.s[kTtmp + 7] = id_[2] << 16 | id_[1];
+      wave.s[kTtmp + 8] = 1U << 30 | wave.number << 25;
+      wave.s[kTtmp + 9] = id_[0];
+    }
+
+    const u32 first = wave.number * facts_.lanes;
+    const u32 lanes = std::min<u32>(dispatch_.threads - first, facts_.lanes);
+    const bool is_flat = dispatch_.launch.block[0] == dispatch_.threads;
+    for (u32 lane = 0; lane < lanes; ++lane) {
+      const Dim3 thread = is_flat ? Dim3{first + lane, 0, 0} : place_in(dispatch_.launch.block, first + lane);
+      wave.v[0][lane] = thread[0] | thread[1] << 10 | thread[2] << 20;
+    }
+    wave.set_pair(kExec, kAllLanes >> (kLanes - lanes));
+
+    // Firmware that preloads arguments skips the 256 bytes that would else load them.
+    const u64 prologue = (descriptor.preload & 0x7f) != 0 ? 256 : 0;
+    wave.next = program.at(Program::kLoadAddress + dispatch_.kernel.entry + prologue);
+    wave.state = Wave::State::running;
+    wave.scc = wave.indexes_registers = wave.has_signalled = false;
+    wave.counters.reset();
+  }
+
+  // Until its next barrier, or for a slice, so that a wave that spins on its neighbour lets it run.
+  int64_t run_wave(Wave& wave) {
+    constexpr int64_t kSlice = 20'000;
+    const Instruction* in = nullptr;
+    int64_t count = 0;
+    try {
+      for (; count < kSlice && wave.state == Wave::State::running; ++count) {
+        in = wave.next++;
+        dispatch_.program.mark_run(in);
+        if (wave.indexes_registers && in->text.starts_with("v_")) [[unlikely]] {
+          step(wave, with_indexed_registers(*in, wave.s[kM0]));
+        } else {
+          step(wave, *in);
+        }
+      }
+    } catch (Stop& stop) {
+      stop.where = describe(wave, *in);
+      throw;
+    }
+    return count;
+  }
+
+  void step(Wave& wave, const Instruction& in) {
+    if (wave.counters.may_block(in)) check_waits(wave, in);
+    if (group_.probe != nullptr) probe_registers(wave, in);
+    if (in.effects.is_memory) begin_access(wave, in);
+    in.execute(wave, in);
+  }
+
+  void check_waits(const Wave& wave, const Instruction& in) const {
+    const WaitCounters::Hazard hazard = wave.counters.find_hazard(in, lanes_of(wave, in));
+    if (hazard.load == nullptr) return;
+    throw Stop(
+        Stop::Reason::race,
+        fmt::format("{} before any {} has covered its load, at {}", describe_use(hazard.index, hazard.lane),
+                    wave.arch == Arch::gfx1201 ? "s_wait" : "s_waitcnt", dispatch_.program.describe(*hazard.load)));
+  }
+
+  void begin_access(Wave& wave, const Instruction& in) {
+    using Mode = SharedRaces::Mode;
+    const Effects& e = in.effects;
+    group_.writer.site = dispatch_.program.site_of(&in);
+    group_.writer.is_atomic = e.is_atomic;
+    group_.writer.has_acquired |= e.sees_other_workgroups;
+    if (e.sees_other_waves) group_.races.acquire_all(wave.number);
+
+    WaitCounters::Load load{.instruction = &in, .lanes = wave.exec()};
+    const Mode synchronous = e.is_atomic ? Mode::atomic : Mode::plain;
+    if (e.reaches_lds) {
+      load.copy = group_.races.begin(wave.number, group_.writer.site, e.loads_lds ? Mode::asynchronous : synchronous);
+    }
+    // A full counter holds the next instruction back. One of flat memory counts in LDS's too.
+    constexpr i64 kFull = 63;
+    for (const Counter counter : {Counter::vector_memory, Counter::lds, Counter::scalar_memory}) {
+      if (counter != e.counter && (counter != Counter::lds || !e.reaches_lds || e.loads_lds)) continue;
+      wave.counters.issue(counter, load);
+      wave.wait_for(counter, counter == Counter::lds && !is_rdna(wave.arch) ? 15 : kFull);
+    }
+  }
+
+  // A first use that is a write counts too: zeroing what it overwrites changes nothing.
+  void probe_registers(Wave& wave, const Instruction& in) {
+    for (const Operand& operand : in.operands) {
+      const bool is_scalar = operand.kind == Operand::Kind::scalar;
+      for (int i = operand.index; i < operand.index + operand.count; ++i) {
+        const int index = i + (is_scalar ? kVectorRegisters : 0);
+        u64& used = used_lanes_[wave.number][index];
+        const u64 fresh = (is_scalar ? 1 : lanes_of(wave, in)) & ~used;
+        used |= fresh;
+        for_each_lane(fresh, [&](int lane) {
+          u32& place = is_scalar ? wave.s[i] : wave.v[i][lane];
+          if (place == kGarbage && group_.probe->finds_zero([&] { return describe_use(index, lane); })) place = 0;
+        });
+      }
+    }
+  }
+
+  [[nodiscard]] std::string describe(const Wave& wave, const Instruction& in) const {
+    return fmt::format("{}, in workgroup ({}), wave {}", dispatch_.program.describe(in), fmt::join(id_, ", "),
+                       wave.number);
+  }
+
+  const Dispatch& dispatch_;
+  const ArchFacts& facts_;
+  std::vector<u32> order_;
+  Group group_;
+  std::vector<std::unique_ptr<Wave>> waves_;
+  std::vector<std::array<u64, RegisterSet().size()>> used_lanes_;  // Of each wave's registers, under a probe.
+  Dim3 id_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Workgroup> make_workgroup(const Dispatch& dispatch) { return std::make_unique<AmdWorkgroup>(dispatch); }
+
+}  // namespace tilefuzz::emu

@@ -1,0 +1,108 @@
+#include "emulator/checks/shared_races.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <utility>
+
+#include "emulator/stop.h"
+
+namespace tilefuzz::emu {
+
+SharedRaces::SharedRaces(size_t bytes, int waves, Names names)
+    : names_(std::move(names)), cells_((bytes + 3) / 4), events_(1), clocks_(waves, Clock(waves)) {
+  for (int wave = 0; wave < waves; ++wave) clocks_[wave][wave] = kNever;
+}
+
+void SharedRaces::settle() {
+  settled_ = static_cast<Event>(events_.size());
+  unfinished_ = 0;
+}
+
+SharedRaces::Event SharedRaces::begin(int wave, uint32_t site, Mode mode) {
+  // The list of events starts afresh once it is long, and none of them is still needed or it can grow no more.
+  constexpr size_t kLong = size_t{1} << 18;
+  constexpr size_t kLongest = size_t{1} << 27;
+  if (events_.size() >= kLong && unfinished_ == 0 && (settled_ == events_.size() || events_.size() >= 16 * kLong)) {
+    std::ranges::fill(cells_, Cell{});
+    events_.resize(1);
+    settled_ = 1;
+  }
+  if (events_.size() >= kLongest) unsupported("the memory to follow so many asynchronous copies");
+  const bool is_asynchronous = mode == Mode::asynchronous;
+  unfinished_ += is_asynchronous ? 1 : 0;
+  events_.push_back(
+      {.done = is_asynchronous ? kNever : time_, .site = site, .wave = static_cast<uint16_t>(wave), .mode = mode});
+  return current_ = static_cast<Event>(events_.size() - 1);
+}
+
+void SharedRaces::complete(Event id, int wave) {
+  if (events_[id].done != kNever) return;
+  events_[id].done = time_;
+  events_[id].wave = static_cast<uint16_t>(wave);
+  --unfinished_;
+}
+
+bool SharedRaces::is_ordered(Event earlier) const {
+  const Record& first = event(earlier);
+  const Record& second = event(current_);
+  if (first.done < clocks_[second.wave][first.wave]) return true;
+  // One wave's asynchronous copies are taken to land in order.
+  return first.mode == second.mode && (first.mode == Mode::atomic || first.wave == second.wave);
+}
+
+void SharedRaces::write(uint32_t offset, const std::byte* before, std::span<const std::byte> after, int lane) {
+  for_each_dword(offset, after.size(), [&](uint64_t dword, uint32_t covered) {
+    Cell& cell = cells_[dword];
+    const uint32_t changed = changed_bytes(dword, covered, offset, before, after.data());
+    if (conflicts(cell.write, covered)) {
+      if ((cell.write & changed) != 0) report(cell.write, "writes", "writes", dword, changed, lane);
+      cell.write &= ~covered;  // Each of the two writers may now read what it wrote.
+    }
+    for (const uint32_t read : {cell.read, cell.other_read}) {
+      if (conflicts(read, changed)) report(read, "writes", "reads", dword, changed, lane);
+    }
+    if (changed != 0) cell.write = current_ << 4 | changed | (cell.write >> 4 == current_ ? cell.write : 0);
+  });
+}
+
+void SharedRaces::release(int wave, Clock& into) {
+  into.resize(clocks_.size());
+  for (size_t other = 0; other < into.size(); ++other) {
+    into[other] = std::cmp_equal(other, wave) ? ++time_ : std::max(into[other], clocks_[wave][other]);
+  }
+}
+
+void SharedRaces::acquire(int wave, const Clock& from) {
+  for (size_t other = 0; other < from.size(); ++other)
+    clocks_[wave][other] = std::max(clocks_[wave][other], from[other]);
+  advance_settled();
+}
+
+void SharedRaces::acquire_all(int wave) { acquire(wave, Clock(clocks_.size(), ++time_)); }
+
+void SharedRaces::advance_settled() {
+  // What every wave knows of the wave that was last looked at.
+  uint32_t known = 0;
+  for (int wave = -1; settled_ < events_.size(); ++settled_) {
+    const Record& record = event(settled_);
+    if (record.wave != wave) {
+      wave = record.wave;
+      known = kNever;
+      for (const Clock& clock : clocks_) known = std::min(known, clock[wave]);
+    }
+    if (record.done >= known) break;
+  }
+}
+
+void SharedRaces::report(uint32_t stamp, const char* action, const char* other_action, uint64_t dword, uint32_t bytes,
+                         int lane) const {
+  const Record& other = event(stamp >> 4);
+  const char* lack = other.done == kNever ? "before that has been waited for" : "with no barrier between them";
+  throw Stop(Stop::Reason::race, fmt::format("{} {} offset {} of {}, which {} {} at {}, {}",
+                                             lane < 0 ? "the instruction" : fmt::format("lane {}", lane), action,
+                                             4 * dword + std::countr_zero(stamp & bytes), names_.memory,
+                                             names_.wave(other.wave), other_action, names_.site(other.site), lack));
+}
+
+}  // namespace tilefuzz::emu
