@@ -30,7 +30,7 @@ void describe_memory(const Instruction& in, Arch arch, Effects& e) {
   e.loads_lds = in.has(kToLds) || contains(name, {"_load_lds"});
   e.loads_register = (is_load && !e.loads_lds) || (is_atomic && in.returns);
   e.reaches_lds = e.loads_lds || name.starts_with("flat_");
-  e.is_atomic = is_atomic || in.is_coherent;
+  e.is_atomic = is_atomic;
   e.sees_other_waves = is_atomic && in.returns;
   e.sees_other_workgroups = e.sees_other_waves || (is_load && in.is_coherent) || name == "buffer_gl1_inv" ||
                             (invalidates && contains(in.text, {"sc1", "SCOPE_DEV", "SCOPE_SYS"}));

@@ -101,7 +101,7 @@ struct Effects {
   bool loads_lds = false;
   bool reaches_lds = false;
   bool is_memory = false;
-  bool is_atomic = false;  // Or coherent across the device, as relaxed atomic loads and stores are.
+  bool is_atomic = false;  // Or it polls a flag.
   bool crosses_lanes = false;
   bool sees_other_workgroups = false;
   bool sees_other_waves = false;

@@ -204,7 +204,7 @@ class AmdWorkgroup final : public Workgroup {
     using Mode = SharedRaces::Mode;
     const Effects& e = in.effects;
     group_.writer.site = dispatch_.program.site_of(&in);
-    group_.writer.is_atomic = e.is_atomic;
+    group_.writer.is_atomic = e.is_atomic || in.is_coherent;  // As a relaxed atomic store is.
     group_.writer.has_acquired |= e.sees_other_workgroups;
     if (e.sees_other_waves) group_.races.acquire_all(wave.number);
 
