@@ -91,7 +91,14 @@ const Instruction* Program::at(uint64_t address) const {
 std::string Program::describe(const Instruction& in) const {
   const uint64_t address = in.address - kLoadAddress;
   const std::string line = object_.lines.find(address);
-  return fmt::format("{} ({})", line.empty() ? fmt::format("address {:#x}", address) : line, in.text);
+  if (!line.empty()) return fmt::format("{} ({})", line, in.text);
+  // The compiler gives no line to what it merges from several.
+  constexpr uint64_t kNearby = 1024;
+  for (uint64_t back = 4; back <= std::min(address, kNearby); back += 4) {
+    const std::string earlier = object_.lines.find(address - back);
+    if (!earlier.empty()) return fmt::format("code after {} ({})", earlier, in.text);
+  }
+  return fmt::format("address {:#x} ({})", address, in.text);
 }
 
 }  // namespace tilefuzz::emu
