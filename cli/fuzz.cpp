@@ -114,8 +114,8 @@ Devices default_devices(const Target& target, bool compile_only) {
   if (!compile_only) return {choose_device(target)};
   Devices devices;
   for (const std::string& arch : target.declaration.archs) {
-    if (arch != kHostArch) devices.emplace_back(DeviceSpec::to_compile_for("emu:" + arch.substr(0, arch.find('+'))));
-    if (target.declaration.is_library && !devices.empty()) break;
+    devices.emplace_back(DeviceSpec{.arch = arch.substr(0, arch.find('+')), .model = "none", .compiles_only = true});
+    if (target.declaration.is_library) break;
   }
   return devices.empty() ? Devices(1) : devices;
 }

@@ -108,9 +108,14 @@ class Shrinker {
 
   bool shrink_list(size_t key) {
     const Value current = space_.point_of(best_)[key];
+    // A config's words name variants. If the simplest passes and another fails, that one may have a bug of its own.
+    const bool names_variants =
+        space_.keys()[key].problem_key == nullptr && std::holds_alternative<std::string>(current);
     for (const Value& value : space_.keys()[key].domain.distinct()) {
       if (value == current) break;
-      if (attempt_step(step(space_, best_, key, value))) return true;
+      const std::optional<Case> stepped = step(space_, best_, key, value);
+      if (attempt_step(stepped)) return true;
+      if (stepped && names_variants) break;
     }
     return false;
   }

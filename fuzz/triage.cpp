@@ -134,6 +134,13 @@ Triage::Outcome Triage::investigate(const Failure& failure, const Cancel& cancel
       Case best = finding.c;
       shrink(space_, best, oracle_for(finding));
       finding.shrunk = true;
+      // What failed every time may, with fewer waves or outputs, fail only now and then.
+      if (depends_on_values(found.kind)) {
+        reproduce(finding, {});
+        found.kind = finding.result.kind;
+        best = probe.c = finding.c;
+        probe.result = finding.result;
+      }
       for (Case before = best; trade_values(space_, best, oracle_for(finding)); before = best) {
         other_forms.push_back({found.target, found.kind, find_conditions(space_, before, oracle_for(probe))});
         shrink(space_, best, oracle_for(finding));

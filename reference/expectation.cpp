@@ -152,13 +152,15 @@ class Judge {
       return rounded(
           {.value = value, .low = value, .high = value, .proven = true, .aims_exact = false, .may_be_nan = false});
     }
+    const float slack = numerics_.exact_sums ? 0 : under_half_a_term(a, b, beta_c, bias);
     if (!safe || peak * (1 + relative) > range_max_) {
       return {.value = value,
               .low = -kInfinity,
               .high = kInfinity,
               .proven = false,
               .aims_exact = aims_exact,
-              .may_be_nan = true};
+              .may_be_nan = true,
+              .slack = slack};
     }
     const double size = alpha * sums.size + std::abs(beta_c) + std::abs(bias);
     const double flushed = alpha * sums.flushable + (std::abs(c) < flush_c_below_ ? std::abs(beta_c) : 0) +
@@ -172,7 +174,7 @@ class Judge {
                     .proven = false,
                     .aims_exact = aims_exact,
                     .may_be_nan = false,
-                    .slack = numerics_.exact_sums ? 0 : under_half_a_term(a, b, beta_c, bias)});
+                    .slack = slack});
   }
 
  private:

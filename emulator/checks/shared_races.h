@@ -35,7 +35,7 @@ class SharedRaces {
   Event begin(int wave, uint32_t site, Mode mode);
   void resume(Event event) { current_ = event; }
   // `wave` has seen an asynchronous event end.
-  void complete(Event event, int wave);
+  void complete(Event id, int wave);
 
   // These throw Stop. A write of the value that is already there races with nothing.
   void read(uint32_t offset, uint32_t bytes, int lane) {

@@ -2,6 +2,8 @@
 
 import subprocess
 
+import json
+
 import pytest
 from conftest import ROOT
 
@@ -55,11 +57,16 @@ def test_a_campaign_goes_on_after_crashes(tilefuzz, unruly):
 
 
 def test_an_intermittent_failure_is_shrunk_and_keeps_its_rate(tilefuzz, unruly):
-    pins = ["--set", "trouble=first_come", "--set", "m=3"]
+    pins = ["--set", "trouble=first_come", "--set", "m=3", "--set", "n=1..21"]  # The outputs of one wave.
     run = tilefuzz("fuzz", unruly, "--device", "emu:gfx942", *pins, "--cases", 32, "--seed", 1, "--jobs", 1)
     assert [finding["kind"] for finding in run.findings] == ["nondeterministic"]
     assert "of 100 runs failed" in run.findings[0]["reason"]
     assert tilefuzz("replay", run.case_path()).findings[0]["reason"] == run.findings[0]["reason"]
+
+
+def test_shrinking_does_not_slip_into_another_variants_bug(tilefuzz, write_case, unruly):
+    run = tilefuzz("minimize", write_case(unruly, config={"trouble": "first_come"}, a_type="f32", m=3, n=40))
+    assert json.loads(run.case_path().read_text())["config"]["trouble"] == "first_come"
 
 
 def test_zeroing_that_cures_a_failure_is_named(tilefuzz, write_case, unruly):
