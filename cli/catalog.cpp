@@ -99,7 +99,8 @@ std::string why_unavailable(const Target& target, const std::optional<DeviceSpec
   if (declaration.is_library)
     return device->emulated() && device->arch != kHostArch ? "a library target needs a GPU" : target.missing_library();
   try {
-    if (device->emulated() && !device->compiles_only) const emu::Disassembler probe(device->arch);
+    if (device->emulated() && !device->compiles_only && sm_of(device->arch) == 0)
+      const emu::Disassembler probe(device->arch);
     if (!declaration.builds_each_case) require_compiler(device->arch);
   } catch (const std::runtime_error& error) {
     return error.what();

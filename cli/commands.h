@@ -35,7 +35,8 @@ inline constexpr const char* kDefaultOut = "tilefuzz-out";
 
 int list_command(bool as_json);
 int fuzz_command(const FuzzOptions& given);
-int replay_command(const std::vector<std::string>& paths, const RunOptions& options);
+// `against` is a second device, or empty.
+int replay_command(const std::vector<std::string>& paths, const RunOptions& options, const std::string& against);
 int minimize_command(const std::string& path, const RunOptions& options);
 int doctor_command();
 

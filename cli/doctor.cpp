@@ -59,15 +59,15 @@ void report_windows(const Target& target, const DeviceSpec& gpu) {
 int doctor_command() {
   local_gpus();  // Before LLVM, which brings in the system's libstdc++: a driver may need its own, newer one.
   fmt::print("What this machine has:\n");
-  report("clang", "kernels for AMD GPUs, and for the emulator", [] {
+  report("clang", "kernels for AMD GPUs, real or emulated", [] {
     for (const std::string& arch : emulated_archs()) {
-      if (arch != kHostArch) require_compiler(arch);
+      if (arch.starts_with("gfx")) require_compiler(arch);
     }
     return find_clang().version;
   });
-  report("LLVM", "the emulator, which decodes with it", emu::Disassembler::version);
+  report("LLVM", "the AMD emulator, which decodes with it", emu::Disassembler::version);
   report("CUDA", "--device cuda", [] { return describe_driver(cuda_driver(), "cuda"); });
-  report("NVRTC", "kernels for NVIDIA GPUs", [] { return find_nvrtc().version; });
+  report("NVRTC", "kernels for NVIDIA GPUs, real or emulated", [] { return find_nvrtc().version; });
   report("cuBLASLt", "the target cublaslt", describe_cublaslt);
   report("HIP", "--device hip", [] { return describe_driver(hip_driver(), "hip"); });
   report("Python", "targets in Python, with triton and torch", [] { return find_python().string(); });

@@ -70,6 +70,9 @@ int run_command_line(int argc, char** argv) {
   CLI::App* replay = app.add_subcommand("replay", "Run saved cases");
   replay->add_option("case", paths, "Case files, or folders of them")->required()->type_name("");
   add_run_options(*replay, run_options, "Where a summary goes (default: nowhere)");
+  std::string against;
+  replay->add_option("--against", against, "Run each case on this device too, and compare the outputs bit for bit")
+      ->type_name("D");
 
   std::string path;
   CLI::App* minimize = app.add_subcommand("minimize", "Shrink a failing case");
@@ -93,7 +96,7 @@ int run_command_line(int argc, char** argv) {
 
   if (list->parsed()) return list_command(as_json);
   if (fuzz->parsed()) return fuzz_command(fuzz_options);
-  if (replay->parsed()) return replay_command(paths, run_options);
+  if (replay->parsed()) return replay_command(paths, run_options, against);
   if (minimize->parsed()) return minimize_command(path, run_options);
   return doctor_command();
 }

@@ -9,7 +9,7 @@
 #include "fuzz/relations.h"
 #include "fuzz/tally.h"
 #include "fuzz/triage.h"
-#include "harness/session.h"
+#include "harness/comparison.h"
 #include "harness/system/text.h"
 
 namespace tilefuzz {
@@ -113,9 +113,53 @@ Json summarise(const Tally& tally, const Group& group) {
   return summary;
 }
 
-// Calls `on_failure` for each case that fails.
-template <class OnFailure>
-Json run_group(const Group& group, double watchdog_seconds, const OnFailure& on_failure) {
+// Compares each case's output with that of a second device.
+class SecondDevice {
+ public:
+  SecondDevice(const std::string& name, double watchdog_seconds)
+      : device_(DeviceSpec::find(name)), watchdog_seconds_(watchdog_seconds) {}
+
+  void compare(Session& first, const SavedCase& saved) {
+    Comparison comparison{.outcome = Comparison::Outcome::not_compared,
+                          .reason = why_unavailable(first.target, device_)};
+    if (comparison.reason.empty()) {
+      if (!session_ || session_->target.name != first.target.name)
+        session_ = std::make_unique<Session>(first.target, device_, watchdog_seconds_);
+      try {
+        comparison = compare_devices(first, *session_, saved.c);
+      } catch (const Cancelled&) {
+        comparison.reason = "the run was interrupted";
+      }
+    }
+    if (comparison.outcome == Comparison::Outcome::equal) {
+      ++equal_;
+      return;
+    }
+    const bool differs = comparison.outcome == Comparison::Outcome::different;
+    fmt::print("    {}: {}\n", differs ? "DIFFERENT" : "not compared", comparison.reason);
+    (differs ? different_ : not_compared_).push_back({{"case", saved.path}, {"reason", comparison.reason}});
+  }
+
+  [[nodiscard]] Json summary() const {
+    return {{"device", device_.name()},
+            {"execution", device_.execution()},
+            {"equal", equal_},
+            {"different", different_},
+            {"not_compared", not_compared_}};
+  }
+
+ private:
+  DeviceSpec device_;
+  double watchdog_seconds_;
+  std::unique_ptr<Session> session_;
+  int64_t equal_ = 0;
+  Json different_ = Json::array();
+  Json not_compared_ = Json::array();
+};
+
+// Calls `on_result` for each case that was run.
+template <class OnResult>
+Json run_group(const Group& group, double watchdog_seconds, const OnResult& on_result) {
   Tally tally;
   if (!group.obstacle.empty() || !group.device) {
     tally.unrunnable[group.obstacle] = std::ssize(group.cases);
@@ -139,30 +183,35 @@ Json run_group(const Group& group, double watchdog_seconds, const OnFailure& on_
     }
     tally.count(session.space, saved.c, result, relations_of(saved.c, session.space));
     print_result(saved, group, result);
-    if (result.failed()) on_failure(session, saved, result);
+    on_result(session, saved, result);
   }
   session.executor.note_output(tally.notes);
   return summarise(tally, group);
 }
 
 int exit_code(const Json& summary) {
-  if (!summary["findings"].empty()) return kFindings;
+  const Json against = summary.value("against", Json::object());
+  if (!summary["findings"].empty() || !against.value("different", Json()).empty()) return kFindings;
+  if (!against.value("not_compared", Json()).empty()) return kCannotCheck;
   const auto unchecked = [](const Json& target) { return target["cases"] == 0 || target["unrunnable"] != 0; };
   return std::ranges::any_of(summary["targets"], unchecked) ? kCannotCheck : kClean;
 }
 
 }  // namespace
 
-int replay_command(const std::vector<std::string>& paths, const RunOptions& options) {
+int replay_command(const std::vector<std::string>& paths, const RunOptions& options, const std::string& against) {
   const Clock::time_point started = Clock::now();
   const double watchdog = parse_duration(options.watchdog, "--watchdog");
   const Groups groups(paths, options.device);
+  const auto second = against.empty() ? nullptr : std::make_unique<SecondDevice>(against, watchdog);
   if (!options.out.empty()) require_writable_folder(options.out, "--out");
 
   Json targets = Json::array();
   Json findings = Json::array();
   for (const Group& group : groups.all()) {
     targets.push_back(run_group(group, watchdog, [&](Session& session, const SavedCase& saved, const Result& result) {
+      if (second) second->compare(session, saved);
+      if (!result.failed()) return;
       Finding finding = describe_failure(session.space, saved.c, result, session.device.execution());
       finding.found_after_seconds = seconds_since(started);
       if (!options.out.empty()) finding.save(options.out);
@@ -170,7 +219,8 @@ int replay_command(const std::vector<std::string>& paths, const RunOptions& opti
       findings.back()["replayed"] = saved.path;
     }));
   }
-  const Json summary = make_summary("replay", seconds_since(started), targets, findings);
+  Json summary = make_summary("replay", seconds_since(started), targets, findings);
+  if (second) summary["against"] = second->summary();
   finish_run(summary, options.out);
   return exit_code(summary);
 }
@@ -187,6 +237,7 @@ int minimize_command(const std::string& path, const RunOptions& options) {
   Journal journal(journal_file.fd());
   const Json target =
       run_group(groups.all().front(), watchdog, [&](Session& session, const SavedCase& saved, const Result& result) {
+        if (!result.failed()) return;
         Triage(session.runner, journal, out, session.device.execution(), std::chrono::hours(24))
             .handle({.c = saved.c, .result = result, .after_seconds = seconds_since(started)}, interrupted);
       });

@@ -9,24 +9,22 @@
 
 namespace tilefuzz::emu {
 
-void run_grid(const Launch& launch, const std::function<std::unique_ptr<Workgroup>()>& make_workgroup) {
+void run_grid(const Launch& launch, Backlog& backlog, const std::function<std::unique_ptr<Workgroup>()>& make_workgroup) {
   // More than any GPU holds at once of a kernel that waits on its own grid.
   constexpr size_t kMostResident = 1024;
-  const auto [x, y, z] = launch.grid;
-  const uint64_t total = uint64_t{x} * y * z;
 
   std::vector<std::unique_ptr<Workgroup>> resident;
   std::vector<std::unique_ptr<Workgroup>> spare;
   int64_t spent = 0;
   // Workgroups start in order, as on hardware: stream-K kernels rely on it.
-  for (uint64_t next = 0; next < total || !resident.empty();) {
+  while (!backlog.empty() || !resident.empty()) {
     // Doubling keeps down the time that the earlier ones spend spinning.
     const size_t wanted = std::min(std::max<size_t>(2 * resident.size(), 1), kMostResident);
-    for (; next < total && resident.size() < wanted; ++next) {
+    for (; !backlog.empty() && resident.size() < wanted; ++backlog.next) {
       if (spare.empty()) spare.push_back(make_workgroup());
       resident.push_back(std::move(spare.back()));
       spare.pop_back();
-      resident.back()->start(next, Random(launch.schedule_seed, next).next());
+      resident.back()->start(backlog.next, Random(launch.schedule_seed, backlog.next).next());
     }
     for (std::unique_ptr<Workgroup>& workgroup : resident) {
       spent += workgroup->take_turn();
@@ -39,9 +37,9 @@ void run_grid(const Launch& launch, const std::function<std::unique_ptr<Workgrou
       }
     }
     std::erase(resident, nullptr);
-    if (spent > launch.budget && next < total) {
+    if (spent > launch.budget && !backlog.empty()) {
       throw Stop(Stop::Reason::hang, fmt::format("{} had started {} of its {} workgroups after {} instructions",
-                                                 launch.kernel, next, total, launch.budget));
+                                                 launch.kernel, backlog.next, backlog.total, launch.budget));
     }
   }
 }

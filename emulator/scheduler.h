@@ -19,6 +19,8 @@ inline Dim3 place_in(const Dim3& extent, uint64_t index) {
           static_cast<uint32_t>(index / extent[0] / extent[1])};
 }
 
+inline uint64_t volume(const Dim3& extent) { return uint64_t{extent[0]} * extent[1] * extent[2]; }
+
 class GarbageProbe;
 
 struct Launch {
@@ -30,8 +32,18 @@ struct Launch {
   uint64_t schedule_seed;
   int64_t budget;  // Instructions, over all waves. A launch that needs more has hung.
   GarbageProbe* probe = nullptr;
+  Dim3 cluster{};  // In workgroups. Zeros leave it to the kernel.
 };
 
+// The workgroups that have not started. A running one may take over the next one's work.
+struct Backlog {
+  uint64_t total;
+  uint64_t next = 0;
+
+  [[nodiscard]] bool empty() const { return next == total; }
+};
+
+// What starts as one: on NVIDIA, a cluster of CTAs.
 class Workgroup {
  public:
   virtual ~Workgroup() = default;
@@ -46,6 +58,6 @@ class Workgroup {
 };
 
 // Throws Stop.
-void run_grid(const Launch& launch, const std::function<std::unique_ptr<Workgroup>()>& make_workgroup);
+void run_grid(const Launch& launch, Backlog& backlog, const std::function<std::unique_ptr<Workgroup>()>& make_workgroup);
 
 }  // namespace tilefuzz::emu

@@ -32,4 +32,6 @@ class Stop : public std::runtime_error {
   throw Stop(Stop::Reason::unsupported, "the emulator lacks " + what);
 }
 
+[[noreturn]] inline void illegal(const std::string& why) { throw Stop(Stop::Reason::illegal_instruction, why); }
+
 }  // namespace tilefuzz::emu

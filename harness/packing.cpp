@@ -1,5 +1,7 @@
 #include "harness/packing.h"
 
+#include <fmt/format.h>
+
 #include "harness/device/guarded_memory.h"
 
 namespace tilefuzz {
@@ -119,6 +121,11 @@ std::vector<double> unpack_output(const TensorLayout& layout, std::span<const st
     load_values(format_of(layout.type), bytes.data(), first, stride, values.data() + index, count);
   });
   return values;
+}
+
+std::string name_output(const Problem& p, int64_t index) {
+  const std::string batch = p.batch > 1 ? fmt::format("[{}]", index / (p.m * p.n)) : "";
+  return fmt::format("D{}[{}][{}]", batch, index / p.n % p.m, index % p.n);
 }
 
 std::optional<size_t> changed_padding(const PackedTensor& before, std::vector<std::byte> after) {

@@ -20,6 +20,9 @@ std::array<tf_tensor, kRoles> describe_tensors(const Problem& problem, int64_t a
 
 std::vector<double> unpack_output(const TensorLayout& layout, std::span<const std::byte> bytes);
 
+// Such as "D[1][2]", for an index into the unpacked output.
+std::string name_output(const Problem& p, int64_t index);
+
 // The offset of a byte of padding that differs between the two, if any does.
 std::optional<size_t> changed_padding(const PackedTensor& before, std::vector<std::byte> after);
 

@@ -61,11 +61,6 @@ int64_t instruction_budget(const Problem& p) {
   return 20'000'000 + 2 * rows * (p.n + kPadding) * (p.k + kPadding);
 }
 
-std::string name_output(const Problem& p, int64_t index) {
-  const std::string batch = p.batch > 1 ? fmt::format("[{}]", index / (p.m * p.n)) : "";
-  return fmt::format("D{}[{}][{}]", batch, index / p.n % p.m, index % p.n);
-}
-
 std::string describe(const Problem& p, const WrongOutput& wrong) {
   const Expected& e = wrong.expected;
   const std::string should =
@@ -291,6 +286,13 @@ std::vector<double> Runner::measure(const Case& c, Operands operands) {
   const Outcome outcome = execute(trial.job);
   if (outcome.result.status != Status::passed) throw CaseEnded(outcome.result);
   return unpack_output(trial.job.tensors[kD].layout, outcome.d);
+}
+
+PackedTensor Runner::output_of(const Case& c) {
+  const Trial trial = prepare(c, numerics_of(c), make_operands(c.problem, c.inputs));
+  Outcome outcome = execute(trial.job);
+  if (outcome.result.status != Status::passed) throw CaseEnded(outcome.result);
+  return {.layout = trial.job.tensors[kD].layout, .bytes = std::move(outcome.d)};
 }
 
 std::string Runner::instruction_of(const Case& c) {

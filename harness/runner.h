@@ -39,6 +39,8 @@ class Runner {
 
   // The kernel's outputs for these operands, unjudged. Throws CaseEnded.
   std::vector<double> measure(const Case& c, Operands operands);
+  // D as the kernel leaves it, unjudged. Throws CaseEnded.
+  PackedTensor output_of(const Case& c);
   // The matrix instruction that the case's code names. Throws CaseEnded.
   std::string instruction_of(const Case& c);
 

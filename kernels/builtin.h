@@ -11,16 +11,20 @@ extern const tf_target kMfma;
 extern const tf_target kWmma;
 extern const tf_target kWmmaMmq;
 extern const tf_target kMma;
+extern const tf_target kWgmma;
+extern const tf_target kTcgen05;
 extern const tf_target kCublasLt;
 
 struct Builtin {
   const char* name;
   const tf_target* target;  // Null for one in Python, which is its folder's target.py.
 };
-inline constexpr std::array<Builtin, 7> kBuiltins{{{"mfma", &kMfma},
+inline constexpr std::array<Builtin, 9> kBuiltins{{{"mfma", &kMfma},
                                                    {"wmma", &kWmma},
                                                    {"wmma-mmq", &kWmmaMmq},
                                                    {"mma", &kMma},
+                                                   {"wgmma", &kWgmma},
+                                                   {"tcgen05", &kTcgen05},
                                                    {"cublaslt", &kCublasLt},
                                                    {"triton", nullptr},
                                                    {"torch", nullptr}}};

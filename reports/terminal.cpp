@@ -167,6 +167,12 @@ std::string render_finding(const Json& finding, const Json& c, const std::string
 std::string render_summary(const Json& summary) {
   std::string text;
   for (const Json& target : summary["targets"]) text += render_target(target, summary["command"] == "fuzz");
+  if (summary.contains("against")) {
+    const Json& against = summary["against"];
+    text += fmt::format("Against {} ({}): {} equal bit for bit, {} different, {} not compared.\n",
+                        plain(against["device"]), plain(against["execution"]), counted(against["equal"], "case"),
+                        against["different"].size(), against["not_compared"].size());
+  }
   const Json& findings = summary["findings"];
   text +=
       fmt::format("{} in {} and {:.1f} s", findings.empty() ? "No findings" : counted(std::ssize(findings), "finding"),

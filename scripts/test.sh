@@ -9,6 +9,12 @@ choose_clang
 install_packages "llvm-$CLANG"
 install_requirements tests/requirements.txt
 
+# Kernels for NVIDIA need NVRTC, and no more of the CUDA toolkit.
+if [[ $(build/tilefuzz doctor) =~ missing\ +NVRTC ]]; then
+  build/venv/bin/pip install -q --disable-pip-version-check --upgrade --target build/nvrtc 'nvidia-cuda-nvrtc==13.0.*'
+  export CUDA_PATH="$PWD/build/nvrtc/nvidia/cu13"
+fi
+
 export TILEFUZZ_CACHE="$PWD/build/test-cache"
 build/tests/unit_tests
 build/venv/bin/python -m pytest

@@ -5,15 +5,6 @@
 
 namespace tilefuzz::emu {
 
-// `width` bits from bit `offset`, extended as T is signed.
-template <class T>
-T extract_field(T x, u32 offset, u32 width) {
-  constexpr u32 kBits = 8 * sizeof(T);
-  if (width == 0) return 0;
-  if (offset + width >= kBits) return x >> offset;
-  return static_cast<T>(to_bits(x) << (kBits - offset - width)) >> (kBits - width);
-}
-
 inline u32 reverse_bits(u32 x) { return __builtin_bitreverse32(x); }
 
 // Each is -1 where there is no such bit.

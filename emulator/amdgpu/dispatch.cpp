@@ -120,7 +120,8 @@ void dispatch(Program& program, const Kernel& kernel, const Launch& launch, Memo
   memory.map(
       {"the kernel's arguments", kArgumentsAddress, arguments.size() - Memory::kOverhang, arguments.data(), false});
   memory.map({"the dispatch packet", kPacketAddress, 64, reinterpret_cast<std::byte*>(&packet), false});
-  run_grid(launch, [&] { return make_workgroup(shared); });
+  Backlog backlog{.total = volume(launch.grid)};
+  run_grid(launch, backlog, [&] { return make_workgroup(shared); });
 }
 
 }  // namespace tilefuzz::emu

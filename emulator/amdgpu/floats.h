@@ -6,11 +6,6 @@
 
 namespace tilefuzz::emu {
 
-template <class T>
-T to_integer(double x) {
-  return std::isnan(x) ? 0 : saturate<T>(std::trunc(x));
-}
-
 // The product of two halves is exact in a double, and the sum's first rounding is too fine to move the second.
 inline f16 fused_half(f16 a, f16 b, f16 c) { return static_cast<f16>(static_cast<double>(a) * b + c); }
 
@@ -21,9 +16,5 @@ inline f16 half_toward_zero(float x) {
   const double size = std::min(round_to(format_of(Type::f16), std::abs(x), Rounding::down), format_of(Type::f16).max);
   return static_cast<f16>(std::copysign(size, x));
 }
-
-// Unlike fmin and fmax, the ISA orders the zeros.
-inline float minimum(float a, float b) { return a == b ? from_bits<float>(to_bits(a) | to_bits(b)) : std::fmin(a, b); }
-inline float maximum(float a, float b) { return a == b ? from_bits<float>(to_bits(a) & to_bits(b)) : std::fmax(a, b); }
 
 }  // namespace tilefuzz::emu

@@ -8,7 +8,6 @@
 #include "emulator/amdgpu/dispatch.h"
 #include "emulator/amdgpu/effects.h"
 #include "emulator/stop.h"
-#include "reference/random.h"
 
 namespace tilefuzz::emu {
 namespace {
@@ -17,12 +16,6 @@ Arch require_arch(const std::string& name) {
   const std::optional<Arch> arch = parse_arch(name);
   if (!arch) unsupported("the architecture " + name);
   return *arch;
-}
-
-uint32_t hash_line(const std::string& line) {
-  uint64_t hash = 0;
-  for (const char c : line) hash = Random::mix(hash + static_cast<uint8_t>(c));
-  return static_cast<uint32_t>(hash);
 }
 
 [[noreturn]] void run_off_the_end(Wave& /*wave*/, const Instruction& /*in*/) {
@@ -41,7 +34,7 @@ Program::Program(std::string_view file) : object_(file), arch_(require_arch(obje
     index_of_word_[offset / 4] = static_cast<int32_t>(instructions_.size());
     for (Instruction& in : parse_line(assembly, arch_)) {
       in.address = kLoadAddress + object_.text_address + offset;
-      line_hashes_.push_back(hash_line(object_.lines.find(object_.text_address + offset)));
+      coverage_.add_site(object_.lines.find(object_.text_address + offset));
       for (const Operand& operand : in.operands) {
         if (operand.kind != Operand::Kind::vector) continue;
         int& end = operand.index < kFirstAgpr ? vgpr_end_ : agpr_end_;
@@ -55,7 +48,7 @@ Program::Program(std::string_view file) : object_(file), arch_(require_arch(obje
   Instruction& last = instructions_.emplace_back();
   last.execute = run_off_the_end;
   last.address = kLoadAddress + object_.text_address + text.size();
-  has_run_.resize(instructions_.size());
+  coverage_.add_site({});
   object_.image.resize(object_.image.size() + Memory::kOverhang);
 }
 
@@ -70,14 +63,6 @@ void Program::launch(const Launch& launch, Memory& memory) {
               .data = reinterpret_cast<std::byte*>(object_.image.data()),
               .writable = true});
   dispatch(*this, kernel->second, launch, memory);
-}
-
-void Program::take_coverage(std::span<uint8_t> bitmap) {
-  for (size_t i = 0; i < line_hashes_.size(); ++i) {
-    if (has_run_[i] == 0 || line_hashes_[i] == 0) continue;
-    bitmap[line_hashes_[i] / 8 % bitmap.size()] |= 1U << line_hashes_[i] % 8;
-  }
-  std::ranges::fill(has_run_, 0);
 }
 
 const Instruction* Program::at(uint64_t address) const {

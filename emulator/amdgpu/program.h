@@ -8,23 +8,19 @@
 
 #include "emulator/amdgpu/code_object.h"
 #include "emulator/amdgpu/instruction.h"
-#include "emulator/memory.h"
-#include "emulator/scheduler.h"
+#include "emulator/executable.h"
 
 namespace tilefuzz::emu {
 
-class Program {
+class Program final : public Executable {
  public:
   static constexpr uint64_t kLoadAddress = Memory::middle_of(3);
 
   // Throws DamagedCode, or Stop where the emulator lacks the architecture.
   explicit Program(std::string_view file);
 
-  // Runs a kernel to its end. Throws Stop.
-  void launch(const Launch& launch, Memory& memory);
-
-  // Sets one bit, by a hash, for each source line that ran since the last call.
-  void take_coverage(std::span<uint8_t> bitmap);
+  void launch(const Launch& launch, Memory& memory) override;
+  void take_coverage(std::span<uint8_t> bitmap) override { coverage_.take(bitmap); }
 
   [[nodiscard]] const CodeObject& object() const { return object_; }
   [[nodiscard]] Arch arch() const { return arch_; }
@@ -35,7 +31,7 @@ class Program {
   [[nodiscard]] std::string describe(const Instruction& in) const;
   [[nodiscard]] std::string describe(uint32_t site) const { return describe(instructions_[site]); }
   [[nodiscard]] uint32_t site_of(const Instruction* in) const { return in - instructions_.data(); }
-  void mark_run(const Instruction* in) { has_run_[site_of(in)] = 1; }
+  void mark_run(const Instruction* in) { coverage_.mark(site_of(in)); }
 
   // One past the last VGPR, and AGPR, that any instruction names.
   [[nodiscard]] int vgpr_end() const { return vgpr_end_; }
@@ -46,8 +42,7 @@ class Program {
   Arch arch_;
   std::vector<Instruction> instructions_;
   std::vector<int32_t> index_of_word_;  // -1 inside an instruction.
-  std::vector<uint32_t> line_hashes_;   // Zero for no line.
-  std::vector<uint8_t> has_run_;
+  Coverage coverage_;
   int vgpr_end_ = 1;
   int agpr_end_ = kFirstAgpr;
 };

@@ -7,6 +7,7 @@
 
 #include "emulator/amdgpu/opcodes.h"
 #include "emulator/amdgpu/wave.h"
+#include "emulator/floats.h"
 
 namespace tilefuzz::emu {
 
@@ -65,11 +66,6 @@ Lanes<T> read_source(const Wave& wave, const Instruction& in, int slot, int firs
     for (T& value : out) value = from_bits<T>((to_bits(value) & keep) ^ flip);
   }
   return out;
-}
-
-template <class T>
-T clamp_to_unit(T x) {
-  return x > T{0} ? (x < T{1} ? x : T{1}) : T{0};
 }
 
 // What a 16-bit result does to the other half of its register. On CDNA, VOP1 and VOP2 zero it, and VOP3-only opcodes
@@ -163,17 +159,6 @@ void valu_accumulate(OpcodeTable& table, const std::string& name, Function /*fun
     write_destination(wave, in, result, OtherHalf::zeroed, 3);
   };
   table.add(name, {execute, static_cast<u16>(kSignModifiers | kDpp | (is_rdna(table.arch()) ? kOpSel : 0))});
-}
-
-template <class T, class Wide>
-T saturate(Wide x) {
-  return static_cast<T>(std::clamp<Wide>(x, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
-}
-
-inline float from_bf16(u32 bits) { return from_bits<float>(bits << 16); }
-inline u32 to_bf16(float x) {
-  const u32 bits = to_bits(x);
-  return std::isnan(x) ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
 }  // namespace tilefuzz::emu

@@ -6,12 +6,12 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
-#include <tuple>
 #include <type_traits>
 #include <vector>
 
 #include "emulator/amdgpu/instruction.h"
 #include "emulator/amdgpu/wait_counters.h"
+#include "emulator/bits.h"
 #include "emulator/checks/garbage.h"
 #include "emulator/checks/output_races.h"
 #include "emulator/checks/shared_races.h"
@@ -19,37 +19,12 @@
 
 namespace tilefuzz::emu {
 
-using u8 = uint8_t;
-using u16 = uint16_t;
-using u32 = uint32_t;
-using u64 = uint64_t;
-using i8 = int8_t;
-using i16 = int16_t;
-using i32 = int32_t;
-using i64 = int64_t;
-using f16 = _Float16;
-
 // A wave of 32 has room for 64 too, and the upper ones are never active.
 constexpr int kLanes = 64;
 constexpr u64 kAllLanes = ~u64{0};
 
 template <class T>
 struct alignas(32) Lanes : std::array<T, kLanes> {};
-
-template <class T>
-constexpr bool kIsFloat = std::is_floating_point_v<T> || std::is_same_v<T, f16>;
-
-template <class T>
-using BitsOf = std::conditional_t<sizeof(T) == 2, u16, std::conditional_t<sizeof(T) == 4, u32, u64>>;
-
-template <class T>
-T from_bits(u64 bits) {
-  return std::bit_cast<T>(static_cast<BitsOf<T>>(bits));
-}
-template <class T>
-BitsOf<T> to_bits(T value) {
-  return std::bit_cast<BitsOf<T>>(value);
-}
 
 class Program;
 
@@ -152,21 +127,6 @@ struct Wave {
  private:
   // Null for bytes that lie within what was asked for.
   [[nodiscard]] const std::byte* probe_lds(u32 address, u32 bytes, int lane) const;
-};
-
-template <class Body>
-void for_each_lane(u64 mask, const Body& body) {
-  for (; mask != 0; mask &= mask - 1) body(std::countr_zero(mask));
-}
-
-// The types of a lambda's result and parameters. An opcode's lambda gives its operands their types.
-template <class Function>
-struct Signature : Signature<decltype(&Function::operator())> {};
-template <class Class, class R, class... Parameters>
-struct Signature<R (Class::*)(Parameters...) const> {
-  using Result = R;
-  using Tuple = std::tuple<Parameters...>;
-  static constexpr size_t kArity = sizeof...(Parameters);
 };
 
 }  // namespace tilefuzz::emu

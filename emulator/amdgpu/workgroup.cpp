@@ -52,7 +52,7 @@ class AmdWorkgroup final : public Workgroup {
                    size_t{(dispatch.lds_bytes + facts_.lds_granule - 1) / facts_.lds_granule} * facts_.lds_granule),
                .races = {dispatch.lds_bytes,
                          static_cast<int>(order_.size()),
-                         {.memory = "LDS",
+                         {.place = [](u64 offset) { return fmt::format("offset {} of LDS", offset); },
                           .wave = [](int wave) { return fmt::format("wave {}", wave); },
                           .site = [&dispatch](u32 site) { return dispatch.program.describe(site); }}}} {
     for (size_t i = 0; i < order_.size(); ++i) {

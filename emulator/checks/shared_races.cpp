@@ -19,7 +19,7 @@ void SharedRaces::settle() {
   unfinished_ = 0;
 }
 
-SharedRaces::Event SharedRaces::begin(int wave, uint32_t site, Mode mode) {
+SharedRaces::Event SharedRaces::begin(int wave, uint32_t site, Mode mode, int agent) {
   // The list of events starts afresh once it is long, and none of them is still needed or it can grow no more.
   constexpr size_t kLong = size_t{1} << 18;
   constexpr size_t kLongest = size_t{1} << 27;
@@ -32,64 +32,93 @@ SharedRaces::Event SharedRaces::begin(int wave, uint32_t site, Mode mode) {
   const bool is_asynchronous = mode == Mode::asynchronous;
   unfinished_ += is_asynchronous ? 1 : 0;
   events_.push_back(
-      {.done = is_asynchronous ? kNever : time_, .site = site, .wave = static_cast<uint16_t>(wave), .mode = mode});
+      {.done = is_asynchronous ? kNever : time_, .site = site, .wave = static_cast<uint16_t>(wave), .agent = static_cast<uint16_t>(agent), .mode = mode});
   return current_ = static_cast<Event>(events_.size() - 1);
 }
 
 void SharedRaces::complete(Event id, int wave) {
   if (events_[id].done != kNever) return;
   events_[id].done = time_;
-  events_[id].wave = static_cast<uint16_t>(wave);
+  events_[id].wave = events_[id].agent = static_cast<uint16_t>(wave);
   --unfinished_;
 }
 
 bool SharedRaces::is_ordered(Event earlier) const {
   const Record& first = event(earlier);
   const Record& second = event(current_);
-  if (first.done < clocks_[second.wave][first.wave]) return true;
+  if (first.done < clocks_[second.wave][first.agent] || earlier == current_) return true;
   // One wave's asynchronous copies are taken to land in order.
-  return first.mode == second.mode && (first.mode == Mode::atomic || first.wave == second.wave);
+  return first.mode == second.mode && first.mode != Mode::plain && (first.mode == Mode::atomic || first.agent == second.agent);
+}
+
+void SharedRaces::write_dword(uint64_t dword, uint32_t covered, uint32_t changed, int lane) {
+  Cell& cell = cells_[dword];
+  if (conflicts(cell.write, covered)) {
+    if ((cell.write & changed) != 0) report(cell.write, "writes", "writes", dword, changed, lane);
+    cell.write &= ~covered;  // Each of the two writers may now read what it wrote.
+  }
+  for (const uint32_t read : {cell.read, cell.other_read}) {
+    if (conflicts(read, changed)) report(read, "writes", "reads", dword, changed, lane);
+  }
+  if (changed != 0) cell.write = current_ << 4 | changed | (cell.write >> 4 == current_ ? cell.write : 0);
 }
 
 void SharedRaces::write(uint32_t offset, const std::byte* before, std::span<const std::byte> after, int lane) {
   for_each_dword(offset, after.size(), [&](uint64_t dword, uint32_t covered) {
-    Cell& cell = cells_[dword];
-    const uint32_t changed = changed_bytes(dword, covered, offset, before, after.data());
-    if (conflicts(cell.write, covered)) {
-      if ((cell.write & changed) != 0) report(cell.write, "writes", "writes", dword, changed, lane);
-      cell.write &= ~covered;  // Each of the two writers may now read what it wrote.
-    }
-    for (const uint32_t read : {cell.read, cell.other_read}) {
-      if (conflicts(read, changed)) report(read, "writes", "reads", dword, changed, lane);
-    }
-    if (changed != 0) cell.write = current_ << 4 | changed | (cell.write >> 4 == current_ ? cell.write : 0);
+    write_dword(dword, covered, changed_bytes(dword, covered, offset, before, after.data()), lane);
   });
 }
 
+void SharedRaces::overwrite(uint32_t offset, uint32_t bytes, int lane) {
+  for_each_dword(offset, bytes, [&](uint64_t dword, uint32_t covered) { write_dword(dword, covered, covered, lane); });
+}
+
+int SharedRaces::add_agent() {
+  if (clocks_[0].size() == UINT16_MAX) unsupported("the means to follow so many barriers");
+  for (Clock& clock : clocks_) clock.push_back(0);
+  return static_cast<int>(clocks_[0].size() - 1);
+}
+
+void SharedRaces::learn(Clock& clock, int agent, uint32_t time) {
+  clock.resize(std::max<size_t>(clock.size(), agent + 1));
+  clock[agent] = std::max(clock[agent], time);
+}
+
+void SharedRaces::join(Clock& into, const Clock& from) {
+  into.resize(std::max(into.size(), from.size()));
+  for (size_t agent = 0; agent < from.size(); ++agent) into[agent] = std::max(into[agent], from[agent]);
+}
+
+void SharedRaces::meet(int wave, int first, int count) {
+  Clock& clock = clocks_[wave] = clocks_[first];
+  for (int other = first + 1; other < first + count; ++other) {
+    for (size_t agent = 0; agent < clock.size(); ++agent) clock[agent] = std::min(clock[agent], clocks_[other][agent]);
+  }
+}
+
 void SharedRaces::release(int wave, Clock& into) {
-  into.resize(clocks_.size());
+  into.resize(clocks_[wave].size());
   for (size_t other = 0; other < into.size(); ++other) {
     into[other] = std::cmp_equal(other, wave) ? ++time_ : std::max(into[other], clocks_[wave][other]);
   }
 }
 
 void SharedRaces::acquire(int wave, const Clock& from) {
-  for (size_t other = 0; other < from.size(); ++other)
-    clocks_[wave][other] = std::max(clocks_[wave][other], from[other]);
+  join(clocks_[wave], from);
   advance_settled();
 }
 
-void SharedRaces::acquire_all(int wave) { acquire(wave, Clock(clocks_.size(), ++time_)); }
+void SharedRaces::acquire_all(int wave) { acquire(wave, Clock(clocks_[wave].size(), ++time_)); }
 
 void SharedRaces::advance_settled() {
-  // What every wave knows of the wave that was last looked at.
+  // What every wave knows of the agent that was last looked at.
   uint32_t known = 0;
-  for (int wave = -1; settled_ < events_.size(); ++settled_) {
+  for (int agent = -1; settled_ < events_.size(); ++settled_) {
     const Record& record = event(settled_);
-    if (record.wave != wave) {
-      wave = record.wave;
+    if (record.agent != agent) {
+      agent = record.agent;
       known = kNever;
-      for (const Clock& clock : clocks_) known = std::min(known, clock[wave]);
+      for (const Clock& clock : clocks_) known = std::min(known, clock[agent]);
     }
     if (record.done >= known) break;
   }
@@ -98,10 +127,10 @@ void SharedRaces::advance_settled() {
 void SharedRaces::report(uint32_t stamp, const char* action, const char* other_action, uint64_t dword, uint32_t bytes,
                          int lane) const {
   const Record& other = event(stamp >> 4);
-  const char* lack = other.done == kNever ? "before that has been waited for" : "with no barrier between them";
-  throw Stop(Stop::Reason::race, fmt::format("{} {} offset {} of {}, which {} {} at {}, {}",
+  const char* lack = other.done == kNever || other.agent != other.wave ? "before that has been waited for" : "with no barrier between them";
+  throw Stop(Stop::Reason::race, fmt::format("{} {} {}, which {} {} at {}, {}",
                                              lane < 0 ? "the instruction" : fmt::format("lane {}", lane), action,
-                                             4 * dword + std::countr_zero(stamp & bytes), names_.memory,
+                                             names_.place(4 * dword + std::countr_zero(stamp & bytes)),
                                              names_.wave(other.wave), other_action, names_.site(other.site), lack));
 }
 

@@ -1,4 +1,5 @@
 // Finds two accesses to shared memory that nothing orders, whichever of them ran first. Each wave has a vector clock.
+// A unit that works on the waves' behalf, such as a copy engine, is an agent with a place in those clocks too.
 // Each dword remembers one write and two reads: what it forgets can hide a race, but never invent one.
 #pragma once
 
@@ -11,7 +12,7 @@ namespace tilefuzz::emu {
 
 class SharedRaces {
  public:
-  // For each wave, the time before which its accesses are ordered. A barrier carries one.
+  // For each agent, the time before which its accesses are ordered. A barrier carries one.
   using Clock = std::vector<uint32_t>;
   // One instruction's accesses.
   using Event = uint32_t;
@@ -19,10 +20,11 @@ class SharedRaces {
     plain,
     atomic,        // Or a load that polls a flag. These do not race with each other.
     asynchronous,  // Under way, even for its own wave, until `complete`.
+    queued,        // After the earlier ones of its agent.
   };
 
   struct Names {
-    std::string memory;                         // "LDS"
+    std::function<std::string(uint64_t offset)> place;  // "offset 8 of LDS"
     std::function<std::string(int wave)> wave;  // "wave 3"
     DescribeSite site;
   };
@@ -32,7 +34,9 @@ class SharedRaces {
   void settle();
 
   // The reads and writes that follow are this event's.
-  Event begin(int wave, uint32_t site, Mode mode);
+  Event begin(int wave, uint32_t site, Mode mode) { return begin(wave, site, mode, wave); }
+  // The same for what a wave hands to another agent. That is over, for any wave, only once it learns so.
+  Event begin(int wave, uint32_t site, Mode mode, int agent);
   void resume(Event event) { current_ = event; }
   // `wave` has seen an asynchronous event end.
   void complete(Event id, int wave);
@@ -47,6 +51,18 @@ class SharedRaces {
     });
   }
   void write(uint32_t offset, const std::byte* before, std::span<const std::byte> after, int lane);
+  // A write that is taken to change every byte.
+  void overwrite(uint32_t offset, uint32_t bytes, int lane);
+
+  int add_agent();
+  // A time that is after all events so far.
+  uint32_t tick() { return ++time_; }
+  // What `agent` was handed before `time` is over.
+  void learn(int wave, int agent, uint32_t time) { clocks_[wave][agent] = std::max(clocks_[wave][agent], time); }
+  static void learn(Clock& clock, int agent, uint32_t time);
+  static void join(Clock& into, const Clock& from);
+  // Leaves in `wave` only what each of `count` waves from `first` knows, for an access that they all make.
+  void meet(int wave, int first, int count);
 
   void release(int wave, Clock& into);
   void acquire(int wave, const Clock& from);
@@ -60,14 +76,15 @@ class SharedRaces {
     uint32_t done;
     uint32_t site;
     uint16_t wave;
+    uint16_t agent;
     Mode mode;
   };
   // Each is an event, above four bits for the bytes that it covered.
   struct Cell {
     uint32_t write = 0;
     uint32_t read = 0;
-    uint32_t other_read = 0;  // By another wave than `read`.
-    uint32_t reader = 0;      // The wave of `read`.
+    uint32_t other_read = 0;  // By another agent than `read`.
+    uint32_t reader = 0;      // The agent of `read`.
   };
 
   [[nodiscard]] const Record& event(Event id) const { return events_[id]; }
@@ -79,11 +96,12 @@ class SharedRaces {
     return !is_ordered(earlier);
   }
   void remember_read(Cell& cell, uint32_t covered) const {
-    const uint32_t wave = event(current_).wave;
-    if (cell.reader != wave) cell.other_read = cell.read;
+    const uint32_t agent = event(current_).agent;
+    if (cell.reader != agent) cell.other_read = cell.read;
     cell.read = current_ << 4 | covered | (cell.read >> 4 == current_ ? cell.read : 0);
-    cell.reader = wave;
+    cell.reader = agent;
   }
+  void write_dword(uint64_t dword, uint32_t covered, uint32_t changed, int lane);
   void advance_settled();
   [[noreturn]] void report(uint32_t stamp, const char* action, const char* other_action, uint64_t dword, uint32_t bytes,
                            int lane) const;

@@ -19,7 +19,8 @@ const GpuDriver& driver_of(DeviceSpec::Api api) { return api == DeviceSpec::Api:
 }  // namespace
 
 const std::vector<std::string>& emulated_archs() {
-  static const std::vector<std::string> kArchs{"gfx950", "gfx942", "gfx1201", "gfx1100", kHostArch};
+  static const std::vector<std::string> kArchs{"gfx950",  "gfx942", "gfx1201", "gfx1100",
+                                               "sm_100a", "sm_90a", "sm_80",   kHostArch};
   return kArchs;
 }
 

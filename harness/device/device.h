@@ -80,6 +80,9 @@ class Device {
   virtual void synchronize() = 0;
   virtual void take_coverage(Module& /*module*/, LineCoverage& /*lines*/) {}
 
+  // A function of the driver, or the emulator's stand-in for it. Null where there is none.
+  virtual void* find_symbol(const std::string& /*name*/) { return nullptr; }
+
   // After a fault, a GPU is of no more use to this process.
   [[nodiscard]] virtual bool spoilt() const { return false; }
 };

@@ -5,9 +5,12 @@
 #include "emulator/amdgpu/program.h"
 #include "emulator/byte_reader.h"
 #include "emulator/checks/garbage.h"
+#include "emulator/ptx/program.h"
+#include "emulator/ptx/tensor_map.h"
 #include "emulator/stop.h"
 #include "harness/device/device.h"
 #include "harness/errors.h"
+#include "harness/space/declaration.h"
 #include "reference/problem.h"
 
 namespace tilefuzz {
@@ -34,9 +37,20 @@ Result result_of(const emu::Stop& stop) {
 }
 
 struct EmulatedModule final : Device::Module {
-  explicit EmulatedModule(std::string_view image) : program(image) {}
-  emu::Program program;
+  explicit EmulatedModule(std::unique_ptr<emu::Executable> code) : code(std::move(code)) {}
+  std::unique_ptr<emu::Executable> code;
 };
+
+std::unique_ptr<emu::Executable> load_code(const std::string& arch, const std::string& image, const std::string& ptx) {
+  if (sm_of(arch) != 0) {
+    if (ptx.empty()) emu::unsupported("SASS: a cubin runs only on hardware, unless its PTX is given too");
+    return emu::ptx::load(ptx, sm_of(arch));
+  }
+  auto program = std::make_unique<emu::Program>(image);
+  const std::string& built_for = program->object().arch;
+  if (built_for != arch) throw BadInput(fmt::format("its code object is for {}, not for {}", built_for, arch));
+  return program;
+}
 
 class EmulatedDevice final : public Device {
  public:
@@ -71,12 +85,9 @@ class EmulatedDevice final : public Device {
   }
   void fill(AddressRange range, std::byte value) override { std::fill_n(host(range.address), range.size, value); }
 
-  std::unique_ptr<Module> load(const std::string& image, const std::string& /*ptx*/) override {
+  std::unique_ptr<Module> load(const std::string& image, const std::string& ptx) override {
     try {
-      auto module = std::make_unique<EmulatedModule>(image);
-      const std::string& built_for = module->program.object().arch;
-      if (built_for != arch_) throw BadInput(fmt::format("its code object is for {}, not for {}", built_for, arch_));
-      return module;
+      return std::make_unique<EmulatedModule>(load_code(arch_, image, ptx));
     } catch (const emu::DamagedCode& error) {
       throw BadInput(error.what());
     } catch (const emu::Stop& stop) {
@@ -103,6 +114,11 @@ class EmulatedDevice final : public Device {
     }
   }
 
+  void* find_symbol(const std::string& name) override {
+    return sm_of(arch_) >= 90 && name == "cuTensorMapEncodeTiled" ? reinterpret_cast<void*>(emu::ptx::encode_tensor_map)
+                                                                  : nullptr;
+  }
+
   void synchronize() override {}
   void take_coverage(Module& module, LineCoverage& lines) override { program_of(module).take_coverage(lines); }
 
@@ -112,7 +128,7 @@ class EmulatedDevice final : public Device {
     std::vector<std::byte> bytes;
   };
 
-  static emu::Program& program_of(Module& module) { return static_cast<EmulatedModule&>(module).program; }
+  static emu::Executable& program_of(Module& module) { return *static_cast<EmulatedModule&>(module).code; }
 
   std::byte* host(uint64_t address) {
     Slot& slot = slots_.at(Memory::region_of(address) - Memory::kFirstFreeRegion);

@@ -109,6 +109,8 @@ class GpuDevice final : public Device {
     throw CaseEnded(Result::failure(kind, "the GPU faulted: " + driver_.error_name(error)));
   }
 
+  void* find_symbol(const std::string& name) override { return driver_.find_symbol(name); }
+
   [[nodiscard]] bool spoilt() const override { return spoilt_; }
 
  private:

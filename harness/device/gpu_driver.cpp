@@ -110,6 +110,10 @@ void GpuDriver::check(int error, const char* doing) const {
 }
 
 // With no GPU, HIP's init fails with one error and its count with another.
+void* GpuDriver::find_symbol(const std::string& name) const {
+  return SharedLibrary::require({path}).find_symbol(name.c_str());
+}
+
 int GpuDriver::count_devices() const {
   const int started = init(0);
   int count = 0;

@@ -28,6 +28,9 @@ class GpuDriver {
   virtual void describe(DeviceSpec& spec) const = 0;
   virtual void make_current(int index) const = 0;
 
+  // Null where the library has no such function.
+  [[nodiscard]] void* find_symbol(const std::string& name) const;
+
   [[nodiscard]] virtual std::string error_name(int error) const = 0;
   [[nodiscard]] virtual int allow_shared_bytes(void* /*function*/, uint32_t /*bytes*/) const { return 0; }
 };

@@ -171,7 +171,8 @@ class Executor::RunCall final : public tf_call {
     for (const SharedLibrary& library : executor_.libraries_) {
       if (void* found = library.find_symbol(name.c_str())) return found;
     }
-    throw CaseEnded(Status::unrunnable, "no library that the target declares has " + name);
+    if (void* found = executor_.device_->find_symbol(name)) return found;
+    throw CaseEnded(Status::unrunnable, "neither the driver nor a library that the target declares has " + name);
   }
 
   const std::string& note(const std::string& name) override {

@@ -34,6 +34,7 @@ void declare(Declare& t) {
   t.choice("double_k", {0, 1});
 
   t.define("lanes", 64);
+  t.define("row_padding", 16);
   t.define("atom_m", "atom == 16x16 ? 16 : 32");
   t.define("atom_n", "atom_m");
   t.define("run", "block_scaled ? 32 : (double_k ? 128 : 64) / max(bits(a_type), 8)");

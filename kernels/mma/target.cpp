@@ -1,4 +1,4 @@
-// The tiled GEMM on NVIDIA's mma.sync.
+// The tiled GEMM on NVIDIA's mma.sync, or on its WMMA instructions.
 #include "kernels/builtin.h"
 #include "kernels/tiled/tiled_gemm.h"
 
@@ -14,11 +14,13 @@ void declare(Declare& t) {
   t.archs({"sm_80+"});
   t.choice("a_type", {"f16", "f16", "bf16", "bf16", "tf32", "i8", "i8", "e4m3", "e5m2"});
   t.choice("b_type", {"f16", "bf16", "tf32", "i8", "e4m3", "e5m2"});
+  t.choice("api", {"mma_sync", "mma_sync", "mma_sync", "wmma"});
   t.choice("double_k", {0, 1, 1});
 
   t.define("lanes", 32);
   t.define("atom_m", 16);
-  t.define("atom_n", 8);
+  t.define("atom_n", "api == wmma ? 16 : 8");
+  t.define("row_padding", "api == wmma ? 32 : 16");  // A WMMA fragment's rows are aligned to 32 bytes.
   t.define("atom_k", "(double_k ? 256 : 128) / bits(a_type)");
   t.define("shared_limit", 49152);  // Of static shared memory.
   t.define("is_fp8", "a_type in (e4m3, e5m2)");
@@ -28,8 +30,12 @@ void declare(Declare& t) {
   t.rule("a_type == b_type or (is_fp8 and b_type in (e4m3, e5m2))", "only the 8-bit floats mix");
   t.rule("not is_fp8 or sm >= 89", "fp8 needs sm_89");
   t.rule("not is_fp8 or double_k", "fp8 has m16n8k32 in every version of CUDA, and m16n8k16 only in some");
+  t.rule("api == mma_sync or not is_fp8", "WMMA has no fp8");
+  t.rule("api == mma_sync or double_k == (a_type != i8)", "WMMA has one K for each type");
   t.define("block_scaled", 0);
   declare_tiling(t);
+  t.rule("api == mma_sync or not b_preshuffled", "WMMA's fragments are opaque");
+  t.rule("api == mma_sync or k_repeat * atom_k * bits(a_type) % 256 == 0", "WMMA's rows are aligned to 32 bytes");
   declare_tiled_gemm(t, kFiles);
 }
 
@@ -38,12 +44,19 @@ void build(Build& b) {
   const bool integer = b.holds("a_type == i8");
   const std::string sum = integer ? "s32" : "f32";
   const std::string operands = integer ? "s8.s8" : b.text("a_type") + "." + b.text("b_type");
-  const std::string instruction =
-      "mma.sync.aligned.m16n8k" + b.text("atom_k") + ".row.col." + sum + "." + operands + "." + sum;
+  const std::string shape = "m16n" + b.text("atom_n") + "k" + b.text("atom_k");
+  std::string instruction = "mma.sync.aligned." + shape + ".row.col." + sum + "." + operands + "." + sum;
+  if (b.holds("api == wmma")) {
+    instruction = "wmma.mma.sync.aligned.row.col." + shape + "." + sum +
+                  (b.holds("a_type == f16") ? "" : "." + operands) + "." + sum;
+    b.define("FRAGMENT", '"' + shape + ".shared." + (integer ? "s8" : b.text("a_type")) + '"');
+    b.define("FRAGMENT_WORDS", b.integer("a_type == f16 ? 8 : a_type == i8 ? 2 : 4"));
+  }
   b.instruction(instruction);
   b.define("INSTRUCTION", '"' + instruction + '"');
   b.define("SUM_CONSTRAINT", integer ? R"("+r")" : R"("+f")");
-  b.define("DOUBLE_K", b.integer("double_k"));
+  define_macros(b, {{"DOUBLE_K", "double_k"}, {"USES_WMMA", "api == wmma"}});
+  b.flag(kNoContraction);
 }
 
 void run(Run& r) {

@@ -1,18 +1,14 @@
 // The host's side of the tiled GEMM in device/, which every family of matrix instructions shares.
-// A family defines atom_m, atom_n, atom_k, lanes, shared_limit and block_scaled, and then calls these.
+// A family defines atom_m, atom_n, atom_k, lanes, row_padding, shared_limit and block_scaled, and then calls these.
 #pragma once
 
-#include "kernels/embedded.h"
+#include "kernels/tiled/gemm_problem.h"
 
 namespace tilefuzz::kernels {
 
 // The choices of waves, repeats, stages and epilogue. A family with others must define the same names.
 void declare_tiling(Declare& t);
 
-// The headers in device/, for a kernel that uses only some of them.
-void add_tiled_headers(Build& b);
-
-// `files` are the family's own: its device source, and a .patch for each seeded fault.
 void declare_tiled_gemm(Declare& t, std::span<const Embedded> files);
 void build_tiled_gemm(Build& b, std::span<const Embedded> files);
 

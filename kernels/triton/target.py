@@ -20,6 +20,7 @@ def declare_config(t: Declare) -> None:
     t.choice("matrix_instr_nonkdim", [0, 0, 16, 32])
     t.choice("kpack", [1, 1, 2])
     t.choice("waves_per_eu", [0, 0, 1, 2])
+    t.choice("fp_fusion", [1, 1, 1, 0])
     t.rule("sm == 0 or (matrix_instr_nonkdim == 0 and kpack == 1 and waves_per_eu == 0)", "these options are AMD's")
     t.define("is_rdna", "arch in (gfx1100, gfx1201)")
     t.rule("matrix_instr_nonkdim == 0 or not is_rdna", "WMMA has one shape")
@@ -104,7 +105,7 @@ def launch(
     m, n, k, splits = s["m"], s["n"], s["k"], s["split_k"]
     tiles = s["ceil_div(m, tile_m) * ceil_div(n, tile_n)"]
     options: dict[str, Any] = {"BLOCK_M": s["tile_m"], "BLOCK_N": s["tile_n"], "BLOCK_K": s["tile_k"]}
-    options |= {"num_warps": s["warps"], "num_stages": s["stages"]}
+    options |= {"num_warps": s["warps"], "num_stages": s["stages"], "enable_fp_fusion": bool(s["fp_fusion"])}
     if s["sm == 0"]:
         options |= {key: s[key] for key in ("matrix_instr_nonkdim", "kpack", "waves_per_eu")}
 

@@ -46,6 +46,7 @@ void declare(Declare& t) {
     t.define(axis + "_repeat", "reg_" + axis);
   }
   t.define("lanes", 32);
+  t.define("row_padding", 16);
   t.define("b_preshuffled", 0);
   t.define("block_scaled", 0);
   t.define("shared_limit", 65536);

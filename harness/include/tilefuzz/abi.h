@@ -68,7 +68,7 @@ typedef struct tf_api {
   void* (*workspace)(tf_call* call, uint64_t bytes);
   int (*launch)(tf_call* call, const tf_launch* launch);
   void* (*stream)(tf_call* call);                       /* Null is the default stream, not a failure. */
-  void* (*symbol)(tf_call* call, const char* name);     /* From a library that the target declared. */
+  void* (*symbol)(tf_call* call, const char* name);     /* From a declared library, or from the driver. */
   const char* (*note)(tf_call* call, const char* name); /* What build left under that name. */
   void (*preparing)(tf_call* call, int is_preparing);   /* Holds the watchdog off, for a JIT or autotuning. */
 } tf_api;

@@ -35,8 +35,9 @@ struct Arguments {
   Scales a_scale;
   Scales b_scale;
   Address d_scale;
-  Address group_ends;  // int[groups]: one past each group's last row
-  Address partials;    // [split][batch][M][N], for split-K
+  Address group_ends;   // int[groups]: one past each group's last row
+  Address partials;     // [split][batch][M][N], for split-K
+  Address tensor_maps;  // Of A and of B, for TMA
   int m;
   int n;
   int k;

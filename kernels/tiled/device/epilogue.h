@@ -1,4 +1,4 @@
-// From sums to outputs: the scales that do not vary along K, then alpha, C, the bias and D's own scale.
+// From sums to outputs: the scales that do not vary along K, and which sum goes where.
 #pragma once
 
 #include "mainloop.h"
@@ -45,23 +45,6 @@ DEVICE void scale_sums(Accumulators& sums, Stage& spare, const Arguments& p, con
   }
 }
 
-template <class T>
-DEVICE T& element(const Matrix& x, int batch, int row, int col) {
-  return reinterpret_cast<T*>(x.data)[batch * x.batch_stride + row * x.row_stride + col * x.col_stride];
-}
-
-DEVICE void write_output(const Arguments& p, int batch, int row, int col, Total sum) {
-  Total value = static_cast<Total>(p.alpha) * sum;
-  if (p.beta != 0) value += static_cast<Total>(p.beta) * static_cast<Total>(element<Output>(p.c, batch, row, col));
-  if (p.bias.data != nullptr) value += static_cast<Total>(element<Output>(p.bias, batch, row, col));
-  if (kScalable && p.d_scale != nullptr) value *= *reinterpret_cast<const float*>(p.d_scale);
-  element<Output>(p.d, batch, row, col) = static_cast<Output>(value);
-}
-
-DEVICE Total& partial(const Arguments& p, int split, int batch, int row, int col) {
-  return reinterpret_cast<Total*>(p.partials)[((Index{split} * p.batch + batch) * p.m + row) * p.n + col];
-}
-
 DEVICE void store_sums(const Accumulators& sums, const Arguments& p, const Place& at) {
 #pragma unroll
   for (int i = 0; i < M_REPEAT; ++i) {
@@ -73,11 +56,7 @@ DEVICE void store_sums(const Accumulators& sums, const Arguments& p, const Place
       for (int j = 0; j < N_REPEAT; ++j) {
         const int col = at.col + at.wave_col + j * kRepeatStep + Atom::col(at.lane, s) * kColumnStep;
         if (col >= p.n) continue;
-        if (SPLIT_K) {
-          partial(p, at.split, at.batch, row, col) = sums.scaled[i][j][s];
-        } else {
-          write_output(p, at.batch, row, col, sums.scaled[i][j][s]);
-        }
+        store_sum(p, at, row, col, sums.scaled[i][j][s]);
       }
     }
   }

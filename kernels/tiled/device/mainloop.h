@@ -1,22 +1,23 @@
 // The K loop: tiles of A and B pass through a ring of STAGES buffers in shared memory.
 #pragma once
 
+#include "chunk.h"
+#include "output.h"
 #include "scales.h"
+#include "tile.h"
 
 namespace tiled {
-
-using Element = Atom::Element;
-constexpr int kChunk = 16 / sizeof(Element);  // Elements in one 16-byte copy.
 
 // The Elements that `k` values take. Those narrower than a byte are handled as the bytes that hold them.
 DEVICE constexpr int a_elements(int k) { return A_BITS < 8 ? k * A_BITS / 8 : k; }
 DEVICE constexpr int b_elements(int k) { return B_BITS < 8 ? k * B_BITS / 8 : k; }
 // Padded, to spread a column over the banks.
-constexpr int kAPitch = kTileK * A_BITS / 8 / sizeof(Element) + kChunk;
-constexpr int kBPitch = kTileK * B_BITS / 8 / sizeof(Element) + kChunk;
+constexpr int kPadding = ROW_PADDING / sizeof(Element);
+constexpr int kAPitch = kTileK * A_BITS / 8 / sizeof(Element) + kPadding;
+constexpr int kBPitch = kTileK * B_BITS / 8 / sizeof(Element) + kPadding;
 constexpr int kScaleSteps = kTileK / SCALE_K;
 
-struct alignas(16) Stage {
+struct alignas(ROW_PADDING) Stage {
   Element a[kTileM * kAPitch];
   Element b[PRESHUFFLED_B ? kChunk : kTileN * kBPitch];
   float a_scale[kScaleSteps * kTileM];
@@ -32,7 +33,7 @@ struct Accumulators {
 // Copies kRows rows of a tile into shared memory, with zeros past either end.
 template <int kRows, int kPitch>
 DEVICE void stage_tile(Element* out, const Matrix& in, int matrix, int row, int row_end, int k, int k_end) {
-  constexpr unsigned kChunksPerRow = kPitch / kChunk - 1;
+  constexpr unsigned kChunksPerRow = (kPitch - kPadding) / kChunk;
   const Element* data = reinterpret_cast<const Element*>(in.data) + matrix * in.batch_stride;
 #pragma unroll 1
   for (unsigned chunk = thread_x(); chunk < kRows * kChunksPerRow; chunk += kThreads) {
@@ -40,14 +41,16 @@ DEVICE void stage_tile(Element* out, const Matrix& in, int matrix, int row, int 
     const int c = chunk % kChunksPerRow * kChunk;
     const int count = row + r < row_end ? smaller(k_end - (k + c), kChunk) : 0;
     const Element* from = data + (row + r) * in.row_stride + (k + c) * in.col_stride;
-    Element* to = out + r * kPitch + c;
-    if (count == kChunk && in.col_stride == 1 && reinterpret_cast<Index>(from) % 16 == 0) {
-      copy_16_bytes(to, from);
-    } else {
-      clear_16_bytes(to);
+    copy_chunk(out + r * kPitch + c, from, in.col_stride, count);
+  }
+}
+
+// Writes to out[step][row] the scale of each row of a tile, for kSteps steps of SCALE_K.
+template <class Scale, int kRows, int kSteps>
+DEVICE void stage_scales(float* out, const Scales& s, int matrix, int row, int row_end, int k, int k_end) {
 #pragma unroll 1
-      for (int i = 0; i < count; ++i) to[i] = from[i * in.col_stride];
-    }
+  for (unsigned i = thread_x(); i < kSteps * kRows; i += kThreads) {
+    out[i] = scale_or_one<Scale>(s, matrix, row + i % kRows, row_end, k + i / kRows * SCALE_K, k_end);
   }
 }
 

@@ -1,7 +1,7 @@
 // Reading scales, in each format that they may be held in.
 #pragma once
 
-#include "arguments.h"
+#include "origin.h"
 
 namespace tiled {
 
@@ -18,6 +18,9 @@ struct e4m3 {
   }
 };
 
+using AScale = A_SCALE_TYPE;
+using BScale = B_SCALE_TYPE;
+
 DEVICE bool varies_along_k(const Scales& s) { return s.data != nullptr && s.k_shift != kWhole; }
 DEVICE bool is_per_row(const Scales& s) { return s.data != nullptr && s.k_shift == kWhole && s.row_shift == 0; }
 
@@ -27,16 +30,18 @@ DEVICE float scale_at(const Scales& s, int matrix, int row, int k) {
   return static_cast<float>(data[static_cast<unsigned>((row >> s.row_shift) * s.row_stride + (k >> s.k_shift))]);
 }
 
-// Writes to out[step][row] the scale of each row of a tile, for kSteps steps of SCALE_K.
-// Rows and steps past the end repeat the last one's, and meet only zeros.
-template <class Scale, int kRows, int kSteps>
-DEVICE void stage_scales(float* out, const Scales& s, int matrix, int row, int row_end, int k, int k_end) {
-#pragma unroll 1
-  for (unsigned i = thread_x(); i < kSteps * kRows; i += kThreads) {
-    const int r = smaller(row + i % kRows, row_end - 1);
-    const int step_k = smaller(k + i / kRows * SCALE_K, k_end - 1);
-    out[i] = s.data == nullptr ? 1.0f : scale_at<Scale>(s, matrix, r, step_k);
-  }
+// That of a row or a k past the end is the last one's, and meets only zeros. An operand with no scales has ones.
+template <class Scale>
+DEVICE float scale_or_one(const Scales& s, int matrix, int row, int row_end, int k, int k_end) {
+  return s.data == nullptr ? 1.0f : scale_at<Scale>(s, matrix, smaller(row, row_end - 1), smaller(k, k_end - 1));
+}
+
+// Applies scales that do not vary along K.
+template <class Total>
+DEVICE Total scale_once(const Arguments& p, const Origin& at, int row, int col, Total sum) {
+  if (p.a_scale.data != nullptr) sum *= scale_at<AScale>(p.a_scale, at.batch, row, 0);
+  if (p.b_scale.data != nullptr) sum *= scale_at<BScale>(p.b_scale, at.b_matrix, col, 0);
+  return sum;
 }
 
 }  // namespace tiled

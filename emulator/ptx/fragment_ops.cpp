@@ -1,0 +1,113 @@
+// Moving fragments to and from memory: ldmatrix, stmatrix, movmatrix, wmma.load and wmma.store (PTX ISA, 9.7.14).
+#include <cstring>
+
+#include "emulator/ptx/fragments.h"
+#include "emulator/ptx/opcodes.h"
+
+namespace tilefuzz::emu::ptx {
+namespace {
+
+// Eight rows of eight 16-bit elements. As a register, lane l has the l-th pair.
+using Block = std::array<u16, 64>;
+
+Block transposed(const Block& block) {
+  Block result;
+  for (size_t i = 0; i < block.size(); ++i) result[i] = block[i % 8 * 8 + i / 8];
+  return result;
+}
+
+// Lanes 8i to 8i + 7 give the addresses of block i's rows.
+Execute decode_blocks(Decoder& d, bool loads) {
+  d.converge();
+  const bool transposes = d.take("trans");
+  const Address address = d.address(loads ? 1 : 0, d.space());
+  const std::vector<Value> registers = loads ? d.destinations(0) : d.sources(1);
+  d.require(d.take("m8n8") && d.take("b16") && d.repeat_count() == std::ssize(registers) && registers.size() <= 4);
+  return [=](Warp& w, u32 lanes) {
+    w.require_whole(lanes);
+    w.begin_access();
+    std::array<Block, 4> blocks;
+    for (size_t i = 0; !loads && i < registers.size(); ++i) {
+      const auto block = std::bit_cast<Block>(w.row<u32>(registers[i]));
+      blocks[i] = transposes ? transposed(block) : block;
+    }
+    for (int lane = 0; lane < 8 * std::ssize(registers); ++lane) {
+      const u32 at = w.shared_address(address, lane);
+      check_alignment(at, 16, lane);
+      const std::span row = std::as_writable_bytes(std::span(blocks[lane / 8])).subspan(static_cast<size_t>(lane % 8) * 16, 16);
+      if (loads) {
+        std::memcpy(row.data(), w.shared().read(at, 16, lane), 16);
+      } else {
+        w.shared().write(at, row, lane);
+      }
+    }
+    for (size_t i = 0; loads && i < registers.size(); ++i) {
+      w.write(registers[i], std::bit_cast<Lanes<u32>>(transposes ? transposed(blocks[i]) : blocks[i]), lanes);
+    }
+  };
+}
+
+Execute decode_transpose(Decoder& d) {
+  d.converge();
+  d.require(d.take("m8n8") && d.take("trans") && d.take("b16") && d.items(0).size() == 1 && d.items(1).size() == 1);
+  return [to = d.destinations(0)[0], from = d.sources(1)[0]](Warp& w, u32 lanes) {
+    w.require_whole(lanes);
+    w.write(to, std::bit_cast<Lanes<u32>>(transposed(std::bit_cast<Block>(w.row<u32>(from)))), lanes);
+  };
+}
+
+// The manual leaves wmma's fragments opaque. They are laid out here as mma's are.
+Execute decode_wmma_move(Decoder& d, bool loads) {
+  d.converge();
+  const auto [m, n, k] = d.shape();
+  const int matrix = std::min(d.require_any({"a", "b", "c", "d"}), 2);
+  const int lines = std::array{m, n, m}[matrix];
+  const int length = std::array{k, k, n}[matrix];
+  // B's lines are its columns.
+  const bool runs_along_lines = (d.require_any({"row", "col"}) == 0) == (matrix != 1);
+  const int size = d.type().bits / 8;
+  const Address address = d.address(loads ? 1 : 0, d.space());
+  const std::vector<Value> registers = loads ? d.destinations(0) : d.sources(1);
+  const Value stride = d.operands() > 2 ? d.source(2) : d.layout.constant(runs_along_lines ? length : lines, false);
+  const int per_quarter = matrix == 2 ? 2 : 4 / std::max(size, 1);
+  const int distinct = lines * length / kLanes;
+  d.require(size >= 1 && size <= 4 && lines % 8 == 0 && distinct > 0 && distinct % per_quarter == 0);
+
+  return [=](Warp& w, u32 lanes) {
+    w.require_whole(lanes);
+    w.begin_access();
+    const u64 base = w.uniform(address.base, lanes) + address.offset;
+    const u64 pitch = w.uniform(stride, lanes) * size;
+    check_alignment(base | pitch % 4, 4, 0);
+    for (int lane = 0; lane < kLanes; ++lane) {
+      for (int r = 0; r < std::ssize(registers); ++r) {
+        u32 word = loads ? 0 : w.get32(registers[r], lane);
+        for (int byte = 0; byte < 4; byte += size) {
+          const int element = (4 * r + byte) / size % distinct;
+          const FragmentPlace place = place_of(element / per_quarter, lane, lines);
+          const u64 along = place.quarter * per_quarter + element % per_quarter;
+          const u64 at = base + (runs_along_lines ? place.line * pitch + along * size : along * pitch + u64{1} * place.line * size);
+          const std::span part = std::as_writable_bytes(std::span(&word, 1)).subspan(byte, size);
+          if (loads) {
+            std::memcpy(part.data(), w.load(address.space, at, size, lane), size);
+          } else {
+            w.store(address.space, at, part, lane);
+          }
+        }
+        if (loads) w.set(registers[r], lane, word);
+      }
+    }
+  };
+}
+
+}  // namespace
+
+void add_fragment_ops(Opcodes& table) {
+  table["ldmatrix"] = [](Decoder& d) { return decode_blocks(d, true); };
+  table["stmatrix"] = [](Decoder& d) { return decode_blocks(d, false); };
+  table["movmatrix"] = decode_transpose;
+  table["wmma.load"] = [](Decoder& d) { return decode_wmma_move(d, true); };
+  table["wmma.store"] = [](Decoder& d) { return decode_wmma_move(d, false); };
+}
+
+}  // namespace tilefuzz::emu::ptx

@@ -1,0 +1,45 @@
+#include "emulator/ptx/kernel.h"
+
+#include <fmt/format.h>
+
+#include "emulator/ptx/opcodes.h"
+
+namespace tilefuzz::emu::ptx {
+namespace {
+
+std::string source_line(const Module& module, const Statement& s) {
+  const auto file = module.files.find(s.file);
+  return s.line == 0 || file == module.files.end() ? "" : fmt::format("{}:{}", file->second, s.line);
+}
+
+// On one line, and without the middle of a long list of registers.
+std::string abridge(std::string_view text) {
+  std::string line;
+  for (const char c : text) {
+    const bool is_blank = static_cast<u8>(c) <= ' ';
+    if (!is_blank || !line.ends_with(' ')) line += is_blank ? ' ' : c;
+  }
+  if (line.ends_with(' ')) line.pop_back();
+  constexpr size_t kLongest = 140;
+  return line.size() <= kLongest ? line : line.substr(0, 90) + " ... " + line.substr(line.size() - 40);
+}
+
+}  // namespace
+
+Kernel::Kernel(const Module& module, const Function& entry, const VariableAddresses& variables, int sm)
+    : entry(entry), layout(module, entry, variables) {
+  for (const Layout::Placed& function : layout.functions) {
+    for (const Statement& statement : function.function->body) {
+      code.push_back(decode(statement, layout, function, sm));
+      coverage.add_site(source_line(module, statement));
+    }
+  }
+}
+
+std::string Kernel::describe(u32 site) const {
+  const Statement& s = *code[site].statement;
+  const std::string line = source_line(layout.module, s);
+  return fmt::format("{} ({})", line.empty() ? fmt::format("line {} of the PTX", s.ptx_line) : line, abridge(s.text));
+}
+
+}  // namespace tilefuzz::emu::ptx

@@ -1,0 +1,22 @@
+// One kernel and the functions that it calls, decoded.
+#pragma once
+
+#include "emulator/executable.h"
+#include "emulator/ptx/decoder.h"
+
+namespace tilefuzz::emu::ptx {
+
+struct Kernel {
+  // Throws Stop.
+  Kernel(const Module& module, const Function& entry, const VariableAddresses& variables, int sm);
+
+  // "file:line" where the module has lines, and the instruction's text.
+  [[nodiscard]] std::string describe(u32 site) const;
+
+  const Function& entry;
+  Layout layout;
+  std::vector<Instruction> code;
+  Coverage coverage;
+};
+
+}  // namespace tilefuzz::emu::ptx

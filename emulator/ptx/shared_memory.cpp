@@ -1,0 +1,71 @@
+#include "emulator/ptx/shared_memory.h"
+
+#include <fmt/format.h>
+
+namespace tilefuzz::emu::ptx {
+namespace {
+
+constexpr u32 kGranule = 128;
+
+std::string name_actor(int lane) { return lane < 0 ? "the instruction" : fmt::format("lane {}", lane); }
+
+}  // namespace
+
+SharedMemory::SharedMemory(u32 ranks, u32 end, bool has_tensor_memory, int waves, SharedRaces::Names names,
+                           GarbageProbe* probe)
+    : ranks_(ranks),
+      end_(end),
+      padded_end_((end + kGranule - 1) / kGranule * kGranule),
+      stride_(padded_end_ + (has_tensor_memory ? kTensorShadowBytes : 0)),
+      bytes_(size_t{ranks} * stride_),
+      probe_(probe),
+      races(bytes_.size(), waves,
+            {.place = [this](u64 offset) { return name_place(offset); },
+             .wave = std::move(names.wave),
+             .site = std::move(names.site)}) {}
+
+void SharedMemory::reset() {
+  fill_with_garbage(bytes_);
+  races.settle();
+  live_ranks_ = (1U << ranks_) - 1;
+  if (probe_ != nullptr) used_.reset(bytes_.size());
+}
+
+void SharedMemory::write(u32 address, std::span<const std::byte> bytes, int lane) {
+  const u32 offset = locate(address, bytes.size(), Access::write, lane);
+  if (probe_ != nullptr) used_.mark(offset, bytes.size());
+  races.write(offset, &bytes_[offset], bytes, lane);
+  std::ranges::copy(bytes, &bytes_[offset]);
+}
+
+void SharedMemory::use(u32 offset, u32 bytes, int lane) {
+  used_.use(*probe_, bytes_, offset, bytes,
+            [&](u64 first) { return fmt::format("{} reads {}", name_actor(lane), name_place(first)); });
+}
+
+std::string SharedMemory::name(u32 address) const {
+  const std::string owner = ranks_ > 1 || rank_of(address) > 0 ? fmt::format("CTA {}'s ", rank_of(address)) : "";
+  return fmt::format("offset {} of {}shared memory", i64{in_rank(0, address)} - kFirstSharedByte, owner);
+}
+
+std::string SharedMemory::name_place(u64 offset) const {
+  const u32 rank = offset / stride_;
+  const u32 within = offset % stride_;
+  if (within < padded_end_) return name(in_rank(rank, within));
+  const u32 cell = within - padded_end_;
+  return fmt::format("column {}, lanes {} to {}, of {}tensor memory", cell / 16, cell % 16 * 8, cell % 16 * 8 + 7,
+                     ranks_ > 1 ? fmt::format("CTA {}'s ", rank) : "");
+}
+
+void SharedMemory::fail(u32 address, u32 bytes, Access access, int lane) const {
+  std::string why = fmt::format("which has {} bytes", end_ - kFirstSharedByte);
+  if (rank_of(address) >= ranks_) {
+    why = fmt::format("in a cluster of {}", ranks_);
+  } else if ((live_ranks_ >> rank_of(address) & 1) == 0) {
+    why = "after that CTA has exited";
+  }
+  throw Stop(Stop::Reason::out_of_bounds, fmt::format("{} {} {} bytes at {}, {}", name_actor(lane),
+                                                      access == Access::read ? "reads" : "writes", bytes, name(address), why));
+}
+
+}  // namespace tilefuzz::emu::ptx

@@ -1,0 +1,69 @@
+// The shared memory of a cluster's CTAs. An address holds the CTA's rank from bit 24, as CUTLASS expects.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "emulator/bits.h"
+#include "emulator/checks/garbage.h"
+#include "emulator/checks/shared_races.h"
+#include "emulator/memory.h"
+
+namespace tilefuzz::emu::ptx {
+
+constexpr int kRankShift = 24;
+// The driver keeps the first KiB for itself.
+constexpr u32 kFirstSharedByte = 1024;
+
+constexpr u32 rank_of(u32 address) { return address >> kRankShift; }
+constexpr u32 in_rank(u32 rank, u32 address) { return rank << kRankShift | (address & ((1U << kRankShift) - 1)); }
+
+class SharedMemory {
+ public:
+  // The races of a CTA's tensor memory are followed as those of this many bytes, after its shared memory.
+  static constexpr u32 kTensorShadowBytes = 8192;
+
+  SharedMemory(u32 ranks, u32 end, bool has_tensor_memory, int waves, SharedRaces::Names names, GarbageProbe* probe);
+
+  void reset();
+  void retire(u32 rank) { live_ranks_ &= ~(1U << rank); }
+
+  // These throw Stop. They belong to the event that `races` last began.
+  [[nodiscard]] const std::byte* read(u32 address, u32 bytes, int lane) {
+    const u32 offset = locate(address, bytes, Access::read, lane);
+    if (probe_ != nullptr) [[unlikely]] use(offset, bytes, lane);
+    races.read(offset, bytes, lane);
+    return &bytes_[offset];
+  }
+  void write(u32 address, std::span<const std::byte> bytes, int lane);
+
+  // Where an address lies for `races`.
+  [[nodiscard]] u32 locate(u32 address, u32 bytes, Access access, int lane) const {
+    const u32 rank = rank_of(address);
+    const u32 offset = in_rank(0, address);
+    const bool is_inside = offset >= kFirstSharedByte && u64{offset} + bytes <= (access == Access::read ? padded_end_ : end_);
+    if (!is_inside || rank >= ranks_ || (live_ranks_ >> rank & 1) == 0) [[unlikely]] fail(address, bytes, access, lane);
+    return rank * stride_ + offset;
+  }
+  [[nodiscard]] u32 tensor_shadow(u32 rank) const { return rank * stride_ + padded_end_; }
+  [[nodiscard]] std::string name(u32 address) const;
+
+ private:
+  [[noreturn]] void fail(u32 address, u32 bytes, Access access, int lane) const;
+  [[nodiscard]] std::string name_place(u64 offset) const;
+  void use(u32 offset, u32 bytes, int lane);
+
+  u32 ranks_;
+  u32 end_;
+  u32 padded_end_;  // Hardware allocates whole granules, so a read up to here is no fault.
+  u32 stride_;
+  u32 live_ranks_ = 0;
+  std::vector<std::byte> bytes_;
+  GarbageProbe* probe_;
+  UsedBytes used_;
+
+ public:
+  SharedRaces races;
+};
+
+}  // namespace tilefuzz::emu::ptx

@@ -1,0 +1,99 @@
+#include "emulator/ptx/tensor_map.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "emulator/stop.h"
+
+namespace tilefuzz::emu::ptx {
+
+u32 TensorMap::element_bits() const {
+  constexpr std::array<u8, 16> kBits{8, 16, 32, 32, 64, 64, 16, 32, 32, 64, 16, 32, 32, 4, 4, 6};
+  return kBits[static_cast<size_t>(element) % kBits.size()];
+}
+
+std::string TensorMap::find_fault() const {
+  if (last_dimension > 4 || element > Element::b6_padded || interleave > 2 || swizzle_mode > 3 || atomicity > 3 || fills_nan > 1) {
+    return "it has a field that no encoding gives";
+  }
+  const u64 alignment = is_padded() ? 32 : 16;
+  if (address % alignment != 0) return fmt::format("its address is not aligned to {} bytes", alignment);
+  for (int i = 0; i <= last_dimension; ++i) {
+    if (extents[i] == 0) return "it has an extent of 0";
+    if (box[i] == 0 || box[i] > 256) return fmt::format("its box has an extent of {}", box[i]);
+    if (steps[i] == 0 || steps[i] > 8) return fmt::format("it has an element stride of {}", steps[i]);
+    if (i > 0 && (strides[i - 1] % alignment != 0 || strides[i - 1] >> 40 != 0)) {
+      return fmt::format("it has a stride of {} bytes", strides[i - 1]);
+    }
+  }
+  if (is_padded() && (box[0] != 128 || extents[0] % 128 != 0)) return "padded elements come in lines of 128";
+  if (element == Element::b4 && (extents[0] % 2 != 0 || box[0] % 2 != 0)) return "4-bit elements come in pairs";
+  if (interleave == 0 && (line_bytes() % 16 != 0 || (swizzle_mode != 0 && line_bytes() > 16U << swizzle_mode))) {
+    return fmt::format("its box has lines of {} bytes", line_bytes());
+  }
+  return {};
+}
+
+std::vector<TensorMap::Run> TensorMap::runs(const std::array<i32, 5>& corner) const {
+  if (const std::string fault = find_fault(); !fault.empty()) illegal("the tensor map is illegal: " + fault);
+  if (interleave != 0 || fills_nan != 0 || atomicity == 2) unsupported("tensor maps that interleave, fill with NaN or flip");
+  if (swizzle_mode != 0 && line_bytes() != 16U << swizzle_mode) unsupported("a box that is narrower than its swizzle");
+  const i64 bits = element_bits();
+  if (corner[0] * bits % (is_padded() ? 16 * bits : 128) != 0) {
+    illegal(fmt::format("a box starts at element {} of a line, which is not aligned to 16 bytes", corner[0]));
+  }
+
+  std::array<u32, 5> counts{1, 1, 1, 1, 1};
+  u64 lines = 1;
+  for (int i = 1; i <= last_dimension; ++i) lines *= counts[i] = (box[i] + steps[i] - 1) / steps[i];
+  if (lines * line_bytes() > 1 << 18) illegal("a box is larger than shared memory");
+
+  const i64 run_bytes = is_padded() ? 2 * bits : 16;
+  const i64 line_end = extents[0] * bits / 8;
+  std::vector<Run> runs;
+  runs.reserve(lines * line_bytes() / 16);
+  for (u32 line = 0; line < lines; ++line) {
+    u64 start = address;
+    bool is_inside = true;
+    for (u32 i = 1, rest = line; i <= last_dimension; rest /= counts[i++]) {
+      const i64 coordinate = corner[i] + i64{rest % counts[i]} * steps[i];
+      is_inside &= coordinate >= 0 && coordinate < i64{extents[i]};
+      start += coordinate * strides[i - 1];
+    }
+    for (u32 chunk = 0; chunk < line_bytes() / 16; ++chunk) {
+      const i64 at = corner[0] * bits / 8 + chunk * run_bytes;
+      runs.push_back({.offset = line * line_bytes() + 16 * chunk,
+                      .bytes = static_cast<u32>(run_bytes),
+                      .inside = static_cast<u32>(is_inside && at >= 0 ? std::clamp<i64>(line_end - at, 0, run_bytes) : 0),
+                      .address = start + at});
+    }
+  }
+  return runs;
+}
+
+int encode_tensor_map(void* map, int type, u32 rank, void* address, const u64* extents, const u64* strides, const u32* box,
+                      const u32* steps, int interleave, int swizzle, int /*l2_promotion*/, int fill) {
+  constexpr int kInvalidValue = 1;
+  // CUtensorMapDataType has f64, bf16 and f32_ftz in another order.
+  constexpr std::array<u8, 16> kElements{0, 1, 2, 3, 4, 5, 6, 7, 9, 10, 8, 11, 12, 13, 14, 15};
+  if (rank < 1 || rank > 5 || type < 0 || type > 15 || swizzle < 0 || swizzle > 6) return kInvalidValue;
+  TensorMap m{.address = reinterpret_cast<u64>(address),
+              .last_dimension = static_cast<u8>(rank - 1),
+              .element = static_cast<TensorMap::Element>(kElements[type]),
+              .interleave = static_cast<u8>(interleave),
+              .swizzle_mode = static_cast<u8>(std::min(swizzle, 3)),
+              .atomicity = static_cast<u8>(std::max(swizzle - 3, 0)),
+              .fills_nan = static_cast<u8>(fill)};
+  for (u32 i = 0; i < rank; ++i) {
+    m.extents[i] = extents[i] > UINT32_MAX ? 0 : extents[i];
+    m.box[i] = box[i];
+    m.steps[i] = saturate<u8>(steps[i]);
+    if (i > 0) m.strides[i - 1] = strides[i - 1];
+  }
+  if (!m.find_fault().empty()) return kInvalidValue;
+  std::memcpy(map, &m, sizeof(m));
+  return 0;
+}
+
+}  // namespace tilefuzz::emu::ptx

@@ -1,0 +1,258 @@
+#include "emulator/ptx/workgroup.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <numeric>
+#include <utility>
+
+namespace tilefuzz::emu::ptx {
+namespace {
+
+constexpr u64 kWideGarbage = u64{kGarbage} << 32 | kGarbage;
+
+class RunningCluster final : public Workgroup {
+ public:
+  RunningCluster(Kernel& kernel, const Grid& grid)
+      : kernel_(kernel),
+        layout_(kernel.layout),
+        probe_(grid.launch.probe),
+        warps_per_cta_((volume(grid.launch.block) + kLanes - 1) / kLanes),
+        warps_(warps_per_cta_ * volume(grid.cluster)),
+        order_(warps_.size()),
+        cluster_{.grid = grid,
+                 .shared = SharedMemory(volume(grid.cluster), shared_end(grid.launch), layout_.has_tensor_memory,
+                                        static_cast<int>(warps_.size()) + 1,
+                                        {.wave = [this](int wave) { return name_wave(wave); },
+                                         .site = [&kernel](u32 site) { return kernel.describe(site); }},
+                                        probe_),
+                 .joint_wave = static_cast<int>(warps_.size())} {
+    for (u32 wave = 0; wave < warps_.size(); ++wave) {
+      const u32 rank = wave / warps_per_cta_;
+      if (rank == cluster_.ctas.size()) cluster_.ctas.push_back({.rank = rank, .tensor_memory = {cluster_.shared, rank, probe_}});
+      Warp& warp = warps_[wave];
+      warp.cluster = &cluster_;
+      warp.cta = &cluster_.ctas.back();
+      warp.cta->warps.push_back(&warp);
+      warp.number = wave % warps_per_cta_;
+      warp.wave = static_cast<int>(wave);
+      warp.own.narrow.resize(layout_.rows[0]);
+      warp.own.wide.resize(layout_.rows[1]);
+      warp.constants = &layout_.constants;
+      warp.local.resize(layout_.local_bytes * kLanes);
+    }
+  }
+
+  void start(uint64_t index, uint64_t schedule_seed) override {
+    cluster_.random = Random(schedule_seed);
+    cluster_.shared.reset();
+    cluster_.mbarriers.reset();
+    cluster_.writer = {.workgroup = static_cast<u32>(index)};
+    const bool allocates_from_top = cluster_.random.one_in(2);
+    for (Cta& cta : cluster_.ctas) {
+      cta.id = cluster_.grid.first_cta_of(index);
+      for (int axis = 0; axis < 3; ++axis) cta.id[axis] += place_in(cluster_.grid.cluster, cta.rank)[axis];
+      cta.live_warps = warps_per_cta_;
+      cta.barriers = {};
+      for (Warpgroup& group : cta.warpgroups) group.arrived = 0;
+      cta.tensor_memory.reset(allocates_from_top);
+    }
+    for (Warp& warp : warps_) start_warp(warp);
+    if (probe_ != nullptr) used_lanes_.assign(warps_.size(), {});
+    std::iota(order_.begin(), order_.end(), 0);
+    cluster_.random.shuffle(order_);
+    lateness_ = cluster_.random.pick(std::array{1, 2, 16});
+    idle_rounds_ = 0;
+  }
+
+  int64_t take_turn() override {
+    constexpr int64_t kTurn = 200'000;
+    // A warp that polls an mbarrier may count its tries, so one idle round proves nothing.
+    constexpr int kMostIdleRounds = 10'000;
+    int64_t spent = 0;
+    while (spent < kTurn && !finished()) {
+      cluster_.has_progressed = false;
+      for (const u32 wave : order_) spent += run_warp(warps_[wave]);
+      deliver_signals();
+      idle_rounds_ = cluster_.has_progressed ? 0 : idle_rounds_ + 1;
+      if (idle_rounds_ == kMostIdleRounds) report_deadlock();
+    }
+    return spent;
+  }
+
+  [[nodiscard]] bool finished() const override {
+    return std::ranges::all_of(cluster_.ctas, [](const Cta& cta) { return cta.live_warps == 0; });
+  }
+
+  // The warp that stands furthest back.
+  [[nodiscard]] std::string position() const override {
+    const Warp* last = nullptr;
+    u32 site = UINT32_MAX;
+    for (const Warp& warp : warps_) {
+      for (const Paths::Path& path : warp.paths.parked()) {
+        if (path.site >= site) continue;
+        last = &warp;
+        site = path.site;
+      }
+    }
+    return last == nullptr ? "" : describe(*last, site);
+  }
+
+ private:
+  [[nodiscard]] u32 shared_end(const Launch& launch) const {
+    if (launch.dynamic_shared_bytes == 0) return kFirstSharedByte + layout_.static_shared_bytes;
+    return layout_.dynamic_shared_start + launch.dynamic_shared_bytes;
+  }
+
+  void start_warp(Warp& warp) {
+    for (u32 row = 0; row < layout_.lasting_rows[0]; ++row) warp.own.narrow[row].fill(kGarbage);
+    for (u32 row = 0; row < layout_.lasting_rows[1]; ++row) warp.own.wide[row].fill(kWideGarbage);
+    warp.predicates.assign(layout_.predicates, 0);
+    warp.issue_times.assign(layout_.watched, 0);
+    warp.waits = {};
+    fill_with_garbage(warp.local);
+    if (probe_ != nullptr) warp.used_local.reset(warp.local.size());
+    for (const Layout::Preset& preset : layout_.presets) {
+      for (int lane = 0; lane < kLanes; ++lane) warp.set(preset.value, lane, preset.compute(warp, lane, preset.argument));
+    }
+    const u64 threads = volume(cluster_.grid.launch.block) - u64{warp.number} * kLanes;
+    warp.paths.start(kAllLanes >> (kLanes - std::min<u64>(threads, kLanes)));
+  }
+
+  void deliver_signals() {
+    while (cluster_.mbarriers.has_signals() && (!cluster_.has_progressed || cluster_.random.one_in(lateness_))) {
+      cluster_.mbarriers.deliver();
+      cluster_.has_progressed = true;
+    }
+  }
+
+  // Until all its lanes wait. Lanes that spin give way after a slice.
+  int64_t run_warp(Warp& warp) {
+    constexpr int64_t kSlice = 20'000;
+    Paths& paths = warp.paths;
+    if (paths.live() == 0) return 0;
+    int64_t count = 0;
+    try {
+      for (paths.wake(); paths.choose();) {
+        const int64_t end = std::max(kSlice, count + kSlice / 20);
+        for (; count < end && paths.may_go_on(); ++count) step(warp);
+        if (count < end) continue;
+        paths.yield(paths.active());
+        cluster_.has_progressed = true;
+      }
+      if (paths.live() == 0) end_warp(warp);
+    } catch (Stop& stop) {
+      stop.where = describe(warp, paths.site());
+      throw;
+    }
+    return count + std::exchange(cluster_.extra_cost, 0);
+  }
+
+  void step(Warp& warp) {
+    const u32 site = warp.paths.advance();
+    const Instruction& in = kernel_.code[site];
+    u32 lanes = warp.paths.active() & warp.test(in.guard);
+    if (lanes == 0) return;
+    kernel_.coverage.mark(site);
+    if (!in.is_plain) {
+      if (in.converges) lanes = converge(warp, in, lanes);
+      if (lanes == 0) return;
+      watch(warp, in);
+    }
+    if (probe_ != nullptr) [[unlikely]] probe_registers(warp, in, lanes);
+    in.execute(warp, lanes);
+  }
+
+  void end_warp(Warp& warp) {
+    cluster_.has_progressed = true;
+    // A barrier does not wait for a warp that has exited, and so comes after it.
+    for (NamedBarrier& barrier : warp.cta->barriers) warp.races().release(warp.wave, barrier.clock);
+    warp.races().release(warp.wave, cluster_.barrier);
+    if (--warp.cta->live_warps > 0) return;
+    warp.cta->tensor_memory.check_all_freed();
+    cluster_.shared.retire(warp.cta->rank);
+  }
+
+  // Returns the lanes that run the instruction: none, while some that it needs are elsewhere.
+  static u32 converge(Warp& warp, const Instruction& in, u32 lanes) {
+    Paths& paths = warp.paths;
+    if (paths.active() == paths.live()) return lanes;
+    paths.gather();
+    lanes = paths.active() & warp.test(in.guard);
+    u32 needed = in.has_members ? 0 : kAllLanes;
+    if (in.has_members) for_each_lane(lanes, [&](int lane) { needed |= warp.get32(in.members, lane); });
+    if ((needed & paths.live() & ~paths.active()) == 0) return lanes;
+    paths.hold(paths.active());
+    return 0;
+  }
+
+  void watch(Warp& warp, const Instruction& in) const {
+    u32 time = 0;
+    for (const u32 read : in.watched_reads) time = std::max(time, warp.issue_times[read]);
+    for (const u32 written : in.watched_writes) warp.issue_times[written] = in.moves ? time : 0;
+    if (in.moves || time <= warp.waits.results_ready) return;
+    if (!layout_.has_tensor_memory) {
+      throw Stop(Stop::Reason::race, "the warp uses the result of a wgmma before any wgmma.wait_group has covered it");
+    }
+    // Hardware holds the warp until a load from tensor memory has filled the register.
+    warp.wait_for(warp.tensor_loader, warp.waits.results_ready = time);
+  }
+
+  void probe_registers(Warp& warp, const Instruction& in, u32 lanes) {
+    for (const Instruction::Use& use : in.lasting_reads) {
+      u32& used = used_lanes_[warp.wave][use.symbol];
+      for_each_lane(lanes & ~used, [&](int lane) {
+        if (warp.get(use.value, lane) != (use.value.is_wide() ? kWideGarbage : kGarbage)) return;
+        const auto say = [&] { return fmt::format("lane {} uses {}", lane, layout_.module.symbols[use.symbol].name); };
+        if (probe_->finds_zero(say)) warp.set(use.value, lane, 0);
+      });
+      used |= lanes;
+    }
+  }
+
+  [[noreturn]] void report_deadlock() const {
+    std::map<u32, const Warp*> waits;
+    for (const Warp& warp : warps_) {
+      for (const Paths::Path& path : warp.paths.parked()) waits.emplace(path.site, &warp);
+    }
+    std::vector<std::string> places;
+    for (const auto& [site, warp] : waits) {
+      const auto waits_for_members = [&](const Paths::Path& path) { return kernel_.code[path.site].has_members; };
+      if (std::ranges::count_if(warp->paths.parked(), waits_for_members) > 1) {
+        unsupported("warp-wide operations whose lanes meet from different instructions");
+      }
+      if (places.size() < 6) places.push_back(describe(*warp, site));
+    }
+    throw Stop(Stop::Reason::hang, "every warp waits for a barrier that can never be passed",
+               fmt::format("{}", fmt::join(places, "\nand at ")));
+  }
+
+  [[nodiscard]] std::string name_wave(int wave) const {
+    if (wave == cluster_.joint_wave) return "a warpgroup";
+    const Warp& warp = warps_[wave];
+    return fmt::format("warp {}{}", warp.number, cluster_.ctas.size() > 1 ? fmt::format(" of CTA {}", warp.cta->rank) : "");
+  }
+
+  [[nodiscard]] std::string describe(const Warp& warp, u32 site) const {
+    return fmt::format("{}, in workgroup ({}), warp {}", kernel_.describe(site), fmt::join(warp.cta->id, ", "), warp.number);
+  }
+
+  Kernel& kernel_;
+  const Layout& layout_;
+  GarbageProbe* probe_;
+  u32 warps_per_cta_;
+  std::vector<Warp> warps_;
+  std::vector<u32> order_;
+  Cluster cluster_;
+  std::vector<std::unordered_map<u32, u32>> used_lanes_;  // Of each warp's registers, under a probe.
+  int lateness_ = 1;                                     // One round in this many lands a signal, while warps have work.
+  int idle_rounds_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Workgroup> make_workgroup(Kernel& kernel, const Grid& grid) {
+  return std::make_unique<RunningCluster>(kernel, grid);
+}
+
+}  // namespace tilefuzz::emu::ptx

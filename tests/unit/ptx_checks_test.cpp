@@ -1,0 +1,144 @@
+// Each kernel here is right, and goes wrong in one way when a piece of it is changed.
+#include <fmt/format.h>
+
+#include <cstring>
+#include <numeric>
+
+#include "emulator/ptx/tensor_map.h"
+#include "tests/unit/small_ptx.h"
+#include "tests/unit/support.h"
+
+namespace tilefuzz {
+namespace {
+
+struct Slip {
+  std::string right;
+  std::string wrong;
+  Kind kind;
+  std::string phrase;
+};
+
+void check_slips(const std::string& body, PtxRun how, const std::vector<Slip>& slips) {
+  for (how.seed = 0; how.seed < 8; ++how.seed) {
+    const Result clean = result_of_ptx(body, how);
+    CAPTURE(how.seed, clean.reason, clean.detail);
+    REQUIRE(clean.status == Status::passed);
+    for (const Slip& slip : slips) {
+      std::string changed = body;
+      CAPTURE(slip.right, slip.wrong);
+      const Result result = result_of_ptx(changed.replace(body.find(slip.right), slip.right.size(), slip.wrong), how);
+      REQUIRE_THAT(result.reason, CONTAINS(slip.phrase));
+      REQUIRE(result.kind == slip.kind);
+    }
+  }
+}
+
+}  // namespace
+
+TEST_CASE("cp.async needs its wait, and a barrier after it") {
+  check_slips(R"(cp.async.ca.shared.global [%mine], [%own], 4; cp.async.commit_group; cp.async.commit_group;
+    cp.async.wait_group 1; bar.sync 0; ld.shared.b32 %r1, [%smem];)",
+              {.device = "emu:sm_80", .threads = 64},
+              {{"wait_group 1", "wait_group 2", Kind::race, "before that has been waited for"},
+               {"bar.sync 0;", "", Kind::race, "offset 0 of shared memory"},
+               {"[%smem]", "[%smem+2]", Kind::crash, "not aligned to 4 bytes"},
+               {"[%smem]", "[%smem+20000]", Kind::out_of_bounds, "which has 16448 bytes"},
+               {"[%own]", "[%own+4096]", Kind::out_of_bounds, "of data, which has 4096 bytes"},
+               {"bar.sync 0;", "bar.sync %warp;", Kind::hang, "can never be passed"}});
+}
+
+TEST_CASE("a bulk copy needs its mbarrier") {
+  check_slips(R"(@%p0 mbarrier.init.shared.b64 [%bar], 1; bar.sync 0;
+    @%p0 mbarrier.arrive.expect_tx.shared.b64 _, [%bar], 256;
+    @%p0 cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%smem], [%data], 256, [%bar];
+    WAIT(%bar, 0) ld.shared.b32 %r1, [%mine]; bar.sync 1;
+    @%p0 cp.async.bulk.global.shared::cta.bulk_group [%data], [%smem], 256; cp.async.bulk.commit_group;
+    cp.async.bulk.wait_group.read 0; @%p0 st.shared.b32 [%smem], 5;)",
+              {.threads = 64},
+              {{"WAIT(%bar, 0)", "WAIT(%bar, 1)", Kind::race, "of shared memory"},
+               {"[%bar], 256", "[%bar], 512", Kind::hang, "can never be passed"},
+               {"[%bar], 256", "[%bar], 0", Kind::race, "of shared memory"},
+               {"bar.sync 0;", "", Kind::race, "offset 16384 of shared memory"},
+               {"read 0", "read 1", Kind::race, "before that has been waited for"}});
+}
+
+TEST_CASE("wgmma's registers and its shared memory are off limits until its wait") {
+  check_slips(R"(st.shared.b32 [%mine], 0; bar.sync 0; shr.u32 %r4, %smem, 4; cvt.u64.u32 %rd2, %r4;
+    wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%r6, %r7, %r8, %r9}, %rd2, %rd2, 0, 1, 1, 0, 0;
+    wgmma.commit_group.sync.aligned; mov.b32 %r5, %r6; wgmma.wait_group.sync.aligned 0; st.global.b32 [%own], %r5;)",
+              {.threads = 128},
+              {{"aligned 0", "aligned 1", Kind::race, "before any wgmma.wait_group"},
+               {"mov.b32 %r5, %r6;", "st.shared.b32 [%mine], 1;", Kind::race, "before that has been waited for"},
+               {"bar.sync 0;", "", Kind::race, "with no barrier between them"}});
+}
+
+TEST_CASE("tensor memory's rules, which ptxas does not check") {
+  const std::string free = "@%p1 tcgen05.dealloc.cta_group::1.sync.aligned.b32 %r5, 64;";
+  check_slips(R"(setp.eq.u32 %p1, %warp, 0; st.shared.b32 [%mine], 0; @%p0 mbarrier.init.shared.b64 [%bar], 1;
+    @%p1 tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [%bar+8], 64; bar.sync 0; ld.shared.b32 %r5, [%bar+8];
+    shr.u32 %r4, %smem, 4; cvt.u64.u32 %rd2, %r4; or.b64 %rd2, %rd2, 0x400000000000;
+    @%p0 tcgen05.mma.cta_group::1.kind::f16 [%r5], %rd2, %rd2, 0x08100010, 0;
+    @%p0 tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%bar]; WAIT(%bar, 0)
+    mad.lo.u32 %r6, %warp, 0x200000, %r5; tcgen05.ld.sync.aligned.32x32b.x1.b32 {%r9}, [%r6];
+    tcgen05.wait::ld.sync.aligned; bar.sync 1;)" +
+                  free,
+              {.device = "emu:sm_100a", .threads = 128},
+              {{free, "", Kind::illegal_instruction, "64 columns of tensor memory never freed"},
+               {"0x08100010", "0x08120010", Kind::out_of_bounds, "of tensor memory"},
+               {"0x08100010", "0x06100010", Kind::illegal_instruction, "has the shape 96 x 64"},
+               {"0x400000000000", "0", Kind::illegal_instruction, "does not hold 1 in bits 46 to 48"},
+               {"0x200000", "0", Kind::out_of_bounds, "reaches for lanes 0 to 31"},
+               {"[%bar+8], 64", "[%bar+8], 96", Kind::illegal_instruction, "not 96"},
+               {"WAIT(%bar, 0)", "", Kind::race, "of tensor memory"},
+               {"tcgen05.wait::ld.sync.aligned;", "", Kind::race, "of tensor memory"},
+               {"mma.cta_group::1", "mma.cta_group::2", Kind::illegal_instruction, "needs a cluster with a pair"}});
+  CHECK_THAT(result_of_ptx("tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned;").reason,
+             CONTAINS("sm_90 does not have"));
+}
+
+TEST_CASE("the CTAs of a cluster reach each other's shared memory, between barriers") {
+  const std::string sync = "barrier.cluster.arrive; barrier.cluster.wait;";
+  const std::string body =
+      "add.u32 %r1, %rank, 7; st.shared.b32 [%mine], %r1; " + sync +
+      R"(xor.b32 %r2, %rank, 1; mapa.shared::cluster.u32 %r3, %mine, %r2; ld.shared::cluster.b32 %r4, [%r3];
+    mad.wide.u32 %rd1, %rank, 4, %data; @%p0 st.global.b32 [%rd1], %r4;)";
+  CHECK(run_ptx(body + sync, {0, 0}, {.ctas = 2}) == std::vector<uint32_t>{8, 7});
+  check_slips(body + sync + " ", {.ctas = 2},
+              {{sync + " ", "", Kind::out_of_bounds, "after that CTA has exited"},
+               {sync, "", Kind::race, "'s shared memory"},
+               {"%rank, 1;", "%rank, 2;", Kind::out_of_bounds, "in a cluster of 2"}});
+}
+
+TEST_CASE("TMA fills a box with the manual's swizzles, and with zeros past the tensor's end") {
+  constexpr uint64_t kColumns = 36;
+  constexpr uint64_t kRows = 7;
+  for (int mode = 0; mode < 4; ++mode) {
+    const uint32_t width = 4U << mode;
+    std::vector<uint32_t> data(1024);
+    std::iota(data.begin(), data.end(), 0);
+    const std::array extents{kColumns - 1, kRows};
+    const std::array strides{4 * kColumns};
+    const std::array box{width, 8U};
+    const std::array steps{1U, 1U};
+    void* tensor = std::bit_cast<void*>(emulated_data_address());
+    REQUIRE(emu::ptx::encode_tensor_map(&data[512], 2, 2, tensor, extents.data(), strides.data(), box.data(),
+                                        steps.data(), 0, mode, 0, 0) == 0);
+    const std::vector<uint32_t> seen = run_ptx(fmt::format(R"(@%p0 mbarrier.init.shared.b64 [%bar], 1; bar.sync 0;
+      @%p0 mbarrier.arrive.expect_tx.shared.b64 _, [%bar], {}; add.u64 %rd1, %data, 2048;
+      @%p0 cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%smem], [%rd1, {{4, 0}}], [%bar];
+      WAIT(%bar, 0) ld.shared.b32 %r1, [%mine]; st.global.b32 [%own], %r1;)",
+                                                           32 * width),
+                                               data, {.threads = 8 * width});
+    for (uint32_t i = 0; i < 8 * width; ++i) {
+      const uint32_t row = i / width;
+      const uint32_t column = 4 + ((i % width / 4) ^ (i / 32 % (width / 4))) * 4 + i % 4;
+      CAPTURE(mode, i);
+      REQUIRE(seen[i] == (row < kRows && column < kColumns - 1 ? row * kColumns + column : 0));
+    }
+    const std::array too_wide{2 * width + 1, 8U};
+    CHECK(emu::ptx::encode_tensor_map(&data[512], 2, 2, tensor, extents.data(), strides.data(), too_wide.data(),
+                                      steps.data(), 0, mode, 0, 0) != 0);
+  }
+}
+
+}  // namespace tilefuzz
