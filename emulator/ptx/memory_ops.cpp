@@ -53,18 +53,25 @@ void begin(Warp& w, const Address& address, u32 lanes, bool is_atomic, bool read
   }
 }
 
+bool is_one_argument(const Warp& w, const Address& address, u32 lanes) {
+  const Lanes<u64> bases = w.get(address.base);
+  const u64 first = bases[std::countr_zero(lanes)];
+  u32 differs = 0;
+  for (int i = 0; i < kLanes; ++i) differs |= static_cast<u32>(bases[i] != first) << i;
+  return (differs & lanes) == 0 && first >= kArgumentsAddress;
+}
+
 Execute decode_load(Decoder& d) {
   d.ignore_cache_hints();
   const bool is_atomic = d.take_ordering();
   const Address address = d.address(1, d.space());
   const Elements e(d, 0, true);
-  // As a kernel's argument is.
-  const bool is_uniform = address.base.is_constant && address.base.is_wide() && e.values.size() == 1 && address.space == Space::argument &&
-                          d.layout.constants.wide[address.base.row][0] >= kArgumentsAddress;
   return with_size(e.size, [&]<class T>(T) {
     return [=](Warp& w, u32 lanes) {
       begin(w, address, lanes, is_atomic, true);
       const int first = std::countr_zero(lanes);
+      // All lanes read a kernel's argument alike.
+      const bool is_uniform = address.space == Space::argument && is_one_argument(w, address, lanes);
       for_each_lane(is_uniform ? 1U << first : lanes, [&](int lane) {
         const u64 at = w.get(address, lane);
         check_alignment(at, e.bytes, lane);
@@ -75,10 +82,11 @@ Execute decode_load(Decoder& d) {
           w.set(value, lane, e.type.is_signed() ? static_cast<std::make_signed_t<T>>(element) : u64{element});
         }
       });
-      if (!is_uniform) return;
-      Lanes<u64> all;
-      all.fill(w.get(e.values[0], first));
-      w.set(e.values[0], all, lanes);
+      for (size_t i = 0; is_uniform && i < e.values.size(); ++i) {
+        Lanes<u64> all;
+        all.fill(w.get(e.values[i], first));
+        w.set(e.values[i], all, lanes);
+      }
     };
   });
 }

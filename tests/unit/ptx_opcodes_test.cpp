@@ -16,9 +16,9 @@ namespace {
 constexpr size_t kThreads = 512;
 constexpr size_t kWords = 4;  // Of a thread's inputs, and of its results for each line.
 
-std::vector<std::vector<std::string>> recorded_lines() {
+std::vector<std::vector<std::string>> recorded_lines(const std::string& path) {
   std::vector<std::vector<std::string>> rows;
-  for (const std::string& line : split(trim(read_file(SOURCE_DIR "/tests/unit/ptx_recorded.tsv")), '\n'))
+  for (const std::string& line : split(trim(read_file(path)), '\n'))
     rows.push_back(split(line, '\t'));
   return {rows.begin() + 1, rows.end()};
 }
@@ -66,7 +66,7 @@ std::string hash_results(std::span<const uint32_t> results) {
 }  // namespace
 
 TEST_CASE("PTX instructions give what an H100 gave") {
-  const auto lines = recorded_lines();
+  const auto lines = recorded_lines(SOURCE_DIR "/tests/unit/ptx_recorded.tsv");
   const std::vector<uint32_t> data = run_lines(lines, "emu:sm_90a");
   for (size_t i = 0; i < lines.size(); ++i) {
     CAPTURE(lines[i][0]);
@@ -74,9 +74,9 @@ TEST_CASE("PTX instructions give what an H100 gave") {
   }
 }
 
-// Run by its name on an H100, it prints ptx_recorded.tsv afresh, and fails where the emulator differs.
+// Run by its name, from the top folder and on an H100, it prints ptx_recorded.tsv afresh, and fails where the emulator differs.
 TEST_CASE("record PTX instructions", "[.]") {
-  const auto lines = recorded_lines();
+  const auto lines = recorded_lines("tests/unit/ptx_recorded.tsv");
   const std::vector<uint32_t> real = run_lines(lines, "cuda");
   const std::vector<uint32_t> emulated = run_lines(lines, "emu:sm_90a");
   fmt::print("instructions\thash\n");

@@ -130,9 +130,9 @@ struct Span {
 };
 
 DEVICE Span find_span(const Arguments& p, const Origin& at) {
-  const int tiles = ceil_div(p.k, kTileK);
-  const int per_split = ceil_div(tiles, p.splits);
-  return {at.split * per_split, smaller(tiles - at.split * per_split, per_split)};
+  const int all = ceil_div(p.k, kTileK);
+  const int per_split = ceil_div(all, p.splits);
+  return {at.split * per_split, smaller(all - at.split * per_split, per_split)};
 }
 
 template <class Scales>

@@ -98,17 +98,18 @@ DEVICE void multiply(Total (&totals)[kSums], Ring<TileScales>& ring, Span span) 
   for (int i = 0; !PROMOTES && i < kSums; ++i) totals[i] = sums[i];
 }
 
-DEVICE void store(const Total (&totals)[kSums], const Arguments& p, const Origin& at) {
-  // In local memory, so that the loop below need not be unrolled.
-  Total spilt[kSums];
-#pragma unroll
-  for (int i = 0; i < kSums; ++i) spilt[i] = totals[i];
+// Eight columns at a time. The totals then move down, so that they stay in registers though the loop is not unrolled.
+DEVICE void store(Total (&totals)[kSums], const Arguments& p, const Origin& at) {
 #pragma unroll 1
-  for (int i = 0; i < kSums && at.col + col_of(i - i % 2) < p.n; ++i) {
-    const int row = at.row + row_of(i);
-    const int col = at.col + col_of(i);
-    if (row < at.row_end && col < p.n)
-      store_sum(p, at, row, col, PROMOTES ? spilt[i] : scale_once(p, at, row, col, spilt[i]));
+  for (int first = at.col; first < smaller(at.col + ATOM_N, p.n); first += 8) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const int row = at.row + row_of(i);
+      const int col = first + col_of(i);
+      if (row < at.row_end && col < p.n) store_sum(p, at, row, col, PROMOTES ? totals[i] : scale_once(p, at, row, col, totals[i]));
+    }
+#pragma unroll
+    for (int i = 4; i < kSums; ++i) totals[i - 4] = totals[i];
   }
 }
 
