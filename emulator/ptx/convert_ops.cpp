@@ -40,6 +40,9 @@ class Conversion {
   [[nodiscard]] u64 apply(u64 bits, int index) const {
     if (!from.is_real() && !to.is_real()) return std::clamp(integer_of(from, bits), least_of(to), most_of(to));
     double x = from.is_real() ? real_of(from, bits, index) : real_of_integer(bits);
+    // These two are done on the bits, which a NaN keeps.
+    if (std::isnan(x) && from.format == Type::bf16 && to == kF32) return (bits & 0xffff) << 16;
+    if (std::isnan(x) && round_ == Round::away) return bits & 0xffffe000;
     if (flushes_ && from == kF32) x = flush_subnormal(from, x);
     if (to_integer_ >= 0) x = round_to_integer(x, static_cast<Round>(to_integer_));
     if (!to.is_real()) {

@@ -47,7 +47,7 @@ TensorMap make_tensor_map(const Run& r, const std::string& name) {
 
 void declare_pipeline(Declare& t) {
   t.choice("loads", {"cp_async", "tma"});
-  t.choice("swizzle", {0, 32, 64, 128});
+  t.choice("swizzle", {0, 32, 64, 128, 128});
   t.choice("a_major", {"k_major", "k_major", "mn_major"});
   t.choice("b_major", {"k_major", "k_major", "mn_major"});
   t.choice("k_repeat", {1, 2, 3, 4, 4, 8});
