@@ -19,6 +19,7 @@ struct Instruction {
 
   Execute execute;
   Predicate guard;
+  bool is_known = true;  // Else it stops the kernel.
   bool is_plain = true;  // It neither converges nor names a watched register.
   bool converges = false;
   bool has_members = false;  // Else the whole warp is waited for.

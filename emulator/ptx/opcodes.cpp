@@ -6,9 +6,10 @@ namespace {
 const Opcodes& opcodes() {
   static const Opcodes kTable = [] {
     Opcodes table;
-    for (const auto add : {add_arithmetic_ops, add_bit_ops, add_move_ops, add_convert_ops, add_lane_ops, add_control_ops,
-                           add_memory_ops, add_barrier_ops, add_mbarrier_ops, add_copy_ops, add_tensor_map_ops, add_fragment_ops, add_mma_ops,
-                           add_wgmma_ops, add_tensor_memory_ops, add_tcgen05_mma_ops}) {
+    for (const auto add :
+         {add_arithmetic_ops, add_bit_ops, add_move_ops, add_convert_ops, add_lane_ops, add_control_ops, add_memory_ops,
+          add_barrier_ops, add_mbarrier_ops, add_copy_ops, add_tensor_map_ops, add_fragment_ops, add_mma_ops,
+          add_wgmma_ops, add_tensor_memory_ops, add_tcgen05_mma_ops}) {
       add(table);
     }
     return table;
@@ -45,7 +46,10 @@ Instruction decode(const Statement& statement, Layout& layout, const Layout::Pla
     in.execute = decode_opcode(d, statement.words);
     in.is_plain = !in.converges && in.watched_reads.empty() && in.watched_writes.empty();
   } catch (const Stop& stop) {
-    in = {.execute = [stop](Warp&, u32) { throw Stop(stop); }, .guard = in.guard, .statement = &statement};
+    in = {.execute = [stop](Warp&, u32) { throw Stop(stop); },
+          .guard = in.guard,
+          .is_known = false,
+          .statement = &statement};
   }
   return in;
 }

@@ -25,6 +25,39 @@ def test_the_kernel_is_clean(tilefuzz, name, arch):
     assert target["code"]["instruction_found"] == target["configs"] >= 8
 
 
+@pytest.mark.parametrize(
+    ("name", "arch", "pins"),
+    [
+        ("mma", "sm_80", ["api=wmma"]),
+        ("mma", "sm_90a", ["api=mma_sync"]),
+        ("wgmma", "sm_90a", []),
+        ("tcgen05", "sm_100a", ["ctas=1"]),
+        ("tcgen05", "sm_100a", ["ctas=2"]),
+    ],
+)
+def test_the_nvidia_kernel_is_clean(tilefuzz, name, arch, pins):
+    pins = [word for pin in [*pins, "m=1..600", "n=1..300", "k=0..600"] for word in ("--set", pin)]
+    run = tilefuzz("fuzz", name, "--device", f"emu:{arch}", *pins, "--cases", 250, "--seed", 1)
+    assert (run.code, run.summary["cases"], run.summary["targets"][0]["unrunnable"]) == (0, 250, 0)
+
+
+def test_replay_against_a_second_device(tilefuzz, write_case):
+    def replay(encoding, against, **problem):
+        case = write_case("mma", "sm_90a", top={"inputs": {"encoding": encoding}}, m=40, n=40, k=300, **problem)
+        return tilefuzz("replay", case, "--device", "emu:sm_90a", "--against", against)
+
+    run = replay("exact", "emu:sm_80")
+    assert (run.code, run.summary["against"]["equal"]) == (0, 1)
+    # Ampere's tensor cores keep one bit fewer than Hopper's.
+    run = replay("bounded-normal", "emu:sm_80")
+    assert (run.code, run.findings) == (1, [])
+    assert "outputs differ" in run.summary["against"]["different"][0]["reason"]
+    assert replay("bounded-normal", "emu:sm_100a").code == 0
+    run = replay("exact", "emu:gfx942")
+    assert (run.code, len(run.summary["against"]["not_compared"])) == (3, 1)
+    replay("exact", "emu:sm_1").assert_error(2, "no emulator for 'sm_1'")
+
+
 def test_block_scaled_and_grouped_mfma_is_clean(tilefuzz):
     pins = ["--set", "block_scaled=1", "--set", "groups=0..5", *SMALL]
     run = tilefuzz("fuzz", "mfma", "--device", "emu:gfx950", *pins, "--cases", 500, "--seed", 1)
@@ -119,13 +152,15 @@ def test_a_saved_case_seeds_a_campaign(tilefuzz, write_case, tmp_path):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "corpus").rglob("*.json")), ids=lambda path: path.stem)
 def test_the_projects_corpus(tilefuzz, path, no_gpu):
-    """Each case fails as it records, or else passes. Those for NVIDIA can only be read here."""
+    """Each case fails as it records, or else passes. Those of libraries can only be read here."""
     case = json.loads(path.read_text())
     run = tilefuzz("replay", path)
-    if case["arch"].startswith("sm_"):
+    if case["target"] in ("cublaslt", "torch"):
         assert (run.code, run.summary["targets"][0]["unrunnable"]) == (3, 1)
     elif "finding" not in case:
         assert (run.code, run.summary["cases"]) == (0, 1)
+    elif case["finding"]["kind"] != "mismatch":  # Their details hold source lines and paths.
+        assert [f["kind"] for f in run.findings] == [case["finding"]["kind"]]
     else:
         assert [(f["kind"], f["detail"]) for f in run.findings] == [
             (case["finding"]["kind"], case["finding"]["detail"])

@@ -137,10 +137,15 @@ def test_an_exception_is_a_finding_unless_it_is_declared(tilefuzz, edit):
         ("gfx950", ["b_layout=row", "a_type=bf16,e4m3"]),
         ("gfx950", ["kernel=dot_scaled", "tile_k=128"]),
         ("gfx950", ["kernel=dot_scaled", "tile_k=64", "a_type=e2m1"]),
+        ("sm_80", ["kernel=dot"]),
+        ("sm_90a", ["tile_m=64", "warps=4", "descriptors=1"]),
+        ("sm_100a", ["tile_m=64,128", "warps=4", "descriptors=1", "a_type=f16,e4m3"]),
+        ("sm_100a", ["tile_m=128", "tile_n=128", "tile_k=128", "warps=8", "kernel=dot_scaled"]),
     ],
 )
 def test_tritons_kernels_are_right_on_the_emulator(tilefuzz, arch, pins):
-    settings = [word for pin in [*pins, "tile_m=16,32", "tile_n=16,32"] for word in ("--set", pin)]
+    small = [f"{key}=16,32" for key in ("tile_m", "tile_n") if not any(pin.startswith(key) for pin in pins)]
+    settings = [word for pin in [*pins, *small] for word in ("--set", pin)]
     run = tilefuzz("fuzz", "triton", "--device", f"emu:{arch}", *settings, "--cases", 200, "--seed", 1, "--jobs", 1)
     assert (run.code, run.summary["targets"][0]["unrunnable"]) == (0, 0)
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "emulator/ptx/kernel.h"
 #include "harness/compile/compile.h"
 #include "harness/device/device.h"
 #include "harness/errors.h"
@@ -18,8 +19,7 @@ constexpr size_t kWords = 4;  // Of a thread's inputs, and of its results for ea
 
 std::vector<std::vector<std::string>> recorded_lines(const std::string& path) {
   std::vector<std::vector<std::string>> rows;
-  for (const std::string& line : split(trim(read_file(path)), '\n'))
-    rows.push_back(split(line, '\t'));
+  for (const std::string& line : split(trim(read_file(path)), '\n')) rows.push_back(split(line, '\t'));
   return {rows.begin() + 1, rows.end()};
 }
 
@@ -74,7 +74,8 @@ TEST_CASE("PTX instructions give what an H100 gave") {
   }
 }
 
-// Run by its name, from the top folder and on an H100, it prints ptx_recorded.tsv afresh, and fails where the emulator differs.
+// Run by its name, from the top folder and on an H100, it prints ptx_recorded.tsv afresh, and fails where the emulator
+// differs.
 TEST_CASE("record PTX instructions", "[.]") {
   const auto lines = recorded_lines("tests/unit/ptx_recorded.tsv");
   const std::vector<uint32_t> real = run_lines(lines, "cuda");
@@ -122,6 +123,34 @@ TEST_CASE("the emulator and the host agree on C++ that NVRTC compiles") {
     const std::string text = compile({.name = "test.cu", .bytes = kSource, .flags = {flag}}, "sm_80").at("").ptx;
     const std::vector<uint32_t> seen = run_ptx_module(text, data, {.device = "emu:sm_80", .threads = 64});
     for (uint32_t t = 0; t < 64; ++t) REQUIRE(seen[t] == own[t] + 1000 * own[t ^ 1]);
+  }
+}
+
+TEST_CASE("the emulator decodes every PTX opcode that CUTLASS, Triton and NVRTC were seen to emit") {
+  // The table has no operands, so each opcode must take one of these.
+  std::vector<std::string> forms = split(
+      ";label;r;[d];r,r;h,h;d,d;p,p;r,d;d,r;h,r;r,h;p,q;{r,r,r,_},q;r|p,1;1;r,r,r;h,h,h;d,d,d;p,p,p;d,r,r;h,h,r;d,d,r;"
+      "p,r,r;p,h,h;p,d,d;"
+      "r,r,r,r;d,r,r,d;r,r,r,p;h,h,h,p;d,d,d,p;r,r,r,r,r;r,[d];d,[d];q,[d];[d],r;[d],d;[d],0,r;[d],0,d;_,[r];p,[r],r;["
+      "r],[d],16;[r],[d],128;"
+      "[r],[d,{r,r}],[r],r;[r],[d,{r,r,r}],[r],r;[r],[d,{r,r,r,r}],[r],r;[d,{r,r}],[r];[d,{r,r,r}],[r];[r],d,d,r,p;[r],"
+      "d,d,r,[r],[r],p;"
+      "{r,r,r,r},{r,r,r,r},{r,r},{r,r,r,r}",
+      ';');
+  for (const size_t count : {2, 4, 16, 64, 128}) {
+    const std::string list = fmt::format("{{{}}}", fmt::join(std::vector<std::string>(count, "r"), ","));
+    forms.insert(forms.end(), {list + ",[r],0", "[r],0," + list, "[r]," + list, list + ",d,d,p,1,1,0,0"});
+  }
+  for (const std::vector<std::string>& row : read_shared_table("facts/opcodes.tsv")) {
+    if (!row[0].starts_with("sm_")) continue;
+    std::string text =
+        ".version 8.7\n.entry test() { .reg .b32 r; .reg .b64 d; .reg .b16 h; .reg .b128 q; .reg .pred p; label: ";
+    for (const std::string& operands : forms) text += fmt::format("{} {};", row[1], operands);
+    text += "}";
+    const emu::ptx::Module module = emu::ptx::parse(text);
+    const emu::ptx::Kernel kernel(module, module.functions[0], {}, row[0] == "sm_90a" ? 90 : 100);
+    CAPTURE(row[0], row[1]);
+    CHECK(std::ranges::any_of(std::span(kernel.code).first(forms.size()), &emu::ptx::Instruction::is_known));
   }
 }
 
