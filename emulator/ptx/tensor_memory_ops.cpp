@@ -1,8 +1,9 @@
-// tcgen05's alloc, ld, st, cp and commit (PTX ISA, 9.7.16). The manual draws the layouts; CUTLASS's copy_traits_sm100.hpp
-// states them.
+// tcgen05's alloc, ld, st, cp and commit (PTX ISA, 9.7.16). The manual draws the layouts; CUTLASS's
+// copy_traits_sm100.hpp states them.
 #include <fmt/format.h>
 
 #include <cstring>
+#include <utility>
 
 #include "emulator/ptx/descriptor.h"
 #include "emulator/ptx/opcodes.h"
@@ -63,7 +64,7 @@ class CellMap {
 
   [[nodiscard]] bool is_packed() const { return cells_per_register_ == 2; }
 
-  // Calls visit(register, thread, cell).
+  // Calls visit(register, thread, cell), which says whether it changed the cell.
   template <class Visit>
   void for_each_cell(Warp& w, u32 lanes, Access access, size_t registers, const Visit& visit) const {
     w.require_whole(lanes);
@@ -74,17 +75,24 @@ class CellMap {
                               .columns = columns_};
     const u32 own = w.number % kWarpgroupWarps * kLanes;
     if (block.lane < own || block.lane + block.lanes > own + kLanes || block.lane % 16 != 0) {
-      throw Stop(Stop::Reason::out_of_bounds, fmt::format("warp {} reaches for lanes {} to {} of tensor memory, and has only {} to {}", w.number,
-                                                          block.lane, block.lane + block.lanes - 1, own, own + kLanes - 1));
+      throw Stop(Stop::Reason::out_of_bounds,
+                 fmt::format("warp {} reaches for lanes {} to {} of tensor memory, and has only {} to {}", w.number,
+                             block.lane, block.lane + block.lanes - 1, own, own + kLanes - 1));
     }
     TensorMemory& memory = w.cta->tensor_memory;
-    memory.claim(block, access);
+    std::vector blocks{block};
+    if (shape_ == Shape::halves) blocks.emplace_back(block).column += second_half_;
+    for (const TensorMemory::Block& each : blocks) memory.check_bounds(each, access);
     u32* corner = memory.at(block.lane, block.column);
-    block.column += second_half_;
-    if (shape_ == Shape::halves) memory.claim(block, access);
+    TensorMemory::Columns changed;
     for (u32 r = 0; r < registers; ++r) {
-      for (u32 t = 0; t < kLanes; ++t) visit(r, static_cast<int>(t), corner + offset_of(t, r));
+      for (u32 t = 0; t < kLanes; ++t) {
+        const u32 offset = offset_of(t, r);
+        if (!visit(r, static_cast<int>(t), corner + offset)) continue;
+        for (u32 i = 0; i < cells_per_register_; ++i) changed.set(block.column + offset % TensorMemory::kColumns + i);
+      }
     }
+    for (const TensorMemory::Block& each : blocks) memory.follow(each, access, changed);
   }
 
  private:
@@ -115,6 +123,7 @@ Execute decode_load(Decoder& d) {
     w.begin_access(SharedRaces::Mode::plain, w.tensor_loader.in(w.races()));
     access.for_each_cell(w, lanes, Access::read, to.values.size(), [&](u32 r, int thread, const u32* cell) {
       w.set(to.values[r], thread, access.is_packed() ? (cell[0] & 0xffff) | cell[1] << 16 : cell[0]);
+      return false;
     });
     to.mark(w, w.races().tick());
   };
@@ -126,8 +135,9 @@ Execute decode_store(Decoder& d) {
     w.begin_access(SharedRaces::Mode::queued, w.tensor_storer.in(w.races()));
     access.for_each_cell(w, lanes, Access::write, from.size(), [&](u32 r, int thread, u32* cell) {
       const u32 bits = w.get32(from[r], thread);
-      cell[0] = access.is_packed() ? bits & 0xffff : bits;
-      if (access.is_packed()) cell[1] = bits >> 16;
+      const u32 low = access.is_packed() ? bits & 0xffff : bits;
+      const bool changes_high = access.is_packed() && std::exchange(cell[1], bits >> 16) != bits >> 16;
+      return std::exchange(cell[0], low) != low || changes_high;
     });
   };
 }
@@ -153,9 +163,13 @@ Execute decode_copy(Decoder& d) {
       begin_on_tensor_core(w);
       for (Cta* cta : ctas_of(w, group)) {
         std::vector<std::byte> bytes(size_t{rows} * line_bytes);
-        Descriptor::of_tcgen05(w.get(from, lane)).read(w.shared(), cta->rank, {.bytes = 1, .padded_bits = padded_bits}, 0, bytes, line_bytes);
+        Descriptor::of_tcgen05(w.get(from, lane))
+            .read(w.shared(), cta->rank, {.bytes = 1, .padded_bits = padded_bits}, 0, bytes, line_bytes);
         for (std::byte& code : bytes) code <<= padded_bits == 4 ? kFp4Shift : 0;
-        cta->tensor_memory.claim({.lane = TensorMemory::lane_of(address), .lanes = TensorMemory::kLaneCount, .column = column, .columns = line_bytes / 4},
+        cta->tensor_memory.claim({.lane = TensorMemory::lane_of(address),
+                                  .lanes = TensorMemory::kLaneCount,
+                                  .column = column,
+                                  .columns = line_bytes / 4},
                                  Access::write);
         for (u32 i = 0; i < TensorMemory::kLaneCount; ++i) {
           const size_t row = multicast == 0 ? i / 64 * 32 + i % 32 : i % rows;
@@ -174,7 +188,9 @@ Execute decode_commit(Decoder& d) {
     for_each_lane(lanes, [&](int lane) {
       const u32 address = w.shared_address(signalled, lane);
       for_each_lane(is_multicast ? w.get32(mask, lane) & 0xffff : u64{1} << rank_of(address) % 64, [&](u32 rank) {
-        w.cluster->mbarriers.send({.barrier = &w.mbarrier(in_rank(rank, address), lane), .arrivals = 1, .clock = w.release(w.cta->tensor_core.in(w.races()))});
+        w.cluster->mbarriers.send({.barrier = &w.mbarrier(in_rank(rank, address), lane),
+                                   .arrivals = 1,
+                                   .clock = w.release(w.cta->tensor_core.in(w.races()))});
       });
     });
   };
