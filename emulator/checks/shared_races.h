@@ -25,7 +25,7 @@ class SharedRaces {
 
   struct Names {
     std::function<std::string(uint64_t offset)> place;  // "offset 8 of LDS"
-    std::function<std::string(int wave)> wave;          // "wave 3"
+    std::function<std::string(int wave)> wave;  // "wave 3"
     DescribeSite site;
   };
   SharedRaces(size_t bytes, int waves, Names names);
@@ -51,8 +51,8 @@ class SharedRaces {
     });
   }
   void write(uint32_t offset, const std::byte* before, std::span<const std::byte> after, int lane);
-  // A write that changes every byte, or none.
-  void overwrite(uint32_t offset, uint32_t bytes, int lane, bool changes = true);
+  // A write that is taken to change every byte.
+  void overwrite(uint32_t offset, uint32_t bytes, int lane);
 
   int add_agent();
   // A time that is after all events so far.

@@ -57,27 +57,23 @@ void TensorMemory::check_all_freed() const {
   illegal(fmt::format("the CTA exits with {} columns of tensor memory never freed", kUnit * std::popcount(allocated_)));
 }
 
-void TensorMemory::check_bounds(const Block& block, Access access) {
+void TensorMemory::claim(const Block& block, Access access) {
   const bool is_inside = block.lane + block.lanes <= kLaneCount && u64{block.column} + block.columns <= kColumns;
   if (!is_inside || (units_of(block.column, block.columns) & ~allocated_) != 0) {
-    throw Stop(
-        Stop::Reason::out_of_bounds,
-        fmt::format("the instruction {} lanes {} to {}, columns {} to {}, of tensor memory, {}",
-                    access == Access::read ? "reads" : "writes", block.lane, block.lane + block.lanes - 1, block.column,
-                    block.column + block.columns - 1,
-                    is_inside ? fmt::format("not all of which CTA {} has allocated", rank_) : "which is 128 by 512"));
+    throw Stop(Stop::Reason::out_of_bounds,
+               fmt::format("the instruction {} lanes {} to {}, columns {} to {}, of tensor memory, {}",
+                           access == Access::read ? "reads" : "writes", block.lane, block.lane + block.lanes - 1,
+                           block.column, block.column + block.columns - 1,
+                           is_inside ? fmt::format("not all of which CTA {} has allocated", rank_) : "which is 128 by 512"));
   }
   if (probe_ != nullptr) probe(block, access);
-}
-
-void TensorMemory::follow(const Block& block, Access access, const Columns& changed) {
   // One byte stands for eight lanes of a column.
   for (u32 column = block.column; column < block.column + block.columns; ++column) {
     const u32 offset = shared_.tensor_shadow(rank_) + (column * kLaneCount + block.lane) / 8;
     if (access == Access::read) {
       shared_.races.read(offset, block.lanes / 8, -1);
     } else {
-      shared_.races.overwrite(offset, block.lanes / 8, -1, changed[column]);
+      shared_.races.overwrite(offset, block.lanes / 8, -1);
     }
   }
 }

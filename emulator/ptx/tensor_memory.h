@@ -1,7 +1,6 @@
 // One CTA's tensor memory: 128 lanes of 512 columns of 32 bits (PTX ISA, "Tensor Memory").
 #pragma once
 
-#include <bitset>
 #include <optional>
 #include <vector>
 
@@ -37,14 +36,7 @@ class TensorMemory {
   void check_all_freed() const;
 
   // Checks an access, as part of the event that the races last began. It must come before `at`.
-  void claim(const Block& block, Access access) {
-    check_bounds(block, access);
-    follow(block, access, Columns().set());
-  }
-  // The two halves of that, for a write that may leave some columns as they were, which is no race.
-  using Columns = std::bitset<kColumns>;
-  void check_bounds(const Block& block, Access access);
-  void follow(const Block& block, Access access, const Columns& changed);
+  void claim(const Block& block, Access access);
   u32* at(u32 lane, u32 column) { return &cells_[lane * kColumns + column]; }
 
  private:

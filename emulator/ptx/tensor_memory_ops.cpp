@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cstring>
-#include <utility>
 
 #include "emulator/ptx/descriptor.h"
 #include "emulator/ptx/opcodes.h"
@@ -64,7 +63,7 @@ class CellMap {
 
   [[nodiscard]] bool is_packed() const { return cells_per_register_ == 2; }
 
-  // Calls visit(register, thread, cell), which says whether it changed the cell.
+  // Calls visit(register, thread, cell).
   template <class Visit>
   void for_each_cell(Warp& w, u32 lanes, Access access, size_t registers, const Visit& visit) const {
     w.require_whole(lanes);
@@ -80,19 +79,13 @@ class CellMap {
                              block.lane, block.lane + block.lanes - 1, own, own + kLanes - 1));
     }
     TensorMemory& memory = w.cta->tensor_memory;
-    std::vector blocks{block};
-    if (shape_ == Shape::halves) blocks.emplace_back(block).column += second_half_;
-    for (const TensorMemory::Block& each : blocks) memory.check_bounds(each, access);
+    memory.claim(block, access);
     u32* corner = memory.at(block.lane, block.column);
-    TensorMemory::Columns changed;
+    block.column += second_half_;
+    if (shape_ == Shape::halves) memory.claim(block, access);
     for (u32 r = 0; r < registers; ++r) {
-      for (u32 t = 0; t < kLanes; ++t) {
-        const u32 offset = offset_of(t, r);
-        if (!visit(r, static_cast<int>(t), corner + offset)) continue;
-        for (u32 i = 0; i < cells_per_register_; ++i) changed.set(block.column + offset % TensorMemory::kColumns + i);
-      }
+      for (u32 t = 0; t < kLanes; ++t) visit(r, static_cast<int>(t), corner + offset_of(t, r));
     }
-    for (const TensorMemory::Block& each : blocks) memory.follow(each, access, changed);
   }
 
  private:
@@ -123,7 +116,6 @@ Execute decode_load(Decoder& d) {
     w.begin_access(SharedRaces::Mode::plain, w.tensor_loader.in(w.races()));
     access.for_each_cell(w, lanes, Access::read, to.values.size(), [&](u32 r, int thread, const u32* cell) {
       w.set(to.values[r], thread, access.is_packed() ? (cell[0] & 0xffff) | cell[1] << 16 : cell[0]);
-      return false;
     });
     to.mark(w, w.races().tick());
   };
@@ -132,12 +124,12 @@ Execute decode_load(Decoder& d) {
 Execute decode_store(Decoder& d) {
   const std::vector<Value> from = d.sources(d.operands() - 1);
   return [from, access = CellMap(d, 0, from.size())](Warp& w, u32 lanes) {
-    w.begin_access(SharedRaces::Mode::queued, w.tensor_storer.in(w.races()));
+    // Two warps' stores are no race: Triton has them overlap, with the same scales or in cells that nothing reads.
+    w.begin_access(SharedRaces::Mode::atomic, w.tensor_storer.in(w.races()));
     access.for_each_cell(w, lanes, Access::write, from.size(), [&](u32 r, int thread, u32* cell) {
       const u32 bits = w.get32(from[r], thread);
-      const u32 low = access.is_packed() ? bits & 0xffff : bits;
-      const bool changes_high = access.is_packed() && std::exchange(cell[1], bits >> 16) != bits >> 16;
-      return std::exchange(cell[0], low) != low || changes_high;
+      cell[0] = access.is_packed() ? bits & 0xffff : bits;
+      if (access.is_packed()) cell[1] = bits >> 16;
     });
   };
 }

@@ -96,12 +96,13 @@ TEST_CASE("tensor memory's rules, which ptxas does not check") {
              CONTAINS("sm_90 does not have"));
 }
 
-TEST_CASE("two warps may store equal values in one cell of tensor memory") {
+TEST_CASE("two warps may store to one cell of tensor memory, and must wait for their stores") {
   check_slips(R"(setp.eq.u32 %p1, %warp, 0;
     @%p1 tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [%bar], 32; bar.sync 0; ld.shared.b32 %r5, [%bar];
     and.b32 %r1, %warp, 3; mad.lo.u32 %r6, %r1, 0x200000, %r5; tcgen05.st.sync.aligned.32x32b.x1.b32 [%r6], {%r1};
     tcgen05.wait::st.sync.aligned; bar.sync 0; @%p1 tcgen05.dealloc.cta_group::1.sync.aligned.b32 %r5, 32;)",
-              {.device = "emu:sm_100a", .threads = 256}, {{"{%r1}", "{%warp}", Kind::race, "of tensor memory"}});
+              {.device = "emu:sm_100a", .threads = 256},
+              {{"tcgen05.wait::st.sync.aligned;", "", Kind::race, "of tensor memory"}});
 }
 
 TEST_CASE("the CTAs of a cluster reach each other's shared memory, between barriers") {
