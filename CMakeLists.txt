@@ -50,7 +50,10 @@ tilefuzz_embed(${PROJECT_BINARY_DIR}/embedded/public_headers.inc ${public_header
 file(GLOB hip_headers CONFIGURE_DEPENDS harness/compile/hip/*)
 tilefuzz_embed(${PROJECT_BINARY_DIR}/embedded/hip_headers.inc ${hip_headers})
 tilefuzz_library(reports tilefuzz_harness)
-tilefuzz_library(fuzz tilefuzz_harness)
+target_include_directories(tilefuzz_reports SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/embedded)
+file(GLOB report_templates CONFIGURE_DEPENDS reports/templates/*)
+tilefuzz_embed(${PROJECT_BINARY_DIR}/embedded/report_templates.inc ${report_templates})
+tilefuzz_library(fuzz tilefuzz_harness ${LIBFUZZER})
 
 # Each kernel's device source and seeded faults are compiled into the binary.
 tilefuzz_library(kernels tilefuzz_public)
@@ -62,11 +65,12 @@ foreach(device_folder IN LISTS device_folders)
   file(GLOB files CONFIGURE_DEPENDS ${family}/device/* ${family}/faults/*.patch)
   tilefuzz_embed(${PROJECT_BINARY_DIR}/embedded/${family_name}_files.inc ${files})
 endforeach()
+tilefuzz_library(maps tilefuzz_fuzz tilefuzz_kernels)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(tilefuzz ${cli_sources})
 target_include_directories(tilefuzz SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
-target_link_libraries(tilefuzz PRIVATE tilefuzz_fuzz tilefuzz_reports tilefuzz_kernels ${LIBFUZZER})
+target_link_libraries(tilefuzz PRIVATE tilefuzz_maps tilefuzz_reports)
 # So that it starts on other machines, and leaves a library that it loads free to bring a newer libstdc++.
 target_link_options(tilefuzz PRIVATE -static-libstdc++)
 

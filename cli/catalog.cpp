@@ -11,6 +11,7 @@
 #include "harness/target/host.h"
 #include "harness/target/user_target.h"
 #include "kernels/builtin.h"
+#include "kernels/probe/instructions.h"
 
 namespace tilefuzz {
 namespace {
@@ -19,6 +20,14 @@ const kernels::Builtin* find_builtin(const std::string& name) {
   const auto* found =
       std::ranges::find_if(kernels::kBuiltins, [&](const kernels::Builtin& b) { return b.name == name; });
   return found == kernels::kBuiltins.end() ? nullptr : found;
+}
+
+constexpr const char* kProbeName = "probe";
+
+Target open_own(const std::string& name) {
+  Target target{.name = name, .host_command = {own_executable(), "__host", name}};
+  target.load_declaration();
+  return target;
 }
 
 // With no Python to ask, only its name is known.
@@ -48,13 +57,14 @@ Target open_target(const std::string& name, const fs::path& file) {
   if (find_builtin(name) == nullptr)
     throw BadInput(fmt::format("there is no target '{}'. {}", name, suggest(name, builtin_names())));
   if (find_builtin(name)->target == nullptr) return open_python_builtin(name);
-  Target target{.name = name, .host_command = {own_executable(), "__host", name}};
-  target.load_declaration();
-  return target;
+  return open_own(name);
 }
+
+Target open_probe() { return open_own(kProbeName); }
 
 int host_command(const std::vector<std::string>& arguments) {
   const auto load = [&] {
+    if (arguments.at(0) == kProbeName) return &kernels::kProbe;
     const kernels::Builtin* builtin = find_builtin(arguments.at(0));
     return builtin != nullptr ? builtin->target : load_shared_target(arguments.at(0));
   };

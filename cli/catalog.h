@@ -27,4 +27,7 @@ std::optional<DeviceSpec> choose_device(const Target& target, const std::string&
 // Empty where the target can run on the device, on this machine; else why not.
 std::string why_unavailable(const Target& target, const std::optional<DeviceSpec>& device);
 
+// The target that `map` runs instructions through. It cannot be fuzzed.
+Target open_probe();
+
 }  // namespace tilefuzz

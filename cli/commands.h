@@ -38,6 +38,8 @@ int fuzz_command(const FuzzOptions& given);
 // `against` is a second device, or empty.
 int replay_command(const std::vector<std::string>& paths, const RunOptions& options, const std::string& against);
 int minimize_command(const std::string& path, const RunOptions& options);
+int list_instructions_command(bool as_json);
+int map_command(const std::string& subject, const std::string& device, const std::string& format);
 int doctor_command();
 
 }  // namespace tilefuzz

@@ -6,6 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/errors.h"
+#include "reports/html.h"
+#include "reports/reproducer.h"
 #include "reports/terminal.h"
 
 namespace tilefuzz {
@@ -48,15 +50,25 @@ bool interrupted() {
   return signalled != 0;
 }
 
-void print_finding(const Json& finding, const fs::path& out) {
+void report_finding(const Json& finding, const fs::path& out) {
   const fs::path path = out / finding["case"].get<std::string>();
-  fmt::print("\n{}\n", render_finding(finding, Json::parse(read_file(path)), path));
+  const Json c = Json::parse(read_file(path));
+  if (finding["reproducer"].is_string()) {
+    const fs::path reproducer = out / finding["reproducer"].get<std::string>();
+    fs::create_directories(reproducer.parent_path());
+    write_file(reproducer,
+               render_reproducer(finding, c,
+                                 Json::parse(read_file(out / finding["evidence"].get<std::string>()))["recording"]));
+  }
+  fmt::print("\n{}\n", render_finding(finding, c, path));
   static_cast<void>(std::fflush(stdout));
 }
 
 void finish_run(const Json& summary, const fs::path& out) {
   fmt::print("{}", render_summary(summary));
-  if (!out.empty()) write_file(out / "summary.json", dump(summary));
+  if (out.empty()) return;
+  write_file(out / "summary.json", dump(summary));
+  write_file(out / "report.html", render_report(summary, out));
 }
 
 }  // namespace tilefuzz

@@ -15,9 +15,10 @@ int64_t parse_count(const std::string& text, const char* option, int64_t low, in
 // A second Ctrl-C ends the process.
 bool interrupted();
 
-void print_finding(const Json& finding, const fs::path& out);
+// Prints it, and writes its reproducer.
+void report_finding(const Json& finding, const fs::path& out);
 
-// Prints the summary, and writes it to `out` unless that is empty.
+// Prints the summary, and writes it and its report to `out` unless that is empty.
 void finish_run(const Json& summary, const fs::path& out);
 
 }  // namespace tilefuzz

@@ -180,7 +180,7 @@ int fuzz_command(const FuzzOptions& given) {
        .found =
            [&](const Json& finding) {
              status.clear();
-             print_finding(finding, options.out);
+             report_finding(finding, options.out);
            },
        .interrupted = interrupted});
   status.clear();

@@ -60,6 +60,8 @@ int run_command_line(int argc, char** argv) {
   bool as_json = false;
   CLI::App* list = app.add_subcommand("list", "List the built-in targets and their seeded faults");
   list->add_flag("--json", as_json, "As JSON");
+  bool of_instructions = false;
+  list->add_flag("--instructions", of_instructions, "List the instructions that map takes instead");
 
   FuzzOptions fuzz_options;
   CLI::App* fuzz = app.add_subcommand("fuzz", "Run a campaign");
@@ -79,6 +81,13 @@ int run_command_line(int argc, char** argv) {
   minimize->add_option("case", path, "A case file")->required()->type_name("");
   add_run_options(*minimize, run_options, "Where the shrunk case goes (default tilefuzz-out)");
 
+  std::string format = "text";
+  CLI::App* map =
+      app.add_subcommand("map", "Measure an instruction's lane map, or show who stored each output of a case");
+  map->add_option("subject", path, "An instruction, or a case file")->required()->type_name("");
+  map->add_option("--device", run_options.device, "auto, cuda[:N], hip[:N] or emu:ARCH")->type_name("D");
+  map->add_option("--format", format, "text (the default), tsv, json or html")->type_name("F");
+
   app.add_subcommand("doctor", "Say what this machine has, and measure its matrix instructions");
 
   std::vector<std::string> commands;
@@ -94,7 +103,8 @@ int run_command_line(int argc, char** argv) {
                                app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " "));
   }
 
-  if (list->parsed()) return list_command(as_json);
+  if (list->parsed()) return (of_instructions ? list_instructions_command : list_command)(as_json);
+  if (map->parsed()) return map_command(path, run_options.device, format);
   if (fuzz->parsed()) return fuzz_command(fuzz_options);
   if (replay->parsed()) return replay_command(paths, run_options, against);
   if (minimize->parsed()) return minimize_command(path, run_options);

@@ -244,7 +244,7 @@ int minimize_command(const std::string& path, const RunOptions& options) {
   Json findings = Json::array();
   for (const Journal::Entry& entry : journal.read()) {
     findings.push_back(entry.summary);
-    print_finding(entry.summary, out);
+    report_finding(entry.summary, out);
   }
   if (findings.empty()) fmt::print("The case does not fail, so there is nothing to minimize.\n");
   const Json summary = make_summary("minimize", seconds_since(started), Json::array({target}), findings);

@@ -22,6 +22,7 @@ inline Dim3 place_in(const Dim3& extent, uint64_t index) {
 inline uint64_t volume(const Dim3& extent) { return uint64_t{extent[0]} * extent[1] * extent[2]; }
 
 class GarbageProbe;
+struct StoreLog;
 
 struct Launch {
   std::string kernel;
@@ -32,6 +33,7 @@ struct Launch {
   uint64_t schedule_seed;
   int64_t budget;  // Instructions, over all waves. A launch that needs more has hung.
   GarbageProbe* probe = nullptr;
+  StoreLog* stores = nullptr;
   Dim3 cluster{};  // In workgroups. Zeros leave it to the kernel.
 };
 
@@ -58,6 +60,7 @@ class Workgroup {
 };
 
 // Throws Stop.
-void run_grid(const Launch& launch, Backlog& backlog, const std::function<std::unique_ptr<Workgroup>()>& make_workgroup);
+void run_grid(const Launch& launch, Backlog& backlog,
+              const std::function<std::unique_ptr<Workgroup>()>& make_workgroup);
 
 }  // namespace tilefuzz::emu

@@ -44,6 +44,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, target, device, faults, pins, see
                                    executor_fd)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inspection, holds_instruction, scratch_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, cases, failed, checked_outputs, unchecked_outputs, refused, unrunnable,
-                                   unchecked, relations, liberties, build_keys, shapes, notes)
+                                   unchecked, relations, liberties, values, build_keys, shapes, notes)
 
 }  // namespace tilefuzz

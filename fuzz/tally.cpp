@@ -34,6 +34,19 @@ Json summarise_code(const Tally& tally) {
           {"most_scratch_in", worst.first > 0 ? Json(worst.second) : Json()}};
 }
 
+void count_values(Tally& tally, const Space& space, const Point& point, size_t outcome) {
+  for (size_t i = 0; i < point.size(); ++i) {
+    const Key& key = space.keys()[i];
+    if (!key.domain.is_list() || key.follows || key.domain.list().size() < 2) continue;
+    auto& counts = tally.values[key.name];
+    if (counts.empty()) {
+      for (const Value& value : key.domain.distinct()) counts.push_back({to_string(value), {}});
+    }
+    const auto found = std::ranges::find(counts, to_string(point[i]), [](const auto& entry) { return entry.first; });
+    if (found != counts.end()) ++found->second[outcome];
+  }
+}
+
 Json median_shape(const Tally& tally) {
   int64_t seen = 0;
   for (const auto& [step, entry] : tally.shapes) {
@@ -52,10 +65,12 @@ void Tally::count(const Space& space, const Case& c, const Result& result,
   if (result.status == Status::refused) add_reason(refused, result.reason, 1);
   if (result.status == Status::unrunnable) add_reason(unrunnable, result.reason, 1);
   if (result.status == Status::unchecked) add_reason(unchecked, result.reason, 1);
-  if (!result.judged()) return;
+  if (!result.judged() && result.status != Status::refused) return;
 
   const Problem& p = c.problem;
   const Point point = space.point_of(c);
+  count_values(*this, space, point, result.judged() ? 0 : 1);
+  if (!result.judged()) return;
   ++cases;
   failed += result.failed() ? 1 : 0;
   add_build(build_keys[space.build_key_at(point)], result.code);
@@ -76,6 +91,11 @@ void Tally::merge(const Tally& other) {
     for (const auto& [reason, count] : other.*member) add_reason(this->*member, reason, count);
   }
   for (const auto& [key, code] : other.build_keys) add_build(build_keys[key], code);
+  for (const auto& [key, counts] : other.values) {
+    const auto [own, is_new] = values.emplace(key, counts);
+    for (size_t i = 0; !is_new && i < 2 * counts.size(); ++i)
+      own->second[i / 2].second[i % 2] += counts[i / 2].second[i % 2];
+  }
   notes.insert(other.notes.begin(), other.notes.end());
   for (const auto& [step, entry] : other.shapes) {
     if (!shapes.emplace(step, entry).second) shapes[step].first += entry.first;
@@ -108,8 +128,13 @@ Json Tally::summary(const std::string& target, const DeviceSpec& device) const {
                {"left_unchecked", liberties},
                {"median_shape", median_shape(*this)},
                {"relations", reached},
+               {"values", Json::object()},
                {"code", summarise_code(*this)},
                {"notes", notes}};
+  for (const auto& [key, counts] : values) {
+    for (const auto& [value, count] : counts)
+      summary["values"][key][value] = {{"cases", count[0]}, {"refused", count[1]}};
+  }
   // A case whose code was only built has not been judged.
   if (device.compiles_only) {
     summary["cases"] = 0;

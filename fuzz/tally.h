@@ -25,6 +25,8 @@ struct Tally {
   Counts unchecked;
   Counts relations;
   Counts liberties;
+  // For each value of each key with a list of them: the cases that were judged, and those that were refused.
+  std::map<std::string, std::vector<std::pair<std::string, std::array<int64_t, 2>>>> values;
   std::map<std::string, Inspection> build_keys;
   // The judged cases by the size of m x n x k, in steps of 4%, with one shape for each step.
   std::map<int, std::pair<int64_t, std::array<int64_t, 3>>> shapes;

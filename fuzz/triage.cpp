@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "fuzz/diagnosis/explain.h"
 #include "fuzz/shrinker.h"
 #include "harness/system/text.h"
 
@@ -244,6 +245,12 @@ std::string Triage::settle(Finding finding, const Failure& failure, const std::o
     journal_.withdraw(provisional.id);
     journal_.count_repeat(id);
   } else {
+    finding.save(out_);
+    std::vector<std::string> keys;
+    for (const Condition& condition : signature ? signature->conditions : std::vector<Condition>{})
+      keys.push_back(condition.key);
+    Finding probe = finding;
+    explain(runner_, keys, oracle_for(probe), finding, out_);
     finding.save(out_);
     journal_.record(finding, true, provisional.id);
     if (signature) journal_.add_matcher(id, *signature);

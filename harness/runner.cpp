@@ -121,6 +121,11 @@ Runner::Trial Runner::prepare(const Case& c, const Numerics& numerics, Operands 
                       .schedule = {.seed = c.schedule_seed, .instruction_budget = instruction_budget(p)},
                       .c_is_d = p.c_mode == CMode::in_place,
                       .zero_workspace = numerics.needs_zeroed_workspace}};
+  return fill(c, numerics, std::move(operands), std::move(job));
+}
+
+Runner::Trial Runner::fill(const Case& c, const Numerics& numerics, Operands operands, Job job) {
+  const Problem& p = c.problem;
   std::vector<Expected> expected = expect(p, operands, numerics);
   if (p.beta == 0 && !numerics.reads_unused_c && format_of(p.c.type).has_nan()) std::ranges::fill(operands.c, kNan);
 
@@ -281,11 +286,38 @@ std::string Runner::zeroing_hint(const Case& c) {
   return {};
 }
 
-std::vector<double> Runner::measure(const Case& c, Operands operands) {
-  const Trial trial = prepare(c, numerics_of(c), std::move(operands));
+std::vector<double> Runner::measure(const Case& c, Operands operands, std::optional<double> prefill) {
+  Trial trial = prepare(c, numerics_of(c), std::move(operands));
+  if (prefill) trial.job.tensors[kD] = pack_output(c.problem, std::vector(c.problem.outputs(), *prefill));
   const Outcome outcome = execute(trial.job);
   if (outcome.result.status != Status::passed) throw CaseEnded(outcome.result);
   return unpack_output(trial.job.tensors[kD].layout, outcome.d);
+}
+
+Runner::Examination Runner::examine(const Case& c, const fs::path& trace, bool logs_stores) {
+  try {
+    if (executor_) builder_.get(c, cancel_);
+  } catch (const CaseEnded& ended) {
+    Trial unbuilt = fill(c, numerics_of(c), make_operands(c.problem, c.inputs), {});
+    return {.tensors = std::move(unbuilt.job.tensors), .expected = std::move(unbuilt.expected), .result = ended.result};
+  }
+  Trial trial = prepare(c, numerics_of(c), make_operands(c.problem, c.inputs));
+  JobOptions& options = trial.job.options;
+  trace.string().copy(options.trace_path.data(), options.trace_path.size() - 1);
+  options.logs_stores = logs_stores;
+  Outcome outcome = executor_ ? execute(trial.job) : Outcome{.result = {.status = Status::unrunnable}};
+  std::vector<double> seen;
+  if (outcome.result.status == Status::passed) seen = unpack_output(trial.job.tensors[kD].layout, outcome.d);
+  return {.tensors = std::move(trial.job.tensors),
+          .expected = std::move(trial.expected),
+          .seen = std::move(seen),
+          .result = std::move(outcome.result)};
+}
+
+Code Runner::code_of(const Case& c) {
+  Code code = TargetHost(target_).code(space_, space_.point_of(c), cancel_);
+  for (const std::string& fault : c.faults) apply_fault(code, fault, space_.declaration().faults.at(fault));
+  return code;
 }
 
 PackedTensor Runner::output_of(const Case& c) {

@@ -37,8 +37,23 @@ class Runner {
   // Makes an `uninitialized` failure say where the value came in, at the price of some 30 runs. Others are left alone.
   void locate(const Case& c, Result& result);
 
-  // The kernel's outputs for these operands, unjudged. Throws CaseEnded.
-  std::vector<double> measure(const Case& c, Operands operands);
+  // The kernel's outputs for these operands, unjudged. D starts as `prefill`, where one is given. Throws CaseEnded.
+  std::vector<double> measure(const Case& c, Operands operands, std::optional<double> prefill = std::nullopt);
+
+  // One run, with all that went in and came out.
+  struct Examination {
+    std::array<PackedTensor, kRoles> tensors;
+    std::vector<Expected> expected;
+    std::vector<double> seen;  // Empty where the kernel did not run to its end.
+    Result result;             // How it ended.
+  };
+  // With a path, it leaves a Trace there, and launches kernels only if it is to log their stores. Throws CaseEnded.
+  Examination examine(const Case& c, const fs::path& trace = {}, bool logs_stores = false);
+  // The case's device code, as its target gives it, with its faults applied.
+  Code code_of(const Case& c);
+  [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] bool emulates_gpu() const { return emulates_gpu_; }
+
   // D as the kernel leaves it, unjudged. Throws CaseEnded.
   PackedTensor output_of(const Case& c);
   // The matrix instruction that the case's code names. Throws CaseEnded.
@@ -51,6 +66,7 @@ class Runner {
   [[nodiscard]] Numerics numerics_of(const Case& c) const;
   Result check_build(const Case& c);
   Trial prepare(const Case& c, const Numerics& numerics, Operands operands);
+  static Trial fill(const Case& c, const Numerics& numerics, Operands operands, Job job);
   std::vector<Outcome> execute(std::span<const Job* const> jobs);
   Outcome execute(const Job& job);
   Result conclude(Trial& trial, Outcome outcome);

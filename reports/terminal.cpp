@@ -124,6 +124,21 @@ std::string render_target(const Json& target, bool with_coverage) {
   return text;
 }
 
+std::string render_explanation(const Json& finding) {
+  std::string why;
+  if (const Json diagnosis = finding.value("diagnosis", Json()); !diagnosis.is_null()) {
+    const bool has_rule = !diagnosis["rule"].empty();
+    if (!has_rule)
+      why = diagnosis["table"].empty() ? "Identity probes come out right, so no rule was found.\n"
+                                       : "No simple rule fits. The probes saw:\n";
+    for (const Json& line : diagnosis[has_rule ? "rule" : "table"]) why += plain(line) + "\n";
+  }
+  std::vector<std::string> edges;
+  for (const Json& edge : finding.value("boundary", Json::array()))
+    edges.push_back(plain(edge["key"]) + "=" + plain(edge["passes"]));
+  return field("why", why) + field("passes at", wrapped(edges, " or "));
+}
+
 }  // namespace
 
 std::string render_subject(const Json& target) {
@@ -152,6 +167,7 @@ std::string render_finding(const Json& finding, const Json& c, const std::string
   for (const auto& [name, value] : c["config"].items()) config.push_back(name + "=" + plain(value));
   std::vector<std::string> faults;
   for (const Json& fault : c["faults"]) faults.push_back(fault);
+  const Json reproducer = finding.value("reproducer", Json());
   const std::string detail = finding["detail"];
   const std::string result =
       detail.starts_with(plain(finding["reason"])) ? detail : plain(finding["reason"]) + "\n" + detail;
@@ -160,9 +176,13 @@ std::string render_finding(const Json& finding, const Json& c, const std::string
                                    is_compile_only(finding) ? "compiled, not run" : plain(finding["execution"]),
                                    finding["found_after_seconds"].get<double>())) +
          field("config", wrapped(config, " ")) + field("problem", render_problem(c["problem"])) +
-         field("seeded", join_words(faults)) + field("result", result) +
-         field("replay", "tilefuzz replay " + for_shell(path));
+         field("seeded", join_words(faults)) + field("result", result) + render_explanation(finding) +
+         field("replay", path.empty() ? "" : replay_command_for(path)) +
+         field("reproducer",
+               reproducer.is_null() ? "" : (fs::path(path).parent_path().parent_path() / plain(reproducer)).string());
 }
+
+std::string replay_command_for(const std::string& path) { return "tilefuzz replay " + for_shell(path); }
 
 std::string render_summary(const Json& summary) {
   std::string text;

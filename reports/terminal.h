@@ -37,4 +37,7 @@ class StatusLine {
   double last_logged_ = 0;
 };
 
+// Quoted for a shell.
+std::string replay_command_for(const std::string& path);
+
 }  // namespace tilefuzz

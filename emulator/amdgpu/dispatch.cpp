@@ -100,7 +100,7 @@ void dispatch(Program& program, const Kernel& kernel, const Launch& launch, Memo
   check_launch(program, kernel, launch);
   std::vector<std::byte> arguments = lay_out_arguments(kernel, launch);
   constexpr u32 kDynamicStackBytes = 16 * 1024;
-  OutputRaces outputs(memory, launch.grid, [&](u32 site) { return program.describe(site); });
+  OutputRaces outputs(memory, launch.grid, [&](u32 site) { return program.describe(site); }, launch.stores);
   const Dispatch shared{.program = program,
                         .kernel = kernel,
                         .launch = launch,

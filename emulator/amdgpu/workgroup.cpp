@@ -70,7 +70,7 @@ class AmdWorkgroup final : public Workgroup {
     id_ = place_in(dispatch_.launch.grid, index);
     fill_with_garbage(group_.lds);
     group_.races.settle();
-    group_.writer = {.workgroup = static_cast<u32>(index)};
+    group_.writer = {.workgroup = static_cast<u32>(index), .member = static_cast<u32>(index)};
     if (group_.probe != nullptr) {
       group_.used_lds.reset(group_.lds.size());
       used_lanes_.assign(waves_.size(), {});
@@ -165,6 +165,7 @@ class AmdWorkgroup final : public Workgroup {
   // Until its next barrier, or for a slice, so that a wave that spins on its neighbour lets it run.
   int64_t run_wave(Wave& wave) {
     constexpr int64_t kSlice = 20'000;
+    group_.writer.wave = wave.number;
     const Instruction* in = nullptr;
     int64_t count = 0;
     try {

@@ -21,6 +21,12 @@ void OutputRaces::write(const Writer& writer, uint64_t address, std::span<const 
   std::byte* place = memory_.at(address, bytes.size(), Access::write, lane);
   const Memory::Buffer& buffer = memory_.buffer_at(address);
   const uint64_t offset = address - buffer.address;
+  if (log_ != nullptr && buffer.name == log_->buffer) [[unlikely]] {
+    const auto [site, is_new] = logged_sites_.try_emplace(writer.site, log_->sites.size());
+    if (is_new) log_->sites.push_back(describe_(writer.site));
+    log_->stores.push_back(
+        {offset, static_cast<uint32_t>(bytes.size()), writer.member, writer.wave, lane, site->second});
+  }
   Cell* cells = cells_of(buffer);
   for_each_dword(offset, bytes.size(), [&](uint64_t dword, uint32_t covered) {
     Cell& cell = cells[dword];

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdlib>
+#include <map>
 #include <memory>
 #include <span>
 
 #include "emulator/checks/bytes.h"
 #include "emulator/memory.h"
 #include "emulator/scheduler.h"
+#include "emulator/store_log.h"
 
 namespace tilefuzz::emu {
 
@@ -19,10 +21,12 @@ class OutputRaces {
     bool is_atomic = false;
     // It has read a flag or a counter in a way that sees other workgroups. Which of them set it is not followed.
     bool has_acquired = false;
+    uint32_t member = 0;  // The workgroup as a StoreLog counts it.
+    uint32_t wave = 0;
   };
 
-  OutputRaces(Memory& memory, const Dim3& grid, DescribeSite describe)
-      : memory_(memory), grid_(grid), describe_(std::move(describe)) {}
+  OutputRaces(Memory& memory, const Dim3& grid, DescribeSite describe, StoreLog* log)
+      : memory_(memory), grid_(grid), describe_(std::move(describe)), log_(log) {}
 
   // Stores the bytes in global memory. Throws Stop.
   void write(const Writer& writer, uint64_t address, std::span<const std::byte> bytes, int lane);
@@ -43,6 +47,8 @@ class OutputRaces {
   Memory& memory_;
   Dim3 grid_;
   DescribeSite describe_;
+  StoreLog* log_;
+  std::map<uint32_t, uint32_t> logged_sites_;
   std::array<std::unique_ptr<Cell, Free>, Memory::kRegions> cells_;
 };
 

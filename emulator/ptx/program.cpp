@@ -28,7 +28,8 @@ void check_launch(const Kernel& kernel, const Launch& launch, const Dim3& cluste
     throw Stop(Stop::Reason::bad_launch, launch.kernel + " cannot be launched " + why);
   };
   const auto text = [](const Dim3& d) { return fmt::format("({})", fmt::join(d, ", ")); };
-  if (launch.grid[0] > INT32_MAX || launch.grid[1] > UINT16_MAX || launch.grid[2] > UINT16_MAX || volume(launch.grid) == 0) {
+  if (launch.grid[0] > INT32_MAX || launch.grid[1] > UINT16_MAX || launch.grid[2] > UINT16_MAX ||
+      volume(launch.grid) == 0) {
     reject("with a grid of " + text(launch.grid));
   }
   const u64 most_threads = std::min<u64>(kernel.entry.most_threads, 1024);
@@ -40,12 +41,14 @@ void check_launch(const Kernel& kernel, const Launch& launch, const Dim3& cluste
   }
   const u64 shared = kernel.layout.static_shared_bytes + launch.dynamic_shared_bytes;
   const u64 most_shared = (sm < 90 ? 163UL : 227UL) * 1024;
-  if (shared > most_shared) reject(fmt::format("with {} bytes of shared memory: sm_{} has {}", shared, sm, most_shared));
+  if (shared > most_shared)
+    reject(fmt::format("with {} bytes of shared memory: sm_{} has {}", shared, sm, most_shared));
   if (kernel.layout.local_bytes > 512UL * 1024) reject("with so much local memory");
   if (volume(kernel.entry.cluster) != 0 && cluster != kernel.entry.cluster) {
     reject(fmt::format("in clusters of {}: it requires {}", text(cluster), text(kernel.entry.cluster)));
   }
-  if (std::ranges::max(cluster) > 16 || volume(cluster) > (sm < 90 ? 1U : 16U)) reject("in clusters of " + text(cluster));
+  if (std::ranges::max(cluster) > 16 || volume(cluster) > (sm < 90 ? 1U : 16U))
+    reject("in clusters of " + text(cluster));
   for (int axis = 0; axis < 3; ++axis) {
     if (launch.grid[axis] % cluster[axis] == 0) continue;
     reject(fmt::format("with a grid of {}, in clusters of {}", text(launch.grid), text(cluster)));
@@ -76,10 +79,17 @@ class Program final : public Executable {
     memory.map({"the module's constants", kConstantsAddress, constants_.size(), constants_.data(), false});
 
     const Dim3 clusters{launch.grid[0] / cluster[0], launch.grid[1] / cluster[1], launch.grid[2] / cluster[2]};
-    OutputRaces outputs(memory, clusters, [&](u32 site) { return kernel.describe(site); });
+    OutputRaces outputs(memory, clusters, [&](u32 site) { return kernel.describe(site); }, launch.stores);
     TensorCore tensor_core;
     Backlog backlog{.total = volume(clusters)};
-    const Grid grid{.launch = launch, .sm = sm_, .cluster = cluster, .clusters = clusters, .memory = memory, .outputs = outputs, .backlog = backlog, .tensor_core = tensor_core};
+    const Grid grid{.launch = launch,
+                    .sm = sm_,
+                    .cluster = cluster,
+                    .clusters = clusters,
+                    .memory = memory,
+                    .outputs = outputs,
+                    .backlog = backlog,
+                    .tensor_core = tensor_core};
     run_grid(launch, backlog, [&] { return make_workgroup(kernel, grid); });
   }
 
@@ -92,7 +102,8 @@ class Program final : public Executable {
     constexpr u64 kMostBytes = u64{1} << 28;
     for (u32 index = 0; index < module_.symbols.size(); ++index) {
       const Symbol& symbol = module_.symbols[index];
-      if (symbol.kind != Symbol::Kind::variable || symbol.space != space || !symbol.is_readable || symbol.is_extern) continue;
+      if (symbol.kind != Symbol::Kind::variable || symbol.space != space || !symbol.is_readable || symbol.is_extern)
+        continue;
       const u64 offset = (bytes.size() + symbol.alignment - 1) / symbol.alignment * symbol.alignment;
       if (offset + symbol.size > kMostBytes) unsupported("room for the module's variables");
       bytes.resize(offset + symbol.size);

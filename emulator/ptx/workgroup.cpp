@@ -29,7 +29,8 @@ class RunningCluster final : public Workgroup {
                  .joint_wave = static_cast<int>(warps_.size())} {
     for (u32 wave = 0; wave < warps_.size(); ++wave) {
       const u32 rank = wave / warps_per_cta_;
-      if (rank == cluster_.ctas.size()) cluster_.ctas.push_back({.rank = rank, .tensor_memory = {cluster_.shared, rank, probe_}});
+      if (rank == cluster_.ctas.size())
+        cluster_.ctas.push_back({.rank = rank, .tensor_memory = {cluster_.shared, rank, probe_}});
       Warp& warp = warps_[wave];
       warp.cluster = &cluster_;
       warp.cta = &cluster_.ctas.back();
@@ -113,7 +114,8 @@ class RunningCluster final : public Workgroup {
     fill_with_garbage(warp.local);
     if (probe_ != nullptr) warp.used_local.reset(warp.local.size());
     for (const Layout::Preset& preset : layout_.presets) {
-      for (int lane = 0; lane < kLanes; ++lane) warp.set(preset.value, lane, preset.compute(warp, lane, preset.argument));
+      for (int lane = 0; lane < kLanes; ++lane)
+        warp.set(preset.value, lane, preset.compute(warp, lane, preset.argument));
     }
     const u64 threads = volume(cluster_.grid.launch.block) - u64{warp.number} * kLanes;
     warp.paths.start(kAllLanes >> (kLanes - std::min<u64>(threads, kLanes)));
@@ -131,6 +133,8 @@ class RunningCluster final : public Workgroup {
     constexpr int64_t kSlice = 20'000;
     Paths& paths = warp.paths;
     if (paths.live() == 0) return 0;
+    cluster_.writer.member = cluster_.writer.workgroup * cluster_.ctas.size() + warp.cta->rank;
+    cluster_.writer.wave = warp.number;
     int64_t count = 0;
     try {
       for (paths.wake(); paths.choose();) {
@@ -159,7 +163,8 @@ class RunningCluster final : public Workgroup {
       if (lanes == 0) return;
       watch(warp, in);
     }
-    if (probe_ != nullptr) [[unlikely]] probe_registers(warp, in, lanes);
+    if (probe_ != nullptr) [[unlikely]]
+      probe_registers(warp, in, lanes);
     in.execute(warp, lanes);
   }
 
@@ -230,11 +235,13 @@ class RunningCluster final : public Workgroup {
   [[nodiscard]] std::string name_wave(int wave) const {
     if (wave == cluster_.joint_wave) return "a warpgroup";
     const Warp& warp = warps_[wave];
-    return fmt::format("warp {}{}", warp.number, cluster_.ctas.size() > 1 ? fmt::format(" of CTA {}", warp.cta->rank) : "");
+    return fmt::format("warp {}{}", warp.number,
+                       cluster_.ctas.size() > 1 ? fmt::format(" of CTA {}", warp.cta->rank) : "");
   }
 
   [[nodiscard]] std::string describe(const Warp& warp, u32 site) const {
-    return fmt::format("{}, in workgroup ({}), warp {}", kernel_.describe(site), fmt::join(warp.cta->id, ", "), warp.number);
+    return fmt::format("{}, in workgroup ({}), warp {}", kernel_.describe(site), fmt::join(warp.cta->id, ", "),
+                       warp.number);
   }
 
   Kernel& kernel_;
@@ -245,7 +252,7 @@ class RunningCluster final : public Workgroup {
   std::vector<u32> order_;
   Cluster cluster_;
   std::vector<std::unordered_map<u32, u32>> used_lanes_;  // Of each warp's registers, under a probe.
-  int lateness_ = 1;                                     // One round in this many lands a signal, while warps have work.
+  int lateness_ = 1;  // One round in this many lands a signal, while warps have work.
   int idle_rounds_ = 0;
 };
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "emulator/store_log.h"
 #include "harness/result.h"
 
 namespace tilefuzz {
@@ -78,6 +79,8 @@ class Device {
   virtual std::unique_ptr<Module> load(const std::string& image, const std::string& ptx) = 0;
   virtual void launch(Module& module, const tf_launch& launch, const Schedule& schedule) = 0;
   virtual void synchronize() = 0;
+  // From now on, until it is given null. Only the emulator does so.
+  virtual void log_stores(emu::StoreLog* /*log*/) {}
   virtual void take_coverage(Module& /*module*/, LineCoverage& /*lines*/) {}
 
   // A function of the driver, or the emulator's stand-in for it. Null where there is none.

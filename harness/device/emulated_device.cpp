@@ -106,7 +106,8 @@ class EmulatedDevice final : public Device {
                                  .arguments = {static_cast<const std::byte*>(launch.arguments), launch.argument_bytes},
                                  .schedule_seed = schedule.seed,
                                  .budget = schedule.instruction_budget,
-                                 .probe = probe_.get()},
+                                 .probe = probe_.get(),
+                                 .stores = stores_},
                                 memory_);
     } catch (const emu::Stop& stop) {
       if (stop.reason == emu::Stop::Reason::bad_call) throw BadInput(stop.what());
@@ -119,6 +120,7 @@ class EmulatedDevice final : public Device {
                                                                   : nullptr;
   }
 
+  void log_stores(emu::StoreLog* log) override { stores_ = log; }
   void synchronize() override {}
   void take_coverage(Module& module, LineCoverage& lines) override { program_of(module).take_coverage(lines); }
 
@@ -138,6 +140,7 @@ class EmulatedDevice final : public Device {
   std::string arch_;
   std::array<Slot, kSlots> slots_;
   Memory memory_;
+  emu::StoreLog* stores_ = nullptr;
   std::unique_ptr<emu::GarbageProbe> probe_;  // It lasts as long as the buffers.
 };
 

@@ -7,6 +7,7 @@
 
 #include "harness/device/guarded_memory.h"
 #include "harness/executor/protocol.h"
+#include "harness/executor/trace.h"
 #include "harness/system/shared_library.h"
 #include "harness/system/text.h"
 #include "harness/target/call.h"
@@ -121,6 +122,8 @@ class Executor::RunCall final : public tf_call {
         code_(code),
         point_(to_point(unpack(as_text(executor.area_.bytes(channel, job.point))))) {
     if (code != nullptr) unpack(as_text(executor.area_.bytes(channel, job.notes))).get_to(notes_);
+    if (options_.trace_path[0] != 0)
+      trace_ = std::make_unique<Trace>(options_.trace_path.data(), *executor.device_, options_.logs_stores);
     GuardedMemory& memory = executor.memory_;
     memory.reset(options_.placement, executor.evaluator_.space().declaration().alignment);
     for (size_t role = 0; role < kRoles; ++role) {
@@ -132,26 +135,38 @@ class Executor::RunCall final : public tf_call {
       tensor.bytes = bytes.size();
       tensor.data = as_pointer(role == kD ? memory.add_output(kBufferNames[role], bytes, layout.offset_bytes)
                                           : memory.add_input(kBufferNames[role], bytes, layout.offset_bytes));
+      if (trace_) trace_->add_buffer(kBufferNames[role], tensor.data, bytes);
     }
     if (options_.c_is_d) tensors_[kC] = tensors_[kD];
   }
 
   Value evaluate(const std::string& expression) override {
     if (expression == "device") return executor_.device_name_;
+    if (expression == "reproducing") return int64_t{trace_ ? 1 : 0};
     return executor_.evaluator_.compile(expression).evaluate(point_);
   }
 
   tf_tensor tensor(const std::string& name) override { return tensors_[role_named(name)]; }
 
   void* upload(const std::string& name, std::string_view data) override {
-    return as_pointer(executor_.memory_.add_input(name, std::as_bytes(std::span(data))));
+    void* address = as_pointer(executor_.memory_.add_input(name, std::as_bytes(std::span(data))));
+    if (trace_) trace_->add_buffer(name, address, std::as_bytes(std::span(data)));
+    return address;
+  }
+
+  void code(const std::string& what, const std::string& name, std::string_view data) override {
+    if (what != "reproducer") tf_call::code(what, name, data);
+    if (trace_) trace_->add_text(name, data);
   }
 
   // All ones is NaN in every float format with one.
   void* workspace(uint64_t bytes) override {
     constexpr uint64_t kLargest = uint64_t{1} << 32;
     if (bytes > kLargest) throw CaseEnded(Status::unrunnable, "the target asks for more than 4 GiB of workspace");
-    return as_pointer(executor_.memory_.add_workspace(bytes, options_.zero_workspace ? std::byte{0} : std::byte{0xff}));
+    const std::byte fill = options_.zero_workspace ? std::byte{0} : std::byte{0xff};
+    void* address = as_pointer(executor_.memory_.add_workspace(bytes, fill));
+    if (trace_) trace_->add_workspace(address, bytes, fill);
+    return address;
   }
 
   void launch(const tf_launch& launch) override {
@@ -162,6 +177,8 @@ class Executor::RunCall final : public tf_call {
     if (module == code_->modules.end()) throw BadInput(fmt::format("its build gave no code for the kernel {}", name));
     tf_launch in_module = launch;
     in_module.kernel += slash + 1;
+    if (trace_) trace_->add_launch(in_module);
+    if (trace_ && !options_.logs_stores) return;
     if (executor_.emulated_) executor_.enter(Phase::emulator);
     executor_.device_->launch(*module->second, in_module, options_.schedule);
     if (executor_.emulated_) executor_.enter(Phase::target, true);
@@ -169,9 +186,9 @@ class Executor::RunCall final : public tf_call {
 
   void* symbol(const std::string& name) override {
     for (const SharedLibrary& library : executor_.libraries_) {
-      if (void* found = library.find_symbol(name.c_str())) return found;
+      if (void* found = library.find_symbol(name.c_str())) return trace_ ? Trace::watch(name, found) : found;
     }
-    if (void* found = executor_.device_->find_symbol(name)) return found;
+    if (void* found = executor_.device_->find_symbol(name)) return trace_ ? Trace::watch(name, found) : found;
     throw CaseEnded(Status::unrunnable, "neither the driver nor a library that the target declares has " + name);
   }
 
@@ -192,6 +209,7 @@ class Executor::RunCall final : public tf_call {
   JobOptions options_;
   const LoadedCode* code_;
   Point point_;
+  std::unique_ptr<Trace> trace_;
   std::map<std::string, std::string> notes_;
   std::array<tf_tensor, kRoles> tensors_{};
 };

@@ -46,6 +46,9 @@ struct JobOptions {
   Schedule schedule;
   bool c_is_d;
   bool zero_workspace;
+  // A file for a Trace, if it is named. The job then launches no kernel, unless it is to log the stores to D.
+  std::array<char, 512> trace_path{};
+  bool logs_stores = false;
 };
 
 struct Job {

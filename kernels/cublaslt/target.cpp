@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <sstream>
 
 #include "kernels/builtin.h"
 #include "kernels/cublaslt/api.h"
@@ -35,12 +36,25 @@ struct Library {
   void* handle = nullptr;
 };
 
-// One of the library's descriptors.
+// Adds a line to the reproducer, where one is being made. `at` finds a recorded address there.
+template <class... Parts>
+void write_call(const Run& r, const Parts&... parts) {
+  if (!r.holds("reproducing")) return;
+  std::ostringstream line;
+  (line << ... << parts) << '\n';
+  r.reproduce("call", line.str());
+}
+
+std::string pointer_text(const void* pointer) {
+  return "at(" + std::to_string(reinterpret_cast<uintptr_t>(pointer)) + ")";
+}
+
+// One of the library's descriptors. `kind` is as in cublasLtMatmulDescCreate, and `name` is its name in a reproducer.
 class Object {
  public:
   using Setter = int (*)(void*, int, const void*, size_t);
-  Object(const Run& r, const Library& library, Setter setter, int (*destroy)(void*))
-      : r_(r), library_(library), setter_(setter), destroy_(destroy) {}
+  Object(const Run& r, const Library& library, const char* kind, const char* name, Setter setter, int (*destroy)(void*))
+      : r_(r), library_(library), kind_(kind), name_(name), setter_(setter), destroy_(destroy) {}
   ~Object() {
     if (handle != nullptr) destroy_(handle);
   }
@@ -49,6 +63,12 @@ class Object {
 
   template <class T>
   void set(int attribute, T value) const {
+    if constexpr (std::is_pointer_v<T>) {
+      write_call(r_, "SET(", kind_, ", ", name_, ", ", attribute, ", void*, ", pointer_text(value), ");");
+    } else {
+      write_call(r_, "SET(", kind_, ", ", name_, ", ", attribute, ", int", 8 * sizeof(T), "_t, ",
+                 static_cast<int64_t>(value), ");");
+    }
     library_.check(r_, setter_(handle, attribute, static_cast<const void*>(&value), sizeof(T)), "setting an attribute");
   }
 
@@ -57,6 +77,8 @@ class Object {
  private:
   const Run& r_;
   const Library& library_;
+  const char* kind_;
+  const char* name_;
   Setter setter_;
   int (*destroy_)(void*);
 };
@@ -83,9 +105,12 @@ struct Matrix {
 };
 
 struct Layout : Object {
-  Layout(const Run& r, const Library& library, const Matrix& x, bool order_row)
-      : Object(r, library, library.cublasLtMatrixLayoutSetAttribute, library.cublasLtMatrixLayoutDestroy) {
+  Layout(const Run& r, const Library& library, const char* name, const Matrix& x, bool order_row)
+      : Object(r, library, "MatrixLayout", name, library.cublasLtMatrixLayoutSetAttribute,
+               library.cublasLtMatrixLayoutDestroy) {
     const int64_t leading = x.by_rows ? x.tensor.row_stride : x.tensor.col_stride;
+    write_call(r, "CREATE(MatrixLayout, ", name, ", cudaDataType(", data_type(x.tensor.type), "), ",
+               order_row ? x.outer() : x.inner(), ", ", order_row ? x.inner() : x.outer(), ", ", leading, ");");
     library.check(
         r,
         library.cublasLtMatrixLayoutCreate(&handle, data_type(x.tensor.type), order_row ? x.outer() : x.inner(),
@@ -174,6 +199,21 @@ Matrix find_c(const Run& r, const Matrix& d) {
   return c;
 }
 
+void start_reproducer(const Run& r) {
+  r.reproduce("flags", " -lcublasLt");
+  r.reproduce("head", "// cuBLASLt " + std::to_string(r.symbol<size_t()>("cublasLtGetVersion")()) + R"( was seen.
+#include <cublasLt.h>
+
+template <class Handle, class Attribute, class T>
+int set_attribute(cublasStatus_t (*set)(Handle, Attribute, const void*, size_t), Handle handle, int attribute, T value) {
+  return set(handle, Attribute(attribute), &value, sizeof(value));
+}
+#define CREATE(kind, name, ...) cublasLt##kind##_t name; CHECK(cublasLt##kind##Create(&name, ##__VA_ARGS__))
+#define SET(kind, name, attribute, type, value) CHECK(set_attribute(cublasLt##kind##SetAttribute, name, attribute, (type)value))
+)");
+  write_call(r, "cublasLtHandle_t lt;\nCHECK(cublasLtCreate(&lt));");
+}
+
 void run(Run& r) {
   static const Library kLibrary(r);
   const Library& lib = kLibrary;
@@ -186,19 +226,23 @@ void run(Run& r) {
 
   const int compute = compute_type(r);
   const int scale_type = data_type(r.text("d_type == i32 ? i32 : sums_in_f16 ? f16 : f32"));
-  Object matmul(r, lib, lib.cublasLtMatmulDescSetAttribute, lib.cublasLtMatmulDescDestroy);
+  if (r.holds("reproducing")) start_reproducer(r);
+  write_call(r, "CREATE(MatmulDesc, matmul, cublasComputeType_t(", compute, "), cudaDataType(", scale_type, "));");
+  Object matmul(r, lib, "MatmulDesc", "matmul", lib.cublasLtMatmulDescSetAttribute, lib.cublasLtMatmulDescDestroy);
   lib.check(r, lib.cublasLtMatmulDescCreate(&matmul.handle, compute, scale_type), "cublasLtMatmulDescCreate");
   // Every matrix is described in D's order, and is transposed where it lies the other way.
   if (a.by_rows != d.by_rows) matmul.set(lt::kTransposeA, lt::kTransposed);
   if (b.by_rows != d.by_rows) matmul.set(lt::kTransposeB, lt::kTransposed);
   set_options(r, matmul, swapped);
-  const Layout a_layout(r, lib, a, order_row);
-  const Layout b_layout(r, lib, b, order_row);
-  const Layout c_layout(r, lib, c, order_row);
-  const Layout d_layout(r, lib, d, order_row);
+  const Layout a_layout(r, lib, "a", a, order_row);
+  const Layout b_layout(r, lib, "b", b, order_row);
+  const Layout c_layout(r, lib, "c", c, order_row);
+  const Layout d_layout(r, lib, "d", d, order_row);
 
   const auto workspace_bytes = static_cast<size_t>(r.integer("workspace"));
-  Object preference(r, lib, lib.cublasLtMatmulPreferenceSetAttribute, lib.cublasLtMatmulPreferenceDestroy);
+  write_call(r, "CREATE(MatmulPreference, preference);");
+  Object preference(r, lib, "MatmulPreference", "preference", lib.cublasLtMatmulPreferenceSetAttribute,
+                    lib.cublasLtMatmulPreferenceDestroy);
   lib.check(r, lib.cublasLtMatmulPreferenceCreate(&preference.handle), "cublasLtMatmulPreferenceCreate");
   preference.set(lt::kMaxWorkspace, workspace_bytes);
   preference.set(lt::kAlignmentA, a.alignment());
@@ -222,13 +266,22 @@ void run(Run& r) {
   const std::vector<uint32_t> alpha = scalar(r, "alpha", scale_type);
   const std::vector<uint32_t> beta = scalar(r, "beta", scale_type);
   const bool on_device = r.holds("pointer_mode == device");
+  const void* alpha_at = on_device ? r.upload("alpha", alpha) : alpha.data();
+  const void* beta_at = on_device ? r.upload("beta", beta) : beta.data();
+  void* workspace = workspace_bytes > 0 ? r.workspace(static_cast<int64_t>(workspace_bytes)) : nullptr;
+  write_call(r, "cublasLtMatmulHeuristicResult_t answers[8];\nint count = 0;\nconst unsigned alpha = ", alpha[0],
+             ", beta = ", beta[0], ";\n",
+             "CHECK(cublasLtMatmulAlgoGetHeuristic(lt, matmul, a, b, c, d, preference, 8, answers, "
+             "&count));\nCHECK(count == 0);\n",
+             "CHECK(cublasLtMatmul(lt, matmul, ", on_device ? pointer_text(alpha_at) : "&alpha", ", ",
+             pointer_text(a.tensor.data), ", a, ", pointer_text(b.tensor.data), ", b, ",
+             on_device ? pointer_text(beta_at) : "&beta", ",\n    ", pointer_text(c.tensor.data), ", c, ",
+             pointer_text(d.tensor.data), ", d, &answers[", r.integer("algorithm"), " % count].algo, ",
+             pointer_text(workspace), ", ", workspace_bytes, ", 0));");
   lib.check(r,
-            lib.cublasLtMatmul(lib.handle, matmul.handle, on_device ? r.upload("alpha", alpha) : alpha.data(),
-                               a.tensor.data, a_layout.handle, b.tensor.data, b_layout.handle,
-                               on_device ? r.upload("beta", beta) : beta.data(), c.tensor.data, c_layout.handle,
-                               d.tensor.data, d_layout.handle, chosen.algorithm.data(),
-                               workspace_bytes > 0 ? r.workspace(static_cast<int64_t>(workspace_bytes)) : nullptr,
-                               workspace_bytes, r.stream()),
+            lib.cublasLtMatmul(lib.handle, matmul.handle, alpha_at, a.tensor.data, a_layout.handle, b.tensor.data,
+                               b_layout.handle, beta_at, c.tensor.data, c_layout.handle, d.tensor.data, d_layout.handle,
+                               chosen.algorithm.data(), workspace, workspace_bytes, r.stream()),
             "cublasLtMatmul");
 }
 

@@ -59,7 +59,7 @@ typedef struct tf_api {
   int (*number)(tf_call* call, const char* expression, double* value);
   const char* (*text)(tf_call* call, const char* expression);
 
-  /* In build. */
+  /* In build. In run too, for the word "reproducer". */
   int (*code)(tf_call* call, const char* what, const char* name, const void* data, uint64_t bytes);
 
   /* In run. Buffers from `upload` and `workspace` are guarded as the operands are, and last for the case. */

@@ -220,6 +220,11 @@ class Run : public Settings {
     api_->preparing(call_, 0);
   }
 
+  // Adds to the reproducer of a library target, where holds("reproducing"). `part` is "head", "flags" or "call".
+  void reproduce(const std::string& part, std::string_view text) const {
+    checked(api_->code(call_, "reproducer", part.c_str(), text.data(), text.size()));
+  }
+
   // Reports a finding, as an exception that leaves `run` also does.
   [[noreturn]] void fail(const std::string& message) const { stop(TF_FAILED, message); }
 };

@@ -1,0 +1,128 @@
+#include "fuzz/diagnosis/explain.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "fuzz/diagnosis/rule.h"
+#include "harness/output_map.h"
+#include "harness/recording.h"
+
+namespace tilefuzz {
+namespace {
+
+bool gives_wrong_values(const Result& result) {
+  return result.failed() &&
+         (result.kind == Kind::mismatch || result.kind == Kind::unwritten || result.kind == Kind::uninitialized);
+}
+
+// The nearest first.
+std::vector<Value> values_near(const Space& space, const Point& point, size_t key) {
+  const Domain& domain = space.keys()[key].domain;
+  std::vector<Value> values = domain.distinct();
+  if (!domain.is_list()) {
+    const int64_t now = as_integer(point[key]);
+    const int64_t tile = tile_along(space, point, key).value_or(1);
+    values = {now - 1, now / tile * tile, round_up(now, tile), tile, domain.simplest()};
+  }
+  std::erase_if(values, [&](const Value& value) { return value == point[key] || !domain.contains(value); });
+  std::ranges::stable_sort(
+      values, {}, [&](const Value& value) { return std::abs(domain.index_of(value) - domain.index_of(point[key])); });
+  return values;
+}
+
+// The signature has shown that the other keys make no difference.
+void find_boundary(const Space& space, const std::vector<std::string>& condition_keys, const Oracle& oracle,
+                   Finding& finding) {
+  const Point point = space.point_of(finding.c);
+  for (size_t key = 0; key < point.size(); ++key) {
+    if (std::ranges::count(condition_keys, space.keys()[key].name) == 0 && !tile_along(space, point, key)) continue;
+    for (const Value& value : values_near(space, point, key)) {
+      const std::optional<Case> c = step(space, finding.c, key, value);
+      if (!c || oracle.fails(*c, 4)) continue;
+      finding.boundary.push_back(
+          {.key = space.keys()[key].name, .fails = to_string(point[key]), .passes = to_string(value)});
+      break;
+    }
+  }
+}
+
+// A shrunk case is too small to tell one formula from another. This one has `tiles` tiles on each axis, and where an
+// axis has its bit in `rests`, part of one more. A size that the finding needs is kept.
+std::optional<Case> enlarge(const Space& space, Case c, int64_t tiles, unsigned rests) {
+  constexpr int64_t kLongest = 512;
+  constexpr int64_t kMostOutputs = 1 << 17;
+  for (const char* axis : {"m", "n", "k"}) {
+    const size_t key = space.index_of(axis);
+    const Point point = space.point_of(c);
+    const int64_t tile = tile_along(space, point, key).value_or(1);
+    const int64_t now = as_integer(point[key]);
+    const int64_t rest = rests % 2 == 0 ? 0 : now > tile && now % tile != 0 ? now % tile : tile / 2 + 1;
+    const int64_t wanted = std::max(std::min(tiles, std::max<int64_t>(kLongest / tile, 1)), now / tile) * tile + rest;
+    c = step(space, c, key, wanted, Domain(now, std::max(wanted + tile, now))).value_or(c);
+    rests /= 2;
+  }
+  c.inputs.encoding = Encoding::exact;
+  c.inputs.digit = 0;
+  c.runs = 1;
+  return c.problem.outputs() <= kMostOutputs ? std::optional(c) : std::nullopt;
+}
+
+Specimen specimen_of(Runner& runner, const Case& c) {
+  return {.problem = c.problem,
+          .measure = [&runner, c](const Operands& x,
+                                  std::optional<double> prefill) { return runner.measure(c, x, prefill); },
+          .room = std::min(c.inputs.sizing.room_in(c.problem.d.type), power_of_two(c.inputs.sizing.window) - 1)};
+}
+
+std::string shape_of(const Case& c) { return fmt::format("{} x {} x {}", c.problem.m, c.problem.n, c.problem.k); }
+
+// A failing case of a telling size, and another of a different size.
+std::pair<Case, Case> choose_specimens(Runner& runner, const Case& shrunk) {
+  for (const int64_t tiles : {3, 1}) {
+    for (const unsigned rests : {0, 4, 1, 2, 7}) {
+      const std::optional<Case> c = enlarge(runner.space(), shrunk, tiles, rests);
+      if (!c || !gives_wrong_values(runner.run(*c))) continue;
+      for (const int64_t others : {tiles + 1, tiles - 1}) {
+        const std::optional<Case> fresh = enlarge(runner.space(), shrunk, others, rests);
+        if (fresh && others > 0 && gives_wrong_values(runner.run(*fresh))) return {*c, *fresh};
+      }
+      return {*c, *c};
+    }
+  }
+  return {shrunk, shrunk};
+}
+
+void diagnose(Runner& runner, Finding& finding, Json& evidence) {
+  constexpr int64_t kMostOutputs = 1 << 18;
+  const auto [seen, fresh] = choose_specimens(runner, finding.c);
+  if (seen.problem.outputs() > kMostOutputs) return;
+  evidence["outputs"] = map_outputs(runner, seen, OutputDetail::excerpt);
+  const Geometry g = runner.space().geometry_at(runner.space().point_of(seen));
+  const Diagnosis diagnosis =
+      find_rule(specimen_of(runner, seen), specimen_of(runner, fresh), {1, g.tile_m, g.tile_n, g.tile_k});
+  finding.diagnosis = {.rule = diagnosis.sentences,
+                       .table = diagnosis.table,
+                       .fitted_on = shape_of(seen),
+                       .checked_on = shape_of(fresh)};
+}
+
+}  // namespace
+
+void explain(Runner& runner, const std::vector<std::string>& condition_keys, const Oracle& oracle, Finding& finding,
+             const fs::path& out) {
+  Json evidence{{"format", kEvidenceFormat}};
+  try {
+    evidence["recording"] = record(runner, finding.c, finding.result.kind);
+    if (finding.shrunk && finding.result.kind != Kind::hang)
+      find_boundary(runner.space(), condition_keys, oracle, finding);
+    if (gives_wrong_values(finding.result)) diagnose(runner, finding, evidence);
+  } catch (const CaseEnded& ended) {
+    finding.diagnosis = {.table = {"A probe did not run to its end: " + ended.result.reason}};
+  } catch (const Cancelled&) {
+    finding.diagnosis = {.table = {"Time ran out: `tilefuzz minimize` goes on from here."}};
+  }
+  finding.save_evidence(out, evidence);
+}
+
+}  // namespace tilefuzz

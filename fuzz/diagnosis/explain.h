@@ -1,0 +1,15 @@
+// All that is found out about a finding once it has been shrunk.
+#pragma once
+
+#include "fuzz/neighbours.h"
+#include "harness/finding.h"
+#include "harness/runner.h"
+
+namespace tilefuzz {
+
+// Adds its boundary, its diagnosis, and the evidence that the report and its reproducer are made from.
+// If it is cancelled, the finding keeps what there was time for.
+void explain(Runner& runner, const std::vector<std::string>& condition_keys, const Oracle& oracle, Finding& finding,
+             const fs::path& out);
+
+}  // namespace tilefuzz

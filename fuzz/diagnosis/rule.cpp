@@ -1,0 +1,227 @@
+#include "fuzz/diagnosis/rule.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+#include <set>
+
+#include "reference/random.h"
+
+namespace tilefuzz {
+namespace {
+
+struct Clause {
+  Input input;
+  Effect effect;
+  Region region;
+  std::array<Formula, 2> shift;  // From the right entry to the other.
+  bool is_clamped = false;       // To the last line.
+  int64_t times = 0;
+
+  [[nodiscard]] Entry entry_at(const InputTables& tables, const Coordinates& at) const {
+    if (effect == Effect::repeated) return {.line = times};
+    const Entry right = tables.right_entry(input, at);
+    const int64_t line = right.line + shift[0].at(at);
+    return {.line = is_clamped ? std::min(line, tables.lines(input) - 1) : line,
+            .along = right.along + shift[1].at(at)};
+  }
+};
+using Clauses = std::vector<Clause>;
+
+bool fit_shift(Clause& clause, const InputTables& tables, std::span<const Sighting> sightings) {
+  const auto entry_of = [&](const Sighting& s) {
+    return s.effect == Effect::right ? tables.right_entry(clause.input, s.at) : s.entry;
+  };
+  for (const bool is_clamped : {false, true}) {
+    std::array<std::vector<Formula::Sample>, 2> samples;
+    for (const Sighting& s : sightings) {
+      const Entry right = tables.right_entry(clause.input, s.at);
+      if (!is_clamped || entry_of(s).line + 1 < tables.lines(clause.input))
+        samples[0].push_back({s.at, entry_of(s).line - right.line});
+      samples[1].push_back({s.at, entry_of(s).along - right.along});
+    }
+    const std::optional<Formula> line = Formula::fit(samples[0]);
+    const std::optional<Formula> along = Formula::fit(samples[1]);
+    if (!line || !along) continue;
+    clause.shift = {*line, *along};
+    clause.is_clamped = is_clamped;
+    if (std::ranges::all_of(sightings, [&](const Sighting& s) { return clause.entry_at(tables, s.at) == entry_of(s); }))
+      return true;
+  }
+  return false;
+}
+
+std::optional<Clauses> fit_clauses(Input input, const InputTables& tables, std::span<const Sighting> sightings,
+                                   const Coordinates& tile) {
+  const auto kind_of = [](const Sighting& s) {
+    return std::pair(s.effect, s.effect == Effect::repeated ? s.entry.line : 0);
+  };
+  std::set<std::pair<Effect, int64_t>> kinds;
+  for (const Sighting& s : sightings) {
+    if (s.effect != Effect::right) kinds.insert(kind_of(s));
+  }
+  Clauses clauses;
+  for (const auto& kind : kinds) {
+    Clause& clause = clauses.emplace_back(Clause{.input = input, .effect = kind.first, .times = kind.second});
+    if (clause.effect == Effect::unclear) return std::nullopt;
+    std::vector<Sighting> own;
+    std::array<std::vector<Coordinates>, 2> places;
+    for (const Sighting& s : sightings) {
+      places[kind_of(s) == kind ? 0 : 1].push_back(s.at);
+      if (kind_of(s) == kind) own.push_back(s);
+    }
+    const std::optional<Region> region = Region::fit(places[0], places[1], tables.extents(), tile);
+    // A formula that is right in some places needs no region, and says more.
+    if (clause.effect == Effect::replaced && kinds.size() == 1 && fit_shift(clause, tables, sightings)) break;
+    const bool names_entry = clause.effect == Effect::replaced || clause.effect == Effect::extra;
+    if (!region || (names_entry && !fit_shift(clause, tables, own))) return std::nullopt;
+    clause.region = *region;
+  }
+  return clauses;
+}
+
+const Clause* find_clause(const Clauses& clauses, const InputTables& tables, Input input, const Coordinates& at) {
+  const auto found = std::ranges::find_if(
+      clauses, [&](const Clause& c) { return c.input == input && c.region.holds(at, tables.extents()); });
+  return found == clauses.end() ? nullptr : &*found;
+}
+
+double predict(const Clauses& clauses, const InputTables& tables, const Operands& x, int64_t output,
+               std::span<const int64_t> ks) {
+  const auto value = [&](Input input, int64_t k) {
+    Sighting s{.at = tables.place_of(output, k)};
+    if (const Clause* clause = find_clause(clauses, tables, input, s.at))
+      s = {.at = s.at, .effect = clause->effect, .entry = clause->entry_at(tables, s.at)};
+    return contribution(tables, x, input, s);
+  };
+  const Problem& p = tables.problem;
+  double sum = 0;
+  for (const int64_t k : ks)
+    sum += value(Input::a, k) * value(Input::b, k) * value(Input::a_scale, k) * value(Input::b_scale, k);
+  return p.alpha * sum + (p.beta != 0 ? p.beta * value(Input::c, 0) : 0) +
+         (p.bias != Bias::none ? value(Input::bias, 0) : 0);
+}
+
+// One operand is dense, and the other has as many k as the result has room for.
+bool predicts(const Clauses& clauses, const Specimen& specimen) {
+  constexpr int64_t kMostRuns = 32;
+  const InputTables tables(specimen.problem);
+  const Problem& p = tables.problem;
+  const Input sparse = std::ranges::count(clauses, Input::b, &Clause::input) > 0 &&
+                               std::ranges::count(clauses, Input::a, &Clause::input) == 0
+                           ? Input::a
+                           : Input::b;
+  const auto terms = static_cast<int64_t>(std::clamp(specimen.room / 64, 1.0, 64.0));
+  Random random(2);
+  std::vector<int64_t> order(p.k);
+  std::iota(order.begin(), order.end(), 0);
+  random.shuffle(order);
+  for (int64_t run = 0; run < std::clamp<int64_t>(ceil_div(p.k, terms), 2, kMostRuns); ++run) {
+    const int64_t first = run * terms < p.k ? run * terms : 0;
+    const std::span ks = std::span(order).subspan(first, std::min(terms, p.k - first));
+    Operands x = tables.blank;
+    for (const Input input : {sparse == Input::a ? Input::b : Input::a, Input::c, Input::bias}) {
+      for (double& value : InputTables::values(x, input))
+        value = random.sign() * static_cast<double>(random.between(1, 2));
+    }
+    for (int64_t line = 0; line < tables.lines(sparse); ++line) {
+      for (const int64_t k : ks)
+        InputTables::values(x, sparse)[line * p.k + k] = static_cast<double>(random.between(1, 2));
+    }
+    for (Factor* factor : {&x.a, &x.b}) {
+      for (double& scale : factor->scales) scale = factor->scaled() ? static_cast<double>(random.between(1, 2)) : 1;
+    }
+    const std::vector<double> seen = specimen.measure(x, std::nullopt);
+    for (int64_t i = 0; i < p.outputs(); ++i) {
+      if (find_clause(clauses, tables, Input::output, tables.place_of(i, 0)) != nullptr) continue;
+      const double value = predict(clauses, tables, x, i, ks);
+      const Format& format = format_of(p.d.type);
+      if (seen[i] != round_to(format, value, Rounding::down) && seen[i] != round_to(format, value, Rounding::up))
+        return false;
+    }
+  }
+  return true;
+}
+
+std::string say(const std::string& output, Input input, Effect effect, const std::string& right,
+                const std::string& other, int64_t times) {
+  const bool scales = is_scale(input);
+  const std::string term = input == Input::a || input == Input::b ? "the term with " + right : right;
+  switch (effect) {
+    case Effect::replaced:
+      return fmt::format("{} {} {}, not {}", output, scales ? "is scaled by" : "uses", other, right);
+    case Effect::extra: return fmt::format("{} uses {} as well as {}", output, other, right);
+    case Effect::missing: return fmt::format("{} {} {}", output, scales ? "is not scaled by" : "lacks", term);
+    case Effect::repeated:
+      return fmt::format("{} {} {} {}", output, scales ? "is scaled by" : "counts", term,
+                         times == 2 ? "twice" : fmt::format("{} times", times));
+    case Effect::unwritten: return output + " is never written";
+    case Effect::accumulated: return output + " is added to what was there";
+    case Effect::constant: return output + " holds something that comes from no input";
+    default: return fmt::format("{} depends on {} in some other way", output, right);
+  }
+}
+
+std::string say(const Clause& clause, const InputTables& tables) {
+  std::string right;
+  std::string other;
+  if (clause.input != Input::output) {
+    std::array<Formula, 2> formulas = tables.right_formulas(clause.input);
+    right = tables.name(clause.input, formulas[0].text(kTermNames), formulas[1].text(kTermNames));
+    other = tables.name(clause.input, (formulas[0] += clause.shift[0]).text(kTermNames),
+                        (formulas[1] += clause.shift[1]).text(kTermNames));
+  }
+  const std::string where = clause.region.text();
+  return (where.empty() ? "" : "Where " + where + ", ") +
+         say("D[m][n]", clause.input, clause.effect, right, other, clause.times) +
+         (clause.is_clamped ? " (an index past the end takes the last)." : ".");
+}
+
+std::vector<std::string> tabulate(const Sightings& sightings, const InputTables& tables) {
+  constexpr size_t kRowsEach = 12;
+  std::vector<std::string> rows;
+  for (const auto& [input, all] : sightings) {
+    const auto name = [&](Entry e) {
+      return input == Input::output ? "" : tables.name(input, std::to_string(e.line), std::to_string(e.along));
+    };
+    const size_t end = rows.size() + kRowsEach;
+    for (const Sighting& s : all) {
+      if (s.effect == Effect::right || rows.size() == end) continue;
+      const std::string output = fmt::format("D[{}][{}]", s.at[kBatch] * tables.problem.m + s.at[kM], s.at[kN]);
+      rows.push_back(say(output, input, s.effect, input == Input::output ? "" : name(tables.right_entry(input, s.at)),
+                         name(s.entry), s.entry.line));
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+Diagnosis find_rule(const Specimen& seen, const Specimen& fresh, const Coordinates& tile) {
+  const InputTables tables(seen.problem);
+  const Sightings sightings = look_at(tables, seen.measure);
+  Diagnosis diagnosis{.table = tabulate(sightings, tables)};
+  std::map<Input, std::optional<Clauses>> fitted;
+  for (const auto& [input, all] : sightings) fitted[input] = fit_clauses(input, tables, all, tile);
+
+  // A slip in one operand shows in the other's sightings too. So each is tried alone, and then both.
+  std::vector<Clauses> rules;
+  for (const Input left_out : {Input::b, Input::a, Input::output}) {
+    Clauses rule;
+    bool fits = true;
+    for (const auto& [input, clauses] : fitted) {
+      if (input == left_out && input != Input::output) continue;
+      fits &= clauses.has_value();
+      if (clauses) rule.insert(rule.end(), clauses->begin(), clauses->end());
+    }
+    if (fits && !rule.empty()) rules.push_back(std::move(rule));
+  }
+  std::ranges::stable_sort(rules, {}, &Clauses::size);
+  const auto rule =
+      std::ranges::find_if(rules, [&](const Clauses& r) { return predicts(r, seen) && predicts(r, fresh); });
+  if (rule == rules.end()) return diagnosis;
+  for (const Clause& clause : *rule) diagnosis.sentences.push_back(say(clause, tables));
+  return diagnosis;
+}
+
+}  // namespace tilefuzz

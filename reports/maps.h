@@ -1,0 +1,13 @@
+// Lane maps and maps of a case's outputs, as text and as TSV.
+#pragma once
+
+#include "harness/case_file.h"
+
+namespace tilefuzz {
+
+std::string render_lane_map(const Json& map);
+std::string render_lane_map_tsv(const Json& map);
+std::string render_output_map(const Json& map);
+std::string render_output_map_tsv(const Json& map);
+
+}  // namespace tilefuzz

@@ -1,0 +1,132 @@
+#include "reports/reproducer.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/system/text.h"
+#include "reports/templates.h"
+#include "reports/terminal.h"
+
+namespace tilefuzz {
+namespace {
+
+std::string text_of(const Json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
+
+std::string braced(const Json& list) {
+  const std::string text = list.dump();
+  return "{" + text.substr(1, text.size() - 2) + "}";
+}
+
+std::string hex_literal(const std::string& hex) {
+  constexpr size_t kWidth = 96;
+  std::string text = '"' + hex.substr(0, kWidth) + '"';
+  for (size_t at = kWidth; at < hex.size(); at += kWidth) text += "\n     \"" + hex.substr(at, kWidth) + '"';
+  return text;
+}
+
+std::string header(const Json& finding, const Json& c, const Json& recording, const std::string& mark,
+                   const std::string& command) {
+  Json bare = finding;
+  bare["reproducer"] = nullptr;
+  std::string text = render_finding(bare, c, "") + "\nRun it with:  " + command +
+                     "\nIt exits with 1 while the bug is there, and with 0 once it is mended.\n";
+  if (recording.contains("versions")) text += "Seen with " + text_of(recording["versions"]) + ".\n";
+  if (finding["kind"] == "race" || finding["kind"] == "out-of-bounds" || finding["kind"] == "uninitialized" ||
+      finding["kind"] == "nondeterministic") {
+    text += "A GPU may hide a bug of this kind. If so, repeat it, or run it under the vendor's sanitizer.\n";
+  }
+  std::string comment;
+  for (std::string line : split(trim(text), '\n')) {
+    std::erase(line, '\r');
+    // A comment that ends in a backslash would swallow the next line.
+    comment += std::string(trim(mark + line)) + (line.ends_with('\\') ? ".\n" : "\n");
+  }
+  return comment;
+}
+
+std::string render_python(const Json& finding, const Json& c, const Json& recording) {
+  std::string sources;
+  for (const auto& [name, source] : recording["sources"].items()) {
+    const std::string text = source;
+    const bool can_be_raw = text.find(std::string(3, '\'')) == std::string::npos && text.ends_with('\n');
+    sources += fmt::format("SOURCES[{}] = {}\n", Json(name).dump(),
+                           can_be_raw ? fmt::format("r{0}{1}{0}", std::string(3, '\''), text) : source.dump());
+  }
+  const std::string name = fs::path(text_of(finding["reproducer"])).filename();
+  return fill_template("reproducer.py.in",
+                       {{"HEADER", header(finding, c, recording, "# ", "python3 " + name + "   (it needs PyTorch)")},
+                        {"SOURCES", sources},
+                        {"SETTINGS", recording["settings"].dump(1)},
+                        {"TENSORS", recording["tensors"].dump()},
+                        {"OUTPUTS", recording["outputs"]["rows"].dump()},
+                        {"DEVICE", finding["arch"] == "cpu" ? "cpu" : "cuda"}});
+}
+
+std::string render_tensor_map(const Json& map) {
+  const Json& modes = map["modes"];
+  return fmt::format(R"(  {{
+    const cuuint64_t extents[] = {}, strides[5] = {};
+    const cuuint32_t box[] = {}, steps[] = {};
+    CUtensorMap map;
+    CHECK(cuTensorMapEncodeTiled(&map, CUtensorMapDataType({}), {}, at({}), extents, strides, box, steps, CUtensorMapInterleave({}),
+                                 CUtensorMapSwizzle({}), CUtensorMapL2promotion({}), CUtensorMapFloatOOBfill({})));
+    replacements.emplace_back(bytes_of({}), std::string(reinterpret_cast<char*>(&map), sizeof(map)));
+  }}
+)",
+                     braced(map["extents"]), braced(map["strides"]), braced(map["box"]), braced(map["steps"]),
+                     modes[0].dump(), map["box"].size(), map["address"].dump(), modes[1].dump(), modes[2].dump(),
+                     modes[3].dump(), modes[4].dump(), hex_literal(map["bytes"]));
+}
+
+std::string render_cpp(const Json& finding, const Json& c, const Json& recording) {
+  std::map<std::string, std::string> parts{
+      {"SOURCE", ""}, {"BUFFERS", ""}, {"OUTPUTS", ""}, {"TENSOR_MAPS", ""}, {"CALLS", ""}};
+  std::string flags = recording["tensor_maps"].empty() ? "" : " -lcuda";
+  for (const std::string flag : recording.value("flags", Json::array())) {
+    const size_t equals = std::min(flag.find('='), flag.size());
+    if (!flag.starts_with("-D")) flags += " " + flag;
+    if (flag.starts_with("-D"))
+      parts["SOURCE"] += fmt::format("#define {} {}\n", flag.substr(2, equals - 2),
+                                     equals < flag.size() ? flag.substr(equals + 1) : "1");
+  }
+  parts["SOURCE"] += "\n" + recording.value("source", "");
+  for (const Json& text : recording["texts"]) {
+    (text["part"] == "flags" ? flags : parts[text["part"] == "head" ? "SOURCE" : "CALLS"]) +=
+        (text["part"] == "call" ? "  " : "") + text_of(text["text"]);
+  }
+  for (const Json& b : recording["buffers"]) {
+    parts["BUFFERS"] += fmt::format("    {{{}, {}, {}, {},\n     {}}},\n", b["name"].dump(), b["address"].dump(),
+                                    b["size"].dump(), b["fill"].dump(), hex_literal(b["bytes"]));
+  }
+  for (const Json& map : recording["tensor_maps"]) parts["TENSOR_MAPS"] += render_tensor_map(map);
+  for (const Json& l : recording["launches"]) {
+    parts["CALLS"] +=
+        fmt::format("  launch(::{}, dim3{}, dim3{}, {},\n     {});\n", text_of(l["kernel"]), braced(l["grid"]),
+                    braced(l["block"]), l["shared_bytes"].dump(), hex_literal(l["arguments"]));
+  }
+  const Json& outputs = recording["outputs"];
+  for (const Json& row : outputs["rows"]) parts["OUTPUTS"] += "    " + braced(row) + ",\n";
+  parts.insert({{"TYPE", outputs["type"]},
+                {"BITS", outputs["bits"].dump()},
+                {"EXPONENT_BITS", outputs["exponent_bits"].dump()},
+                {"MIN_EXPONENT", outputs["min_exponent"].dump()}});
+
+  const std::string name = fs::path(text_of(finding["reproducer"])).filename();
+  const std::string arch = finding["arch"];
+  const std::string compiler = name.ends_with(".cu")
+                                   ? fmt::format("nvcc -gencode arch=compute_{0},code=sm_{0}", arch.substr(3))
+                                   : "hipcc --offload-arch=" + arch;
+  parts["HEADER"] = header(finding, c, recording, "// ",
+                           fmt::format("{} -std=c++20 -O3 {}{} -o reproducer && ./reproducer", compiler, name, flags));
+  return fill_template("reproducer.cpp.in", parts);
+}
+
+}  // namespace
+
+std::string render_reproducer(const Json& finding, const Json& c, const Json& recording) {
+  return (recording["extension"] == ".py" ? render_python : render_cpp)(finding, c, recording);
+}
+
+}  // namespace tilefuzz
