@@ -50,17 +50,20 @@ bool interrupted() {
   return signalled != 0;
 }
 
+void write_reproducer(const Json& finding, const fs::path& out) {
+  if (!finding["reproducer"].is_string()) return;
+  const Json c = Json::parse(read_file(out / finding["case"].get<std::string>()));
+  const fs::path reproducer = out / finding["reproducer"].get<std::string>();
+  fs::create_directories(reproducer.parent_path());
+  write_file(
+      reproducer,
+      render_reproducer(finding, c, Json::parse(read_file(out / finding["evidence"].get<std::string>()))["recording"]));
+}
+
 void report_finding(const Json& finding, const fs::path& out) {
+  write_reproducer(finding, out);
   const fs::path path = out / finding["case"].get<std::string>();
-  const Json c = Json::parse(read_file(path));
-  if (finding["reproducer"].is_string()) {
-    const fs::path reproducer = out / finding["reproducer"].get<std::string>();
-    fs::create_directories(reproducer.parent_path());
-    write_file(reproducer,
-               render_reproducer(finding, c,
-                                 Json::parse(read_file(out / finding["evidence"].get<std::string>()))["recording"]));
-  }
-  fmt::print("\n{}\n", render_finding(finding, c, path));
+  fmt::print("\n{}\n", render_finding(finding, Json::parse(read_file(path)), path));
   static_cast<void>(std::fflush(stdout));
 }
 

@@ -15,6 +15,7 @@ int64_t parse_count(const std::string& text, const char* option, int64_t low, in
 // A second Ctrl-C ends the process.
 bool interrupted();
 
+void write_reproducer(const Json& finding, const fs::path& out);
 // Prints it, and writes its reproducer.
 void report_finding(const Json& finding, const fs::path& out);
 

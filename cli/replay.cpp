@@ -10,6 +10,7 @@
 #include "fuzz/tally.h"
 #include "fuzz/triage.h"
 #include "harness/comparison.h"
+#include "harness/recording.h"
 #include "harness/system/text.h"
 
 namespace tilefuzz {
@@ -189,6 +190,17 @@ Json run_group(const Group& group, double watchdog_seconds, const OnResult& on_r
   return summarise(tally, group);
 }
 
+void keep(Session& session, Finding& finding, const fs::path& out) {
+  finding.save(out);
+  try {
+    finding.save_evidence(
+        out, {{"format", kEvidenceFormat}, {"recording", record(session.runner, finding.c, finding.result.kind)}});
+  } catch (const Cancelled&) {
+    return;
+  }
+  write_reproducer(finding.summary(), out);
+}
+
 int exit_code(const Json& summary) {
   const Json against = summary.value("against", Json::object());
   if (!summary["findings"].empty() || !against.value("different", Json()).empty()) return kFindings;
@@ -214,7 +226,7 @@ int replay_command(const std::vector<std::string>& paths, const RunOptions& opti
       if (!result.failed()) return;
       Finding finding = describe_failure(session.space, saved.c, result, session.device.execution());
       finding.found_after_seconds = seconds_since(started);
-      if (!options.out.empty()) finding.save(options.out);
+      if (!options.out.empty()) keep(session, finding, options.out);
       findings.push_back(finding.summary());
       findings.back()["replayed"] = saved.path;
     }));

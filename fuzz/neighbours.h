@@ -15,6 +15,8 @@ struct Oracle {
   std::function<std::optional<Case>(const Case&, int seeds)> fails;
   // The case may be asked about soon.
   std::function<void(const Case&)> prefetch = [](const Case&) {};
+  // Whether the case fails in another way. If so, it is no proof of where a bug stops.
+  std::function<bool(const Case&)> fails_otherwise = [](const Case&) { return false; };
 };
 
 // `c` with `key` as near to `value` as `allowed` and the rules let it be. Other keys change only where they must.

@@ -102,7 +102,7 @@ class ConditionFinder {
     const int64_t size = as_integer(point_[key]);
     const auto passes_at = [&](int64_t value) {
       const std::optional<Case> c = step_alone(key, value);
-      return c && !fails(*c);
+      return c && !fails(*c) && !oracle_.fails_otherwise(*c);
     };
     if (size == 0 && passes_at(tile)) add(key, "== 0");
     if (size % tile != 0 && passes_at(round_up(size, tile))) add(key, "% " + unit + " != 0");

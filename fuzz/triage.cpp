@@ -216,7 +216,9 @@ Oracle Triage::oracle_for(Finding& finding) {
     }
     return std::nullopt;
   };
-  return {.fails = fails, .prefetch = [this](const Case& c) { runner_.prefetch(c); }};
+  return {.fails = fails,
+          .prefetch = [this](const Case& c) { runner_.prefetch(c); },
+          .fails_otherwise = [this](const Case& c) { return runner_.run(c).failed(); }};
 }
 
 std::string Triage::settle(Finding finding, const Failure& failure, const std::optional<Signature>& signature,

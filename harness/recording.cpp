@@ -137,7 +137,12 @@ Json record(Runner& runner, const Case& c, Kind kind) {
   }
   const bool is_nvidia = sm_of(space.arch()) != 0;
   if (!space.declaration().is_library) {
-    const Code code = runner.code_of(c);
+    Code code;
+    try {
+      code = runner.code_of(c);
+    } catch (const CaseEnded&) {
+      return lacking("the target gives no source");
+    }
     if (!code.name.ends_with(".cu") && !code.name.ends_with(".hip")) return lacking("the target gives no source");
     if (trace["buffers"].empty() && kind != Kind::compile_error) return lacking("its launches could not be recorded");
     std::set<std::string> done;

@@ -17,4 +17,4 @@ fi
 
 export TILEFUZZ_CACHE="$PWD/build/test-cache"
 build/tests/unit_tests
-build/venv/bin/python -m pytest
+build/venv/bin/python -m pytest -n "$(nproc)"

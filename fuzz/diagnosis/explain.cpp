@@ -39,7 +39,7 @@ void find_boundary(const Space& space, const std::vector<std::string>& condition
     if (std::ranges::count(condition_keys, space.keys()[key].name) == 0 && !tile_along(space, point, key)) continue;
     for (const Value& value : values_near(space, point, key)) {
       const std::optional<Case> c = step(space, finding.c, key, value);
-      if (!c || oracle.fails(*c, 4)) continue;
+      if (!c || oracle.fails(*c, 4) || oracle.fails_otherwise(*c)) continue;
       finding.boundary.push_back(
           {.key = space.keys()[key].name, .fails = to_string(point[key]), .passes = to_string(value)});
       break;

@@ -76,6 +76,14 @@ def write_case(tmp_path):
 
 
 @pytest.fixture
+def slipped_triton(tmp_path, write_case):
+    """A case of the guide's Triton kernel, which reads B's columns two by two from the same place."""
+    text = (ROOT / "examples/triton_gemm.py").read_text()
+    (tmp_path / "slip.py").write_text(text.replace("* n + cols, mask=(ks", "* n + cols // 2 * 2, mask=(ks"))
+    return write_case("slip.py", d_type="f16")
+
+
+@pytest.fixture
 def no_gpu(tilefuzz):
     if "runs here on cuda" in tilefuzz("list").stdout or "runs here on hip" in tilefuzz("list").stdout:
         pytest.skip("this machine has a GPU")

@@ -1,0 +1,49 @@
+"""The HTML pages, as headless Chromium builds them."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+from conftest import ROOT
+
+
+def load(page):
+    if not shutil.which("chromium"):
+        pytest.skip("there is no chromium")
+    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--enable-logging=stderr", "--dump-dom"]
+    command = ["chromium", *flags, f"--user-data-dir={page.parent / 'profile'}", page.as_uri()]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120)
+    assert "CONSOLE" not in done.stderr
+    return re.search("<main>(.*)</main>", done.stdout, re.DOTALL)[1]
+
+
+def test_the_report(tilefuzz):
+    run = tilefuzz("minimize", ROOT / "corpus/wmma-mmq/rdna3-rows-on-rdna4.json")
+    page = run.out / "report.html"
+    shown = load(page)
+    for phrase in ["1 finding", "D[m][n] uses A[", "tilefuzz replay", 'class="bad"', 'class="tile"', "chip never"]:
+        assert phrase in shown
+    assert not re.search(r"(src|href)=.https?:", page.read_text())
+    data = json.loads(re.search('id="data">(.*?)</script>', page.read_text())[1])
+    assert 100 * len(json.dumps(data["summary"]["findings"][0], separators=(",", ":"))) < 10_000_000
+
+
+def test_compiler_output_stays_text(tilefuzz, write_case, tmp_path):
+    for name in ("hip_gemm.cpp", "hip_gemm.hip"):
+        shutil.copy(ROOT / "examples" / name, tmp_path)
+    with (tmp_path / "hip_gemm.hip").open("a") as source:
+        source.write("#error </script><b id=injected>@DATA@</b>\n")
+    run = tilefuzz("replay", write_case("hip_gemm.cpp", a_type="f32"))
+    shown = load(run.out / "report.html")
+    assert "&lt;/script&gt;&lt;b id=injected&gt;@DATA@" in shown
+    assert "<b " not in shown
+
+
+def test_the_maps(tilefuzz, write_case, tmp_path):
+    page = tmp_path / "map.html"
+    page.write_text(tilefuzz("map", "v_mfma_f32_16x16x16_f16", "--format", "html").stdout)
+    assert load(page).count("<rect") == 3 * 256
+    page.write_text(tilefuzz("map", write_case(), "--format", "html").stdout)
+    assert load(page).count("<rect") == 1 + 3 * 5
