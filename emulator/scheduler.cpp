@@ -9,7 +9,8 @@
 
 namespace tilefuzz::emu {
 
-void run_grid(const Launch& launch, Backlog& backlog, const std::function<std::unique_ptr<Workgroup>()>& make_workgroup) {
+void run_grid(const Launch& launch, Backlog& backlog,
+              const std::function<std::unique_ptr<Workgroup>()>& make_workgroup) {
   // More than any GPU holds at once of a kernel that waits on its own grid.
   constexpr size_t kMostResident = 1024;
 

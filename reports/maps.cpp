@@ -5,23 +5,23 @@
 
 #include <nlohmann/json.hpp>
 
+#include "reports/terminal.h"
+
 namespace tilefuzz {
 namespace {
 
 using Words = std::vector<std::string>;
 
-std::string text_of(const Json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
-
 std::string render_matrix(const Json& matrix) {
   const std::string lane_is = matrix["lane_is"];
   std::string text =
-      fmt::format("\n{} ({}){}\n", text_of(matrix["name"]), text_of(matrix["type"]),
+      fmt::format("\n{} ({}){}\n", plain(matrix["name"]), plain(matrix["type"]),
                   lane_is == "chunk" ? ", in 16-byte chunks of shared memory, K-major with no swizzle" : "");
   for (const auto [key, function] : {std::pair("row", "get_i"), std::pair("column", "get_j")}) {
     text += matrix[key].is_null()
                 ? fmt::format("  // No short formula gives the {}.\n", key)
                 : fmt::format("  __device__ inline int {}(int {}, int slot) {{ return {}; }}  // {}\n", function,
-                              lane_is, text_of(matrix[key]), key);
+                              lane_is, plain(matrix[key]), key);
   }
   size_t width = 7;
   for (const std::string name : matrix["registers"]) width = std::max(width, name.size());
@@ -31,7 +31,7 @@ std::string render_matrix(const Json& matrix) {
   }
   for (const Json& d : matrix["disagreements"]) {
     text += fmt::format("  DISAGREES: {} {}, slot {}, holds {} and is documented to hold {}\n", lane_is,
-                        d["lane"].dump(), d["slot"].dump(), text_of(d["measured"]), text_of(d["documented"]));
+                        d["lane"].dump(), d["slot"].dump(), plain(d["measured"]), plain(d["documented"]));
   }
   return text;
 }
@@ -43,7 +43,7 @@ std::string render_lane_map(const Json& map) {
       "{}, measured on {} ({}).\nIt {} the documented layout.\n"
       "A probe sees rows, columns and K only up to a relabelling that the operands share: the labels are the "
       "documented ones.\n",
-      text_of(map["instruction"]), text_of(map["device"]), text_of(map["execution"]),
+      plain(map["instruction"]), plain(map["device"]), plain(map["execution"]),
       map["agrees"].get<bool>() ? "agrees with" : "DISAGREES with");
   for (const Json& matrix : map["matrices"]) text += render_matrix(matrix);
   return text;
@@ -53,7 +53,7 @@ std::string render_lane_map_tsv(const Json& map) {
   std::string text = "instruction\tmatrix\tlane\tslots\n";
   for (const Json& matrix : map["matrices"]) {
     const auto add = [&](const std::string& lane, const Json& slots) {
-      text += fmt::format("{}\t{}\t{}\t{}\n", text_of(map["instruction"]), text_of(matrix["name"]), lane,
+      text += fmt::format("{}\t{}\t{}\t{}\n", plain(map["instruction"]), plain(matrix["name"]), lane,
                           fmt::join(slots.get<Words>(), " "));
     };
     add("registers", matrix["registers"]);
@@ -68,7 +68,7 @@ std::string render_output_map(const Json& map) {
   std::string text = fmt::format(
       "{} of {} outputs are wrong on {} ({}).\nEach is workgroup:wave:lane, and a letter for the line that stored it. "
       "A wrong one has a !, and one that was never stored is a -.\n\n",
-      map["wrong"].dump(), cells.size(), text_of(map["device"]), text_of(map["execution"]));
+      map["wrong"].dump(), cells.size(), plain(map["device"]), plain(map["execution"]));
   const auto letters = [](size_t site) {
     return (site < 26 ? "" : std::string(1, static_cast<char>('a' + (site / 26 - 1) % 26))) +
            static_cast<char>('a' + site % 26);
@@ -87,7 +87,7 @@ std::string render_output_map(const Json& map) {
     text += fmt::format("\n{:>5} {:>{}}", i / width, fmt::join(std::span(names).subspan(i, width), " "), longest);
   text += "\n\n";
   for (size_t site = 0; site < map["sites"].size(); ++site)
-    text += fmt::format("{:>3}  {}\n", letters(site), text_of(map["sites"][site]));
+    text += fmt::format("{:>3}  {}\n", letters(site), plain(map["sites"][site]));
   return text;
 }
 
@@ -98,7 +98,7 @@ std::string render_output_map_tsv(const Json& map) {
     const Json& cell = map["cells"][i];
     Words fields(7, "-");
     for (size_t j = 0; j < cell.size(); ++j)
-      fields[j] = text_of(j == 6 ? map["sites"][cell[j].get<size_t>()] : cell[j]);
+      fields[j] = plain(j == 6 ? map["sites"][cell[j].get<size_t>()] : cell[j]);
     text += fmt::format("{}\t{}\t{}\n", i / width, i % width, fmt::join(fields, "\t"));
   }
   return text;

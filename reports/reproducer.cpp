@@ -12,8 +12,6 @@
 namespace tilefuzz {
 namespace {
 
-std::string text_of(const Json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
-
 std::string braced(const Json& list) {
   const std::string text = list.dump();
   return "{" + text.substr(1, text.size() - 2) + "}";
@@ -32,7 +30,7 @@ std::string header(const Json& finding, const Json& c, const Json& recording, co
   bare["reproducer"] = nullptr;
   std::string text = render_finding(bare, c, "") + "\nRun it with:  " + command +
                      "\nIt exits with 1 while the bug is there, and with 0 once it is mended.\n";
-  if (recording.contains("versions")) text += "Seen with " + text_of(recording["versions"]) + ".\n";
+  if (recording.contains("versions")) text += "Seen with " + plain(recording["versions"]) + ".\n";
   if (finding["kind"] == "race" || finding["kind"] == "out-of-bounds" || finding["kind"] == "uninitialized" ||
       finding["kind"] == "nondeterministic") {
     text += "A GPU may hide a bug of this kind. If so, repeat it, or run it under the vendor's sanitizer.\n";
@@ -54,7 +52,7 @@ std::string render_python(const Json& finding, const Json& c, const Json& record
     sources += fmt::format("SOURCES[{}] = {}\n", Json(name).dump(),
                            can_be_raw ? fmt::format("r{0}{1}{0}", std::string(3, '\''), text) : source.dump());
   }
-  const std::string name = fs::path(text_of(finding["reproducer"])).filename();
+  const std::string name = fs::path(plain(finding["reproducer"])).filename();
   return fill_template("reproducer.py.in",
                        {{"HEADER", header(finding, c, recording, "# ", "python3 " + name + "   (it needs PyTorch)")},
                         {"SOURCES", sources},
@@ -94,7 +92,7 @@ std::string render_cpp(const Json& finding, const Json& c, const Json& recording
   parts["SOURCE"] += "\n" + recording.value("source", "");
   for (const Json& text : recording["texts"]) {
     (text["part"] == "flags" ? flags : parts[text["part"] == "head" ? "SOURCE" : "CALLS"]) +=
-        (text["part"] == "call" ? "  " : "") + text_of(text["text"]);
+        (text["part"] == "call" ? "  " : "") + plain(text["text"]);
   }
   for (const Json& b : recording["buffers"]) {
     parts["BUFFERS"] += fmt::format("    {{{}, {}, {}, {},\n     {}}},\n", b["name"].dump(), b["address"].dump(),
@@ -103,7 +101,7 @@ std::string render_cpp(const Json& finding, const Json& c, const Json& recording
   for (const Json& map : recording["tensor_maps"]) parts["TENSOR_MAPS"] += render_tensor_map(map);
   for (const Json& l : recording["launches"]) {
     parts["CALLS"] +=
-        fmt::format("  launch(::{}, dim3{}, dim3{}, {},\n     {});\n", text_of(l["kernel"]), braced(l["grid"]),
+        fmt::format("  launch(::{}, dim3{}, dim3{}, {},\n     {});\n", plain(l["kernel"]), braced(l["grid"]),
                     braced(l["block"]), l["shared_bytes"].dump(), hex_literal(l["arguments"]));
   }
   const Json& outputs = recording["outputs"];
@@ -113,7 +111,7 @@ std::string render_cpp(const Json& finding, const Json& c, const Json& recording
                 {"EXPONENT_BITS", outputs["exponent_bits"].dump()},
                 {"MIN_EXPONENT", outputs["min_exponent"].dump()}});
 
-  const std::string name = fs::path(text_of(finding["reproducer"])).filename();
+  const std::string name = fs::path(plain(finding["reproducer"])).filename();
   const std::string arch = finding["arch"];
   const std::string compiler = name.ends_with(".cu")
                                    ? fmt::format("nvcc -gencode arch=compute_{0},code=sm_{0}", arch.substr(3))

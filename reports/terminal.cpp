@@ -12,8 +12,6 @@
 namespace tilefuzz {
 namespace {
 
-std::string plain(const Json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
-
 std::string counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
@@ -181,6 +179,8 @@ std::string render_finding(const Json& finding, const Json& c, const std::string
          field("reproducer",
                reproducer.is_null() ? "" : (fs::path(path).parent_path().parent_path() / plain(reproducer)).string());
 }
+
+std::string plain(const Json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
 
 std::string replay_command_for(const std::string& path) { return "tilefuzz replay " + for_shell(path); }
 

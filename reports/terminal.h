@@ -37,6 +37,9 @@ class StatusLine {
   double last_logged_ = 0;
 };
 
+// A string with no quotes, or anything else as JSON.
+std::string plain(const Json& value);
+
 // Quoted for a shell.
 std::string replay_command_for(const std::string& path);
 

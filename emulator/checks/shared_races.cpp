@@ -31,8 +31,11 @@ SharedRaces::Event SharedRaces::begin(int wave, uint32_t site, Mode mode, int ag
   if (events_.size() >= kLongest) unsupported("the memory to follow so many asynchronous copies");
   const bool is_asynchronous = mode == Mode::asynchronous;
   unfinished_ += is_asynchronous ? 1 : 0;
-  events_.push_back(
-      {.done = is_asynchronous ? kNever : time_, .site = site, .wave = static_cast<uint16_t>(wave), .agent = static_cast<uint16_t>(agent), .mode = mode});
+  events_.push_back({.done = is_asynchronous ? kNever : time_,
+                     .site = site,
+                     .wave = static_cast<uint16_t>(wave),
+                     .agent = static_cast<uint16_t>(agent),
+                     .mode = mode});
   return current_ = static_cast<Event>(events_.size() - 1);
 }
 
@@ -48,7 +51,8 @@ bool SharedRaces::is_ordered(Event earlier) const {
   const Record& second = event(current_);
   if (first.done < clocks_[second.wave][first.agent] || earlier == current_) return true;
   // One wave's asynchronous copies are taken to land in order.
-  return first.mode == second.mode && first.mode != Mode::plain && (first.mode == Mode::atomic || first.agent == second.agent);
+  return first.mode == second.mode && first.mode != Mode::plain &&
+         (first.mode == Mode::atomic || first.agent == second.agent);
 }
 
 void SharedRaces::write_dword(uint64_t dword, uint32_t covered, uint32_t changed, int lane) {
@@ -127,11 +131,12 @@ void SharedRaces::advance_settled() {
 void SharedRaces::report(uint32_t stamp, const char* action, const char* other_action, uint64_t dword, uint32_t bytes,
                          int lane) const {
   const Record& other = event(stamp >> 4);
-  const char* lack = other.done == kNever || other.agent != other.wave ? "before that has been waited for" : "with no barrier between them";
-  throw Stop(Stop::Reason::race, fmt::format("{} {} {}, which {} {} at {}, {}",
-                                             lane < 0 ? "the instruction" : fmt::format("lane {}", lane), action,
-                                             names_.place(4 * dword + std::countr_zero(stamp & bytes)),
-                                             names_.wave(other.wave), other_action, names_.site(other.site), lack));
+  const char* lack = other.done == kNever || other.agent != other.wave ? "before that has been waited for"
+                                                                       : "with no barrier between them";
+  throw Stop(Stop::Reason::race,
+             fmt::format("{} {} {}, which {} {} at {}, {}", lane < 0 ? "the instruction" : fmt::format("lane {}", lane),
+                         action, names_.place(4 * dword + std::countr_zero(stamp & bytes)), names_.wave(other.wave),
+                         other_action, names_.site(other.site), lack));
 }
 
 }  // namespace tilefuzz::emu

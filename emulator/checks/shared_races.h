@@ -25,7 +25,7 @@ class SharedRaces {
 
   struct Names {
     std::function<std::string(uint64_t offset)> place;  // "offset 8 of LDS"
-    std::function<std::string(int wave)> wave;  // "wave 3"
+    std::function<std::string(int wave)> wave;          // "wave 3"
     DescribeSite site;
   };
   SharedRaces(size_t bytes, int waves, Names names);

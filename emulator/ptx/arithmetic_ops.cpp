@@ -6,8 +6,9 @@ namespace tilefuzz::emu::ptx {
 namespace {
 
 template <class T>
-using Doubled = std::conditional_t<std::is_signed_v<T>, std::conditional_t<sizeof(T) == 2, i32, std::conditional_t<sizeof(T) == 4, i64, __int128>>,
-                                   std::conditional_t<sizeof(T) == 2, u32, std::conditional_t<sizeof(T) == 4, u64, unsigned __int128>>>;
+using Doubled = std::conditional_t<
+    std::is_signed_v<T>, std::conditional_t<sizeof(T) == 2, i32, std::conditional_t<sizeof(T) == 4, i64, __int128>>,
+    std::conditional_t<sizeof(T) == 2, u32, std::conditional_t<sizeof(T) == 4, u64, unsigned __int128>>>;
 
 template <class T>
 Doubled<T> product(T a, T b) {
@@ -47,7 +48,8 @@ Execute decode_integer_op(Decoder& d, const std::string& name) {
   if (name == "min") return lanewise(d, [](T a, T b) { return std::min(a, b); });
   if (name == "max") return lanewise(d, [](T a, T b) { return std::max(a, b); });
   constexpr auto kIsMinusOne = [](T b) { return std::is_signed_v<T> && b == kOnes; };
-  if (name == "div") return lanewise(d, [=](T a, T b) -> T { return b == 0 ? kOnes : kIsMinusOne(b) ? kNegate(a) : a / b; });
+  if (name == "div")
+    return lanewise(d, [=](T a, T b) -> T { return b == 0 ? kOnes : kIsMinusOne(b) ? kNegate(a) : a / b; });
   if (name == "rem") return lanewise(d, [=](T a, T b) -> T { return b == 0 ? kOnes : kIsMinusOne(b) ? 0 : a % b; });
   d.fail();
 }
@@ -72,8 +74,8 @@ Execute decode_dot(Decoder& d, int terms) {
 }  // namespace
 
 void add_arithmetic_ops(Opcodes& table) {
-  for (const std::string name : {"add", "sub", "mul", "mad", "fma", "div", "rem", "neg", "abs", "min", "max", "copysign", "rcp",
-                                 "sqrt", "rsqrt", "ex2", "lg2", "sin", "cos", "tanh"}) {
+  for (const std::string name : {"add", "sub",      "mul", "mad",  "fma",   "div", "rem", "neg", "abs", "min",
+                                 "max", "copysign", "rcp", "sqrt", "rsqrt", "ex2", "lg2", "sin", "cos", "tanh"}) {
     table[name] = [name](Decoder& d) { return decode_arithmetic(d, name); };
   }
   table["dp4a"] = [](Decoder& d) { return decode_dot(d, 4); };

@@ -13,7 +13,9 @@ u64 reduce_reals(Reduction reduction, Scalar type, u64 old, u64 operand, bool fl
   for (int i = 0; i < type.count; ++i) {
     const double a = flushed(real_of(type, old, i));
     const double b = flushed(real_of(type, operand, i));
-    const double x = reduction == Reduction::min ? std::fmin(a, b) : reduction == Reduction::max ? std::fmax(a, b) : a + b;
+    const double x = reduction == Reduction::min   ? std::fmin(a, b)
+                     : reduction == Reduction::max ? std::fmax(a, b)
+                                                   : a + b;
     result |= bits_of(type, flushed(x)) << i * type.bits;
   }
   return result;
@@ -43,13 +45,15 @@ Reduction take_reduction(Decoder& d) {
   return static_cast<Reduction>(d.require_any({"add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas"}));
 }
 
-u64 reduce_at(Warp& w, Space space, u64 address, int lane, Reduction reduction, Scalar type, u64 operand, u64 swapped_in) {
+u64 reduce_at(Warp& w, Space space, u64 address, int lane, Reduction reduction, Scalar type, u64 operand,
+              u64 swapped_in) {
   const u32 bytes = type.width() / 8;
   u64 old = 0;
   std::memcpy(&old, w.load(space, address, bytes, lane), bytes);
   // Sums of f32 lose their subnormals in global memory alone.
-  const u64 result = type.is_real() ? reduce_reals(reduction, type, old, operand, type == kF32 && !w.is_shared(space, address))
-                                    : reduce_integers(reduction, type, type.extend(old), type.extend(operand), swapped_in);
+  const u64 result = type.is_real()
+                         ? reduce_reals(reduction, type, old, operand, type == kF32 && !w.is_shared(space, address))
+                         : reduce_integers(reduction, type, type.extend(old), type.extend(operand), swapped_in);
   w.store(space, address, std::as_bytes(std::span(&result, 1)).first(bytes), lane);
   return old;
 }

@@ -16,7 +16,8 @@ Execute decode_logic(Decoder& d) {
 
 Execute decode_not(Decoder& d) {
   const Scalar type = d.type();
-  if (type != kPredicate) return with_bits(d, type, [&]<class T>(T) { return lanewise(d, [](T a) -> T { return ~a; }); });
+  if (type != kPredicate)
+    return with_bits(d, type, [&]<class T>(T) { return lanewise(d, [](T a) -> T { return ~a; }); });
   return [to = d.predicate_destination(d.operand(0)), a = d.predicate(d.operand(1))](Warp& w, u32 lanes) {
     w.set(to, ~w.test(a), lanes);
   };
@@ -88,13 +89,19 @@ void add_bit_ops(Opcodes& table) {
   table["not"] = decode_not;
   table["shf"] = decode_funnel_shift;
   table["bfind"] = decode_find;
-  table["prmt.b32"] = [](Decoder& d) { return lanewise(d, [](u32 a, u32 b, u32 c) { return permute_bytes(a, b, c); }); };
-  table["lop3.b32"] = [](Decoder& d) { return lanewise(d, [](u32 a, u32 b, u32 c, u32 t) { return look_up(a, b, c, t); }); };
+  table["prmt.b32"] = [](Decoder& d) {
+    return lanewise(d, [](u32 a, u32 b, u32 c) { return permute_bytes(a, b, c); });
+  };
+  table["lop3.b32"] = [](Decoder& d) {
+    return lanewise(d, [](u32 a, u32 b, u32 c, u32 t) { return look_up(a, b, c, t); });
+  };
   table["brev.b32"] = [](Decoder& d) { return lanewise(d, [](u32 a) { return __builtin_bitreverse32(a); }); };
   table["brev.b64"] = [](Decoder& d) { return lanewise(d, [](u64 a) -> u64 { return __builtin_bitreverse64(a); }); };
 
   const auto add_unsigned = [&](const char* name, auto make) {
-    table[name] = [make](Decoder& d) { return with_bits(d, d.type(), [&](auto zero) { return lanewise(d, make(zero)); }); };
+    table[name] = [make](Decoder& d) {
+      return with_bits(d, d.type(), [&](auto zero) { return lanewise(d, make(zero)); });
+    };
   };
   add_unsigned("shl", []<class T>(T) { return [](T a, u32 count) { return shift_left(a, count); }; });
   add_unsigned("cnot", []<class T>(T) { return [](T a) -> T { return a == 0 ? 1 : 0; }; });
@@ -108,10 +115,13 @@ void add_bit_ops(Opcodes& table) {
   });
 
   const auto add_signed = [&](const char* name, auto make) {
-    table[name] = [make](Decoder& d) { return with_integer(d, d.type(), [&](auto zero) { return lanewise(d, make(zero)); }); };
+    table[name] = [make](Decoder& d) {
+      return with_integer(d, d.type(), [&](auto zero) { return lanewise(d, make(zero)); });
+    };
   };
   add_signed("shr", []<class T>(T) { return [](T a, u32 count) { return shift_right(a, count); }; });
-  add_signed("bfe", []<class T>(T) { return [](T a, u32 position, u32 length) { return extract(a, position, length); }; });
+  add_signed("bfe",
+             []<class T>(T) { return [](T a, u32 position, u32 length) { return extract(a, position, length); }; });
 }
 
 }  // namespace tilefuzz::emu::ptx

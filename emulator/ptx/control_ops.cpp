@@ -62,13 +62,15 @@ Execute copy_parameters(Decoder& d, std::span<const Node> callers, std::span<con
   for (size_t i = 0; i < own.size(); ++i) {
     const Symbol* outer = d.symbol(callers[i]);
     const Symbol& inner = d.layout.module.symbols[own[i]];
-    d.require(outer != nullptr && outer->space == Space::local && inner.space == Space::local && outer->size == inner.size);
+    d.require(outer != nullptr && outer->space == Space::local && inner.space == Space::local &&
+              outer->size == inner.size);
     copies.push_back({d.layout.address_of(callers[i].symbol), d.layout.address_of(own[i]), inner.size});
     if (!inwards) std::swap(copies.back()[0], copies.back()[1]);
   }
   return [copies](Warp& w, u32 lanes) {
     for_each_lane(lanes, [&](int lane) {
-      for (const auto& [from, to, bytes] : copies) w.store(Space::local, to, {w.load(Space::local, from, bytes, lane), bytes}, lane);
+      for (const auto& [from, to, bytes] : copies)
+        w.store(Space::local, to, {w.load(Space::local, from, bytes, lane), bytes}, lane);
     });
   };
 }
@@ -109,9 +111,9 @@ void add_control_ops(Opcodes& table) {
   table["nanosleep.u32"] = [](Decoder&) { return [](Warp& w, u32 lanes) { w.paths.yield(lanes); }; };
 
   // Every access is seen at once by every thread, so a missing fence is not found.
-  for (const char* name : {"branchtargets", "fence", "membar", "prefetch", "prefetchu", "applypriority", "discard", "createpolicy",
-                           "griddepcontrol", "setmaxnreg", "pmevent", "cp.async.bulk.prefetch", "wgmma.fence",
-                           "tcgen05.fence::before_thread_sync", "tcgen05.fence::after_thread_sync"}) {
+  for (const char* name : {"branchtargets", "fence", "membar", "prefetch", "prefetchu", "applypriority", "discard",
+                           "createpolicy", "griddepcontrol", "setmaxnreg", "pmevent", "cp.async.bulk.prefetch",
+                           "wgmma.fence", "tcgen05.fence::before_thread_sync", "tcgen05.fence::after_thread_sync"}) {
     table[name] = [](Decoder& d) {
       while (d.take_prefixed("")) {
       }

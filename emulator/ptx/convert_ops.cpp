@@ -63,7 +63,8 @@ class Conversion {
     if (from.bits < 64) return static_cast<double>(static_cast<i64>(from.extend(bits)));
     const u64 low = bits & UINT32_MAX;
     const auto high = static_cast<double>(integer_of(from, bits - low));
-    return to.bits == 64 ? high + static_cast<double>(low) : add_for_rounding(high, static_cast<double>(low), Round::nearest);
+    return to.bits == 64 ? high + static_cast<double>(low)
+                         : add_for_rounding(high, static_cast<double>(low), Round::nearest);
   }
 
   int to_integer_;
@@ -102,7 +103,9 @@ Execute decode_pack(Decoder& d) {
   const Scalar to = d.type();
   d.require(d.take("sat") && d.type().is_signed() && to.bits <= 16);
   const auto pair = [to](i32 a, i32 b) {
-    const auto narrow = [&](i32 x) { return static_cast<u32>(std::clamp<__int128>(x, least_of(to), most_of(to))) & ((1U << to.bits) - 1); };
+    const auto narrow = [&](i32 x) {
+      return static_cast<u32>(std::clamp<__int128>(x, least_of(to), most_of(to))) & ((1U << to.bits) - 1);
+    };
     return narrow(a) << to.bits | narrow(b);
   };
   if (!d.take_type()) return lanewise(d, pair);
@@ -128,8 +131,10 @@ Execute decode_is_space(Decoder& d) {
     for_each_lane(lanes, [&](int lane) {
       const u64 address = w.get(from, lane);
       const auto is_in = [&](u64 window) { return Memory::region_of(address) == Memory::region_of(window); };
-      bool is_inside = is_in(window_of(space)) && (space != Space::shared || rank_of(static_cast<u32>(address)) == w.cta->rank);
-      if (space == Space::global) is_inside = !is_in(kSharedWindow) && !is_in(kLocalWindow) && !is_in(kConstantsAddress);
+      bool is_inside =
+          is_in(window_of(space)) && (space != Space::shared || rank_of(static_cast<u32>(address)) == w.cta->rank);
+      if (space == Space::global)
+        is_inside = !is_in(kSharedWindow) && !is_in(kLocalWindow) && !is_in(kConstantsAddress);
       if (space == Space::constant) is_inside = is_in(kConstantsAddress);
       if (space == Space::argument) is_inside = is_in(kArgumentsAddress);
       truths |= static_cast<u32>(is_inside) << lane;
@@ -141,13 +146,17 @@ Execute decode_is_space(Decoder& d) {
 Execute decode_map_address(Decoder& d) {
   d.space();
   return with_bits(d, d.type(), [&]<class T>(T) {
-    return lanewise(d, [](T address, u32 rank) -> T { return (u64{address} >> 32 << 32) | in_rank(rank, static_cast<u32>(address)); });
+    return lanewise(d, [](T address, u32 rank) -> T {
+      return (u64{address} >> 32 << 32) | in_rank(rank, static_cast<u32>(address));
+    });
   });
 }
 
 Execute decode_get_rank(Decoder& d) {
   d.space();
-  return with_bits(d, d.type(), [&]<class T>(T) { return lanewise(d, [](T address) { return rank_of(static_cast<u32>(address)); }); });
+  return with_bits(d, d.type(), [&]<class T>(T) {
+    return lanewise(d, [](T address) { return rank_of(static_cast<u32>(address)); });
+  });
 }
 
 }  // namespace

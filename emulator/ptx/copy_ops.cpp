@@ -43,7 +43,8 @@ struct Transfer {
 // The side of a bulk copy that is not the shared memory that it fills or empties: [address] or [map, {corner}].
 class FarSide {
  public:
-  FarSide(Decoder& d, size_t index, Space space, bool is_tensor) : address_(d.address(index, is_tensor ? Space::generic : space)) {
+  FarSide(Decoder& d, size_t index, Space space, bool is_tensor)
+      : address_(d.address(index, is_tensor ? Space::generic : space)) {
     if (!is_tensor) {
       size_ = d.source(2);
       return;
@@ -52,7 +53,8 @@ class FarSide {
     const size_t rank = 1 + d.require_any({"1d", "2d", "3d", "4d", "5d"});
     d.require(d.operand(index).items.size() == 2);
     const Node& corner = d.operand(index).items[1];
-    for (const Node& node : corner.kind == Node::Kind::list ? std::span(corner.items) : std::span(&corner, 1)) corner_.push_back(d.source(node));
+    for (const Node& node : corner.kind == Node::Kind::list ? std::span(corner.items) : std::span(&corner, 1))
+      corner_.push_back(d.source(node));
     d.require(corner_.size() == rank);
   }
 
@@ -66,7 +68,8 @@ class FarSide {
     if (corner_.empty()) {
       const u32 size = w.get32(size_, lane);
       if (size % 16 != 0 || size > 1 << 18) illegal("a bulk copy has a size of " + std::to_string(size));
-      for (u32 at = 0; at < size; at += 16) t.runs.push_back({.offset = at, .bytes = 16, .inside = 16, .address = address + at});
+      for (u32 at = 0; at < size; at += 16)
+        t.runs.push_back({.offset = at, .bytes = 16, .inside = 16, .address = address + at});
       return t;
     }
     std::memcpy(&t.map, w.cluster->grid.memory.at(address, sizeof(TensorMap), Access::read, lane), sizeof(TensorMap));
@@ -101,7 +104,8 @@ void land(Warp& w, const Transfer& t, Space source, u32 destination, u32 barrier
   for (const TensorMap::Run& run : t.runs) {
     std::array<std::byte, 16> bytes{};
     if (run.inside > 0) std::memcpy(bytes.data(), w.load(source, run.address, run.inside, lane), run.inside);
-    if (t.map.element == TensorMap::Element::tf32 || t.map.element == TensorMap::Element::tf32_ftz) round_to_tf32(bytes);
+    if (t.map.element == TensorMap::Element::tf32 || t.map.element == TensorMap::Element::tf32_ftz)
+      round_to_tf32(bytes);
     w.shared().write(t.map.swizzled(destination + run.offset), std::span(bytes).first(run.bytes), lane);
     landed += run.bytes;
   }
@@ -113,7 +117,8 @@ Execute decode_bulk_load(Decoder& d, Space to_space, const FarSide& from, size_t
   const bool in_pairs = d.take_any({"cta_group::1", "cta_group::2"}) == 1;
   const bool is_multicast = d.take("multicast::cluster");
   const Value mask = is_multicast ? d.source(barrier_index + 1) : Value{};
-  return [=, to = d.address(0, to_space), signalled = d.address(barrier_index, in_pairs ? Space::cluster : to_space)](Warp& w, u32 lanes) {
+  return [=, to = d.address(0, to_space), signalled = d.address(barrier_index, in_pairs ? Space::cluster : to_space)](
+             Warp& w, u32 lanes) {
     for_each_lane(lanes, [&](int lane) {
       const u32 destination = w.shared_address(to, lane);
       const u32 barrier = w.shared_address(signalled, lane);
@@ -132,7 +137,8 @@ Execute decode_bulk_load(Decoder& d, Space to_space, const FarSide& from, size_t
 
 Scalar scalar_of(TensorMap::Element element) {
   constexpr std::array kNames{"u8", "u16", "u32", "s32", "u64", "s64", "f16", "f32", "f32", "f64", "bf16"};
-  const std::optional<Scalar> type = static_cast<size_t>(element) < kNames.size() ? Scalar::named(kNames[static_cast<size_t>(element)]) : std::nullopt;
+  const std::optional<Scalar> type =
+      static_cast<size_t>(element) < kNames.size() ? Scalar::named(kNames[static_cast<size_t>(element)]) : std::nullopt;
   if (!type) unsupported("reductions of such elements");
   return *type;
 }
@@ -173,13 +179,15 @@ Execute decode_bulk(Decoder& d, bool reduces) {
   return decode_bulk_load(d, to, FarSide(d, 1, from, is_tensor), is_tensor ? 2 : 3);
 }
 
-void add_group_ops(Opcodes& table, const std::string& prefix, CommittedGroups Warp::Waits::* groups, Engine Warp::* engine) {
+void add_group_ops(Opcodes& table, const std::string& prefix, CommittedGroups Warp::Waits::* groups,
+                   Engine Warp::* engine) {
   table[prefix + ".commit_group"] = [=](Decoder&) {
     return [=](Warp& w, u32 lanes) { (w.waits.*groups).commit(lanes, w.races().tick()); };
   };
   table[prefix + ".wait_group"] = [=](Decoder& d) {
     d.take("read");
-    return [=, left = d.immediate(0)](Warp& w, u32 lanes) { w.wait_for(w.*engine, (w.waits.*groups).wait(lanes, left)); };
+    return
+        [=, left = d.immediate(0)](Warp& w, u32 lanes) { w.wait_for(w.*engine, (w.waits.*groups).wait(lanes, left)); };
   };
 }
 

@@ -11,7 +11,8 @@ namespace tilefuzz::emu::ptx {
 namespace {
 
 u64 constant_bits(const Node& node, Scalar type) {
-  if (node.kind == Node::Kind::real && type.width() == 32) return to_bits(static_cast<float>(from_bits<double>(node.value)));
+  if (node.kind == Node::Kind::real && type.width() == 32)
+    return to_bits(static_cast<float>(from_bits<double>(node.value)));
   if (node.kind == Node::Kind::single && type.width() == 64) return to_bits(double{from_bits<float>(node.value)});
   return type.width() > 32 ? node.value : static_cast<u32>(node.value);
 }
@@ -98,8 +99,8 @@ Scalar Decoder::type() {
 Space Decoder::space() {
   constexpr std::array kSpaces{Space::generic,  Space::global,   Space::constant, Space::local,  Space::argument,
                                Space::argument, Space::argument, Space::shared,   Space::shared, Space::cluster};
-  return kSpaces[1 + take_any({"global", "const", "local", "param", "param::entry", "param::func", "shared", "shared::cta",
-                               "shared::cluster"})];
+  return kSpaces[1 + take_any({"global", "const", "local", "param", "param::entry", "param::func", "shared",
+                               "shared::cta", "shared::cluster"})];
 }
 
 int Decoder::vector_width() { return 1 << (1 + take_any({"v2", "v4", "v8"})); }
@@ -157,7 +158,8 @@ Value Decoder::source(const Node& node, Scalar type) {
   if (named->kind != Symbol::Kind::reg) {
     const u64 address = layout.address_of(node.symbol) + node.value;
     if (named->space != Space::shared) return layout.constant(address, is_wide);
-    return layout.preset([](const Warp& w, int, u64 offset) -> u64 { return in_rank(w.cta->rank, 0) + offset; }, address, is_wide);
+    return layout.preset([](const Warp& w, int, u64 offset) -> u64 { return in_rank(w.cta->rank, 0) + offset; },
+                         address, is_wide);
   }
   require(node.value == 0 && (!is_wide || named->bits > 32));
   const Layout::Register& reg = layout.find_register(node.symbol);

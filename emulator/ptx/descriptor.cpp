@@ -14,7 +14,8 @@ u32 address_field(u64 bits, int first) { return (bits >> first & 0x3fff) << 4; }
 
 }  // namespace
 
-Descriptor::Descriptor(u64 bits) : start_(address_field(bits, 0)), leading_(address_field(bits, 16)), stride_(address_field(bits, 32)) {
+Descriptor::Descriptor(u64 bits)
+    : start_(address_field(bits, 0)), leading_(address_field(bits, 16)), stride_(address_field(bits, 32)) {
   if (bits >> 62 != 0) swizzle_bytes_ = 256 >> (bits >> 62);
 }
 
@@ -24,7 +25,9 @@ Descriptor Descriptor::of_wgmma(u64 bits) {
 }
 
 Descriptor Descriptor::of_tcgen05(u64 bits) {
-  const auto reject = [&](const char* why) { illegal(fmt::format("the shared-memory descriptor {:#018x} {}", bits, why)); };
+  const auto reject = [&](const char* why) {
+    illegal(fmt::format("the shared-memory descriptor {:#018x} {}", bits, why));
+  };
   const u64 mode = bits >> 61;
   if ((bits >> 46 & 7) != 1) reject("does not hold 1 in bits 46 to 48");
   if ((bits >> 52 & 1) != 0) reject("has an absolute leading address, which only sm_103a takes");
@@ -48,7 +51,8 @@ u32 Descriptor::mn_major_offset(u32 x, u32 k) const {
          k / rows * (is_swizzled ? stride_ : leading_);
 }
 
-void Descriptor::read(SharedMemory& shared, u32 rank, const Elements& e, u32 first, std::span<std::byte> out, u32 line_bytes) const {
+void Descriptor::read(SharedMemory& shared, u32 rank, const Elements& e, u32 first, std::span<std::byte> out,
+                      u32 line_bytes) const {
   if (e.is_k_major && atom_bytes_ == 32) unsupported("a K-major operand whose swizzle has atoms of 32 bytes");
   if (!e.is_k_major && (atom_bytes_ == 32) != (e.bytes == 4)) {
     illegal("an MN-major operand has a swizzle with atoms of 32 bytes if it is of tf32, and only then");
@@ -58,14 +62,16 @@ void Descriptor::read(SharedMemory& shared, u32 rank, const Elements& e, u32 fir
     const u32 address = swizzle((start_ + offset) & 0x3ffff, swizzle_bytes_, atom_bytes_);
     const std::byte* bytes = shared.read(in_rank(rank, address), e.padded_bits == 0 ? 16 : 2 * e.padded_bits, -1);
     if (e.padded_bits == 0) return bytes;
-    for (int i = 0; i < 16; ++i) widened[i] = static_cast<std::byte>(load_code(bytes, i, static_cast<int>(e.padded_bits)));
+    for (int i = 0; i < 16; ++i)
+      widened[i] = static_cast<std::byte>(load_code(bytes, i, static_cast<int>(e.padded_bits)));
     return static_cast<const std::byte*>(widened.data());
   };
 
   const u32 lines = out.size() / line_bytes;
   if (e.is_k_major) {
     for (u32 i = 0; i < lines; ++i) {
-      for (u32 y = 0; y < line_bytes; y += 16) std::memcpy(&out[i * line_bytes + y], chunk_at(k_major_offset(first + i, y)), 16);
+      for (u32 y = 0; y < line_bytes; y += 16)
+        std::memcpy(&out[i * line_bytes + y], chunk_at(k_major_offset(first + i, y)), 16);
     }
     return;
   }
@@ -74,7 +80,8 @@ void Descriptor::read(SharedMemory& shared, u32 rank, const Elements& e, u32 fir
     for (u32 i = 0; i < lines; i += per_chunk) {
       const std::byte* chunk = chunk_at(mn_major_offset((first + i) * e.bytes, k));
       for (u32 byte = 0; byte < 16; ++byte) {
-        out[(i + (byte >> std::countr_zero(e.bytes))) * line_bytes + k * e.bytes + (byte & (e.bytes - 1))] = chunk[byte];
+        out[(i + (byte >> std::countr_zero(e.bytes))) * line_bytes + k * e.bytes + (byte & (e.bytes - 1))] =
+            chunk[byte];
       }
     }
   }

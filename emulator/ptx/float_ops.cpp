@@ -56,7 +56,9 @@ struct Modifiers {
         rectifies(d.take("relu")),
         keeps_nan(d.take("NaN")) {}
 
-  [[nodiscard]] bool are_absent() const { return round == Round::nearest && !flushes && !saturates && !rectifies && !keeps_nan; }
+  [[nodiscard]] bool are_absent() const {
+    return round == Round::nearest && !flushes && !saturates && !rectifies && !keeps_nan;
+  }
 
   Round round;
   bool flushes;

@@ -34,7 +34,8 @@ Execute decode_blocks(Decoder& d, bool loads) {
     for (int lane = 0; lane < 8 * std::ssize(registers); ++lane) {
       const u32 at = w.shared_address(address, lane);
       check_alignment(at, 16, lane);
-      const std::span row = std::as_writable_bytes(std::span(blocks[lane / 8])).subspan(static_cast<size_t>(lane % 8) * 16, 16);
+      const std::span row =
+          std::as_writable_bytes(std::span(blocks[lane / 8])).subspan(static_cast<size_t>(lane % 8) * 16, 16);
       if (loads) {
         std::memcpy(row.data(), w.shared().read(at, 16, lane), 16);
       } else {
@@ -86,7 +87,8 @@ Execute decode_wmma_move(Decoder& d, bool loads) {
           const int element = (4 * r + byte) / size % distinct;
           const FragmentPlace place = place_of(element / per_quarter, lane, lines);
           const u64 along = place.quarter * per_quarter + element % per_quarter;
-          const u64 at = base + (runs_along_lines ? place.line * pitch + along * size : along * pitch + u64{1} * place.line * size);
+          const u64 at = base + (runs_along_lines ? place.line * pitch + along * size
+                                                  : along * pitch + u64{1} * place.line * size);
           const std::span part = std::as_writable_bytes(std::span(&word, 1)).subspan(byte, size);
           if (loads) {
             std::memcpy(part.data(), w.load(address.space, at, size, lane), size);

@@ -24,7 +24,8 @@ inline void gather_operand(const Warp& w, std::span<const Value> registers, int 
   for (int block = 0; block < std::ssize(words) / kLanes; ++block) {
     const Lanes<u32>& row = w.row<u32>(registers[block]);
     const FragmentPlace first = place_of(block, 0, lines);
-    for (size_t line = 0; line < 8; ++line) std::copy_n(&row[4 * line], 4, &words[(first.line + line) * per_line + first.quarter]);
+    for (size_t line = 0; line < 8; ++line)
+      std::copy_n(&row[4 * line], 4, &words[(first.line + line) * per_line + first.quarter]);
   }
 }
 

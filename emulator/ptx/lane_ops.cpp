@@ -17,7 +17,8 @@ Execute decode_shuffle(Decoder& d) {
   d.type();
   d.converge_on(4);
   const Predicate valid = second_destination(d);
-  return [=, to = d.destination(d.items(0)[0]), from = d.source(1), operand = d.source(2), limits = d.source(3)](Warp& w, u32 lanes) {
+  return [=, to = d.destination(d.items(0)[0]), from = d.source(1), operand = d.source(2), limits = d.source(3)](
+             Warp& w, u32 lanes) {
     Lanes<u64> result{};
     u32 truths = 0;
     for_each_lane(lanes, [&](int lane) {
@@ -49,7 +50,8 @@ Execute decode_vote(Decoder& d) {
       const u32 voters = lanes & w.get32(members, lane);
       const u32 votes = voters & w.test(from);
       w.set(ballot, lane, votes);
-      truths |= static_cast<u32>(mode == kAny ? votes != 0 : votes == voters || (mode == kUniform && votes == 0)) << lane;
+      truths |= static_cast<u32>(mode == kAny ? votes != 0 : votes == voters || (mode == kUniform && votes == 0))
+                << lane;
     });
     w.set(to, truths, lanes);
   };
@@ -90,7 +92,9 @@ Execute decode_elect(Decoder& d) {
 }
 
 Execute decode_active_mask(Decoder& d) {
-  return [to = d.destination(0, d.type())](Warp& w, u32 lanes) { for_each_lane(lanes, [&](int lane) { w.set(to, lane, lanes); }); };
+  return [to = d.destination(0, d.type())](Warp& w, u32 lanes) {
+    for_each_lane(lanes, [&](int lane) { w.set(to, lane, lanes); });
+  };
 }
 
 }  // namespace

@@ -56,7 +56,8 @@ std::map<u32, Life> find_lives(const Module& module, const std::vector<const Sta
     entries.insert(placed.first_site);
     for (const Statement& s : placed.function->body) {
       for_each_symbol(s, [&](u32 symbol, bool) {
-        if (module.symbols[symbol].kind == Symbol::Kind::label) entries.insert(placed.first_site + module.symbols[symbol].index);
+        if (module.symbols[symbol].kind == Symbol::Kind::label)
+          entries.insert(placed.first_site + module.symbols[symbol].index);
       });
     }
   }
@@ -89,7 +90,8 @@ void Layout::add_function(const Function& function, std::vector<const Function*>
   if (std::ranges::count(callers, &function) > 0) unsupported("recursion");
   if (!function.is_defined || std::ranges::count(functions, &function, &Placed::function) > 0) return;
   const size_t first = functions.empty() ? 0 : functions.back().first_site + functions.back().function->body.size();
-  functions.push_back({.function = &function, .first_site = static_cast<u32>(first), .return_site = {.row = add_rows(32)}});
+  functions.push_back(
+      {.function = &function, .first_site = static_cast<u32>(first), .return_site = {.row = add_rows(32)}});
   callers.push_back(&function);
   for (const Statement& s : function.body) {
     has_tensor_memory |= is_opcode(s, "tcgen05");

@@ -17,9 +17,9 @@ using VariableAddresses = std::unordered_map<u32, u64>;
 class Layout {
  public:
   struct Register {
-    u32 index;                 // A row, or a predicate's number.
+    u32 index;                  // A row, or a predicate's number.
     bool is_temporary = false;  // It shares its row, and is always written before it is read.
-    int watch = -1;            // Its place in Warp::issue_times, if it may be written asynchronously.
+    int watch = -1;             // Its place in Warp::issue_times, if it may be written asynchronously.
   };
   // A register that is set as a warp starts: a special one, or an address in shared memory.
   struct Preset {
@@ -48,7 +48,7 @@ class Layout {
   std::vector<Placed> functions;  // The kernel is the first.
   Rows constants;
   std::vector<Preset> presets;
-  std::array<u32, 2> rows{1, 2};  // Narrow and wide.
+  std::array<u32, 2> rows{1, 2};      // Narrow and wide.
   std::array<u32, 2> lasting_rows{};  // Those below these start as garbage.
   u32 predicates = 2;
   u32 watched = 0;

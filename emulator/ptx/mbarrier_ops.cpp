@@ -27,14 +27,17 @@ void for_each_barrier(Warp& w, const Address& address, u32 lanes, const Visit& v
 Execute decode_initialise(Decoder& d) {
   return [address = take_barrier(d, 0), count = d.source(1)](Warp& w, u32 lanes) {
     w.begin_access();
-    for_each_lane(lanes, [&](int lane) { w.cluster->mbarriers.initialise(w.shared_address(address, lane), w.get32(count, lane), lane); });
+    for_each_lane(lanes, [&](int lane) {
+      w.cluster->mbarriers.initialise(w.shared_address(address, lane), w.get32(count, lane), lane);
+    });
   };
 }
 
 // expect_tx raises the count of bytes, and complete_tx lowers it.
 Execute decode_count_bytes(Decoder& d, i64 sign) {
   return [sign, address = take_barrier(d, 0), bytes = d.source(1)](Warp& w, u32 lanes) {
-    for_each_barrier(w, address, lanes, [&](Mbarrier& barrier, int lane, bool) { barrier.signal(0, -sign * w.get32(bytes, lane)); });
+    for_each_barrier(w, address, lanes,
+                     [&](Mbarrier& barrier, int lane, bool) { barrier.signal(0, -sign * w.get32(bytes, lane)); });
     w.cluster->has_progressed = true;
   };
 }
@@ -126,7 +129,8 @@ Execute decode_query_cancel(Decoder& d) {
       for_each_lane(lanes, [&](int lane) { w.set(to, word(w, 3, lane) == 1 ? kAllLanes : 0, 1U << lane); });
     };
   }
-  const size_t first = d.require_any({"get_first_ctaid::x", "get_first_ctaid::y", "get_first_ctaid::z", "get_first_ctaid"}) % 3;
+  const size_t first =
+      d.require_any({"get_first_ctaid::x", "get_first_ctaid::y", "get_first_ctaid::z", "get_first_ctaid"}) % 3;
   return [=, to = d.destinations(0)](Warp& w, u32 lanes) {
     for_each_lane(lanes, [&](int lane) {
       for (size_t i = 0; i < to.size(); ++i) w.set(to[i], lane, word(w, first + i, lane));

@@ -34,7 +34,10 @@ struct Elements {
 // Calls `make` with a zero of an unsigned type of that many bytes.
 template <class Make>
 Execute with_size(u32 size, const Make& make) {
-  return size == 1 ? Execute(make(u8{})) : size == 2 ? Execute(make(u16{})) : size == 4 ? Execute(make(u32{})) : Execute(make(u64{}));
+  return size == 1   ? Execute(make(u8{}))
+         : size == 2 ? Execute(make(u16{}))
+         : size == 4 ? Execute(make(u32{}))
+                     : Execute(make(u64{}));
 }
 
 // Starts an access. One that may poll a flag is taken to come after whatever set it.
@@ -151,7 +154,8 @@ Execute decode_atomic(Decoder& d, bool returns) {
       check_alignment(at, e.bytes, lane);
       std::array<u64, Elements::kMostBytes> old;
       for (size_t i = 0; i < results.size(); ++i) {
-        old[i] = reduce_at(w, address.space, at + i * e.size, lane, reduction, e.type, w.get(e.values[i], lane), w.get(swapped_in, lane));
+        old[i] = reduce_at(w, address.space, at + i * e.size, lane, reduction, e.type, w.get(e.values[i], lane),
+                           w.get(swapped_in, lane));
       }
       for (size_t i = 0; i < results.size(); ++i) w.set(results[i], lane, old[i]);
     });

@@ -28,13 +28,17 @@ class Mma {
     b_ = d.sources(2);
     c_ = d.sources(3, sum_type_);
     words_per_line_ = k * a_type_.bits / 32;
-    d.require(m % 8 == 0 && n % 8 == 0 && m * n <= kMostWords && k <= kLongestK && (words_per_line_ == 4 || words_per_line_ == 8));
+    d.require(m % 8 == 0 && n % 8 == 0 && m * n <= kMostWords && k <= kLongestK &&
+              (words_per_line_ == 4 || words_per_line_ == 8));
     d.require(std::ssize(a_) * kLanes >= m * words_per_line_ && std::ssize(b_) * kLanes >= n * words_per_line_);
     d.require(std::ssize(d_) * kLanes * 32 == m * n * sum_type_.bits && c_.size() == d_.size());
 
     // Ampere's tensor cores take 16 bytes of K at a time, and wmma on tf32 is built of such instructions everywhere.
     const bool is_split = words_per_line_ == 8 && (d.sm < 90 || is_fp8 || (is_wmma && a_type_.bits == 32));
-    arithmetic_ = {.sum = sum_of(sum_type_), .grid_bits = d.sm < 90 ? 24 : 25, .passes = is_split ? 2 : 1, .saturates = d.take("satfinite")};
+    arithmetic_ = {.sum = sum_of(sum_type_),
+                   .grid_bits = d.sm < 90 ? 24 : 25,
+                   .passes = is_split ? 2 : 1,
+                   .saturates = d.take("satfinite")};
     widens_fp8_ = is_fp8;
   }
 
@@ -73,12 +77,14 @@ class Mma {
       return;
     }
     // The low halves of the registers go through the first instruction, and the high halves through the second.
-    const std::array<float, 256>& table = type.format == Type::e4m3 ? values_of_codes<Type::e4m3>() : values_of_codes<Type::e5m2>();
+    const std::array<float, 256>& table =
+        type.format == Type::e4m3 ? values_of_codes<Type::e4m3>() : values_of_codes<Type::e5m2>();
     std::array<f16, 4 * kMostWords> halves;
     for (size_t i = 0; i < words.size(); ++i) {
       f16* line = &halves[i / words_per_line_ * shape_[2]];
       for (size_t byte = 0; byte < 4; ++byte) {
-        line[byte / 2 * shape_[2] / 2 + i % words_per_line_ * 2 + byte % 2] = static_cast<f16>(table[words[i] >> 8 * byte & 0xff]);
+        line[byte / 2 * shape_[2] / 2 + i % words_per_line_ * 2 + byte % 2] =
+            static_cast<f16>(table[words[i] >> 8 * byte & 0xff]);
       }
     }
     factor.read(kF16, lines, shape_[2], std::as_bytes(std::span(halves)).data());

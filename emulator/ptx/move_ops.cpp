@@ -56,7 +56,8 @@ Execute decode_move(Decoder& d) {
       w.set(to, w.test(from), lanes);
     };
   }
-  if (d.operand(1).name.starts_with("%clock") || d.operand(1).name.starts_with("%globaltimer")) return decode_clock(d, type);
+  if (d.operand(1).name.starts_with("%clock") || d.operand(1).name.starts_with("%globaltimer"))
+    return decode_clock(d, type);
   if (d.items(1).size() > 1) return decode_pack(d, type);
   if (d.items(0).size() > 1) return decode_unpack(d, type);
   if (type.bits != 128) return with_bits(d, type, [&]<class T>(T) { return lanewise(d, [](T a) { return a; }); });
@@ -87,7 +88,8 @@ enum Ordering : u8 { kLess = 1, kEqual = 2, kGreater = 4, kUnordered = 8 };
 u32 take_comparison(Decoder& d) {
   const int unsigned_form = d.take_any({"lo", "ls", "hi", "hs"});
   if (unsigned_form >= 0) return std::array<u32, 4>{kLess, kLess | kEqual, kGreater, kGreater | kEqual}[unsigned_form];
-  return 1 + d.require_any({"lt", "eq", "le", "gt", "ne", "ge", "num", "nan", "ltu", "equ", "leu", "gtu", "neu", "geu"});
+  return 1 +
+         d.require_any({"lt", "eq", "le", "gt", "ne", "ge", "num", "nan", "ltu", "equ", "leu", "gtu", "neu", "geu"});
 }
 
 template <class T>
@@ -110,9 +112,12 @@ Compare compare_lanes(Decoder& d, Function function) {
 // Of element `index`, where the type is packed.
 Compare decode_comparison(Decoder& d, u32 comparison, Scalar type, bool flushes, int index) {
   if (!type.is_real()) {
-    return with_integer(d, type, [&]<class T>(T) { return compare_lanes(d, [=](T a, T b) { return holds(comparison, a, b); }); });
+    return with_integer(
+        d, type, [&]<class T>(T) { return compare_lanes(d, [=](T a, T b) { return holds(comparison, a, b); }); });
   }
-  const auto value = [=](u64 bits) { return flushes ? flush_subnormal(type, real_of(type, bits, index)) : real_of(type, bits, index); };
+  const auto value = [=](u64 bits) {
+    return flushes ? flush_subnormal(type, real_of(type, bits, index)) : real_of(type, bits, index);
+  };
   return with_bits(d, type, [&]<class T>(T) {
     return compare_lanes(d, [=](T a, T b) { return holds(comparison, value(a), value(b)); });
   });
@@ -120,7 +125,8 @@ Compare decode_comparison(Decoder& d, u32 comparison, Scalar type, bool flushes,
 
 // The optional .and, .or or .xor with a further predicate.
 struct Combination {
-  explicit Combination(Decoder& d) : kind(d.take_any({"and", "or", "xor"})), other(kind < 0 ? Predicate{} : d.predicate(d.operand(3))) {}
+  explicit Combination(Decoder& d)
+      : kind(d.take_any({"and", "or", "xor"})), other(kind < 0 ? Predicate{} : d.predicate(d.operand(3))) {}
 
   [[nodiscard]] u32 apply(const Warp& w, u32 truths) const {
     return kind <= 0 ? truths & w.test(other) : kind == 1 ? truths | w.test(other) : truths ^ w.test(other);
@@ -140,7 +146,8 @@ Execute decode_set_predicate(Decoder& d) {
   const Predicate p = d.predicate_destination(d.items(0)[0]);
   if (d.items(0).size() == 1) return [=](Warp& w, u32 lanes) { w.set(p, combination.apply(w, first(w)), lanes); };
 
-  const Compare second = decode_comparison(d, type.count == 2 ? comparison : ~comparison, type, flushes, type.count - 1);
+  const Compare second =
+      decode_comparison(d, type.count == 2 ? comparison : ~comparison, type, flushes, type.count - 1);
   return [=, q = d.predicate_destination(d.items(0)[1])](Warp& w, u32 lanes) {
     const u32 for_q = combination.apply(w, second(w));
     w.set(p, combination.apply(w, first(w)), lanes);

@@ -59,7 +59,9 @@ class Registers {
   std::vector<u32> predicates;
 
   [[nodiscard]] u32 test(Predicate p) const { return predicates[p.index] ^ p.flip; }
-  void set(Predicate p, u32 truths, u32 lanes) { predicates[p.index] = (predicates[p.index] & ~lanes) | (truths & lanes); }
+  void set(Predicate p, u32 truths, u32 lanes) {
+    predicates[p.index] = (predicates[p.index] & ~lanes) | (truths & lanes);
+  }
 
   // C must be as wide as the value's row.
   template <class C>

@@ -64,8 +64,9 @@ void SharedMemory::fail(u32 address, u32 bytes, Access access, int lane) const {
   } else if ((live_ranks_ >> rank_of(address) & 1) == 0) {
     why = "after that CTA has exited";
   }
-  throw Stop(Stop::Reason::out_of_bounds, fmt::format("{} {} {} bytes at {}, {}", name_actor(lane),
-                                                      access == Access::read ? "reads" : "writes", bytes, name(address), why));
+  throw Stop(Stop::Reason::out_of_bounds,
+             fmt::format("{} {} {} bytes at {}, {}", name_actor(lane), access == Access::read ? "reads" : "writes",
+                         bytes, name(address), why));
 }
 
 }  // namespace tilefuzz::emu::ptx

@@ -31,7 +31,8 @@ class SharedMemory {
   // These throw Stop. They belong to the event that `races` last began.
   [[nodiscard]] const std::byte* read(u32 address, u32 bytes, int lane) {
     const u32 offset = locate(address, bytes, Access::read, lane);
-    if (probe_ != nullptr) [[unlikely]] use(offset, bytes, lane);
+    if (probe_ != nullptr) [[unlikely]]
+      use(offset, bytes, lane);
     races.read(offset, bytes, lane);
     return &bytes_[offset];
   }
@@ -41,8 +42,10 @@ class SharedMemory {
   [[nodiscard]] u32 locate(u32 address, u32 bytes, Access access, int lane) const {
     const u32 rank = rank_of(address);
     const u32 offset = in_rank(0, address);
-    const bool is_inside = offset >= kFirstSharedByte && u64{offset} + bytes <= (access == Access::read ? padded_end_ : end_);
-    if (!is_inside || rank >= ranks_ || (live_ranks_ >> rank & 1) == 0) [[unlikely]] fail(address, bytes, access, lane);
+    const bool is_inside =
+        offset >= kFirstSharedByte && u64{offset} + bytes <= (access == Access::read ? padded_end_ : end_);
+    if (!is_inside || rank >= ranks_ || (live_ranks_ >> rank & 1) == 0) [[unlikely]]
+      fail(address, bytes, access, lane);
     return rank * stride_ + offset;
   }
   [[nodiscard]] u32 tensor_shadow(u32 rank) const { return rank * stride_ + padded_end_; }

@@ -12,7 +12,10 @@ const Grid& grid_of(const Warp& w) { return w.cluster->grid; }
 
 // The last argument is the axis.
 const std::map<std::string_view, Compute> kSpecials{
-    {"%tid", [](const Warp& w, int lane, u64 axis) -> u64 { return place_in(grid_of(w).launch.block, w.number * kLanes + lane)[axis]; }},
+    {"%tid",
+     [](const Warp& w, int lane, u64 axis) -> u64 {
+       return place_in(grid_of(w).launch.block, w.number * kLanes + lane)[axis];
+     }},
     {"%ntid", [](const Warp& w, int, u64 axis) -> u64 { return grid_of(w).launch.block[axis]; }},
     {"%ctaid", [](const Warp& w, int, u64 axis) -> u64 { return w.cta->id[axis]; }},
     {"%nctaid", [](const Warp& w, int, u64 axis) -> u64 { return grid_of(w).launch.grid[axis]; }},

@@ -307,7 +307,8 @@ class Parser {
       return node;
     }
     if (in_.take("_")) return {.kind = Node::Kind::sink};
-    Node node = in_.at_number() ? in_.number() : Node{.kind = Node::Kind::name, .negated = in_.take("!"), .name = in_.word()};
+    Node node =
+        in_.at_number() ? in_.number() : Node{.kind = Node::Kind::name, .negated = in_.take("!"), .name = in_.word()};
     while (in_.take("+") || in_.peek() == "-") node.value += in_.number().value;
     return node;
   }

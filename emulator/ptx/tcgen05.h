@@ -24,6 +24,8 @@ inline std::vector<Cta*> ctas_of(const Warp& w, u32 group) {
 }
 
 // A CTA's mma and cp are taken to run in the order of their issue.
-inline void begin_on_tensor_core(const Warp& w) { w.begin_access(SharedRaces::Mode::queued, w.cta->tensor_core.in(w.races())); }
+inline void begin_on_tensor_core(const Warp& w) {
+  w.begin_access(SharedRaces::Mode::queued, w.cta->tensor_core.in(w.races()));
+}
 
 }  // namespace tilefuzz::emu::ptx

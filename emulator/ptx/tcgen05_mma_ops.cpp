@@ -28,7 +28,8 @@ struct DataPath {
 
   void claim(TensorMemory& memory, u32 address, u32 width, Access access) const {
     const u32 first = TensorMemory::lane_of(address);
-    if (first != 0 && (first != 16 || !is_spread)) illegal(fmt::format("a matrix of this shape cannot start at lane {} of tensor memory", first));
+    if (first != 0 && (first != 16 || !is_spread))
+      illegal(fmt::format("a matrix of this shape cannot start at lane {} of tensor memory", first));
     const u32 run = is_spread ? 16 : TensorMemory::kLaneCount;
     for (u32 lane = first; lane < TensorMemory::kLaneCount; lane += 2 * run) {
       memory.claim({.lane = lane, .lanes = run, .column = TensorMemory::column_of(address), .columns = width}, access);
@@ -53,19 +54,25 @@ Descriptor::Elements elements_of(const InstructionDescriptor::Operand& operand) 
 }
 
 // Line i has its scales in lane i % 32 of column i / 32, and again in each other 32 lanes that serve its part.
-void read_scales(TensorMemory& memory, u32 address, const InstructionDescriptor& d, u32 first_byte, u32 lines, u32 parts, u32 blocks,
-                 Factor& factor) {
+void read_scales(TensorMemory& memory, u32 address, const InstructionDescriptor& d, u32 first_byte, u32 lines,
+                 u32 parts, u32 blocks, Factor& factor) {
   address &= ~(3U << 30);  // CUTLASS leaves the scale's byte here too.
   const u32 column = TensorMemory::column_of(address);
   const u32 per_part = lines / parts;
   const u32 part_lanes = TensorMemory::kLaneCount / parts;
-  memory.claim({.lane = TensorMemory::lane_of(address), .lanes = TensorMemory::kLaneCount, .column = column, .columns = (per_part + 31) / 32},
+  memory.claim({.lane = TensorMemory::lane_of(address),
+                .lanes = TensorMemory::kLaneCount,
+                .column = column,
+                .columns = (per_part + 31) / 32},
                Access::read);
-  const std::array<float, 256>& values = d.scale_type == Type::e8m0 ? values_of_codes<Type::e8m0>() : values_of_codes<Type::e4m3>();
+  const std::array<float, 256>& values =
+      d.scale_type == Type::e8m0 ? values_of_codes<Type::e8m0>() : values_of_codes<Type::e4m3>();
   factor.add_scales(d.scale_type, static_cast<int>(blocks));
   for (u32 line = 0; line < lines; ++line) {
     const u32 lane = line / per_part * part_lanes + line % per_part % 32;
-    const auto bytes_in = [&](u32 copy) { return *memory.at(lane + copy, column + line % per_part / 32) >> 8 * first_byte & ~0U >> (32 - 8 * blocks); };
+    const auto bytes_in = [&](u32 copy) {
+      return *memory.at(lane + copy, column + line % per_part / 32) >> 8 * first_byte & ~0U >> (32 - 8 * blocks);
+    };
     for (u32 copy = 32; copy < part_lanes; copy += 32) {
       if (bytes_in(copy) == bytes_in(0)) continue;
       illegal(fmt::format("lanes {} and {} of tensor memory must hold the same scales, and do not", lane, lane + copy));
@@ -77,7 +84,8 @@ void read_scales(TensorMemory& memory, u32 address, const InstructionDescriptor&
 }
 
 MmaForm take_form(Decoder& d) {
-  MmaForm form{.kind = static_cast<Kind>(d.require_any({"kind::f16", "kind::tf32", "kind::f8f6f4", "kind::i8", "kind::mxf8f6f4", "kind::mxf4", "kind::mxf4nvf4"})),
+  MmaForm form{.kind = static_cast<Kind>(d.require_any({"kind::f16", "kind::tf32", "kind::f8f6f4", "kind::i8",
+                                                        "kind::mxf8f6f4", "kind::mxf4", "kind::mxf4nvf4"})),
                .ctas = take_cta_group(d),
                .is_weight_stationary = d.take("ws"),
                .scale_blocks = 0};
@@ -128,7 +136,8 @@ class Mma {
     std::array<std::byte, size_t{256} * kLineBytes> bytes;
     const size_t share = size_t{d.n} / ctas.size() * kLineBytes;
     for (size_t i = 0; i < ctas.size(); ++i) {
-      Descriptor::of_tcgen05(w.get(b_, lane)).read(w.shared(), ctas[i]->rank, elements_of(d.b), 0, std::span(bytes).subspan(i * share, share));
+      Descriptor::of_tcgen05(w.get(b_, lane))
+          .read(w.shared(), ctas[i]->rank, elements_of(d.b), 0, std::span(bytes).subspan(i * share, share));
     }
     core.b.read(d.b.type, static_cast<int>(d.n), k, bytes.data(), d.b.is_negated);
 
@@ -136,8 +145,10 @@ class Mma {
       read_a(w, lane, *cta, d, path, std::span(bytes).first(size_t{path.rows} * kLineBytes));
       core.a.read(d.a.type, static_cast<int>(path.rows), k, bytes.data(), d.a.is_negated);
       if (form_.scale_blocks > 0) {
-        read_scales(cta->tensor_memory, w.get(scales_[0], lane), d, d.a.scale_byte, path.rows, 1, form_.scale_blocks, core.a);
-        read_scales(cta->tensor_memory, w.get(scales_[1], lane), d, d.b.scale_byte, d.n, path.parts, form_.scale_blocks, core.b);
+        read_scales(cta->tensor_memory, w.get(scales_[0], lane), d, d.a.scale_byte, path.rows, 1, form_.scale_blocks,
+                    core.a);
+        read_scales(cta->tensor_memory, w.get(scales_[1], lane), d, d.b.scale_byte, d.n, path.parts, form_.scale_blocks,
+                    core.b);
       }
       if (cta == ctas[0] || form_.scale_blocks > 0) core.prepare(d.arithmetic);
       accumulate(w, lane, *cta, d, path);
@@ -145,20 +156,25 @@ class Mma {
     w.cluster->extra_cost += d.m * d.n * k / 256;
   }
 
-  void read_a(const Warp& w, int lane, Cta& cta, const InstructionDescriptor& d, const DataPath& path, std::span<std::byte> bytes) const {
+  void read_a(const Warp& w, int lane, Cta& cta, const InstructionDescriptor& d, const DataPath& path,
+              std::span<std::byte> bytes) const {
     if (!is_a_in_tensor_memory_) {
       Descriptor::of_tcgen05(w.get(a_, lane)).read(w.shared(), cta.rank, elements_of(d.a), 0, bytes);
       return;
     }
     const auto address = static_cast<u32>(w.get(a_, lane));
     if (!d.a.is_k_major) illegal("an A in tensor memory must be K-major");
-    if (TensorMemory::lane_of(address) != TensorMemory::lane_of(w.get(d_, lane))) illegal("A and D start at different lanes of tensor memory");
+    if (TensorMemory::lane_of(address) != TensorMemory::lane_of(w.get(d_, lane)))
+      illegal("A and D start at different lanes of tensor memory");
     path.claim(cta.tensor_memory, address, kLineBytes / 4, Access::read);
     for (u32 row = 0; row < path.rows; ++row) {
       std::memcpy(&bytes[size_t{row} * kLineBytes], path.cells(cta.tensor_memory, address, row, 0), kLineBytes);
       for (u32 part = 1; part < path.parts; ++part) {
-        if (std::memcmp(&bytes[size_t{row} * kLineBytes], path.cells(cta.tensor_memory, address, row, part), kLineBytes) == 0) continue;
-        illegal(fmt::format("lanes {} and {} of tensor memory must hold the same row of A, and do not", row, path.lane(row, part)));
+        if (std::memcmp(&bytes[size_t{row} * kLineBytes], path.cells(cta.tensor_memory, address, row, part),
+                        kLineBytes) == 0)
+          continue;
+        illegal(fmt::format("lanes {} and {} of tensor memory must hold the same row of A, and do not", row,
+                            path.lane(row, part)));
       }
     }
     const u32 bits = elements_of(d.a).padded_bits;
@@ -169,17 +185,20 @@ class Mma {
   void accumulate(const Warp& w, int lane, Cta& cta, const InstructionDescriptor& d, const DataPath& path) const {
     const auto address = static_cast<u32>(w.get(d_, lane));
     const bool adds = (w.test(adds_) >> lane & 1) != 0;
-    if (adds && w.cluster->grid.launch.probe != nullptr) path.claim(cta.tensor_memory, address, path.columns, Access::read);
+    if (adds && w.cluster->grid.launch.probe != nullptr)
+      path.claim(cta.tensor_memory, address, path.columns, Access::read);
     path.claim(cta.tensor_memory, address, path.columns, Access::write);
     const Scalar sum_type = d.arithmetic.sum == Arithmetic::Sum::f16 ? kF16 : kF32;
     for (u32 i = 0; i < path.rows * path.parts; ++i) {
       const u32 row = i % path.rows;
       const u32 part = i / path.rows;
-      const u32 place = (form_.ctas == 2 ? cta.rank % 2 * TensorMemory::kLaneCount : 0) + TensorMemory::lane_of(address) + path.lane(row, part);
+      const u32 place = (form_.ctas == 2 ? cta.rank % 2 * TensorMemory::kLaneCount : 0) +
+                        TensorMemory::lane_of(address) + path.lane(row, part);
       if (!disabled_lanes_.empty() && (w.get32(disabled_lanes_[place / 32], lane) >> place % 32 & 1) != 0) continue;
       const std::span sums(path.cells(cta.tensor_memory, address, row, part), path.columns);
       if (!adds) std::ranges::fill(sums, 0);
-      for (size_t j = 0; halvings_ > 0 && j < sums.size(); ++j) sums[j] = bits_of(sum_type, real_of(sum_type, sums[j]) / (1 << halvings_));
+      for (size_t j = 0; halvings_ > 0 && j < sums.size(); ++j)
+        sums[j] = bits_of(sum_type, real_of(sum_type, sums[j]) / (1 << halvings_));
       w.cluster->grid.tensor_core.accumulate(static_cast<int>(row), static_cast<int>(part * path.columns), sums);
     }
   }

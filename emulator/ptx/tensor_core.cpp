@@ -68,9 +68,12 @@ void Factor::read(Scalar type, int lines, int k, const std::byte* bytes, bool ne
   values_.resize(static_cast<size_t>(lines) * k);
   if (type.bits <= 8) {
     const std::array<float, 256>& table = table_of(type.format);
-    const auto value = [&](u8 code) { return type.is_real() ? table[code] : static_cast<float>(static_cast<i32>(type.extend(code))); };
+    const auto value = [&](u8 code) {
+      return type.is_real() ? table[code] : static_cast<float>(static_cast<i32>(type.extend(code)));
+    };
     if (type.bits == 8) decode_codes<u8>(bytes, values_, value);
-    for (size_t i = 0; type.bits == 4 && i < values_.size(); ++i) values_[i] = value(static_cast<u8>(bytes[i / 2]) >> i % 2 * 4 & 15);
+    for (size_t i = 0; type.bits == 4 && i < values_.size(); ++i)
+      values_[i] = value(static_cast<u8>(bytes[i / 2]) >> i % 2 * 4 & 15);
   } else if (type.format == Type::f16) {
     decode_codes<f16>(bytes, values_, [](f16 x) { return static_cast<float>(x); });
   } else if (type.format == Type::bf16) {
@@ -131,7 +134,8 @@ void TensorCore::accumulate(int row, int first_column, std::span<u32> sums) {
   }
   Range range{.size = 0, .grain = kHuge};
   for (int i = 0; i < kWidth; ++i) range = {.size = range.size + totals[i], .grain = std::min(range.grain, grains[i])};
-  range = {.size = is_moderate(range.size, range.grain, scale) ? range.size * scale : INFINITY, .grain = range.grain * scale};
+  range = {.size = is_moderate(range.size, range.grain, scale) ? range.size * scale : INFINITY,
+           .grain = range.grain * scale};
 
   is_row_split_ = false;
   for (size_t i = 0; i < sums.size(); i += kWidth) {
@@ -154,9 +158,10 @@ bool TensorCore::accumulate_exactly(const float* row, Range range, float scale, 
     const Integers top = __builtin_elementwise_max(std::bit_cast<Integers>(total) & kExponentField, Integers(27 << 23));
     const Integers grid = top - (std::min(arithmetic_.grid_bits, arithmetic_.result_bits) << 23);
     const Floats steps = old * std::bit_cast<Floats>((254 << 23) - grid);
-    const Integers is_exact = total < kHuge && range.grain * load<Floats>(&grains_[column]) >= std::bit_cast<Floats>(grid) &&
-                              __builtin_convertvector(__builtin_convertvector(total < kHuge ? steps : 0, Integers), Floats) == steps &&
-                              (steps != 0 || old == 0);
+    const Integers is_exact =
+        total < kHuge && range.grain * load<Floats>(&grains_[column]) >= std::bit_cast<Floats>(grid) &&
+        __builtin_convertvector(__builtin_convertvector(total < kHuge ? steps : 0, Integers), Floats) == steps &&
+        (steps != 0 || old == 0);
     if (__builtin_reduce_and(is_exact) == 0) return false;
   }
   Floats even = 0;
@@ -173,7 +178,8 @@ bool TensorCore::accumulate_exactly(const float* row, Range range, float scale, 
   }
   const Integers products = __builtin_convertvector(even + odd, Integers);
   for (int i = 0; i < kWidth; ++i) {
-    sums[i] = arithmetic_.saturates ? saturate<i32>(i64{static_cast<i32>(sums[i])} + products[i]) : sums[i] + products[i];
+    sums[i] =
+        arithmetic_.saturates ? saturate<i32>(i64{static_cast<i32>(sums[i])} + products[i]) : sums[i] + products[i];
   }
   return true;
 }
@@ -238,7 +244,8 @@ void TensorCore::accumulate_on_grid(int row, int column, u32* sums) {
       for (int k = run; k < run + 4; ++k) {
         const Integers shift = row_exponents_[k] + load<Integers>(&exponents_[k * n + column]) - top + bits;
         const auto weight = std::bit_cast<Floats>((__builtin_elementwise_max(shift, Integers(-64)) + 127) << 23);
-        part += __builtin_convertvector(row_significands_[k] * load<Floats>(&significands_[k * n + column]) * weight, Integers);
+        part += __builtin_convertvector(row_significands_[k] * load<Floats>(&significands_[k * n + column]) * weight,
+                                        Integers);
       }
       units += __builtin_convertvector(part, Doubles);
     }
@@ -247,7 +254,8 @@ void TensorCore::accumulate_on_grid(int row, int column, u32* sums) {
       if (probe[i] == 0) {
         sum = (units[i] + std::trunc(sum * power_of_two(bits - top[i]))) * power_of_two(top[i] - bits);
       } else {
-        for (int k = first; k < first + step; ++k) sum += double{values[k]} * columns_[k * n + column + i] * scale * scales_[column + i];
+        for (int k = first; k < first + step; ++k)
+          sum += double{values[k]} * columns_[k * n + column + i] * scale * scales_[column + i];
       }
       sums[i] = finish(sum);
     }
@@ -260,7 +268,8 @@ void TensorCore::accumulate_blocks(int row, int column, u32* sums) const {
   constexpr int kGroups = kLongestK / kGroup;
   const size_t n = b.lines_;
   std::array<Floats, kGroups> groups{};
-  for (int k = 0; k < kLongestK; ++k) groups[k / kGroup] += a.values_[row * kLongestK + k] * load<Floats>(&columns_[k * n + column]);
+  for (int k = 0; k < kLongestK; ++k)
+    groups[k / kGroup] += a.values_[row * kLongestK + k] * load<Floats>(&columns_[k * n + column]);
   for (int i = 0; i < kWidth; ++i) {
     const auto old = from_bits<float>(sums[i]);
     std::array<double, kGroups> terms{};
@@ -269,7 +278,9 @@ void TensorCore::accumulate_blocks(int row, int column, u32* sums) const {
       const float a_scale = a.scales_[row * a.blocks_ + group * a.blocks_ / kGroups];
       const float b_scale = b.scales_[(column + i) * b.blocks_ + group * b.blocks_ / kGroups];
       terms[group] = double{groups[group][i]} * a_scale * b_scale;
-      top = std::max(top, std::min(exponent_in(a_scale, a.scale_min_exponent_) + exponent_in(b_scale, b.scale_min_exponent_), 256));
+      top = std::max(
+          top,
+          std::min(exponent_in(a_scale, a.scale_min_exponent_) + exponent_in(b_scale, b.scale_min_exponent_), 256));
     }
     const double per_unit = power_of_two(arithmetic_.grid_bits - top);
     double units = std::trunc(old * per_unit);

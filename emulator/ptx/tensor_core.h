@@ -1,6 +1,6 @@
-// The arithmetic of NVIDIA's tensor cores, bit for bit. The manual leaves it open; the model is that of MMA-Sim
-// (arXiv 2511.10909) and of Khattak and Mikaitis (arXiv 2512.07004). Products are exact, and keep the sum of their
-// inputs' exponents. They and the old sum are cut toward zero on a grid below the largest exponent, and added exactly.
+// The arithmetic of NVIDIA's tensor cores, bit for bit. The manual leaves it open; the model is that of Microsoft's
+// MMA-Sim. Products are exact, and keep the sum of their inputs' exponents. They and the old sum are cut toward zero on
+// a grid below the largest exponent, and added exactly.
 #pragma once
 
 #include <span>

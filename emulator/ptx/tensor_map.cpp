@@ -14,7 +14,8 @@ u32 TensorMap::element_bits() const {
 }
 
 std::string TensorMap::find_fault() const {
-  if (last_dimension > 4 || element > Element::b6_padded || interleave > 2 || swizzle_mode > 3 || atomicity > 3 || fills_nan > 1) {
+  if (last_dimension > 4 || element > Element::b6_padded || interleave > 2 || swizzle_mode > 3 || atomicity > 3 ||
+      fills_nan > 1) {
     return "it has a field that no encoding gives";
   }
   const u64 alignment = is_padded() ? 32 : 16;
@@ -37,7 +38,8 @@ std::string TensorMap::find_fault() const {
 
 std::vector<TensorMap::Run> TensorMap::runs(const std::array<i32, 5>& corner) const {
   if (const std::string fault = find_fault(); !fault.empty()) illegal("the tensor map is illegal: " + fault);
-  if (interleave != 0 || fills_nan != 0 || atomicity == 2) unsupported("tensor maps that interleave, fill with NaN or flip");
+  if (interleave != 0 || fills_nan != 0 || atomicity == 2)
+    unsupported("tensor maps that interleave, fill with NaN or flip");
   if (swizzle_mode != 0 && line_bytes() != 16U << swizzle_mode) unsupported("a box that is narrower than its swizzle");
   const i64 bits = element_bits();
   if (corner[0] * bits % (is_padded() ? 16 * bits : 128) != 0) {
@@ -63,17 +65,18 @@ std::vector<TensorMap::Run> TensorMap::runs(const std::array<i32, 5>& corner) co
     }
     for (u32 chunk = 0; chunk < line_bytes() / 16; ++chunk) {
       const i64 at = corner[0] * bits / 8 + chunk * run_bytes;
-      runs.push_back({.offset = line * line_bytes() + 16 * chunk,
-                      .bytes = static_cast<u32>(run_bytes),
-                      .inside = static_cast<u32>(is_inside && at >= 0 ? std::clamp<i64>(line_end - at, 0, run_bytes) : 0),
-                      .address = start + at});
+      runs.push_back(
+          {.offset = line * line_bytes() + 16 * chunk,
+           .bytes = static_cast<u32>(run_bytes),
+           .inside = static_cast<u32>(is_inside && at >= 0 ? std::clamp<i64>(line_end - at, 0, run_bytes) : 0),
+           .address = start + at});
     }
   }
   return runs;
 }
 
-int encode_tensor_map(void* map, int type, u32 rank, void* address, const u64* extents, const u64* strides, const u32* box,
-                      const u32* steps, int interleave, int swizzle, int /*l2_promotion*/, int fill) {
+int encode_tensor_map(void* map, int type, u32 rank, void* address, const u64* extents, const u64* strides,
+                      const u32* box, const u32* steps, int interleave, int swizzle, int /*l2_promotion*/, int fill) {
   constexpr int kInvalidValue = 1;
   // CUtensorMapDataType has f64, bf16 and f32_ftz in another order.
   constexpr std::array<u8, 16> kElements{0, 1, 2, 3, 4, 5, 6, 7, 9, 10, 8, 11, 12, 13, 14, 15};

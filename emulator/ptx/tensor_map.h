@@ -17,7 +17,24 @@ constexpr u32 swizzle(u32 address, u32 line_bytes, u32 atom_bytes = 16) {
 
 struct TensorMap {
   // As tensormap.replace numbers them.
-  enum class Element : u8 { u8, u16, u32, s32, u64, s64, f16, f32, f32_ftz, f64, bf16, tf32, tf32_ftz, b4, b4_padded, b6_padded };
+  enum class Element : u8 {
+    u8,
+    u16,
+    u32,
+    s32,
+    u64,
+    s64,
+    f16,
+    f32,
+    f32_ftz,
+    f64,
+    bf16,
+    tf32,
+    tf32_ftz,
+    b4,
+    b4_padded,
+    b6_padded
+  };
 
   // Some bytes of a box that lie side by side, both in the tensor and in shared memory.
   struct Run {
@@ -28,7 +45,7 @@ struct TensorMap {
   };
 
   u64 address;
-  u64 scribbled;  // CUTLASS clears a bit here.
+  u64 scribbled;               // CUTLASS clears a bit here.
   std::array<u64, 4> strides;  // In bytes, from the second dimension on.
   std::array<u32, 5> extents;
   std::array<u32, 5> box;
@@ -59,7 +76,7 @@ struct TensorMap {
 static_assert(sizeof(TensorMap) == 128);
 
 // Stands in for the driver's cuTensorMapEncodeTiled, with its arguments and its results.
-int encode_tensor_map(void* map, int type, u32 rank, void* address, const u64* extents, const u64* strides, const u32* box,
-                      const u32* steps, int interleave, int swizzle, int l2_promotion, int fill);
+int encode_tensor_map(void* map, int type, u32 rank, void* address, const u64* extents, const u64* strides,
+                      const u32* box, const u32* steps, int interleave, int swizzle, int l2_promotion, int fill);
 
 }  // namespace tilefuzz::emu::ptx

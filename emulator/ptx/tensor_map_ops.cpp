@@ -39,7 +39,8 @@ Execute decode_replace(Decoder& d) {
     w.begin_access();
     for_each_lane(lanes, [&](int lane) {
       const u64 bits = w.get(value, lane);
-      w.store(map.space, w.get(map, lane) + field->offset + ordinal * field->size, std::as_bytes(std::span(&bits, 1)).first(field->size), lane);
+      w.store(map.space, w.get(map, lane) + field->offset + ordinal * field->size,
+              std::as_bytes(std::span(&bits, 1)).first(field->size), lane);
     });
   };
 }
@@ -52,7 +53,8 @@ Execute decode_publish(Decoder& d) {
   return [to = d.address(0, Space::global), from = d.address(1, Space::shared)](Warp& w, u32 lanes) {
     const int lane = std::countr_zero(lanes);
     w.begin_access();
-    w.store(to.space, w.get(to, lane), {w.load(from.space, w.get(from, lane), sizeof(TensorMap), lane), sizeof(TensorMap)}, lane);
+    w.store(to.space, w.get(to, lane),
+            {w.load(from.space, w.get(from, lane), sizeof(TensorMap), lane), sizeof(TensorMap)}, lane);
   };
 }
 

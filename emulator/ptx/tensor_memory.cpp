@@ -60,11 +60,12 @@ void TensorMemory::check_all_freed() const {
 void TensorMemory::claim(const Block& block, Access access) {
   const bool is_inside = block.lane + block.lanes <= kLaneCount && u64{block.column} + block.columns <= kColumns;
   if (!is_inside || (units_of(block.column, block.columns) & ~allocated_) != 0) {
-    throw Stop(Stop::Reason::out_of_bounds,
-               fmt::format("the instruction {} lanes {} to {}, columns {} to {}, of tensor memory, {}",
-                           access == Access::read ? "reads" : "writes", block.lane, block.lane + block.lanes - 1,
-                           block.column, block.column + block.columns - 1,
-                           is_inside ? fmt::format("not all of which CTA {} has allocated", rank_) : "which is 128 by 512"));
+    throw Stop(
+        Stop::Reason::out_of_bounds,
+        fmt::format("the instruction {} lanes {} to {}, columns {} to {}, of tensor memory, {}",
+                    access == Access::read ? "reads" : "writes", block.lane, block.lane + block.lanes - 1, block.column,
+                    block.column + block.columns - 1,
+                    is_inside ? fmt::format("not all of which CTA {} has allocated", rank_) : "which is 128 by 512"));
   }
   if (probe_ != nullptr) probe(block, access);
   // One byte stands for eight lanes of a column.

@@ -130,7 +130,8 @@ void Tokens::skip_past(char sign) {
 
 void Tokens::fail(const std::string& expected) const {
   if (token_.empty()) throw DamagedCode(fmt::format("the PTX is truncated: {} should follow line {}", expected, line_));
-  throw DamagedCode(fmt::format("line {} of the PTX has '{}', where {} should be", line_, token_.substr(0, 40), expected));
+  throw DamagedCode(
+      fmt::format("line {} of the PTX has '{}', where {} should be", line_, token_.substr(0, 40), expected));
 }
 
 }  // namespace tilefuzz::emu::ptx

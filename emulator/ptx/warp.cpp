@@ -33,8 +33,8 @@ u32 CommittedGroups::wait(u32 lanes, u32 left) {
 
 void check_alignment(u64 address, u64 alignment, int lane) {
   if ((address & (alignment - 1)) == 0) return;
-  throw Stop(Stop::Reason::trap,
-             fmt::format("lane {} gives the address {:#x}, which is not aligned to {} bytes", lane, address, alignment));
+  throw Stop(Stop::Reason::trap, fmt::format("lane {} gives the address {:#x}, which is not aligned to {} bytes", lane,
+                                             address, alignment));
 }
 
 void Warp::begin_access(SharedRaces::Mode mode, int agent) const {
@@ -51,7 +51,8 @@ SharedRaces::Clock Warp::release(int agent) const {
 }
 
 bool Warp::is_shared(Space space, u64 address) const {
-  return space == Space::shared || space == Space::cluster || (space == Space::generic && is_in(kSharedWindow, address));
+  return space == Space::shared || space == Space::cluster ||
+         (space == Space::generic && is_in(kSharedWindow, address));
 }
 
 u32 Warp::shared_address(Space space, u64 address) const {
@@ -102,7 +103,8 @@ void Warp::store(Space space, u64 address, std::span<const std::byte> bytes, int
 }
 
 void Warp::require_whole(u32 lanes) const {
-  if (lanes != kAllLanes) illegal(fmt::format("the instruction needs all of warp {}, and has lanes {:#010x}", number, lanes));
+  if (lanes != kAllLanes)
+    illegal(fmt::format("the instruction needs all of warp {}, and has lanes {:#010x}", number, lanes));
 }
 
 u64 Warp::uniform(Value value, u32 lanes) const {

@@ -97,13 +97,13 @@ struct Cluster {
   SharedMemory shared;
   Mbarriers mbarriers{shared};
   std::deque<Cta> ctas;
-  int joint_wave = 0;  // Stands for a warpgroup's warps in what they read together.
-  SharedRaces::Clock barrier;  // What has been released to the cluster barrier.
+  int joint_wave = 0;                 // Stands for a warpgroup's warps in what they read together.
+  SharedRaces::Clock barrier;         // What has been released to the cluster barrier.
   SharedRaces::Clock passed_barrier;  // The same, when it last opened.
   OutputRaces::Writer writer;
   Random random{0};
   u64 clock = 0;
-  i64 extra_cost = 0;         // Of instructions that are worth many.
+  i64 extra_cost = 0;           // Of instructions that are worth many.
   bool has_progressed = false;  // In a way that could end another warp's wait.
 };
 

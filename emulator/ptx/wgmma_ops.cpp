@@ -16,8 +16,9 @@ class Wgmma {
     d.require_sm(90, 90);
     d.converge();
     d_ = d.results(0);
-    d.require(shape_[0] == 64 && shape_[1] % 8 == 0 && shape_[2] * a_type_.bits == 256 && a_type_.bits == b_type_.bits &&
-              a_type_.bits >= 8 && std::ssize(d_.values) * 64 == shape_[1] * sum_type_.bits);
+    d.require(shape_[0] == 64 && shape_[1] % 8 == 0 && shape_[2] * a_type_.bits == 256 &&
+              a_type_.bits == b_type_.bits && a_type_.bits >= 8 &&
+              std::ssize(d_.values) * 64 == shape_[1] * sum_type_.bits);
     if (d.operand(1).kind == Node::Kind::list) {
       a_registers_ = d.sources(1);
       d.require(a_registers_.size() == 4);
@@ -27,7 +28,8 @@ class Wgmma {
     b_descriptor_ = d.source(2, kB64);
     adds_ = d.predicate(d.operand(3));
     if (a_type_.is_real()) negates_ = {d.immediate(4) != 1, d.immediate(5) != 1};
-    if (a_type_.bits == 16) is_k_major_ = {!a_registers_.empty() || d.immediate(6) == 0, d.immediate(d.operands() - 1) == 0};
+    if (a_type_.bits == 16)
+      is_k_major_ = {!a_registers_.empty() || d.immediate(6) == 0, d.immediate(d.operands() - 1) == 0};
 
     arithmetic_ = {.sum = sum_of(sum_type_), .saturates = d.take("satfinite")};
     if (a_type_.bits == 8) arithmetic_.grid_bits = arithmetic_.result_bits = 13;
@@ -69,7 +71,8 @@ class Wgmma {
     std::array<std::byte, size_t{256} * kLineBytes> b;
     races.meet(cluster.joint_wave, warps[0]->wave, kWarpgroupWarps);
     races.begin(cluster.joint_wave, last.paths.site(), SharedRaces::Mode::queued, agent);
-    Descriptor::of_wgmma(b_bits).read(cluster.shared, last.cta->rank, elements(1), 0, std::span(b).first(n * kLineBytes));
+    Descriptor::of_wgmma(b_bits).read(cluster.shared, last.cta->rank, elements(1), 0,
+                                      std::span(b).first(n * kLineBytes));
     core.b.read(b_type_, n, k, b.data(), negates_[1]);
     core.prepare(arithmetic_);
 
@@ -79,7 +82,8 @@ class Wgmma {
       if (a_registers_.empty()) {
         races.begin(warp->wave, last.paths.site(), SharedRaces::Mode::queued, agent);
         Descriptor::of_wgmma(warp->get(a_descriptor_, 0))
-            .read(cluster.shared, last.cta->rank, elements(0), warp->number % kWarpgroupWarps * kWarpRows, std::as_writable_bytes(std::span(a)));
+            .read(cluster.shared, last.cta->rank, elements(0), warp->number % kWarpgroupWarps * kWarpRows,
+                  std::as_writable_bytes(std::span(a)));
       } else {
         gather_operand(*warp, a_registers_, kWarpRows, a);
       }

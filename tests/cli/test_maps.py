@@ -47,7 +47,11 @@ def test_who_stored_each_output(tilefuzz, write_case):
     assert (run.code, len(rows)) == (1, 160)
     for row in rows:
         m, n = int(row["row"]), int(row["column"])
-        assert [int(row[key]) for key in ("workgroup", "wave", "lane")] == [m // 32, m // 16 % 2, m % 16 // 4 * 16 + n // 2]
+        assert [int(row[key]) for key in ("workgroup", "wave", "lane")] == [
+            m // 32,
+            m // 16 % 2,
+            m % 16 // 4 * 16 + n // 2,
+        ]
         assert "output.h" in row["source"]
     assert {row["column"] for row in rows if row["wrong"] == "1"} == {"1", "3"}
     assert "!0:0:0" in tilefuzz("map", case).stdout

@@ -46,6 +46,7 @@ TEST_CASE("a sum of digits is recovered from its values") {
         planted.weights[axis][divisor] = random.between(1, 9) * (random.one_in(2) ? 1 : -1);
     }
     std::vector<Formula::Sample> samples;
+    samples.reserve(400);
     for (int64_t i = 0; i < 400; ++i)
       samples.push_back({.at = {i / 20, i % 20}, .value = planted.at({i / 20, i % 20})});
     CAPTURE(seed);

@@ -106,7 +106,8 @@ DEVICE void store(Total (&totals)[kSums], const Arguments& p, const Origin& at) 
     for (int i = 0; i < 4; ++i) {
       const int row = at.row + row_of(i);
       const int col = first + col_of(i);
-      if (row < at.row_end && col < p.n) store_sum(p, at, row, col, PROMOTES ? totals[i] : scale_once(p, at, row, col, totals[i]));
+      if (row < at.row_end && col < p.n)
+        store_sum(p, at, row, col, PROMOTES ? totals[i] : scale_once(p, at, row, col, totals[i]));
     }
 #pragma unroll
     for (int i = 4; i < kSums; ++i) totals[i - 4] = totals[i];
