@@ -233,10 +233,10 @@ void TensorCore::accumulate_on_grid(int row, int column, u32* sums) {
       top[i] = std::max(std::isfinite(sum) ? exponent_in(sum, is_half ? -14 : -126) : 0, lowest_exponent);
     }
     // Zero, unless an infinity or a NaN takes part.
-    Floats probe = (scale - scale) * load<Floats>(&scales_[column]);
+    Floats probe = scale * 0 * load<Floats>(&scales_[column]);
     for (int k = first; k < first + step; ++k) {
       top = __builtin_elementwise_max(top, row_exponents_[k] + load<Integers>(&exponents_[k * n + column]));
-      probe += (values[k] - values[k]) * load<Floats>(&columns_[k * n + column]);
+      probe += values[k] * 0 * load<Floats>(&columns_[k * n + column]);
     }
     Doubles units = 0;
     for (int run = first; run < first + step; run += 4) {

@@ -25,7 +25,7 @@ size_t token_length(std::string_view text) {
     } else if (c == '+' || c == '-') {
       const bool in_exponent = is_digit(first) && (text[end - 1] | 0x20) == 'e' && text.find('.') < end;
       if (!in_exponent) break;
-    } else if (c == '%' || !(starts_word(c) || is_digit(c) || (c == '.' && first != '.'))) {
+    } else if (c == '%' || (!starts_word(c) && !is_digit(c) && (c != '.' || first == '.'))) {
       break;
     }
   }
