@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "harness/system/text.h"
 #include "reports/templates.h"
@@ -90,6 +91,14 @@ std::string render_cpp(const Json& finding, const Json& c, const Json& recording
                                      equals < flag.size() ? flag.substr(equals + 1) : "1");
   }
   parts["SOURCE"] += "\n" + recording.value("source", "");
+  // A kernel is launched by its C name, which says nothing of the namespace that it stands in.
+  std::set<std::string> names;
+  for (const std::string& line : split(recording.value("source", ""), '\n')) {
+    const std::vector<std::string> words = split(line, ' ');
+    if (words.size() == 3 && words[0] == "namespace" && words[2] == "{") names.insert(words[1]);
+  }
+  for (const std::string& space : names)
+    parts["SOURCE"] += fmt::format("namespace {0} {{}}\nusing namespace {0};\n", space);
   for (const Json& text : recording["texts"]) {
     (text["part"] == "flags" ? flags : parts[text["part"] == "head" ? "SOURCE" : "CALLS"]) +=
         (text["part"] == "call" ? "  " : "") + plain(text["text"]);

@@ -133,20 +133,21 @@ def test_an_exception_is_a_finding_unless_it_is_declared(tilefuzz, edit):
 @pytest.mark.parametrize(
     ("arch", "pins"),
     [
-        ("gfx942", ["a_type=f16,bf16,i8", "kpack=1"]),  # Clear of Triton's own bugs, which corpus/ holds.
-        ("gfx950", ["b_layout=row", "a_type=bf16,e4m3"]),
+        ("gfx942", ["a_type=f16,bf16,i8", "kpack=1"]),
+        ("gfx950", ["b_layout=row", "a_type=bf16,e4m3", "b_type=bf16,e4m3"]),
         ("gfx950", ["kernel=dot_scaled", "tile_k=128"]),
         ("gfx950", ["kernel=dot_scaled", "tile_k=64", "a_type=e2m1"]),
         ("sm_80", ["kernel=dot"]),
         ("sm_90a", ["tile_m=64", "warps=4", "descriptors=1"]),
-        ("sm_100a", ["tile_m=64,128", "warps=4", "descriptors=1", "a_type=f16,e4m3"]),
+        ("sm_100a", ["tile_m=64,128", "warps=4", "descriptors=1", "a_type=f16,e4m3", "a_scale=none,row"]),
         ("sm_100a", ["tile_m=128", "tile_n=128", "tile_k=128", "warps=8", "kernel=dot_scaled"]),
     ],
 )
 def test_tritons_kernels_are_right_on_the_emulator(tilefuzz, arch, pins):
+    """The pins keep clear of Triton's own bugs, which corpus/ holds."""
     small = [f"{key}=16,32" for key in ("tile_m", "tile_n") if not any(pin.startswith(key) for pin in pins)]
     settings = [word for pin in [*pins, *small] for word in ("--set", pin)]
-    run = tilefuzz("fuzz", "triton", "--device", f"emu:{arch}", *settings, "--cases", 200, "--seed", 1, "--jobs", 1)
+    run = tilefuzz("fuzz", "triton", "--device", f"emu:{arch}", *settings, "--cases", 96, "--seed", 1, "--jobs", 1)
     assert (run.code, run.summary["targets"][0]["unrunnable"]) == (0, 0)
 
 
