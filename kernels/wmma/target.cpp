@@ -22,6 +22,7 @@ void choose_wmma(Build& b, const std::string& a_type, const std::string& b_type)
   const std::string name = (integer ? "wmma_i32_16x16x16_" : "wmma_f32_16x16x16_") + operands;
   b.instruction("v_" + name);
   b.define("BUILTIN", "__builtin_amdgcn_" + name + (b.holds("arch == gfx1201") ? "_w32_gfx12" : "_w32"));
+  b.define("RDNA4", b.integer("arch == gfx1201"));
   b.define("INTEGER", static_cast<int>(integer));
   b.define("WORD_TYPE", a_type == "f16" ? "f16" : (a_type == "bf16" ? "short" : "int"));
 }

@@ -1,8 +1,7 @@
 """Each way that a kernel can go wrong gets its own kind, and spoils no other case."""
 
-import subprocess
-
 import json
+import subprocess
 
 import pytest
 from conftest import ROOT

@@ -6,11 +6,7 @@
 #include "amd.h"
 
 struct Atom {
-#ifdef __GFX12__
-  static constexpr bool kRdna4 = true;
-#else
-  static constexpr bool kRdna4 = false;
-#endif
+  static constexpr bool kRdna4 = RDNA4;  // The target's macro: a host pass has no __GFX12__.
   static constexpr int kLanes = 32;
   static constexpr int kM = 16;
   static constexpr int kN = 16;
