@@ -97,8 +97,7 @@ std::string render_output_map_tsv(const Json& map) {
   for (size_t i = 0; i < map["cells"].size(); ++i) {
     const Json& cell = map["cells"][i];
     Words fields(7, "-");
-    for (size_t j = 0; j < cell.size(); ++j)
-      fields[j] = plain(j == 6 ? map["sites"][cell[j].get<size_t>()] : cell[j]);
+    for (size_t j = 0; j < cell.size(); ++j) fields[j] = plain(j == 6 ? map["sites"][cell[j].get<size_t>()] : cell[j]);
     text += fmt::format("{}\t{}\t{}\n", i / width, i % width, fmt::join(fields, "\t"));
   }
   return text;
