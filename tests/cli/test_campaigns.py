@@ -17,12 +17,12 @@ SMALL = ["--set", "m_repeat=1,2", "--set", "n_repeat=1,2"]  # These compile quic
     + [(name, arch) for name in ("wmma", "wmma-mmq") for arch in ("gfx1100", "gfx1201")],
 )
 def test_the_kernel_is_clean(tilefuzz, name, arch):
-    run = tilefuzz("fuzz", name, "--device", f"emu:{arch}", "--cases", 400, "--seed", 1)
-    assert (run.code, run.findings, run.summary["cases"]) == (0, [], 400)
+    run = tilefuzz("fuzz", name, "--device", f"emu:{arch}", "--cases", 800, "--seed", 1)
+    assert (run.code, run.findings, run.summary["cases"]) == (0, [], 800)
     (target,) = run.summary["targets"]
     assert (target["target"], target["arch"], target["execution"]) == (name, arch, "emulated")
     assert target["unrunnable"] == 0
-    assert target["code"]["instruction_found"] == target["configs"] >= 4
+    assert target["code"]["instruction_found"] == target["configs"] >= 8
 
 
 @pytest.mark.parametrize(
