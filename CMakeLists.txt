@@ -18,6 +18,7 @@ option(TILEFUZZ_BUILD_TESTS "Build the tests" ON)
 option(TILEFUZZ_WERROR "Treat warnings as errors" OFF)
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
+include(cmake/PrecompiledHeaders.cmake)
 
 # Contraction would make a saved case's inputs depend on the processor that the binary was built for.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-deprecated-declarations -ffp-contract=off -fno-math-errno
@@ -35,7 +36,7 @@ endfunction()
 
 add_library(tilefuzz_common INTERFACE)
 target_include_directories(tilefuzz_common INTERFACE ${PROJECT_SOURCE_DIR})
-target_link_libraries(tilefuzz_common INTERFACE fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads
+target_link_libraries(tilefuzz_common INTERFACE tilefuzz_fmt nlohmann_json::nlohmann_json Threads::Threads
                                                 ${CMAKE_DL_LIBS})
 
 tilefuzz_library(reference tilefuzz_common Eigen3::Eigen)
@@ -54,6 +55,7 @@ target_include_directories(tilefuzz_reports SYSTEM PRIVATE ${PROJECT_BINARY_DIR}
 file(GLOB report_templates CONFIGURE_DEPENDS reports/templates/*)
 tilefuzz_embed(${PROJECT_BINARY_DIR}/embedded/report_templates.inc ${report_templates})
 tilefuzz_library(fuzz tilefuzz_harness ${LIBFUZZER})
+target_compile_definitions(tilefuzz_fuzz PUBLIC TILEFUZZ_VERSION="${PROJECT_VERSION}")
 
 # Each kernel's device source and seeded faults are compiled into the binary.
 tilefuzz_library(kernels tilefuzz_public)
@@ -74,6 +76,11 @@ target_link_libraries(tilefuzz PRIVATE tilefuzz_maps tilefuzz_reports)
 # So that it starts on other machines, and leaves a library that it loads free to bring a newer libstdc++.
 target_link_options(tilefuzz PRIVATE -static-libstdc++)
 
+tilefuzz_precompile(tilefuzz_emulator)
+foreach(target IN ITEMS tilefuzz_harness tilefuzz_fuzz tilefuzz_reports tilefuzz)
+  tilefuzz_precompile(${target} future nlohmann/json.hpp)
+endforeach()
+
 # What Python targets need lies in lib/tilefuzz, both in the build and once installed.
 set(support ${PROJECT_BINARY_DIR}/lib/tilefuzz)
 add_library(tilefuzz_host MODULE python/host_library.cpp)
@@ -90,6 +97,7 @@ endforeach()
 install(TARGETS tilefuzz DESTINATION bin)
 install(DIRECTORY ${support} DESTINATION lib)
 install(DIRECTORY harness/include/ DESTINATION include)
+include(cmake/Package.cmake)
 
 if(TILEFUZZ_BUILD_TESTS)
   add_subdirectory(tests)

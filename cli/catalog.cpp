@@ -7,6 +7,7 @@
 #include "emulator/amdgpu/disassembler.h"
 #include "emulator/stop.h"
 #include "harness/compile/compile.h"
+#include "harness/space/spelling.h"
 #include "harness/system/text.h"
 #include "harness/target/host.h"
 #include "harness/target/user_target.h"
@@ -54,6 +55,7 @@ std::vector<std::string> builtin_names() {
 Target open_target(const std::string& name, const fs::path& file) {
   if (looks_like_path(name))
     return open_user_target(fs::path(name).lexically_normal(), file.empty() ? fs::path(name) : file);
+  if (const std::string usual = respell(name, builtin_names()); usual != name) return open_target(usual);
   if (find_builtin(name) == nullptr)
     throw BadInput(fmt::format("there is no target '{}'. {}", name, suggest(name, builtin_names())));
   if (find_builtin(name)->target == nullptr) return open_python_builtin(name);

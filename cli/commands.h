@@ -15,6 +15,7 @@ struct RunOptions {
   std::string device = "auto";
   std::string out;
   std::string watchdog = "10s";
+  std::vector<std::string> known;
 };
 
 struct FuzzOptions {
@@ -28,6 +29,7 @@ struct FuzzOptions {
   std::vector<std::string> pins;
   std::vector<std::string> faults;
   std::string corpus;
+  std::string shard;
   bool compile_only = false;
 };
 
@@ -38,6 +40,7 @@ int fuzz_command(const FuzzOptions& given);
 // `against` is a second device, or empty.
 int replay_command(const std::vector<std::string>& paths, const RunOptions& options, const std::string& against);
 int minimize_command(const std::string& path, const RunOptions& options);
+int merge_command(const std::vector<std::string>& folders, const std::string& out);
 int list_instructions_command(bool as_json);
 int map_command(const std::string& subject, const std::string& device, const std::string& format);
 int doctor_command();

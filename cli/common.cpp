@@ -5,8 +5,11 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "fuzz/known.h"
 #include "harness/errors.h"
 #include "reports/html.h"
+#include "reports/junit.h"
+#include "reports/markdown.h"
 #include "reports/reproducer.h"
 #include "reports/terminal.h"
 
@@ -52,26 +55,30 @@ bool interrupted() {
 
 void write_reproducer(const Json& finding, const fs::path& out) {
   if (!finding["reproducer"].is_string()) return;
-  const Json c = Json::parse(read_file(out / finding["case"].get<std::string>()));
   const fs::path reproducer = out / finding["reproducer"].get<std::string>();
   fs::create_directories(reproducer.parent_path());
-  write_file(
-      reproducer,
-      render_reproducer(finding, c, Json::parse(read_file(out / finding["evidence"].get<std::string>()))["recording"]));
+  write_file(reproducer,
+             render_reproducer(finding, finding["inline_case"],
+                               Json::parse(read_file(out / finding["evidence"].get<std::string>()))["recording"]));
 }
 
 void report_finding(const Json& finding, const fs::path& out) {
-  write_reproducer(finding, out);
-  const fs::path path = out / finding["case"].get<std::string>();
-  fmt::print("\n{}\n", render_finding(finding, Json::parse(read_file(path)), path));
+  fmt::print("\n{}\n", render_finding(finding, finding["inline_case"], out / finding["case"].get<std::string>()));
   static_cast<void>(std::fflush(stdout));
+  write_reproducer(finding, out);
+}
+
+void write_results(const Json& summary, const fs::path& out) {
+  write_file(out / "summary.json", dump(summary));
+  write_file(out / "known.json", dump(known_after(summary)));
+  write_file(out / "junit.xml", render_junit(summary, out));
+  write_file(out / "summary.md", render_markdown(summary, out));
+  write_file(out / "report.html", render_report(summary, out));
 }
 
 void finish_run(const Json& summary, const fs::path& out) {
   fmt::print("{}", render_summary(summary));
-  if (out.empty()) return;
-  write_file(out / "summary.json", dump(summary));
-  write_file(out / "report.html", render_report(summary, out));
+  if (!out.empty()) write_results(summary, out);
 }
 
 }  // namespace tilefuzz

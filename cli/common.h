@@ -19,7 +19,9 @@ void write_reproducer(const Json& finding, const fs::path& out);
 // Prints it, and writes its reproducer.
 void report_finding(const Json& finding, const fs::path& out);
 
-// Prints the summary, and writes it and its report to `out` unless that is empty.
+// The summary, and each report that is made from it.
+void write_results(const Json& summary, const fs::path& out);
+// Prints the summary, and writes the results unless `out` is empty.
 void finish_run(const Json& summary, const fs::path& out);
 
 }  // namespace tilefuzz

@@ -8,8 +8,13 @@
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "fuzz/campaign.h"
+#include "fuzz/corpus.h"
+#include "fuzz/known.h"
+#include "fuzz/merge.h"
 #include "fuzz/tally.h"
 #include "harness/compile/builder.h"
+#include "harness/compile/cache.h"
+#include "harness/system/process.h"
 #include "harness/system/text.h"
 #include "harness/target/user_target.h"
 #include "reports/terminal.h"
@@ -24,6 +29,14 @@ struct Plan {
   std::vector<std::string> unavailable;  // A sentence for each named target that cannot run.
 };
 
+Shard parse_shard(const std::string& text) {
+  const std::vector<std::string> parts = split(text, '/');
+  if (parts.size() != 2) throw BadInput(fmt::format("--shard '{}' should be I/N, such as 2/4", text));
+  const int64_t count = parse_count(parts[1], "--shard's count", 1, 100'000);
+  return {.index = static_cast<uint32_t>(parse_count(parts[0], "--shard's index", 0, count)),
+          .count = static_cast<uint32_t>(count)};
+}
+
 CampaignOptions read_options(const FuzzOptions& given) {
   CampaignOptions options{
       .seed = given.seed.empty() ? std::random_device()() % 1'000'000'000
@@ -32,6 +45,8 @@ CampaignOptions read_options(const FuzzOptions& given) {
       .watchdog_seconds = parse_duration(given.run.watchdog, "--watchdog"),
       .corpus = given.corpus,
       .out = given.run.out.empty() ? kDefaultOut : given.run.out};
+  options.known = read_known(given.run.known);
+  if (!given.shard.empty()) options.shard = parse_shard(given.shard);
   if (!given.cases.empty()) options.cases = parse_count(given.cases, "--cases", 1, kLargest);
   if (!given.time.empty() || given.cases.empty())
     options.seconds = parse_duration(given.time.empty() ? "60s" : given.time, "--time");
@@ -120,6 +135,30 @@ Devices default_devices(const Target& target, bool compile_only) {
   return devices.empty() ? Devices(1) : devices;
 }
 
+// Of several devices, a target takes those that it supports.
+Devices suitable(const std::vector<DeviceSpec>& listed, const Target& target) {
+  Devices devices;
+  std::ranges::copy_if(listed, std::back_inserter(devices),
+                       [&](const DeviceSpec& d) { return target.declaration.supports(d.arch); });
+  return devices.empty() ? Devices{listed.front()} : devices;
+}
+
+// GPUs of one architecture share a subject's workers.
+void add_subject(Subject subject, const DeviceSpec& device, Plan& plan) {
+  for (Subject& other : plan.subjects) {
+    if (other.target.name != subject.target.name || other.devices[0].arch != device.arch ||
+        other.devices[0].api != device.api)
+      continue;
+    other.devices.push_back(device);
+    return;
+  }
+  subject.devices = {device};
+  const Space space(subject.target.declaration, device.arch);
+  const Generator legal_cases_exist(space, {}, subject.pins, device.emulated());
+  if (looks_like_path(subject.target.name)) require_some_config_to_compile(subject.target, space);
+  plan.subjects.push_back(std::move(subject));
+}
+
 Plan make_plan(const FuzzOptions& given) {
   const bool named = !given.targets.empty();
   std::vector<Subject> subjects;
@@ -128,15 +167,15 @@ Plan make_plan(const FuzzOptions& given) {
     const auto same = [&](const Subject& subject) { return subject.target.name == target.name; };
     if (std::ranges::none_of(subjects, same)) subjects.push_back({.target = std::move(target)});
   }
-  std::optional<DeviceSpec> chosen;
-  if (given.run.device != "auto")
-    chosen = (given.compile_only ? DeviceSpec::to_compile_for : DeviceSpec::find)(given.run.device);
+  const bool chosen = given.run.device != "auto";
+  const std::vector<DeviceSpec> listed =
+      chosen ? DeviceSpec::find_all(given.run.device, given.compile_only) : std::vector<DeviceSpec>{};
   deal_pins_and_faults(subjects, given);
 
   Plan plan;
   for (Subject& subject : subjects) {
     for (const std::optional<DeviceSpec>& device :
-         chosen ? Devices{chosen} : default_devices(subject.target, given.compile_only)) {
+         chosen ? suitable(listed, subject.target) : default_devices(subject.target, given.compile_only)) {
       const std::string obstacle = why_unavailable(subject.target, device);
       // A target that was asked for, by its name or by a fault's, is never passed over in silence.
       const bool asked_for = named || !subject.faults.empty();
@@ -144,11 +183,7 @@ Plan make_plan(const FuzzOptions& given) {
         plan.unavailable.push_back(fmt::format("{} cannot run: {}", subject.target.name, obstacle));
       if (!obstacle.empty() || !device) continue;
       if (!asked_for && !chosen && !given.compile_only && device->emulated() && !local_gpus().empty()) continue;
-      subject.device = *device;
-      const Space space(subject.target.declaration, device->arch);
-      const Generator legal_cases_exist(space, {}, subject.pins, device->emulated());
-      if (looks_like_path(subject.target.name)) require_some_config_to_compile(subject.target, space);
-      plan.subjects.push_back(subject);
+      add_subject(subject, *device, plan);
     }
   }
   if (plan.subjects.empty()) {
@@ -158,22 +193,71 @@ Plan make_plan(const FuzzOptions& given) {
   return plan;
 }
 
+std::string message_of(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+}
+
+// Takes up the findings of a campaign that was killed in the same folder. The lock tells it from one that still runs.
+std::optional<Descriptor> resume(const Plan& plan, CampaignOptions& options) {
+  std::optional<Descriptor> lock = lock_folder(options.out, false);
+  options.keeps_progress = lock.has_value();
+  if (!lock)
+    fmt::print(stderr, "note: another campaign is writing to {}, and the later summary will replace the earlier\n",
+               options.out.string());
+  const fs::path file = options.out / kProgressFile;
+  if (!lock || !fs::exists(file)) return lock;
+  try {
+    const Json killed = read_summary(file);
+    for (const Json& finding : killed["findings"]) {
+      const auto is_its = [&](const Subject& s) {
+        return is_same_target(s.target.name, finding["target"]) && finding["arch"] == s.devices[0].arch;
+      };
+      const fs::path c = options.out / finding["case"].get<std::string>();
+      if (find_known(options.known, finding["id"], nullptr) != nullptr) continue;
+      if (std::ranges::none_of(plan.subjects, is_its)) {
+        fmt::print("The last campaign here was killed. It had found {}\n", c.string());
+        continue;
+      }
+      if (!fs::exists(c)) {
+        fs::create_directories(c.parent_path());
+        write_file(c, dump(finding.at("inline_case")));
+      }
+      options.resumed.push_back(finding);
+    }
+    fmt::print("Resuming a campaign that was killed, with {} of its findings\n", options.resumed.size());
+  } catch (const BadInput& error) {
+    fmt::print(stderr, "note: {}. The findings of that campaign are in {}\n", error.what(),
+               (options.out / "findings").string());
+  }
+  return lock;
+}
+
 }  // namespace
 
 int fuzz_command(const FuzzOptions& given) {
-  const CampaignOptions options = read_options(given);
+  const Clock::time_point started = Clock::now();
+  CampaignOptions options = read_options(given);
   Plan plan = make_plan(given);
+  // Loading the targets counts against the time, but must not leave none.
+  if (options.seconds)
+    options.seconds = std::max(*options.seconds - seconds_since(started), std::min(*options.seconds, 5.0));
   require_writable_folder(options.out, "--out");
   if (!options.corpus.empty() && !fs::is_directory(options.corpus)) require_writable_folder(options.corpus, "--corpus");
+  const std::optional<Descriptor> lock = resume(plan, options);
+  TemporaryFolder::remove_abandoned();
 
   for (const Subject& subject : plan.subjects) {
-    fmt::print("Fuzzing {}{}\n", render_subject(Tally{}.summary(subject.target.name, subject.device)),
+    fmt::print("Fuzzing {}{}\n", render_subject(subject.summary({})),
                subject.faults.empty() ? "" : ", with the seeded fault " + join_words(subject.faults));
   }
   static_cast<void>(std::fflush(stdout));
   StatusLine status(stderr);
   interrupted();
-  const CampaignResult result = run_campaign(
+  CampaignResult result = run_campaign(
       plan.subjects, options,
       {.progress = [&](const Json& target, double seconds, int64_t findings,
                        bool shrinking) { status.show(render_progress(target, seconds, findings, shrinking), seconds); },
@@ -185,26 +269,26 @@ int fuzz_command(const FuzzOptions& given) {
        .interrupted = interrupted});
   status.clear();
 
-  Json& summary = *result.summary;
+  trim_cache();
+  Json& summary = result.summary;
   summary["compile_only"] = given.compile_only;
   summary["unavailable"] = plan.unavailable;
   // An error that came before anything was judged is all that there is to say.
-  if (result.error && summary["cases"] == 0) {
-    write_file(options.out / "summary.json", dump(summary));
-    std::rethrow_exception(result.error);
+  if (!result.error || summary["cases"] != 0) fmt::print("{}", render_summary(summary));
+  if (result.error) summary["error"] = message_of(result.error);
+  try {
+    write_results(summary, options.out);
+    if (options.keeps_progress) fs::remove(options.out / kProgressFile);
+  } catch (const std::system_error&) {
+    if (!result.error) throw;
   }
-  finish_run(summary, options.out);
   if (result.error) std::rethrow_exception(result.error);
 
-  for (const Json& target : summary["targets"]) {
-    if (target["configs"] != 0) continue;
-    plan.unavailable.push_back(target["target"].get<std::string>() +
-                               (given.compile_only ? " built no config" : " judged no case"));
-  }
   static_cast<void>(std::fflush(stdout));
-  for (const std::string& sentence : plan.unavailable) fmt::print(stderr, "tilefuzz: {}\n", sentence);
+  const std::vector<std::string> gaps = gaps_in(summary);
+  for (const std::string& sentence : gaps) fmt::print(stderr, "tilefuzz: {}\n", sentence);
   if (!summary["findings"].empty()) return kFindings;
-  return plan.unavailable.empty() ? kClean : kCannotCheck;
+  return gaps.empty() ? kClean : kCannotCheck;
 }
 
 }  // namespace tilefuzz

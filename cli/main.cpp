@@ -6,6 +6,7 @@
 #include "cli/catalog.h"
 #include "cli/commands.h"
 #include "fuzz/worker.h"
+#include "harness/compile/cache.h"
 #include "harness/compile/toolchain.h"
 #include "harness/errors.h"
 #include "harness/system/text.h"
@@ -22,6 +23,14 @@ void add_run_options(CLI::App& command, RunOptions& options, const std::string& 
   command
       .add_option("--watchdog", options.watchdog, "How long one case may run on a GPU before it has hung (default 10s)")
       ->type_name("TIME");
+}
+
+void add_known_option(CLI::App& command, std::vector<std::string>& known) {
+  command
+      .add_option("--known", known,
+                  "Findings that are listed and do not fail the run: an earlier known.json or summary.json")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
 }
 
 void add_fuzz_options(CLI::App& command, FuzzOptions& options) {
@@ -45,8 +54,10 @@ void add_fuzz_options(CLI::App& command, FuzzOptions& options) {
       ->type_name("NAME")
       ->allow_extra_args(false);
   command.add_option("--max-findings", options.max_findings, "Stop after this many findings")->type_name("N");
-  command.add_option("--corpus", options.corpus, "Start from the cases in this folder, and add new ones to it")
+  command.add_option("--corpus", options.corpus, "Replay the cases in this folder first, and add new ones to it")
       ->type_name("DIR");
+  add_known_option(command, options.run.known);
+  command.add_option("--shard", options.shard, "Be one of N campaigns, whose results `merge` joins")->type_name("I/N");
   command.add_flag(
       "--compile-only", options.compile_only,
       "Only check that each config builds and holds its instruction; emu:ARCH may then be any architecture");
@@ -56,6 +67,7 @@ int run_command_line(int argc, char** argv) {
   CLI::App app("Finds the configuration at which a GPU matmul kernel goes wrong, and shrinks it.", "tilefuzz");
   app.footer("Exit codes: 0 checked and clean, 1 findings, 2 bad usage or input, 3 could not check.");
   app.require_subcommand(1);
+  app.set_version_flag("--version", "tilefuzz " TILEFUZZ_VERSION);
 
   bool as_json = false;
   CLI::App* list = app.add_subcommand("list", "List the built-in targets and their seeded faults");
@@ -72,6 +84,7 @@ int run_command_line(int argc, char** argv) {
   CLI::App* replay = app.add_subcommand("replay", "Run saved cases");
   replay->add_option("case", paths, "Case files, or folders of them")->required()->type_name("");
   add_run_options(*replay, run_options, "Where a summary goes (default: nowhere)");
+  add_known_option(*replay, run_options.known);
   std::string against;
   replay->add_option("--against", against, "Run each case on this device too, and compare the outputs bit for bit")
       ->type_name("D");
@@ -88,6 +101,10 @@ int run_command_line(int argc, char** argv) {
   map->add_option("--device", run_options.device, "auto, cuda[:N], hip[:N] or emu:ARCH")->type_name("D");
   map->add_option("--format", format, "text (the default), tsv, json or html")->type_name("F");
 
+  CLI::App* merge = app.add_subcommand("merge", "Join the results of several campaigns into one report");
+  merge->add_option("folder", paths, "Their output folders")->required()->type_name("");
+  merge->add_option("--out", run_options.out, "Where the joined results go")->required()->type_name("DIR");
+
   app.add_subcommand("doctor", "Say what this machine has, and measure its matrix instructions");
 
   std::vector<std::string> commands;
@@ -103,6 +120,8 @@ int run_command_line(int argc, char** argv) {
                                app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " "));
   }
 
+  cache_limit();
+  if (merge->parsed()) return merge_command(paths, run_options.out);
   if (list->parsed()) return (of_instructions ? list_instructions_command : list_command)(as_json);
   if (map->parsed()) return map_command(path, run_options.device, format);
   if (fuzz->parsed()) return fuzz_command(fuzz_options);

@@ -6,6 +6,7 @@
 #include "cli/catalog.h"
 #include "cli/commands.h"
 #include "cli/common.h"
+#include "fuzz/known.h"
 #include "fuzz/relations.h"
 #include "fuzz/tally.h"
 #include "fuzz/triage.h"
@@ -19,6 +20,7 @@ namespace {
 struct SavedCase {
   fs::path path;
   Case c;
+  std::string finding_id;
 };
 
 // The cases of one target on one device. One that cannot run here has an obstacle instead of a device.
@@ -84,7 +86,8 @@ class Groups {
       illegal = space.why_illegal(space.point_of(c));
       c.arch = chosen_->arch;
     }
-    group_for(target, c.arch, illegal).cases.push_back({.path = file.path(), .c = std::move(c)});
+    group_for(target, c.arch, illegal)
+        .cases.push_back({.path = file.path(), .c = std::move(c), .finding_id = file.finding_id()});
   }
 
   std::optional<DeviceSpec> chosen_;
@@ -201,6 +204,16 @@ void keep(Session& session, Finding& finding, const fs::path& out) {
   write_reproducer(finding.summary(), out);
 }
 
+// Sets the entry's status. False where the case fails in another way than is known.
+bool take_as_known(Json& entry, const Result& result) {
+  if (result.failed() && entry["kind"] != name_of(result.kind) && entry["kind"] != "") return false;
+  const bool is_gone = result.status == Status::passed && entry["kind"] != name_of(Kind::nondeterministic);
+  if (!result.failed() && (!is_gone || entry["status"] == "fails")) return true;
+  entry["status"] = result.failed() ? "fails" : "passes";
+  entry.erase("why");
+  return true;
+}
+
 int exit_code(const Json& summary) {
   const Json against = summary.value("against", Json::object());
   if (!summary["findings"].empty() || !against.value("different", Json()).empty()) return kFindings;
@@ -218,11 +231,17 @@ int replay_command(const std::vector<std::string>& paths, const RunOptions& opti
   const auto second = against.empty() ? nullptr : std::make_unique<SecondDevice>(against, watchdog);
   if (!options.out.empty()) require_writable_folder(options.out, "--out");
 
+  Json known = read_known(options.known);
+  for (Json& entry : known) entry.update({{"status", "unchecked"}, {"why", "its case did not run"}});
+
   Json targets = Json::array();
   Json findings = Json::array();
   for (const Group& group : groups.all()) {
     targets.push_back(run_group(group, watchdog, [&](Session& session, const SavedCase& saved, const Result& result) {
       if (second) second->compare(session, saved);
+      if (Json* entry = find_known(known, saved.finding_id, to_json(saved.c));
+          entry != nullptr && take_as_known(*entry, result))
+        return;
       if (!result.failed()) return;
       Finding finding = describe_failure(session.space, saved.c, result, session.device.execution());
       finding.found_after_seconds = seconds_since(started);
@@ -232,6 +251,7 @@ int replay_command(const std::vector<std::string>& paths, const RunOptions& opti
     }));
   }
   Json summary = make_summary("replay", seconds_since(started), targets, findings);
+  summary["known"] = known;
   if (second) summary["against"] = second->summary();
   finish_run(summary, options.out);
   return exit_code(summary);
@@ -255,7 +275,7 @@ int minimize_command(const std::string& path, const RunOptions& options) {
       });
   Json findings = Json::array();
   for (const Journal::Entry& entry : journal.read()) {
-    findings.push_back(entry.summary);
+    findings.push_back(entry.report());
     report_finding(entry.summary, out);
   }
   if (findings.empty()) fmt::print("The case does not fail, so there is nothing to minimize.\n");

@@ -21,3 +21,11 @@ include(CheckCXXSourceRuns)
 check_cxx_source_runs("int main() { return !(__builtin_cpu_supports(\"avx2\") && __builtin_cpu_supports(\"fma\")); }"
                       host_has_avx2)
 option(TILEFUZZ_AVX2 "Build for processors with AVX2, which the emulator and the reference gain much from" ${host_has_avx2})
+
+# What must be instantiated differs between fmt's releases.
+if(fmt_VERSION MATCHES "^9[.]")
+  add_library(tilefuzz_fmt STATIC cmake/fmt_library.cpp)
+  target_include_directories(tilefuzz_fmt SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+else()
+  add_library(tilefuzz_fmt ALIAS fmt::fmt-header-only)
+endif()

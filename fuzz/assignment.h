@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 
 #include "fuzz/generator.h"
 #include "fuzz/tally.h"
@@ -9,6 +10,9 @@
 #include "harness/target/wire.h"
 
 namespace tilefuzz {
+
+// How long past the deadline a failure may still be shrunk.
+constexpr std::chrono::seconds kGrace{4};
 
 // In shared memory.
 struct Control {
@@ -25,7 +29,12 @@ struct Assignment {
   uint64_t seed = 0;
   uint32_t worker = 0;
   uint32_t workers = 1;
+  uint32_t shard = 0;  // From zero.
+  uint32_t shards = 1;
+  bool is_replacement = false;
   std::string corpus;
+  int64_t replay_until_cases_left = 0;  // Replaying the corpus may take half of the cases, or of the time.
+  int64_t replay_deadline = 0;
   std::string out;
   int64_t max_findings = 0;
   double watchdog_seconds = 0;
@@ -39,11 +48,12 @@ struct Assignment {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, name, folder, host_command, host_environment, declaration)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceSpec, api, index, arch, model, compiles_only)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, target, device, faults, pins, seed, worker, workers, corpus, out,
-                                   max_findings, watchdog_seconds, started, deadline, control_fd, journal_fd,
-                                   executor_fd)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, target, device, faults, pins, seed, worker, workers, shard, shards,
+                                   is_replacement, corpus, replay_until_cases_left, replay_deadline, out, max_findings,
+                                   watchdog_seconds, started, deadline, control_fd, journal_fd, executor_fd)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inspection, holds_instruction, scratch_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, cases, failed, checked_outputs, unchecked_outputs, refused, unrunnable,
-                                   unchecked, relations, liberties, values, build_keys, shapes, notes)
+                                   unchecked, relations, liberties, values, build_keys, shapes, notes, skipped,
+                                   to_replay, replayed, added)
 
 }  // namespace tilefuzz

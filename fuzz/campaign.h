@@ -2,8 +2,10 @@
 #pragma once
 
 #include <functional>
+#include <nlohmann/json.hpp>
 
 #include "fuzz/generator.h"
+#include "fuzz/tally.h"
 #include "harness/case_file.h"
 #include "harness/device/device.h"
 #include "harness/target/target.h"
@@ -12,10 +14,22 @@ namespace tilefuzz {
 
 struct Subject {
   Target target;
-  DeviceSpec device;
+  std::vector<DeviceSpec> devices;  // One, or several GPUs of one architecture.
   std::vector<std::string> faults;
   Pins pins;
+
+  // Its entry in the summary.
+  [[nodiscard]] Json summary(const Tally& tally) const;
 };
+
+// One of `count` campaigns that share the work. The last may be numbered 0 or `count`.
+struct Shard {
+  uint32_t index = 1;
+  uint32_t count = 1;
+};
+
+// The summary so far, in the output folder of a campaign that is running or was killed.
+inline constexpr const char* kProgressFile = "progress.json";
 
 struct CampaignOptions {
   std::optional<double> seconds;  // Both are shared among the subjects.
@@ -26,6 +40,10 @@ struct CampaignOptions {
   double watchdog_seconds = 0;
   fs::path corpus;
   fs::path out;
+  std::optional<Shard> shard;
+  Json known = Json::array();
+  Json resumed = Json::array();  // The findings of a campaign that was killed.
+  bool keeps_progress = true;
 };
 
 struct CampaignObserver {
@@ -36,7 +54,7 @@ struct CampaignObserver {
 };
 
 struct CampaignResult {
-  std::shared_ptr<Json> summary;  // Of all that was done, even if an error ended it.
+  Json summary;  // Of all that was done, even if an error ended it.
   std::exception_ptr error;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/errors.h"
+#include "harness/space/spelling.h"
 #include "harness/system/text.h"
 
 namespace tilefuzz {
@@ -15,10 +16,20 @@ constexpr int64_t kSeeds = int64_t{1} << 31;
 
 bool is_drawn(uint64_t choice) { return (choice & kDrawn) != 0; }
 
+Domain read_values(const std::string& text, const Domain& offered) {
+  Domain given = Domain::parse(text);
+  if (!given.is_list()) return given;
+  std::vector<Value> values = given.list();
+  for (Value& value : values) value = respell_value(value, offered);
+  return Domain(values);
+}
+
 // Keeps those of `weighted` that `values` names.
 template <class Enum>
 void keep_named(std::vector<Enum>& weighted, std::span<const std::string_view> names, const std::string& values) {
-  const Domain wanted = Domain::parse(values);
+  std::vector<Value> offered;
+  for (const std::string_view name : names) offered.emplace_back(std::string(name));
+  const Domain wanted = read_values(values, Domain(offered));
   for (const Value& value : wanted.is_list() ? wanted.list() : std::vector{wanted.simplest()}) {
     if (std::ranges::find(names, to_string(value)) != names.end()) continue;
     throw BadInput(
@@ -215,7 +226,7 @@ void Generator::pin(const std::string& name, const std::string& values) {
   } else {
     const size_t key = space_.index_of(name);
     const Domain& offered = space_.keys()[key].domain;
-    const Domain wanted = Domain::parse(values);
+    const Domain wanted = read_values(values, offered);
     const Domain both = offered.intersect(wanted);
     // A value that is named and never drawn would be false comfort.
     if (both.empty() ||

@@ -18,6 +18,21 @@ void set_lock(int fd, short type) {
 
 }  // namespace
 
+Json Journal::Entry::report() const {
+  Json json = summary;
+  json["repeats"] = repeats;
+  Json& forms = json["other_forms"] = summary.value("other_forms", Json::array());
+  for (const Signature& matcher : matchers) {
+    Json conditions = Json::array();
+    for (const Condition& condition : matcher.conditions) conditions.push_back(condition.expression);
+    const bool is_signature = !summary["signature"].is_null() && conditions == summary["signature"]["conditions"];
+    if (!is_signature && std::ranges::count(forms, conditions) == 0) forms.push_back(conditions);
+  }
+  if (known) json["status"] = status;
+  if (known && status == "unchecked") json["why"] = why;
+  return json;
+}
+
 Journal::Journal(int fd) : file_(fcntl(fd, F_DUPFD_CLOEXEC, 0)) {}
 
 const std::vector<Journal::Entry>& Journal::read() {
@@ -25,7 +40,8 @@ const std::vector<Journal::Entry>& Journal::read() {
   text.resize(text.rfind('\n') + 1);
   offset_ += text.size();
   for (const std::string& line : split(text, '\n')) {
-    if (!line.empty()) apply(Json::parse(line));
+    // A writer may have been killed within a line.
+    if (const Json event = Json::parse(line, nullptr, false); event.is_object()) apply(event);
   }
   return entries_;
 }
@@ -34,22 +50,31 @@ void Journal::apply(const Json& event) {
   const auto entry = std::ranges::find(entries_, event["id"], [](const Entry& e) { return e.summary["id"]; });
   if (event["event"] == "record") {
     Entry& recorded = entry != entries_.end() ? *entry : entries_.emplace_back();
+    const Json note = recorded.known ? recorded.summary["note"] : Json();
     recorded.summary = event["summary"];
+    if (recorded.known) recorded.summary["note"] = note;
     recorded.settled = event["settled"];
+    recorded.known |= event.value("known", false);
   } else if (entry == entries_.end()) {
     return;
   } else if (event["event"] == "withdraw") {
     entries_.erase(entry);
   } else if (event["event"] == "repeat") {
     ++entry->repeats;
+    entry->status = "fails";
+  } else if (event["event"] == "status") {
+    entry->checked_on.insert(event["arch"]);
+    if (entry->status == "fails" || (entry->status == "passes" && event["status"] == "unchecked")) return;
+    entry->status = event["status"];
+    entry->why = event["why"];
   } else {
     Signature& matcher = entry->matchers.emplace_back(Signature{.target = event["target"], .kind = event["kind"]});
-    for (const Json& condition : event["conditions"]) matcher.conditions.push_back({condition[0], condition[1]});
+    for (const Json& condition : event["conditions"]) matcher.conditions.push_back(Condition::parse(condition));
   }
 }
 
 void Journal::append(const Json& event) const {
-  file_.write_all(event.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
+  file_.write_all("\n" + event.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
 }
 
 void Journal::record(const Finding& finding, bool settled, const std::string& replaces) {
@@ -59,13 +84,29 @@ void Journal::record(const Finding& finding, bool settled, const std::string& re
           {"settled", settled}});
 }
 
+void Journal::carry_over(const Json& summary, bool known) {
+  append({{"event", "record"}, {"id", summary["id"]}, {"summary", summary}, {"settled", known}, {"known", known}});
+}
+
+void Journal::record_as_it_is(const Json& summary) {
+  append({{"event", "record"}, {"id", summary["id"]}, {"summary", summary}, {"settled", true}});
+}
+
+void Journal::set_status(const std::string& id, const std::string& arch, const std::string& status,
+                         const std::string& why) {
+  append({{"event", "status"}, {"id", id}, {"arch", arch}, {"status", status}, {"why", why}});
+}
+
+int64_t Journal::count_new(bool only_settled) {
+  return std::ranges::count_if(read(), [&](const Entry& e) { return !e.known && (e.settled || !only_settled); });
+}
+
 void Journal::withdraw(const std::string& id) { append({{"event", "withdraw"}, {"id", id}}); }
 void Journal::count_repeat(const std::string& id) { append({{"event", "repeat"}, {"id", id}}); }
 
 void Journal::add_matcher(const std::string& id, const Signature& matcher) {
   Json conditions = Json::array();
-  for (const Condition& condition : matcher.conditions)
-    conditions.push_back(Json::array({condition.key, condition.expression}));
+  for (const Condition& condition : matcher.conditions) conditions.push_back(condition.expression);
   append({{"event", "matcher"},
           {"id", id},
           {"target", matcher.target},

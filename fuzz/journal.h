@@ -1,8 +1,8 @@
 // The findings of one run, shared by all its processes: an append-only file that has no name.
 #pragma once
 
-#include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "fuzz/signature.h"
 #include "harness/finding.h"
@@ -13,10 +13,18 @@ class Journal {
  public:
   struct Entry {
     Json summary;
-    bool settled = false;  // Else it is still being shrunk.
+    bool settled = false;  // Else it is being shrunk, or its shrinker was killed, or an earlier run left it.
+    bool known = false;
+    // Of a known one: whether its case "fails" or "passes", or else "unchecked", and why.
+    std::string status = "unchecked";
+    std::string why = "its target did not run";
+    std::set<std::string> checked_on;  // Architectures.
     // Sets of conditions by which a later failure is taken for this one: its signature's, and any learnt since.
     std::vector<Signature> matchers;
     int64_t repeats = 0;
+
+    // Its place in summary.json.
+    [[nodiscard]] Json report() const;
   };
 
   explicit Journal(int fd);
@@ -26,6 +34,13 @@ class Journal {
 
   // `replaces` is the id under which it was recorded before, if any.
   void record(const Finding& finding, bool settled, const std::string& replaces = {});
+  // A finding of another run.
+  void carry_over(const Json& summary, bool known);
+  void set_status(const std::string& id, const std::string& arch, const std::string& status,
+                  const std::string& why = {});
+  void record_as_it_is(const Json& summary);
+  // Findings that are not known.
+  int64_t count_new(bool only_settled);
   void withdraw(const std::string& id);
   void add_matcher(const std::string& id, const Signature& matcher);
   void count_repeat(const std::string& id);

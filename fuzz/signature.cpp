@@ -128,7 +128,7 @@ std::string Signature::id() const {
   std::vector<std::string> expressions = expressions_of(conditions);
   std::ranges::sort(expressions);
   return hash_of(fmt::format("{}|{}|{}|{}", kSignatureVersion, target, name_of(kind), fmt::join(expressions, "|")))
-      .substr(0, 12);
+      .substr(0, kIdDigits);
 }
 
 std::string Signature::title() const {

@@ -11,11 +11,15 @@
 namespace tilefuzz {
 
 constexpr int kSignatureVersion = 1;
+constexpr size_t kIdDigits = 12;
 
 struct Condition {
   std::string key;
   std::string expression;  // Such as "n_repeat > 1", or "k % tile_k != 0".
 
+  static Condition parse(const std::string& expression) {
+    return {.key = expression.substr(0, expression.find(' ')), .expression = expression};
+  }
   bool operator==(const Condition&) const = default;
 };
 

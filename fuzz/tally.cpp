@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "fuzz/relations.h"
+#include "harness/system/text.h"
 
 namespace tilefuzz {
 namespace {
@@ -23,15 +24,19 @@ Json summarise_code(const Tally& tally) {
   int64_t holding = 0;
   int64_t spilling = 0;
   std::pair<int64_t, std::string> worst;
+  std::string keys;
   for (const auto& [key, code] : tally.build_keys) {
     holding += code.holds_instruction ? 1 : 0;
     spilling += code.scratch_bytes > 0 ? 1 : 0;
+    keys += (keys.empty() ? "" : " ") + hash_of(key).substr(0, 10) + (code.holds_instruction ? "i" : "") +
+            (code.scratch_bytes > 0 ? "s" : "");
     if (code.scratch_bytes > worst.first) worst = {code.scratch_bytes, key};
   }
   return {{"instruction_found", holding},
           {"use_scratch", spilling},
           {"most_scratch_bytes", worst.first},
-          {"most_scratch_in", worst.first > 0 ? Json(worst.second) : Json()}};
+          {"most_scratch_in", worst.first > 0 ? Json(worst.second) : Json()},
+          {"keys", keys}};
 }
 
 void count_values(Tally& tally, const Space& space, const Point& point, size_t outcome) {
@@ -97,6 +102,10 @@ void Tally::merge(const Tally& other) {
       own->second[i / 2].second[i % 2] += counts[i / 2].second[i % 2];
   }
   notes.insert(other.notes.begin(), other.notes.end());
+  skipped += other.skipped;
+  to_replay += other.to_replay;
+  replayed += other.replayed;
+  added.insert(other.added.begin(), other.added.end());
   for (const auto& [step, entry] : other.shapes) {
     if (!shapes.emplace(step, entry).second) shapes[step].first += entry.first;
   }
@@ -112,25 +121,29 @@ Json Tally::summary(const std::string& target, const DeviceSpec& device) const {
   Json reached = Json::object();
   for (const std::string& relation : all_relations())
     reached[relation] = relations.contains(relation) ? relations.at(relation) : 0;
-  Json summary{{"target", target},
-               {"arch", device.arch},
-               {"execution", device.execution()},
-               {"device", device.name()},
-               {"model", device.model},
-               {"cases", cases},
-               {"configs", build_keys.size()},
-               {"failed", failed},
-               {"refused", total(refused)},
-               {"unrunnable", total(unrunnable)},
-               {"unchecked", total(unchecked)},
-               {"reasons", {{"refused", refused}, {"unrunnable", unrunnable}, {"unchecked", unchecked}}},
-               {"outputs", {{"checked", checked_outputs}, {"unchecked", unchecked_outputs}}},
-               {"left_unchecked", liberties},
-               {"median_shape", median_shape(*this)},
-               {"relations", reached},
-               {"values", Json::object()},
-               {"code", summarise_code(*this)},
-               {"notes", notes}};
+  Json summary{
+      {"target", target},
+      {"arch", device.arch},
+      {"execution", device.execution()},
+      {"device", device.name()},
+      {"model", device.model},
+      {"cases", cases},
+      {"configs", build_keys.size()},
+      {"failed", failed},
+      {"refused", total(refused)},
+      {"unrunnable", total(unrunnable)},
+      {"unchecked", total(unchecked)},
+      {"reasons", {{"refused", refused}, {"unrunnable", unrunnable}, {"unchecked", unchecked}}},
+      {"outputs", {{"checked", checked_outputs}, {"unchecked", unchecked_outputs}}},
+      {"left_unchecked", liberties},
+      {"median_shape", median_shape(*this)},
+      {"relations", reached},
+      {"values", Json::object()},
+      {"code", summarise_code(*this)},
+      {"skipped", skipped},
+      {"corpus",
+       {{"cases", to_replay}, {"replayed", replayed}, {"added", std::ssize(added) - pruned}, {"pruned", pruned}}},
+      {"notes", notes}};
   for (const auto& [key, counts] : values) {
     for (const auto& [value, count] : counts)
       summary["values"][key][value] = {{"cases", count[0]}, {"refused", count[1]}};
@@ -150,7 +163,8 @@ Json make_summary(const std::string& command, double seconds, const Json& target
   for (const Json& target : targets) cases += target["cases"].get<int64_t>();
   return {{"format", kSummaryFormat}, {"command", command},
           {"cases", cases},           {"seconds", std::round(seconds * 100) / 100},
-          {"targets", targets},       {"findings", findings}};
+          {"targets", targets},       {"findings", findings},
+          {"known", Json::array()},   {"version", TILEFUZZ_VERSION}};
 }
 
 }  // namespace tilefuzz

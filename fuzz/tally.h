@@ -31,6 +31,11 @@ struct Tally {
   // The judged cases by the size of m x n x k, in steps of 4%, with one shape for each step.
   std::map<int, std::pair<int64_t, std::array<int64_t, 3>>> shapes;
   std::set<std::string> notes;
+  int64_t skipped = 0;    // By Rationing.
+  int64_t to_replay = 0;  // Of the corpus.
+  int64_t replayed = 0;
+  std::set<std::string> added;  // The paths of the corpus's new files.
+  int64_t pruned = 0;
 
   // `relations` are the case's.
   void count(const Space& space, const Case& c, const Result& result, const std::vector<std::string>& relations);

@@ -25,7 +25,7 @@ bool is_same_failure(Kind kind, const Result& result) { return result.failed() &
 }  // namespace
 
 Finding describe_failure(const Space& space, const Case& c, const Result& result, const std::string& execution) {
-  return {.id = hash_of(dump(to_json(c))).substr(0, 12),
+  return {.id = hash_of(dump(to_json(c))).substr(0, kIdDigits),
           .title = fmt::format("{} in {}: {}", name_of(result.kind), space.declaration().name, result.reason),
           .c = c,
           .result = result,
@@ -41,15 +41,21 @@ Triage::Outcome Triage::handle(Failure failure, const Cancel& cancel, int64_t ma
     id = recognise(failure);
     // Out of time, one failure of a kind stands for the others: none of them can be told apart any more.
     for (const Journal::Entry& entry : journal_.read()) {
-      const bool alike = entry.summary["signature"].is_null() && entry.summary["target"] == failure.c.target &&
+      const bool alike = !entry.known && entry.summary["signature"].is_null() &&
+                         entry.summary["target"] == failure.c.target &&
                          entry.summary["kind"] == name_of(failure.result.kind);
       if (!id && alike && cancel && cancel()) id = entry.summary["id"];
     }
-    if (!id && max_findings > 0 && std::ssize(journal_.read()) >= max_findings) return Outcome::over_the_limit;
+    if (!id && max_findings > 0 && journal_.count_new(false) >= max_findings) return Outcome::over_the_limit;
     if (!id) return investigate(failure, cancel);
   }
   journal_.count_repeat(*id);
   return Outcome::recorded;
+}
+
+void Triage::take_over(const std::string& id, const Failure& failure, const Cancel& cancel) {
+  runner_.set_cancel(cancel);
+  investigate(failure, cancel, id);
 }
 
 // A failure that meets a signature is rerun with one condition removed. If it then passes, it was that finding again;
@@ -110,11 +116,11 @@ std::optional<bool> Triage::is_explained_by(const Signature& matcher, Failure& f
   return true;
 }
 
-Triage::Outcome Triage::investigate(const Failure& failure, const Cancel& cancel) {
+Triage::Outcome Triage::investigate(const Failure& failure, const Cancel& cancel, const std::string& replaces) {
   Finding provisional = describe_failure(space_, failure.c, failure.result, execution_);
   provisional.found_after_seconds = failure.after_seconds;
   provisional.save(out_);
-  journal_.record(provisional, false);
+  journal_.record(provisional, false, replaces);
 
   Finding finding = provisional;
   std::optional<Signature> signature;
@@ -239,9 +245,13 @@ std::string Triage::settle(Finding finding, const Failure& failure, const std::o
 
   // Shrinking may have led to a finding that is known.
   Failure shrunk{.c = finding.c, .result = finding.result};
-  const auto has_id = [&](const Journal::Entry& entry) { return entry.settled && entry.summary["id"] == finding.id; };
-  const std::optional<std::string> known =
-      std::ranges::any_of(journal_.read(), has_id) ? finding.id : recognise(shrunk);
+  const std::vector<Journal::Entry> entries = journal_.read();
+  const auto twin = std::ranges::find_if(
+      entries, [&](const Journal::Entry& e) { return e.settled && e.summary["id"] == finding.id; });
+  // A known finding whose own case did not fail takes this one.
+  const bool revives = twin != entries.end() && twin->known && twin->status != "fails";
+  std::optional<std::string> known;
+  if (!revives) known = twin != entries.end() ? finding.id : recognise(shrunk);
   std::string id = known.value_or(finding.id);
   if (known) {
     journal_.withdraw(provisional.id);
@@ -254,7 +264,9 @@ std::string Triage::settle(Finding finding, const Failure& failure, const std::o
     Finding probe = finding;
     explain(runner_, keys, oracle_for(probe), finding, out_);
     finding.save(out_);
-    journal_.record(finding, true, provisional.id);
+    if (revives) journal_.withdraw(provisional.id);
+    journal_.record(finding, true, revives ? id : provisional.id);
+    if (revives) journal_.count_repeat(id);
     if (signature) journal_.add_matcher(id, *signature);
   }
   if (known || finding.path() != provisional.path()) fs::remove(out_ / provisional.path());

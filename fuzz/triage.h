@@ -34,10 +34,13 @@ class Triage {
   enum class Outcome : uint8_t { recorded, over_the_limit, no_finding };
   Outcome handle(Failure failure, const Cancel& cancel, int64_t max_findings = 0);
 
+  // The same for one that the journal holds already, under `id`. The caller holds its lock.
+  void take_over(const std::string& id, const Failure& failure, const Cancel& cancel);
+
  private:
   std::optional<std::string> recognise(Failure& failure);
   std::optional<bool> is_explained_by(const Signature& matcher, Failure& failure);
-  Outcome investigate(const Failure& failure, const Cancel& cancel);
+  Outcome investigate(const Failure& failure, const Cancel& cancel, const std::string& replaces = {});
   enum class Repeats : uint8_t { alone, not_alone, no_finding };
   Repeats reproduce(Finding& finding, std::span<const Case> batch);
   Oracle oracle_for(Finding& finding);

@@ -6,6 +6,8 @@
 #include "fuzz/assignment.h"
 #include "fuzz/corpus.h"
 #include "fuzz/mutator.h"
+#include "fuzz/rationing.h"
+#include "fuzz/recheck.h"
 #include "fuzz/relations.h"
 #include "fuzz/triage.h"
 #include "harness/executor/service.h"
@@ -23,8 +25,6 @@ constexpr size_t kLineCounters = 8 * sizeof(LineCoverage);
 [[gnu::used, gnu::section("__libfuzzer_extra_counters")]] alignas(
     8) std::array<uint8_t, kRelationCounters + kLineCounters> counters;
 
-// How long past the deadline a failure may still be shrunk.
-constexpr std::chrono::seconds kGrace{4};
 constexpr std::chrono::seconds kMostShrinking{120};
 // With no deadline, a worker gives up on a target that judges none of this many cases in a row.
 constexpr int64_t kMostUnjudged = 2000;
@@ -44,8 +44,9 @@ class Worker {
                 own_executor_ ? 0 : job_.worker),
         journal_(job_.journal_fd),
         triage_(runner_, journal_, job_.out, job_.device.execution(), kMostShrinking),
-        generator_(space_, {.target = job_.target.name, .target_folder = job_.target.folder, .faults = job_.faults},
-                   job_.pins, job_.device.emulated()),
+        rationing_(space_, journal_),
+        blank_{.target = job_.target.name, .target_folder = job_.target.folder, .faults = job_.faults},
+        generator_(space_, blank_, job_.pins, job_.device.emulated()),
         corpus_(job_.corpus, space_, job_.target.name),
         mutator_(generator_, job_.seed, pace(), own_seeds(), [this](const Case& c) { runner_.prefetch(c); }) {}
 
@@ -56,19 +57,36 @@ class Worker {
     return bytes;
   }
 
-  // Draw, fill, run, judge. Returns false once the campaign is over.
+  // What comes before fuzzing.
+  void open() {
+    Tally tally;
+    for (std::string& note : recheck_findings(runner_, journal_, triage_, blank_, until_shrinking_ends()))
+      tally.notes.insert(std::move(note));
+    report(tally);
+    if (!job_.is_replacement && !job_.device.compiles_only) replay_corpus();
+  }
+
+  // Returns false once the campaign is over.
   bool run_sweep(std::span<const uint8_t> input) {
     const std::optional<Sweep> sweep = Sweep::parse(input);
     if (!sweep) return true;
     std::vector<Case> cases = sweep->cases(generator_);
     if (job_.device.compiles_only && !cases.empty()) cases.resize(1);
+    const int64_t skipped = rationing_.thin_out(cases);
+    return run_batch(std::move(cases), {.skipped = skipped}) &&
+           (unjudged_ < kMostUnjudged || job_.deadline != INT64_MAX);
+  }
+
+ private:
+  // Fill, run, judge. The cases share a build key.
+  bool run_batch(std::vector<Case> cases, Tally tally, bool is_replay = false) {
     const int64_t wanted = std::ssize(cases);
     const int64_t claimed = std::clamp<int64_t>(control_.cases_left.fetch_sub(wanted), 0, wanted);
     control_.cases_left += wanted - claimed;
     if (claimed == 0 && wanted > 0) return false;
     cases.resize(claimed);
+    if (is_replay) tally.replayed = claimed;
 
-    Tally tally;
     runner_.set_cancel([this] { return should_stop(); });
     const std::vector<Result> results = runner_.run(cases);
     const double seconds = seconds_since(Clock::time_point(Clock::duration(job_.started)));
@@ -85,10 +103,33 @@ class Worker {
     report(tally);
 
     for (Triage::Failure& failure : failures) examine(std::move(failure));
-    return !should_stop() && (unjudged_ < kMostUnjudged || job_.deadline != INT64_MAX);
+    return !should_stop();
   }
 
- private:
+  void replay_corpus() {
+    const auto is_ours = [this](uint64_t key) {
+      return key % job_.shards == job_.shard && key / job_.shards % job_.workers == job_.worker;
+    };
+    std::vector<std::vector<Case>> batches;
+    Tally tally;
+    const auto key_of = [this](const Case& c) { return space_.build_key_at(space_.point_of(c)); };
+    for (Case& c : corpus_.to_replay(is_ours, job_.seed)) {
+      if (!generator_.meets_pins(c)) continue;
+      std::tie(c.target, c.target_folder, c.faults) = std::tie(blank_.target, blank_.target_folder, blank_.faults);
+      if (batches.empty() || batches.back().size() == Sweep::kProblems || key_of(batches.back().front()) != key_of(c))
+        batches.emplace_back();
+      batches.back().push_back(std::move(c));
+      ++tally.to_replay;
+    }
+    report(tally);
+    for (size_t i = 0; i < batches.size(); ++i) {
+      if (i + 1 < batches.size()) runner_.prefetch(batches[i + 1].front());
+      if (!run_batch(batches[i], {}, true) || control_.cases_left <= job_.replay_until_cases_left ||
+          Clock::now().time_since_epoch().count() > job_.replay_deadline)
+        return;
+    }
+  }
+
   // On a GPU a case costs less beside a compile, and a library has nothing to compile.
   [[nodiscard]] Mutator::Pace pace() const {
     if (job_.target.declaration.is_library || job_.device.compiles_only) return {.growth = 0, .most = 1};
@@ -98,8 +139,8 @@ class Worker {
 
   [[nodiscard]] std::vector<Case> own_seeds() const {
     std::vector<Case> seeds;
-    for (size_t i = job_.worker; i < corpus_.seeds().size(); i += job_.workers) {
-      if (generator_.meets_pins(corpus_.seeds()[i])) seeds.push_back(corpus_.seeds()[i]);
+    for (size_t i = job_.worker; i < corpus_.entries().size(); i += job_.workers) {
+      if (generator_.meets_pins(corpus_.entries()[i].c)) seeds.push_back(corpus_.entries()[i].c);
     }
     Random(job_.seed).shuffle(seeds);
     return seeds;
@@ -109,6 +150,9 @@ class Worker {
     return (Clock::now() - grace).time_since_epoch().count() > job_.deadline;
   }
   [[nodiscard]] bool should_stop() const { return control_.interrupted || control_.finished || is_late({}); }
+  [[nodiscard]] Cancel until_shrinking_ends() const {
+    return [this] { return control_.interrupted || is_late(kGrace); };
+  }
 
   void learn_from(const Case& c, const Result& result, Tally& tally) {
     const std::vector<std::string> relations = relations_of(c, space_);
@@ -118,7 +162,9 @@ class Worker {
     for (const uint32_t feature : features) counters[feature % kRelationCounters] = 1;
     for (size_t line = 0; line < kLineCounters; ++line)
       counters[kRelationCounters + line] |= result.lines[line / 8] >> line % 8 & 1;
-    if (!result.failed() && !job_.device.compiles_only) corpus_.offer(c, features);
+    rationing_.learn(c, result);
+    if (result.failed() || job_.device.compiles_only) return;
+    if (const std::optional<fs::path> path = corpus_.offer(c, features)) tally.added.insert(*path);
   }
 
   void report(Tally& tally) const {
@@ -128,14 +174,12 @@ class Worker {
   }
 
   void examine(Triage::Failure failure) {
-    const Cancel cancel = [this] { return control_.interrupted || is_late(kGrace); };
-    if (triage_.handle(std::move(failure), cancel, job_.max_findings) == Triage::Outcome::no_finding) {
+    if (triage_.handle(std::move(failure), until_shrinking_ends(), job_.max_findings) == Triage::Outcome::no_finding) {
       Tally tally{
           .notes = {"a case passed the watchdog's limit once, and not again. If the GPU is shared, raise --watchdog."}};
       report(tally);
     }
-    if (job_.max_findings > 0 && std::ranges::count_if(journal_.read(), &Journal::Entry::settled) >= job_.max_findings)
-      control_.finished = true;
+    if (job_.max_findings > 0 && journal_.count_new(true) >= job_.max_findings) control_.finished = true;
   }
 
   Assignment job_;
@@ -147,6 +191,8 @@ class Worker {
   Runner runner_;
   Journal journal_;
   Triage triage_;
+  Rationing rationing_;
+  Case blank_;
   Generator generator_;
   Corpus corpus_;
   Mutator mutator_;
@@ -190,7 +236,7 @@ void run_worker(int socket) {
   campaign.emplace(Descriptor(socket));
   const uint64_t seed = or_leave([] {
     const Assignment assignment = campaign->receive().value();
-    worker.emplace(assignment, *campaign);
+    worker.emplace(assignment, *campaign).open();
     return assignment.seed;
   });
   // The campaign handles time, memory and signals. To libFuzzer, a seed of 0 means the clock.

@@ -5,16 +5,20 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <numeric>
-#include <set>
 
 #include "harness/errors.h"
+#include "harness/space/spelling.h"
 #include "harness/system/text.h"
 
 namespace tilefuzz {
 namespace {
 
-constexpr uintmax_t kLargestFile = 1 << 20;
 constexpr int64_t kLargestSeed = int64_t{1} << 53;  // What any JSON reader keeps exactly.
+
+// "finding" and "note" are for people: what was seen, and why the case is kept.
+const std::vector<std::string> kCaseKeys{"format",        "target", "target_folder", "arch",   "fault",
+                                         "faults",        "config", "problem",       "inputs", "placement",
+                                         "schedule_seed", "runs",   "finding",       "note"};
 
 Value to_value(const Json& json) {
   if (json.is_string()) return parse_value(json.get<std::string>());
@@ -27,13 +31,15 @@ Value to_value(const Json& json) {
 class Section {
  public:
   Section(const Json& json, std::string name, const std::vector<std::string>& known)
-      : json_(json), name_(std::move(name)) {
+      : json_(with_keys_respelt(json, known)), name_(std::move(name)) {
     if (!json.is_object()) throw BadInput(fmt::format("{} is {}, and should be an object", name_, json.type_name()));
-    for (const auto& item : json.items()) {
+    for (const auto& item : json_.items()) {
       if (std::ranges::find(known, item.key()) != known.end()) continue;
       throw BadInput(fmt::format("{} has no key '{}'. {}", name_, item.key(), suggest(item.key(), known)));
     }
   }
+
+  [[nodiscard]] const Json& json() const { return json_; }
 
   // Calls `read` with the key's JSON, if it is there.
   template <class Read>
@@ -59,7 +65,7 @@ class Section {
   template <class Enum>
   void word(const std::string& key, std::span<const std::string_view> names, Enum& field) const {
     with(key, [&](const Json& json) {
-      const std::string text = to_string(to_value(json));
+      const std::string text = respell(to_string(to_value(json)), names);
       const auto found = std::ranges::find(names, text);
       if (found == names.end())
         throw BadInput(fmt::format("'{}' is unknown. {}", text, suggest(text, {names.begin(), names.end()})));
@@ -68,13 +74,17 @@ class Section {
   }
 
  private:
-  const Json& json_;
+  Json json_;
   std::string name_;
 };
 
 const Json& require(const Json& json, const char* key) {
-  if (!json.contains(key)) throw BadInput(fmt::format("it lacks the key '{}'", key));
-  return json[key];
+  if (json.contains(key)) return json[key];
+  for (const auto& item : json.items()) {
+    const std::string suggestion = suggest(item.key(), {key});
+    if (suggestion.ends_with('?')) throw BadInput(fmt::format("it has the key '{}'. {}", item.key(), suggestion));
+  }
+  throw BadInput(fmt::format("it lacks the key '{}'", key));
 }
 
 std::vector<int64_t> read_groups(const Json& json) {
@@ -89,11 +99,11 @@ std::vector<int64_t> read_groups(const Json& json) {
 }
 
 // A key that is left out takes the value that files from before the key existed meant.
-Problem read_problem(const Json& json) {
+Problem read_problem(const Json& json, const Space& space) {
   std::vector<std::string> known;
   for (const ProblemKey& key : problem_keys()) known.emplace_back(key.name);
   const Section section(json, "the problem", known);
-  for (const char* key : {"m", "n", "k", "a_type"}) require(json, key);
+  for (const char* key : {"m", "n", "k", "a_type"}) require(section.json(), key);
 
   Problem problem;
   for (const ProblemKey& key : problem_keys()) {
@@ -101,7 +111,10 @@ Problem read_problem(const Json& json) {
       if (key.name == "groups") {
         problem.groups = read_groups(value);
       } else {
-        key.set(problem, to_value(value));
+        const Value written = to_value(value);
+        key.set(problem, value.is_string() && is_problem_word(spelling_key(to_string(written)))
+                             ? spelling_key(to_string(written))
+                             : respell_value(written, space.keys()[space.index_of(key.name)].domain));
       }
     });
     if (!given)
@@ -125,7 +138,10 @@ std::map<std::string, Value> read_config(const Json& json, const Space& space) {
     config[key.name] = key.domain.simplest();
   }
   const Section section(json, "the config", known);
-  for (auto& entry : config) section.with(entry.first, [&](const Json& value) { entry.second = to_value(value); });
+  for (auto& entry : config)
+    section.with(entry.first, [&](const Json& value) {
+      entry.second = respell_value(to_value(value), space.keys()[space.index_of(entry.first)].domain);
+    });
   return config;
 }
 
@@ -143,7 +159,8 @@ void read_inputs(const Json& json, Inputs& inputs) {
   section.integer("window", 2, 31, inputs.sizing.window);
   section.integer("operand_bits", 2, 31, inputs.sizing.operand_bits);
   section.integer("spare_bits", 0, 2, inputs.sizing.spare_bits);
-  section.with("range", [&](const Json& type) { inputs.sizing.range = to_type(to_value(type)); });
+  section.with("range",
+               [&](const Json& type) { inputs.sizing.range = to_type(spelling_key(to_string(to_value(type)))); });
 }
 
 // One name, a list of them, or nothing.
@@ -152,32 +169,11 @@ void read_faults(const Json& json, const Declaration& declaration, std::vector<s
   known.reserve(declaration.faults.size());
   for (const auto& fault : declaration.faults) known.push_back(fault.first);
   for (const Json& entry : json) {
-    const std::string name = to_string(to_value(entry));
+    const std::string name = respell(to_string(to_value(entry)), known);
     if (name.empty() || std::ranges::find(faults, name) != faults.end()) continue;
     if (!declaration.faults.contains(name))
       throw BadInput(fmt::format("{} has no fault '{}'. {}", declaration.name, name, suggest(name, known)));
     faults.push_back(name);
-  }
-}
-
-// The parser would keep the last of two equal keys without a word, and recurse as deep as it is told.
-Json parse_json(const std::string& text) {
-  std::vector<std::set<std::string>> open_objects;
-  const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    if (depth > 32) throw BadInput("it is nested too deeply");
-    if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
-    if (event == Json::parse_event_t::object_end) open_objects.pop_back();
-    if (event == Json::parse_event_t::key && !open_objects.back().insert(parsed.get<std::string>()).second) {
-      throw BadInput(fmt::format("it has the key '{}' twice", parsed.get<std::string>()));
-    }
-    return true;
-  };
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) throw BadInput("it is UTF-16. Save it as UTF-8.");
-  try {
-    return Json::parse(text, check, true, true);
-  } catch (const Json::exception& error) {
-    const std::string_view what = error.what();
-    throw BadInput(fmt::format("it is not JSON: {}", what.substr(what.find("] ") + 2, 300)));
   }
 }
 
@@ -231,22 +227,16 @@ Json to_json(const Case& c) {
   return json;
 }
 
-std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
-
 CaseFile::CaseFile(const fs::path& path) : path_(path) {
-  naming(path, [&] {
-    if (fs::file_size(path) > kLargestFile) throw BadInput("it is larger than 1 MiB");
-    json_ = std::make_shared<const Json>(parse_json(read_file(path)));
-    read_header();
-  });
+  naming(path, [&] { read_header(read_json(path, 1)); });
 }
 
-CaseFile::CaseFile(const Json& json, fs::path path)
-    : path_(std::move(path)), json_(std::make_shared<const Json>(json)) {
-  naming(path_, [&] { read_header(); });
+CaseFile::CaseFile(const Json& json, fs::path path) : path_(std::move(path)) {
+  naming(path_, [&] { read_header(json); });
 }
 
-void CaseFile::read_header() {
+void CaseFile::read_header(const Json& json) {
+  json_ = std::make_shared<const Json>(with_keys_respelt(json, kCaseKeys));
   if (!json_->is_object()) throw BadInput(fmt::format("it holds {}, and should hold an object", json_->type_name()));
   const Value format = to_value(require(*json_, "format"));
   if (format != Value(int64_t{kCaseFormat})) {
@@ -254,7 +244,12 @@ void CaseFile::read_header() {
         fmt::format("it has format {}, and this tilefuzz reads only format {}", to_string(format), kCaseFormat));
   }
   target_ = to_string(to_value(require(*json_, "target")));
-  arch_ = to_string(to_value(require(*json_, "arch")));
+  arch_ = spelling_key(to_string(to_value(require(*json_, "arch"))));
+}
+
+std::string CaseFile::finding_id() const {
+  const Json finding = json_->value("finding", Json());
+  return finding.is_object() && finding.value("id", Json()).is_string() ? finding["id"] : "";
 }
 
 fs::path CaseFile::find_target_file() const {
@@ -274,13 +269,10 @@ fs::path CaseFile::find_target_file() const {
 
 Case CaseFile::read(const Space& space) const {
   return naming(path_, [&] {
-    // "finding" and "note" are for people: what was seen, and why the case is kept.
-    const Section section(*json_, "the case",
-                          {"format", "target", "target_folder", "arch", "fault", "faults", "config", "problem",
-                           "inputs", "placement", "schedule_seed", "runs", "finding", "note"});
+    const Section section(*json_, "the case", kCaseKeys);
     Case c{.target = target_, .arch = space.arch()};
     c.config = read_config(require(*json_, "config"), space);
-    c.problem = read_problem(require(*json_, "problem"));
+    c.problem = read_problem(require(*json_, "problem"), space);
     const Point point = space.point_of(c);
     if (const std::string why = space.why_illegal(point); !why.empty()) throw BadInput("the case is not legal: " + why);
 
@@ -297,11 +289,15 @@ Case CaseFile::read(const Space& space) const {
 }
 
 std::vector<fs::path> find_case_files(const fs::path& folder) {
+  constexpr std::array kOtherFiles{"summary.json", "known.json", "progress.json"};
   std::vector<fs::path> files;
   try {
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
       const fs::path& path = entry.path();
-      if (!entry.is_directory() && path.extension() == ".json" && path.filename() != "summary.json")
+      const bool is_other_output =
+          std::ranges::count(kOtherFiles, path.filename()) > 0 ||
+          (path.parent_path().filename() == "evidence" && fs::exists(path.parent_path() / "../findings"));
+      if (!entry.is_directory() && spelling_key(path.extension().string()) == ".json" && !is_other_output)
         files.push_back(path);
     }
   } catch (const fs::filesystem_error& error) {

@@ -2,23 +2,18 @@
 #pragma once
 
 #include <memory>
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 
 #include "harness/case.h"
+#include "harness/json_file.h"
 #include "harness/space/space.h"
-#include "harness/system/files.h"
 
 namespace tilefuzz {
-
-using Json = nlohmann::ordered_json;
 
 constexpr int kCaseFormat = 1;
 
 Json to_json(const Case& c);
 Json to_json(const Value& value);
-// Indented, with a final newline. Text that is not UTF-8, such as a tool's output, is mended.
-std::string dump(const Json& json);
 
 // A file is read in two steps, because only its target knows its keys. Every error is a BadInput that names the file.
 class CaseFile {
@@ -31,6 +26,9 @@ class CaseFile {
   [[nodiscard]] const std::string& target() const { return target_; }
   [[nodiscard]] const std::string& arch() const { return arch_; }
 
+  // Of the finding that it records. Empty where there is none.
+  [[nodiscard]] std::string finding_id() const;
+
   // A relative path is tried from the current folder, from each folder above the case file, and then where it was
   // when the case was saved. Where none has it, or it is no path, this is `target` itself.
   [[nodiscard]] fs::path find_target_file() const;
@@ -39,7 +37,7 @@ class CaseFile {
   [[nodiscard]] Case read(const Space& space) const;
 
  private:
-  void read_header();
+  void read_header(const Json& json);
 
   fs::path path_;
   std::shared_ptr<const Json> json_;
@@ -47,7 +45,7 @@ class CaseFile {
   std::string arch_;
 };
 
-// The .json files in a folder and below it, in order, less campaigns' summaries.
+// The .json files in a folder and below it, in order, less the other files that a campaign writes.
 std::vector<fs::path> find_case_files(const fs::path& folder);
 
 }  // namespace tilefuzz

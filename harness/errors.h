@@ -17,6 +17,11 @@ struct CannotCheck : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// A helper process was ended from outside. Its work is worth another try.
+struct Killed : CannotCheck {
+  using CannotCheck::CannotCheck;
+};
+
 // Time is up, or the user asked to stop. Thrown from a wait whose Cancel returned true.
 struct Cancelled : std::exception {};
 using Cancel = std::function<bool()>;

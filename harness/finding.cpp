@@ -33,17 +33,19 @@ Json Finding::summary() const {
   json["diagnosis"] = !diagnosis ? Json()
                                  : Json{{"rule", diagnosis->rule},
                                         {"table", diagnosis->table},
+                                        {"unfinished", diagnosis->unfinished},
                                         {"fitted_on", diagnosis->fitted_on},
                                         {"checked_on", diagnosis->checked_on}};
   json["evidence"] = evidence_path.empty() ? Json() : Json(evidence_path);
   json["reproducer"] = reproducer_path.empty() ? Json() : Json(reproducer_path);
+  json["inline_case"] = to_json(c);
   return json;
 }
 
 void Finding::save(const fs::path& out) const {
   Json json = to_json(c);
   json["finding"] = summary();
-  for (const char* key : {"case", "found_after_seconds", "target", "arch", "evidence", "reproducer"})
+  for (const char* key : {"case", "found_after_seconds", "target", "arch", "evidence", "reproducer", "inline_case"})
     json["finding"].erase(key);
   try {
     fs::create_directories((out / path()).parent_path());

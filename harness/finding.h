@@ -24,6 +24,7 @@ struct Finding {
     std::vector<std::string> table;
     std::string fitted_on;
     std::string checked_on;
+    std::string unfinished;  // Why no rule could be looked for.
   };
 
   std::string id;

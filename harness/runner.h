@@ -22,6 +22,7 @@ class Runner {
         executor_(device.compiles_only ? nullptr : std::make_unique<ExecutorClient>(shared_fd, channel)) {}
 
   [[nodiscard]] const Space& space() const { return space_; }
+  [[nodiscard]] const Cancel& cancel() const { return cancel_; }
   void set_cancel(Cancel cancel) { cancel_ = std::move(cancel); }
 
   // As one batch. A failure is a proof: it has been confirmed where that was needed.

@@ -27,10 +27,11 @@ Json read_object(const fs::path& out, const Json& path) {
 
 std::string render_report(const Json& summary, const fs::path& out) {
   constexpr size_t kLongestDetail = 8000;
-  Json data{{"view", "report"}, {"summary", summary}};
+  Json data{{"view", "report"}, {"summary", summary}, {"gaps", gaps_in(summary)}};
   for (Json& finding : data["summary"]["findings"]) {
     const Json c = read_object(out, finding["case"]);
     const Json evidence = read_object(out, finding.value("evidence", Json()));
+    finding.erase("inline_case");
     finding["config"] = c.value("config", Json::object());
     finding["problem"] = c.value("problem", Json::object());
     finding["faults"] = c.value("faults", Json::array());

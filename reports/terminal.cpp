@@ -111,6 +111,15 @@ std::string render_target(const Json& target, bool with_coverage) {
                                      target["relations"].size(), shape[0].dump(), shape[1].dump(), shape[2].dump()));
   }
   if (with_coverage) text += render_code(target);
+  if (const Json corpus = target.value("corpus", Json());
+      !corpus.is_null() && (corpus["cases"] != 0 || corpus["added"] != 0)) {
+    text +=
+        field("corpus", fmt::format("{} of {} replayed; {} added, once {} were pruned", corpus["replayed"].dump(),
+                                    counted(corpus["cases"], "case"), corpus["added"].dump(), corpus["pruned"].dump()));
+  }
+  if (target.value("skipped", 0) != 0)
+    text += field("skipped",
+                  counted(target["skipped"], "case") + " that would most likely meet a listed hang or crash again");
   if (target["outputs"]["unchecked"] != 0) {
     text += field("outputs", fmt::format("{} checked; {} not, where the error bound admits zero",
                                          target["outputs"]["checked"].dump(), target["outputs"]["unchecked"].dump()));
@@ -126,7 +135,8 @@ std::string render_explanation(const Json& finding) {
   std::string why;
   if (const Json diagnosis = finding.value("diagnosis", Json()); !diagnosis.is_null()) {
     const bool has_rule = !diagnosis["rule"].empty();
-    if (!has_rule)
+    why = diagnosis.value("unfinished", "");
+    if (!has_rule && why.empty())
       why = diagnosis["table"].empty() ? "Identity probes come out right, so no rule was found.\n"
                                        : "No simple rule fits. The probes saw:\n";
     for (const Json& line : diagnosis[has_rule ? "rule" : "table"]) why += plain(line) + "\n";
@@ -180,13 +190,56 @@ std::string render_finding(const Json& finding, const Json& c, const std::string
                reproducer.is_null() ? "" : (fs::path(path).parent_path().parent_path() / plain(reproducer)).string());
 }
 
+// The first release's summaries do not hold their cases.
+std::string render_stored_finding(const Json& finding, const fs::path& out) {
+  const fs::path path = out / finding["case"].get<std::string>();
+  Json c = finding.value("inline_case",
+                         Json{{"config", Json::object()}, {"problem", Json::object()}, {"faults", Json::array()}});
+  if (!finding.contains("inline_case") && fs::exists(path)) c.update(read_json(path, 1));
+  return render_finding(finding, c, path);
+}
+
+std::string render_known(const Json& entry) {
+  return std::string(trim(plain(entry["id"]) + " " + plain(entry["title"])));
+}
+
+std::vector<std::string> gaps_in(const Json& summary) {
+  std::vector<std::string> gaps = summary.value("unavailable", Json::array());
+  for (const Json& sentence : summary.value("lost", Json::array())) gaps.push_back(sentence);
+  if (summary.contains("error")) gaps.push_back(summary["error"]);
+  for (const Json& target : summary["targets"]) {
+    if (target["configs"] == 0) {
+      gaps.push_back(plain(target["target"]) + (is_compile_only(target) ? " built no config" : " judged no case"));
+    } else if (summary["command"] == "replay" && target["unrunnable"] != 0) {
+      gaps.push_back(
+          fmt::format("{} could not run {}", plain(target["target"]), counted(target["unrunnable"], "case")));
+    }
+  }
+  return gaps;
+}
+
+std::string render_headline(const Json& summary) {
+  const int64_t count = std::ssize(summary["findings"]);
+  const std::string noun = summary.value("known", Json()).empty() ? "finding" : "new finding";
+  std::string text = fmt::format("{} in {} and {:.1f} s", count == 0 ? "No " + noun + "s" : counted(count, noun),
+                                 counted(summary["cases"], "case"), summary["seconds"].get<double>());
+  if (summary.value("compile_only", false)) text += ", since --compile-only runs no kernel";
+  if (summary.contains("runs")) text += ", from " + counted(std::ssize(summary["runs"]), "run");
+  if (summary.contains("seed")) text += fmt::format(", with --seed {}", summary["seed"].dump());
+  if (summary.contains("shard"))
+    text += fmt::format(" --shard {}/{}", summary["shard"]["index"].dump(), summary["shard"]["count"].dump());
+  if (summary.value("interrupted", false)) text += " (stopped early)";
+  return text;
+}
+
 std::string plain(const Json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
 
 std::string replay_command_for(const std::string& path) { return "tilefuzz replay " + for_shell(path); }
 
 std::string render_summary(const Json& summary) {
   std::string text;
-  for (const Json& target : summary["targets"]) text += render_target(target, summary["command"] == "fuzz");
+  for (const Json& target : summary["targets"])
+    text += render_target(target, summary["command"] == "fuzz" || summary["command"] == "merge");
   if (summary.contains("against")) {
     const Json& against = summary["against"];
     text += fmt::format("Against {} ({}): {} equal bit for bit, {} different, {} not compared.\n",
@@ -194,12 +247,13 @@ std::string render_summary(const Json& summary) {
                         against["different"].size(), against["not_compared"].size());
   }
   const Json& findings = summary["findings"];
-  text +=
-      fmt::format("{} in {} and {:.1f} s", findings.empty() ? "No findings" : counted(std::ssize(findings), "finding"),
-                  counted(summary["cases"], "case"), summary["seconds"].get<double>());
-  if (summary.value("compile_only", false)) text += ", since --compile-only runs no kernel";
-  if (summary.contains("seed")) text += fmt::format(", with --seed {}", summary["seed"].dump());
-  text += findings.empty() ? ".\n" : ":\n";
+  for (const Json& entry : summary.value("known", Json::array())) {
+    if (entry["status"] == "fails") text += fmt::format("Known, and still fails: {}\n", render_known(entry));
+    if (entry["status"] == "passes") text += fmt::format("Known, and NO LONGER FAILS: {}\n", render_known(entry));
+    if (entry["status"] == "unchecked")
+      text += fmt::format("Known, and not checked ({}): {}\n", plain(entry["why"]), render_known(entry));
+  }
+  text += render_headline(summary) + (findings.empty() ? ".\n" : ":\n");
   for (const Json& finding : findings) text += fmt::format("  {}\n", plain(finding["title"]));
   return text;
 }

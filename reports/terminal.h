@@ -16,6 +16,18 @@ std::string render_progress(const Json& target, double seconds, int64_t findings
 // `c` is the JSON of the finding's case file, which lies at `path`.
 std::string render_finding(const Json& finding, const Json& c, const std::string& path);
 
+// The same, for one of the summary in `out`.
+std::string render_stored_finding(const Json& finding, const fs::path& out);
+
+// A known finding's id and title.
+std::string render_known(const Json& entry);
+
+// A sentence for each thing that a run was asked to check, and did not.
+std::vector<std::string> gaps_in(const Json& summary);
+
+// "2 findings in 800 cases and 6.1 s".
+std::string render_headline(const Json& summary);
+
 std::string render_summary(const Json& summary);
 
 // A line that is rewritten in place on a terminal; in a log, a plain line now and then.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# clang-format, clang-tidy and ruff over all the code, and mypy over the Python source. It needs a configured build.
+# clang-format, clang-tidy and ruff over all the code, and mypy over the Python source. It needs a build.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/packages.sh
@@ -12,4 +12,4 @@ git ls-files -z '*.cpp' '*.h' '*.hpp' '*.hip' '*.cu' | xargs -0 "clang-format-$C
 build/venv/bin/ruff check
 build/venv/bin/ruff format --check
 build/venv/bin/mypy
-"run-clang-tidy-$CLANG" -p build -quiet -j "$(nproc)" -hide-progress
+"run-clang-tidy-$CLANG" -p build -quiet -j "$(nproc)" -hide-progress '[.]cpp$'

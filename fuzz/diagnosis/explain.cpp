@@ -7,6 +7,7 @@
 #include "fuzz/diagnosis/rule.h"
 #include "harness/output_map.h"
 #include "harness/recording.h"
+#include "harness/system/process.h"
 
 namespace tilefuzz {
 namespace {
@@ -113,14 +114,19 @@ void explain(Runner& runner, const std::vector<std::string>& condition_keys, con
              const fs::path& out) {
   Json evidence{{"format", kEvidenceFormat}};
   try {
+    // Even when time is up, a reproducer is worth a moment more.
+    const Clock::time_point soon = Clock::now() + std::chrono::seconds(1);
+    const Cancel cancel = runner.cancel();
+    runner.set_cancel([cancel, soon] { return cancel && cancel() && Clock::now() > soon; });
     evidence["recording"] = record(runner, finding.c, finding.result.kind);
+    runner.set_cancel(cancel);
     if (finding.shrunk && finding.result.kind != Kind::hang)
       find_boundary(runner.space(), condition_keys, oracle, finding);
     if (gives_wrong_values(finding.result)) diagnose(runner, finding, evidence);
   } catch (const CaseEnded& ended) {
-    finding.diagnosis = {.table = {"A probe did not run to its end: " + ended.result.reason}};
+    finding.diagnosis = {.unfinished = "A probe did not run to its end: " + ended.result.reason};
   } catch (const Cancelled&) {
-    finding.diagnosis = {.table = {"Time ran out: `tilefuzz minimize` goes on from here."}};
+    finding.diagnosis = {.unfinished = "Time ran out before a diagnosis: `tilefuzz minimize` goes on from here."};
   }
   finding.save_evidence(out, evidence);
 }

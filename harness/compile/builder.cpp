@@ -66,12 +66,22 @@ void Builder::work() {
     ++busy_;
     lock.unlock();
     try {
-      request.promise.set_value(build(host, request));
+      request.promise.set_value(build_despite_kills(host, request));
     } catch (...) {
       request.promise.set_exception(std::current_exception());
     }
     lock.lock();
     --busy_;
+  }
+}
+
+std::shared_ptr<const Built> Builder::build_despite_kills(TargetHost& host, const Request& request) {
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return build(host, request);
+    } catch (const Killed&) {
+      if (attempt == 3) throw;
+    }
   }
 }
 

@@ -46,6 +46,7 @@ class Builder {
 
   Future request(const Case& c, bool urgent);
   void work();
+  std::shared_ptr<const Built> build_despite_kills(TargetHost& host, const Request& request);
   std::shared_ptr<const Built> build(TargetHost& host, const Request& request);
 
   const Target& target_;

@@ -11,6 +11,11 @@ namespace tilefuzz {
 // TILEFUZZ_CACHE, or else tilefuzz under the user's cache folder.
 fs::path cache_folder();
 
+// TILEFUZZ_CACHE_SIZE, in bytes. Throws BadInput.
+uint64_t cache_limit();
+// Removes the entries that were used longest ago, down to the limit.
+void trim_cache();
+
 // Nothing for an entry that is absent or damaged.
 std::optional<std::string> read_cache(const std::string& key);
 

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <csignal>
-
 #include "harness/compile/cache.h"
 #include "harness/compile/includes.h"
 #include "harness/compile/toolchain.h"
@@ -59,11 +57,11 @@ std::string run_compiler(const Code& code, const Toolchain& toolchain, const std
   if (finished.exit.succeeded()) return read_file(folder.path() / kOutputName);
 
   const auto mentions = [&](const char* text) { return finished.output.find(text) != std::string::npos; };
-  if (finished.exit.signal == SIGKILL || mentions("No space left") || mentions("out of memory") ||
-      mentions(": Killed")) {
-    throw CannotCheck(fmt::format("the compiler {} for lack of memory or disk: {}", finished.exit.describe(),
-                                  first_error(finished.output)));
-  }
+  if (finished.exit.was_ended_from_outside() || mentions(": Killed") || mentions(": Terminated") ||
+      mentions("due to signal 9") || mentions("due to signal 15"))
+    throw Killed("the compiler was killed again and again, as for lack of memory");
+  if (mentions("No space left") || mentions("Disk quota exceeded") || mentions("out of memory"))
+    throw CannotCheck("the compiler ran out of memory or disk: " + first_error(finished.output));
   const std::string reason =
       finished.output.empty() ? "the compiler " + finished.exit.describe() : first_error(finished.output);
   throw CaseEnded(Result::failure(Kind::compile_error, reason, finished.output.substr(0, 4000)));

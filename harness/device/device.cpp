@@ -53,6 +53,25 @@ DeviceSpec DeviceSpec::find(const std::string& name) {
   return spec;
 }
 
+std::vector<DeviceSpec> DeviceSpec::find_all(const std::string& names, bool to_compile) {
+  std::vector<DeviceSpec> devices;
+  const auto add = [&](const std::string& name) {
+    const DeviceSpec device = to_compile ? to_compile_for(name) : find(name);
+    if (std::ranges::count(devices, device.name(), &DeviceSpec::name) == 0) devices.push_back(device);
+  };
+  std::string api;
+  for (const std::string& part : split(names, ',')) {
+    std::string name(trim(part));
+    if (!api.empty() && name.find(':') == std::string::npos && name != "cuda" && name != "hip")
+      name.insert(0, api + ":");
+    api = name.substr(0, name.find(':'));
+    const int count = name == "cuda:all" || name == "hip:all" ? driver_of(find(api).api).count_devices() : 0;
+    for (int index = 0; index < count; ++index) add(fmt::format("{}:{}", api, index));
+    if (count == 0) add(name);
+  }
+  return devices;
+}
+
 DeviceSpec DeviceSpec::to_compile_for(const std::string& name) {
   const std::string arch = name.starts_with("emu:") ? name.substr(4) : find(name).arch;
   if (sm_of(arch) == 0 && !arch.starts_with("gfx"))

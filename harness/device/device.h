@@ -25,7 +25,10 @@ struct DeviceSpec {
   // "cuda[:N]", "hip[:N]" or "emu:ARCH", looked for on this machine. Throws BadInput where it is not there.
   static DeviceSpec find(const std::string& name);
 
-  // The same, except that "emu:ARCH" may name any architecture.
+  // Several between commas, as "cuda:0,cuda:1" or "cuda:0,1", or every GPU, as "cuda:all". None is there twice.
+  static std::vector<DeviceSpec> find_all(const std::string& names, bool to_compile);
+
+  // As `find`, except that "emu:ARCH" may name any architecture.
   static DeviceSpec to_compile_for(const std::string& name);
 
   [[nodiscard]] bool emulated() const { return api == Api::emulator; }

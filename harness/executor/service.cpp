@@ -82,6 +82,7 @@ void ExecutorService::supervise() {
 }
 
 void ExecutorService::give_up(const std::optional<Exit>& exit) {
+  if (exit && exit->was_ended_from_outside()) throw CannotCheck("the executor " + exit->describe() + " at every start");
   if (area_.header().error.size == 0) {
     throw BadInput(fmt::format("its process {} while loading. It wrote:\n{}", exit.value_or(Exit{}).describe(),
                                tail_of(output_.read_from(0), 20)));
@@ -91,7 +92,7 @@ void ExecutorService::give_up(const std::optional<Exit>& exit) {
 
 void ExecutorService::explain_death(const Exit& exit, Phase phase) const {
   const std::string output = tail_of(output_.read_from(0), 12);
-  if (phase != Phase::target || exit.signal == SIGKILL || exit.signal == SIGTERM) {
+  if (phase != Phase::target || exit.was_ended_from_outside()) {
     throw CaseEnded({.status = Status::unrunnable,
                      .reason = fmt::format("the executor {}, through no fault of the kernel", exit.describe()),
                      .detail = output});
@@ -110,7 +111,7 @@ void ExecutorService::settle_job(const std::optional<Exit>& exit, Phase phase) {
   protocol::Channel& channel = area_.channel(area_.header().active_channel);
   protocol::JobSlot& job = channel.slots[channel.next_job];
   // Someone else killed it. Until the results are copied back the job is untouched, and the next executor runs it.
-  const bool killed = exit && (exit->signal == SIGKILL || exit->signal == SIGTERM);
+  const bool killed = exit && exit->was_ended_from_outside();
   if (killed && phase != Phase::harness && ++job.interruptions < 3) return;
   try {
     if (exit) explain_death(*exit, phase);

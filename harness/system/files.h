@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -42,6 +43,9 @@ class Descriptor {
   int fd_;
 };
 
+// Held until it is closed, or its process dies. Nothing where another holds it, unless this `waits`.
+std::optional<Descriptor> lock_folder(const fs::path& folder, bool waits);
+
 // The whole of a file, shared with the other processes that map it.
 class Mapping {
  public:
@@ -66,8 +70,12 @@ class TemporaryFolder {
 
   [[nodiscard]] const fs::path& path() const { return path_; }
 
+  // Those of processes that were killed.
+  static void remove_abandoned();
+
  private:
   fs::path path_;
+  std::optional<Descriptor> lock_;
 };
 
 [[noreturn]] void throw_errno(const std::string& what);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <thread>
@@ -38,9 +39,15 @@ std::vector<std::string> environment_with(std::vector<std::string> added) {
 }
 
 // Runs between vfork and exec, so it makes system calls and nothing else.
-[[noreturn]] void become(const Command& command, char* const* arguments, char* const* environment, pid_t parent) {
+[[noreturn]] void become(const Command& command, char* const* arguments, char* const* environment, pid_t parent,
+                         int lifeline) {
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // That signal reaches none of its own children. When the pipe's other end closes, this one reaches its whole group.
+  fcntl(lifeline, F_SETFD, 0);
+  fcntl(lifeline, F_SETOWN, -getpid());
+  fcntl(lifeline, F_SETSIG, SIGKILL);
+  fcntl(lifeline, F_SETFL, O_ASYNC);
   if (getppid() != parent) _exit(127);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   if (command.output >= 0) {
@@ -54,6 +61,10 @@ std::vector<std::string> environment_with(std::vector<std::string> added) {
 
 }  // namespace
 
+bool Exit::was_ended_from_outside() const {
+  return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+}
+
 std::string Exit::describe() const {
   if (signal == 0) return fmt::format("exited with code {}", code);
   const char* name = sigabbrev_np(signal);
@@ -65,9 +76,14 @@ Process::Process(const Command& command) {
   const std::vector<std::string> variables = environment_with(command.environment);
   const std::vector<char*> arguments = pointers_to(command.arguments);
   const std::vector<char*> environment = pointers_to(variables);
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot make a pipe");
+  const Descriptor far_end(ends[0]);
+  lifeline_ = Descriptor(ends[1]);
   const pid_t parent = getpid();
   const pid_t pid = vfork();  // NOLINT(clang-analyzer-security.insecureAPI.vfork, bugprone-unsafe-functions)
-  if (pid == 0) become(command, arguments.data(), environment.data(), parent);  // NOLINT(clang-analyzer-unix.Vfork)
+  if (pid == 0)
+    become(command, arguments.data(), environment.data(), parent, ends[0]);  // NOLINT(clang-analyzer-unix.Vfork)
   if (pid < 0) throw_errno("cannot start " + command.arguments.front());
   pid_ = pid;
 }

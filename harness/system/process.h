@@ -31,6 +31,8 @@ struct Exit {
   int signal = 0;
 
   [[nodiscard]] bool succeeded() const { return code == 0 && signal == 0; }
+  // By a person, a scheduler, or the kernel for lack of memory.
+  [[nodiscard]] bool was_ended_from_outside() const;
   // "exited with code 1", "was killed by SIGSEGV".
   [[nodiscard]] std::string describe() const;
 };
@@ -49,6 +51,7 @@ class Process {
 
  private:
   pid_t pid_;
+  Descriptor lifeline_;
   std::optional<Exit> exit_;
 };
 

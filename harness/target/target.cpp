@@ -32,6 +32,8 @@ class TargetHost::Running {
     if (!answer) {
       const std::optional<Exit> exit = process_.wait(std::chrono::seconds(5));
       const std::string output = tail_of(output_.read_from(0), 30);
+      if (exit && exit->was_ended_from_outside())
+        throw Killed(fmt::format("the process of {} {} while {}", target_.name, exit->describe(), activity));
       // A compiler that runs inside the host has died, as on a failed assertion.
       if (question["ask"] == "code" && exit && (exit->signal == SIGABRT || exit->signal == SIGSEGV)) {
         throw CompilerDied(Result::failure(Kind::compile_error, "the compiler " + exit->describe(), output));

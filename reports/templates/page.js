@@ -83,7 +83,7 @@ function finding(f, index) {
   const d = f.diagnosis, conditions = f.signature?.conditions ?? [];
   const rule = d?.rule.length
     ? [html("p", { class: "rule" }, d.rule.join(" ")), html("p", { class: "soft" }, `Fitted on ${d.fitted_on}, and checked with fresh inputs on ${d.checked_on}.`)]
-    : d && [html("p", { class: "rule" }, "No simple rule fits."), html("pre", {}, d.table.join("\n"))];
+    : d && [html("p", { class: "rule" }, d.unfinished || "No simple rule fits."), html("pre", {}, d.table.join("\n"))];
   const edges = (f.boundary ?? []).map((edge) => [edge.key, edge.fails, edge.passes]);
   return html("section", { id: `finding-${index}` }, html("h3", {}, f.title),
     html("div", { class: "soft" }, `${f.arch} (${f.execution}), after ${f.found_after_seconds} s${f.shrunk ? "" : "; not shrunk"}${f.repeats ? `; seen ${plural(f.repeats, "more time")}` : ""}`),
@@ -107,17 +107,20 @@ function coverage(t) {
     reasons.length > 0 && table(["not judged", "cases", "why"], reasons), t.notes.map((note) => html("pre", {}, note)));
 }
 
-function report({ summary }) {
-  const { findings, targets } = summary;
-  const headline = findings.length ? plural(findings.length, "finding") : summary.cases ? "No findings" : "Nothing was judged";
+function report({ summary, gaps }) {
+  const { findings, targets, known } = summary, noun = known.length ? "new finding" : "finding";
+  const headline = findings.length ? plural(findings.length, noun) : summary.cases ? `No ${noun}s` : "Nothing was judged";
+  const status = (k) => ({ fails: "still fails", passes: html("b", {}, "no longer fails") })[k.status] ?? `not checked: ${k.why}`;
   return [html("h1", {}, `tilefuzz: ${headline}`),
     html("p", { class: "soft" }, `${summary.command}: ${plural(summary.cases, "case")} in ${summary.seconds} s${"seed" in summary ? `, with seed ${summary.seed}` : ""}`),
     table(["target", "device", "ran on", "cases", "configs", "failed", "refused", "unrunnable", "unchecked"],
       targets.map((t) => [t.target, t.device, t.execution === "hardware" ? t.model : t.execution, ...[t.cases, t.configs, t.failed, t.refused, t.unrunnable, t.unchecked].map(count)])),
-    (summary.unavailable ?? []).map((why) => html("p", { class: "rule" }, why)),
+    gaps.map((why) => html("p", { class: "rule" }, `Not checked: ${why}`)),
     findings.length > 0 && html("h2", {}, "Findings"),
     findings.length > 1 && html("ol", {}, findings.map((f, i) => html("li", {}, html("a", { href: `#finding-${i}` }, f.title)))),
-    findings.map(finding), html("h2", {}, "What was covered"), targets.map(coverage)];
+    findings.map(finding),
+    known.length > 0 && [html("h2", {}, "Known findings"), table(["id", "finding", "in this run", "note"], known.map((k) => [k.id, k.title, status(k), k.note]))],
+    html("h2", {}, "What was covered"), targets.map(coverage)];
 }
 
 function matrix(m) {

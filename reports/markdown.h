@@ -1,0 +1,10 @@
+// A run as Markdown, for a CI job's summary.
+#pragma once
+
+#include "harness/json_file.h"
+
+namespace tilefuzz {
+
+std::string render_markdown(const Json& summary, const fs::path& out);
+
+}  // namespace tilefuzz
