@@ -33,7 +33,7 @@ struct Assignment {
   uint32_t shards = 1;
   bool is_replacement = false;
   std::string corpus;
-  int64_t replay_until_cases_left = 0;  // Replaying the corpus may take half of the cases, or of the time.
+  int64_t replay_until_cases_left = 0;  // Replaying the corpus may take a third of the cases, or of the time.
   int64_t replay_deadline = 0;
   std::string out;
   int64_t max_findings = 0;

@@ -6,7 +6,6 @@
 #include <csignal>
 #include <deque>
 #include <list>
-#include <numeric>
 
 #include "fuzz/assignment.h"
 #include "fuzz/corpus.h"
@@ -118,6 +117,7 @@ class Campaign {
   }
 
   [[nodiscard]] Assignment assignment_for(const Subject& subject, int64_t deadline) const {
+    const int64_t now = Clock::now().time_since_epoch().count();
     const Shard shard = options_.shard.value_or(Shard{});
     return {.target = subject.target,
             .faults = subject.faults,
@@ -126,8 +126,8 @@ class Campaign {
             .shard = shard.index % shard.count,
             .shards = shard.count,
             .corpus = options_.corpus,
-            .replay_until_cases_left = control_.cases_left / 2,
-            .replay_deadline = std::midpoint(Clock::now().time_since_epoch().count(), deadline),
+            .replay_until_cases_left = control_.cases_left / 3 * 2,
+            .replay_deadline = now + (deadline - now) / 3,
             .out = options_.out,
             .max_findings = options_.max_findings,
             .watchdog_seconds = options_.watchdog_seconds,

@@ -77,7 +77,11 @@ class ConditionFinder {
     std::vector<Value> failing{point_[key]};
     std::vector<Value> passing;
     for (const Alternative& other : others) (fails(other.c) ? failing : passing).push_back(other.value);
-    if (passing.empty()) return;
+    // Where each of them meets some other bug, this one's identity must not depend on that.
+    const auto passes = [&](const Alternative& other) {
+      return std::ranges::count(passing, other.value) > 0 && !oracle_.fails_otherwise(other.c);
+    };
+    if (std::ranges::none_of(others, passes)) return;
 
     std::ranges::sort(failing);
     std::ranges::sort(passing);

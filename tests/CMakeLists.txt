@@ -16,3 +16,5 @@ target_link_libraries(ggml_blocks PRIVATE tilefuzz_common)
 file(GLOB target_sources CONFIGURE_DEPENDS targets/*.cpp ../examples/*.cpp)
 add_library(test_targets OBJECT ${target_sources})
 target_link_libraries(test_targets PRIVATE tilefuzz_public)
+
+add_subdirectory(parsers)

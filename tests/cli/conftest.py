@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -53,12 +54,40 @@ def tilefuzz(tmp_path):
         count += 1
         out = tmp_path / f"out {count}"
         arguments = [str(argument) for argument in arguments]
-        if arguments[:1] in (["fuzz"], ["replay"], ["minimize"]) and "--out" not in arguments:
+        if arguments[:1] in (["fuzz"], ["replay"], ["minimize"], ["merge"]) and "--out" not in arguments:
             arguments += ["--out", str(out)]
         done = subprocess.run(
             [program, *arguments], capture_output=True, text=True, cwd=cwd, timeout=600, env=ENVIRONMENT | (env or {})
         )
         return Run(done.returncode, done.stdout, done.stderr, out)
+
+    return run
+
+
+def find_clang():
+    return next(filter(shutil.which, [f"clang++-{major}" for major in (22, 21, 20)]))
+
+
+def compile_target(name, folder):
+    library = folder / f"{name}.so"
+    source = ROOT / f"tests/targets/{name}.cpp"
+    include = ROOT / "harness/include"
+    subprocess.run(["c++", "-std=c++17", "-shared", "-fPIC", "-I", include, source, "-o", library], check=True)
+    return library
+
+
+@pytest.fixture(scope="session")
+def ailing(tmp_path_factory):
+    return compile_target("ailing", tmp_path_factory.mktemp("a target"))
+
+
+@pytest.fixture
+def night(tilefuzz, ailing):
+    """A short campaign against the named bugs of tests/targets/ailing.cpp."""
+
+    def run(bugs, *arguments, seed=1):
+        cases = [] if "--cases" in arguments else ["--cases", 400]
+        return tilefuzz("fuzz", ailing, *cases, "--seed", seed, *arguments, env={"BUGS": bugs})
 
     return run
 

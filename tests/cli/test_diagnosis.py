@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import triton
-from conftest import ROOT
+from conftest import ROOT, find_clang
 
 RULES = {
     "mfma/scale-row-carry": [
@@ -28,10 +28,9 @@ RULES = {
 def compile_reproducer(path):
     """With the HIP headers that Triton ships, or with nvcc where there is one."""
     if path.suffix == ".hip":
-        clang = next(filter(shutil.which, [f"clang++-{major}" for major in (22, 21, 20)]))
         headers = Path(triton.__file__).parent / "backends/amd/include"
         flags = ["-x", "hip", "-nogpuinc", "-nogpulib", "-fgpu-rdc", "-D__HIP_PLATFORM_AMD__", f"-I{headers}"]
-        command = [clang, *flags, "--offload-arch=" + path.name.split("-")[-3]]
+        command = [find_clang(), *flags, "--offload-arch=" + path.name.split("-")[-3]]
     elif shutil.which("nvcc"):
         command = ["nvcc", "-gencode", re.search(r"nvcc -gencode (\S+)", path.read_text())[1]]
     else:

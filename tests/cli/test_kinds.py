@@ -1,20 +1,14 @@
 """Each way that a kernel can go wrong gets its own kind, and spoils no other case."""
 
 import json
-import subprocess
 
 import pytest
-from conftest import ROOT
+from conftest import compile_target
 
 
 @pytest.fixture(scope="module")
 def unruly(tmp_path_factory):
-    library = tmp_path_factory.mktemp("target") / "unruly.so"
-    source = ROOT / "tests/targets/unruly.cpp"
-    subprocess.run(
-        ["c++", "-std=c++17", "-shared", "-fPIC", "-I", ROOT / "harness/include", source, "-o", library], check=True
-    )
-    return library
+    return compile_target("unruly", tmp_path_factory.mktemp("target"))
 
 
 @pytest.mark.parametrize(

@@ -26,8 +26,14 @@ def test_the_report(tilefuzz):
     for phrase in ["1 finding", "D[m][n] uses A[", "tilefuzz replay", 'class="bad"', 'class="tile"', "chip never"]:
         assert phrase in shown
     assert not re.search(r"(src|href)=.https?:", page.read_text())
-    data = json.loads(re.search('id="data">(.*?)</script>', page.read_text())[1])
-    assert 100 * len(json.dumps(data["summary"]["findings"][0], separators=(",", ":"))) < 10_000_000
+
+    summary = run.summary
+    (finding,) = summary["findings"]
+    summary["findings"] = [finding | {"id": f"{i:012x}", "signature": None} for i in range(100)]
+    (run.out / "summary.json").write_text(json.dumps(summary))
+    page = tilefuzz("merge", run.out).out / "report.html"
+    assert load(page).count("<section id=") == 100
+    assert page.stat().st_size < 10_000_000
 
 
 def test_compiler_output_stays_text(tilefuzz, write_case, tmp_path):

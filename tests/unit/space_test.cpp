@@ -2,6 +2,7 @@
 
 #include "harness/case_file.h"
 #include "harness/space/solver.h"
+#include "harness/space/spelling.h"
 #include "tests/unit/support.h"
 
 namespace tilefuzz {
@@ -99,3 +100,18 @@ TEST_CASE("a broken case file is named, with its cause") {
 }
 
 }  // namespace tilefuzz
+
+TEST_CASE("types have their usual other names, and no name that means two things") {
+  const std::map<std::string, std::vector<std::string>> names{
+      {"f16", {"FP16", "float16", "half", "torch.float16"}},
+      {"bf16", {"BF16", "bfloat16"}},
+      {"e4m3", {"float8_e4m3fn", "fp8_e4m3", "E4M3FN", "tl.float8e4nv", "float_e4m3_t"}},
+      {"e4m3fnuz", {"float8_e4m3fnuz", "tl.float8e4b8"}},
+      {"e2m1", {"float4_e2m1fn", "fp4"}},
+      {"e8m0", {"float8_e8m0fnu", "ue8m0"}},
+      {"i8", {"int8"}}};
+  for (const auto& [ours, others] : names) {
+    for (const std::string& other : others) CHECK(tilefuzz::spelling_key(other) == ours);
+  }
+  for (const char* other : {"fp8", "float8_e4m3b11fnuz", "uint8"}) CHECK(tilefuzz::spelling_key(other) == other);
+}
