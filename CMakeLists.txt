@@ -81,18 +81,24 @@ foreach(target IN ITEMS tilefuzz_harness tilefuzz_fuzz tilefuzz_reports tilefuzz
   tilefuzz_precompile(${target} future nlohmann/json.hpp)
 endforeach()
 
-# What Python targets need lies in lib/tilefuzz, both in the build and once installed.
+# What Python targets and host code need lies in lib/tilefuzz, both in the build and once installed.
 set(support ${PROJECT_BINARY_DIR}/lib/tilefuzz)
 add_library(tilefuzz_host MODULE python/host_library.cpp)
 target_link_libraries(tilefuzz_host PRIVATE tilefuzz_harness)
 target_link_options(tilefuzz_host PRIVATE -static-libstdc++ LINKER:--version-script=${PROJECT_SOURCE_DIR}/python/host_library.map)
 set_target_properties(tilefuzz_host PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${support})
 add_dependencies(tilefuzz tilefuzz_host)
-file(GLOB python_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} python/tilefuzz/*.py python/tilefuzz/py.typed kernels/*/*.py)
+add_subdirectory(stand_ins)
+file(GLOB python_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} python/tilefuzz/*.py python/tilefuzz/py.typed kernels/*/*.py
+     kernels/*/*.cu kernels/*/*.hip)
 foreach(file IN LISTS python_files)
   string(REGEX REPLACE "^kernels/" "targets/" place ${file})
-  configure_file(${file} ${support}/${place} COPYONLY)
+  add_custom_command(OUTPUT ${support}/${place} DEPENDS ${file}
+                     COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/${file} ${support}/${place})
+  list(APPEND copies ${support}/${place})
 endforeach()
+add_custom_target(tilefuzz_support DEPENDS ${copies})
+add_dependencies(tilefuzz tilefuzz_support)
 
 install(TARGETS tilefuzz DESTINATION bin)
 install(DIRECTORY ${support} DESTINATION lib)

@@ -7,6 +7,7 @@
 #include "emulator/amdgpu/disassembler.h"
 #include "emulator/stop.h"
 #include "harness/compile/compile.h"
+#include "harness/compile/toolchain.h"
 #include "harness/space/spelling.h"
 #include "harness/system/text.h"
 #include "harness/target/host.h"
@@ -68,7 +69,9 @@ int host_command(const std::vector<std::string>& arguments) {
   const auto load = [&] {
     if (arguments.at(0) == kProbeName) return &kernels::kProbe;
     const kernels::Builtin* builtin = find_builtin(arguments.at(0));
-    return builtin != nullptr ? builtin->target : load_shared_target(arguments.at(0));
+    return builtin != nullptr ? builtin->target
+                              : load_shared_target(arguments.at(0), arguments.back().starts_with("emu:") &&
+                                                                        arguments.back() != "emu:cpu");
   };
   return run_host(load, {arguments.begin() + 1, arguments.end()});
 }
@@ -108,12 +111,18 @@ std::string why_unavailable(const Target& target, const std::optional<DeviceSpec
   if (!declaration.supports(device->arch))
     return fmt::format("it needs {}, and {} is {}", archs, device->name(), device->arch);
   if (declaration.is_library && device->compiles_only) return "a library target has nothing to compile";
-  if (declaration.is_library)
-    return device->emulated() && device->arch != kHostArch ? "a library target needs a GPU" : target.missing_library();
+  if (declaration.needs_gpu)
+    return device->emulated() && !device->compiles_only && device->arch != kHostArch ? "this target needs a GPU" : "";
+  // PyTorch and the vendors' libraries reach far past the stand-ins, and hold no PTX.
+  const bool can_be_emulated = looks_like_path(target.name) && target.host_command.at(0) == own_executable();
+  if (declaration.is_library && device->emulated() && device->arch != kHostArch && !can_be_emulated)
+    return "this library target needs a GPU";
+  if (declaration.is_library) return device->emulated() && device->arch != kHostArch ? "" : target.missing_library();
   try {
     if (device->emulated() && !device->compiles_only && sm_of(device->arch) == 0)
       const emu::Disassembler probe(device->arch);
-    if (!declaration.builds_each_case) require_compiler(device->arch);
+    if (declaration.has_host_code) toolchain_for(device->arch, true);
+    if (!declaration.builds_each_case && !declaration.has_host_code) require_compiler(device->arch);
   } catch (const std::runtime_error& error) {
     return error.what();
   }

@@ -41,6 +41,7 @@ int fuzz_command(const FuzzOptions& given);
 int replay_command(const std::vector<std::string>& paths, const RunOptions& options, const std::string& against);
 int minimize_command(const std::string& path, const RunOptions& options);
 int merge_command(const std::vector<std::string>& folders, const std::string& out);
+int emulate_command(std::vector<std::string> program, const std::string& device);
 int list_instructions_command(bool as_json);
 int map_command(const std::string& subject, const std::string& device, const std::string& format);
 int doctor_command();

@@ -129,6 +129,7 @@ Devices default_devices(const Target& target, bool compile_only) {
   if (!compile_only) return {choose_device(target)};
   Devices devices;
   for (const std::string& arch : target.declaration.archs) {
+    if (arch == kHostArch && !target.declaration.is_library) continue;
     devices.emplace_back(DeviceSpec{.arch = arch.substr(0, arch.find('+')), .model = "none", .compiles_only = true});
     if (target.declaration.is_library) break;
   }

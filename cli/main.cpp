@@ -105,6 +105,10 @@ int run_command_line(int argc, char** argv) {
   merge->add_option("folder", paths, "Their output folders")->required()->type_name("");
   merge->add_option("--out", run_options.out, "Where the joined results go")->required()->type_name("DIR");
 
+  CLI::App* emulate = app.add_subcommand("emulate", "Run a CUDA or HIP program on the emulator");
+  emulate->add_option("--device", run_options.device, "emu:ARCH")->required()->type_name("D");
+  emulate->add_option("program", paths, "The program and its arguments, after --")->required()->type_name("");
+
   app.add_subcommand("doctor", "Say what this machine has, and measure its matrix instructions");
 
   std::vector<std::string> commands;
@@ -122,6 +126,7 @@ int run_command_line(int argc, char** argv) {
 
   cache_limit();
   if (merge->parsed()) return merge_command(paths, run_options.out);
+  if (emulate->parsed()) return emulate_command(paths, run_options.device);
   if (list->parsed()) return (of_instructions ? list_instructions_command : list_command)(as_json);
   if (map->parsed()) return map_command(path, run_options.device, format);
   if (fuzz->parsed()) return fuzz_command(fuzz_options);

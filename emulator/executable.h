@@ -19,6 +19,9 @@ class Executable {
   // Runs a kernel to its end. Throws Stop.
   virtual void launch(const Launch& launch, Memory& memory) = 0;
 
+  // The offset and size of each of a kernel's own parameters. Throws Stop.
+  virtual std::vector<std::pair<uint64_t, uint64_t>> parameters(const std::string& kernel) = 0;
+
   // Sets one bit, by a hash, for each source line that ran since the last call.
   virtual void take_coverage(std::span<uint8_t> bitmap) = 0;
 };

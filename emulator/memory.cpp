@@ -7,7 +7,10 @@
 namespace tilefuzz::emu {
 
 void Memory::fail(uint64_t address, uint64_t bytes, Access access, int lane) const {
-  const std::string action = fmt::format("{} {} {} bytes", lane < 0 ? "the wave" : fmt::format("lane {}", lane),
+  const std::string action = fmt::format("{} {} {} bytes",
+                                         lane == kHost ? "the host"
+                                         : lane < 0    ? "the wave"
+                                                       : fmt::format("lane {}", lane),
                                          access == Access::read ? "reads" : "writes", bytes);
   if (region_of(address) >= kRegions || regions_[region_of(address)].name.empty()) {
     throw Stop(Stop::Reason::out_of_bounds, fmt::format("{} at {:#x}, which is in no buffer", action, address));

@@ -36,6 +36,7 @@ class Memory {
 
   [[nodiscard]] const Buffer& buffer_at(uint64_t address) const { return regions_[region_of(address) % kRegions]; }
 
+  static constexpr int kHost = -2;  // In place of a lane, for a copy.
   // Throws Stop unless all of the bytes lie in one buffer. A scalar access has lane -1.
   [[nodiscard]] std::byte* at(uint64_t address, uint64_t bytes, Access access, int lane) const {
     const Buffer& buffer = buffer_at(address);

@@ -27,6 +27,7 @@ struct Assignment {
   std::vector<std::string> faults;
   Pins pins;
   uint64_t seed = 0;
+  uint64_t shared_seed = 0;  // The same for every worker.
   uint32_t worker = 0;
   uint32_t workers = 1;
   uint32_t shard = 0;  // From zero.
@@ -48,9 +49,10 @@ struct Assignment {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, name, folder, host_command, host_environment, declaration)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceSpec, api, index, arch, model, compiles_only)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, target, device, faults, pins, seed, worker, workers, shard, shards,
-                                   is_replacement, corpus, replay_until_cases_left, replay_deadline, out, max_findings,
-                                   watchdog_seconds, started, deadline, control_fd, journal_fd, executor_fd)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, target, device, faults, pins, seed, shared_seed, worker, workers, shard,
+                                   shards, is_replacement, corpus, replay_until_cases_left, replay_deadline, out,
+                                   max_findings, watchdog_seconds, started, deadline, control_fd, journal_fd,
+                                   executor_fd)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inspection, holds_instruction, scratch_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, cases, failed, checked_outputs, unchecked_outputs, refused, unrunnable,
                                    unchecked, relations, liberties, values, build_keys, shapes, notes, skipped,

@@ -122,6 +122,7 @@ class Campaign {
     return {.target = subject.target,
             .faults = subject.faults,
             .pins = subject.pins,
+            .shared_seed = Random(options_.seed, ~uint64_t{shard.index % shard.count}).next(),
             .workers = static_cast<uint32_t>(std::max<int64_t>(options_.jobs, std::ssize(subject.devices))),
             .shard = shard.index % shard.count,
             .shards = shard.count,

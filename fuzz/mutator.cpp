@@ -46,6 +46,7 @@ Mutator::BuildKey Mutator::draw_build_key(const std::optional<Sweep>& parent) {
     seeds_.pop_back();
     return {.choices = generator_.encode(seed), .is_seed = true};
   }
+  if (pace_.new_key) return {.choices = pace_.new_key(), .is_seed = false};
   if (!parent || !random_.one_in(4)) return {.choices = generator_.random_choices(random_), .is_seed = false};
   Choices choices = parent->build;
   generator_.mutate(choices, true, random_);
@@ -53,20 +54,20 @@ Mutator::BuildKey Mutator::draw_build_key(const std::optional<Sweep>& parent) {
 }
 
 Sweep Mutator::next(const std::optional<Sweep>& parent) {
-  constexpr size_t kLookAhead = 2;
   Sweep sweep;
   std::vector<Choices> ancestors = parent ? parent->problems : std::vector<Choices>{};
   if (sweeps_left_ == 0) {
-    while (upcoming_.size() < kLookAhead) {
+    while (upcoming_.size() < pace_.look_ahead) {
       upcoming_.push_back(draw_build_key(parent));
       if (const std::optional<Case> c = generator_.decode(upcoming_.back().choices)) prefetch_(*c);
     }
     const BuildKey key = std::move(upcoming_.front());
     upcoming_.pop_front();
     sweep.build = current_ = key.choices;
-    sweeps_left_ =
-        key.is_seed ? 1
-                    : std::min(3 + static_cast<int64_t>(static_cast<double>(build_keys_++) * pace_.growth), pace_.most);
+    sweeps_left_ = key.is_seed
+                       ? 1
+                       : std::min(pace_.first + static_cast<int64_t>(static_cast<double>(build_keys_++) * pace_.growth),
+                                  pace_.most);
     if (key.is_seed) sweep.problems = ancestors = {key.choices};
   } else {
     sweep.build = parent && random_.one_in(6) ? parent->build : current_;

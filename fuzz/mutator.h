@@ -25,17 +25,24 @@ struct Sweep {
 
 class Mutator {
  public:
-  // A short run needs many build keys, and a long one can give each more time: the sweeps for each start at a few,
+  // A short run needs many build keys, and a long one can give each more time: the sweeps for each start at `first`,
   // and grow by `growth` with each key, up to `most`.
   struct Pace {
+    int64_t first = 3;
     double growth;
     int64_t most;
+    size_t look_ahead = 2;             // Keys that are being built, with the one in use.
+    std::function<Choices()> new_key;  // Where it is set, it gives them in place of chance and feedback.
   };
 
   // `prefetch` is told of each build key some time before it is used.
   Mutator(const Generator& generator, uint64_t seed, Pace pace, std::vector<Case> seeds,
           std::function<void(const Case&)> prefetch)
-      : generator_(generator), pace_(pace), random_(seed), seeds_(std::move(seeds)), prefetch_(std::move(prefetch)) {}
+      : generator_(generator),
+        pace_(std::move(pace)),
+        random_(seed),
+        seeds_(std::move(seeds)),
+        prefetch_(std::move(prefetch)) {}
 
   // `parent` is the one that libFuzzer chose from its corpus.
   Sweep next(const std::optional<Sweep>& parent);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/system/process.h"
+
 namespace tilefuzz {
 namespace {
 
@@ -79,10 +81,10 @@ class Shrinker {
     return progress;
   }
 
-  // Most steps succeed, so the code for the one after next is built meanwhile.
+  // Most steps succeed, so the code for the next few is built meanwhile.
   void look_ahead(size_t key) const {
     std::optional<Case> c = best_;
-    for (int built = 0; c && key < space_.keys().size() && built < 2; ++key) {
+    for (int built = 0; c && key < space_.keys().size() && built < std::max(2, available_cores() / 2); ++key) {
       const Key& k = space_.keys()[key];
       if (!k.changes_code || space_.point_of(*c)[key] == k.domain.simplest()) continue;
       c = step(space_, *c, key, k.domain.simplest());

@@ -6,6 +6,7 @@
 #include "fuzz/assignment.h"
 #include "fuzz/corpus.h"
 #include "fuzz/mutator.h"
+#include "fuzz/pairwise.h"
 #include "fuzz/rationing.h"
 #include "fuzz/recheck.h"
 #include "fuzz/relations.h"
@@ -43,7 +44,8 @@ class Worker {
         runner_(job_.target, space_, job_.device, own_executor_ ? own_executor_->shared_fd() : job_.executor_fd,
                 own_executor_ ? 0 : job_.worker),
         journal_(job_.journal_fd),
-        triage_(runner_, journal_, job_.out, job_.device.execution(), kMostShrinking),
+        triage_(runner_, journal_, job_.out, job_.device.execution(),
+                kMostShrinking * (job_.target.declaration.has_host_code ? 15 : 1)),
         rationing_(space_, journal_),
         blank_{.target = job_.target.name, .target_folder = job_.target.folder, .faults = job_.faults},
         generator_(space_, blank_, job_.pins, job_.device.emulated()),
@@ -132,7 +134,17 @@ class Worker {
 
   // On a GPU a case costs less beside a compile, and a library has nothing to compile.
   [[nodiscard]] Mutator::Pace pace() const {
-    if (job_.target.declaration.is_library || job_.device.compiles_only) return {.growth = 0, .most = 1};
+    if (job_.target.declaration.has_host_code) {
+      const int64_t sweeps = job_.device.compiles_only ? 1 : job_.device.emulated() ? 8 : 32;
+      return {.first = sweeps,
+              .growth = 0,
+              .most = sweeps,
+              .look_ahead = 1 + (available_cores() - 1) / job_.workers,
+              .new_key = [keys = PairwiseKeys(generator_, space_, job_.shared_seed, job_.worker,
+                                              job_.workers)]() mutable { return keys.next(); }};
+    }
+    if (job_.target.declaration.is_library || job_.target.declaration.needs_gpu || job_.device.compiles_only)
+      return {.growth = 0, .most = 1};
     if (job_.device.emulated()) return {.growth = job_.workers / 8.0, .most = 12};
     return {.growth = job_.workers / 4.0, .most = 48};
   }

@@ -148,7 +148,8 @@ Json record(Runner& runner, const Case& c, Kind kind) {
     std::set<std::string> done;
     recording.update({{"source", inline_includes(code, code.bytes, done)},
                       {"flags", code.flags},
-                      {"versions", (is_nvidia ? find_nvrtc() : find_clang()).version}});
+                      {"include_paths", code.has_host_code ? code.include_paths : std::vector<std::string>{}},
+                      {"versions", toolchain_for(space.arch(), code.has_host_code).version}});
   }
   recording.update(trace);
   recording.erase("stores");

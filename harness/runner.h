@@ -17,7 +17,7 @@ class Runner {
   Runner(const Target& target, const Space& space, const DeviceSpec& device, int shared_fd, uint32_t channel)
       : target_(target),
         space_(space),
-        emulates_gpu_(device.emulated() && !space.declaration().is_library),
+        emulates_gpu_(device.emulated() && device.arch != kHostArch),
         builder_(target, space),
         executor_(device.compiles_only ? nullptr : std::make_unique<ExecutorClient>(shared_fd, channel)) {}
 

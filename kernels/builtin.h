@@ -19,14 +19,18 @@ struct Builtin {
   const char* name;
   const tf_target* target;  // Null for one in Python, which is its folder's target.py.
 };
-inline constexpr std::array<Builtin, 9> kBuiltins{{{"mfma", &kMfma},
-                                                   {"wmma", &kWmma},
-                                                   {"wmma-mmq", &kWmmaMmq},
-                                                   {"mma", &kMma},
-                                                   {"wgmma", &kWgmma},
-                                                   {"tcgen05", &kTcgen05},
-                                                   {"cublaslt", &kCublasLt},
-                                                   {"triton", nullptr},
-                                                   {"torch", nullptr}}};
+inline constexpr std::array<Builtin, 13> kBuiltins{{{"mfma", &kMfma},
+                                                    {"wmma", &kWmma},
+                                                    {"wmma-mmq", &kWmmaMmq},
+                                                    {"mma", &kMma},
+                                                    {"wgmma", &kWgmma},
+                                                    {"tcgen05", &kTcgen05},
+                                                    {"cublaslt", &kCublasLt},
+                                                    {"triton", nullptr},
+                                                    {"torch", nullptr},
+                                                    {"cutlass", nullptr},
+                                                    {"ck", nullptr},
+                                                    {"jax", nullptr},
+                                                    {"flydsl", nullptr}}};
 
 }  // namespace tilefuzz::kernels

@@ -90,6 +90,8 @@ std::string render_cpp(const Json& finding, const Json& c, const Json& recording
       parts["SOURCE"] += fmt::format("#define {} {}\n", flag.substr(2, equals - 2),
                                      equals < flag.size() ? flag.substr(equals + 1) : "1");
   }
+  for (const std::string path : recording.value("include_paths", Json::array())) flags += " -I" + for_shell(path);
+  if (!recording.value("include_paths", Json()).empty() && recording["extension"] == ".cu") flags += " -lcuda";
   parts["SOURCE"] += "\n" + recording.value("source", "");
   // A kernel is launched by its C name, which says nothing of the namespace that it stands in.
   std::set<std::string> names;
@@ -109,6 +111,10 @@ std::string render_cpp(const Json& finding, const Json& c, const Json& recording
   }
   for (const Json& map : recording["tensor_maps"]) parts["TENSOR_MAPS"] += render_tensor_map(map);
   for (const Json& l : recording["launches"]) {
+    if (l["block"][0] == 0) {
+      parts["CALLS"] += fmt::format("  call(::{},\n     {});\n", plain(l["kernel"]), hex_literal(l["arguments"]));
+      continue;
+    }
     parts["CALLS"] +=
         fmt::format("  launch(::{}, dim3{}, dim3{}, {},\n     {});\n", plain(l["kernel"]), braced(l["grid"]),
                     braced(l["block"]), l["shared_bytes"].dump(), hex_literal(l["arguments"]));

@@ -38,13 +38,6 @@ std::string wrapped(const std::vector<std::string>& items, std::string_view sepa
   return text;
 }
 
-std::string for_shell(const std::string& word) {
-  if (word.find_first_of(" \t'\"\\$`&;|<>()*?[]#!{}~") == std::string::npos) return word;
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
-}
-
 // The keys that a case file could leave out are left out here.
 std::string render_problem(const Json& problem) {
   std::vector<std::string> words;
@@ -233,6 +226,13 @@ std::string render_headline(const Json& summary) {
 }
 
 std::string plain(const Json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
+
+std::string for_shell(const std::string& word) {
+  if (word.find_first_of(" \t'\"\\$`&;|<>()*?[]#!{}~") == std::string::npos) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "'";
+}
 
 std::string replay_command_for(const std::string& path) { return "tilefuzz replay " + for_shell(path); }
 

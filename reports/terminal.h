@@ -53,6 +53,7 @@ class StatusLine {
 std::string plain(const Json& value);
 
 // Quoted for a shell.
+std::string for_shell(const std::string& word);
 std::string replay_command_for(const std::string& path);
 
 }  // namespace tilefuzz

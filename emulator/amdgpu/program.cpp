@@ -52,17 +52,28 @@ Program::Program(std::string_view file) : object_(file), arch_(require_arch(obje
   object_.image.resize(object_.image.size() + Memory::kOverhang);
 }
 
-void Program::launch(const Launch& launch, Memory& memory) {
-  const auto kernel = object_.kernels.find(launch.kernel);
-  if (kernel == object_.kernels.end()) {
-    throw Stop(Stop::Reason::bad_call, "its code has no kernel named " + launch.kernel + ". Is it extern \"C\"?");
+const Kernel& Program::find_kernel(const std::string& name) const {
+  const auto kernel = object_.kernels.find(name);
+  if (kernel == object_.kernels.end())
+    throw Stop(Stop::Reason::bad_call, "its code has no kernel named " + name + ". Is it extern \"C\"?");
+  return kernel->second;
+}
+
+std::vector<std::pair<uint64_t, uint64_t>> Program::parameters(const std::string& kernel) {
+  std::vector<std::pair<uint64_t, uint64_t>> places;
+  for (const auto& [kind, offset, size] : find_kernel(kernel).arguments) {
+    if (!kind.starts_with("hidden_")) places.emplace_back(offset, size);
   }
+  return places;
+}
+
+void Program::launch(const Launch& launch, Memory& memory) {
   memory.map({.name = "the code object",
               .address = kLoadAddress,
               .size = object_.image.size() - Memory::kOverhang,
               .data = reinterpret_cast<std::byte*>(object_.image.data()),
               .writable = true});
-  dispatch(*this, kernel->second, launch, memory);
+  dispatch(*this, find_kernel(launch.kernel), launch, memory);
 }
 
 const Instruction* Program::at(uint64_t address) const {

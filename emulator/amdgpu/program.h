@@ -20,6 +20,7 @@ class Program final : public Executable {
   explicit Program(std::string_view file);
 
   void launch(const Launch& launch, Memory& memory) override;
+  std::vector<std::pair<uint64_t, uint64_t>> parameters(const std::string& kernel) override;
   void take_coverage(std::span<uint8_t> bitmap) override { coverage_.take(bitmap); }
 
   [[nodiscard]] const CodeObject& object() const { return object_; }
@@ -38,6 +39,8 @@ class Program final : public Executable {
   [[nodiscard]] int agpr_end() const { return agpr_end_; }
 
  private:
+  [[nodiscard]] const Kernel& find_kernel(const std::string& name) const;
+
   CodeObject object_;
   Arch arch_;
   std::vector<Instruction> instructions_;

@@ -93,6 +93,15 @@ class Program final : public Executable {
     run_grid(launch, backlog, [&] { return make_workgroup(kernel, grid); });
   }
 
+  std::vector<std::pair<u64, u64>> parameters(const std::string& name) override {
+    const Kernel& kernel = find_kernel(name);
+    std::vector<std::pair<u64, u64>> places;
+    places.reserve(kernel.entry.parameters.size());
+    for (const u32 symbol : kernel.entry.parameters)
+      places.emplace_back(kernel.layout.address_of(symbol) - kArgumentsAddress, module_.symbols[symbol].size);
+    return places;
+  }
+
   void take_coverage(std::span<uint8_t> bitmap) override {
     for (auto& [name, kernel] : kernels_) kernel.coverage.take(bitmap);
   }

@@ -61,6 +61,7 @@ struct NamedBarrier {
 struct Warpgroup {
   int arrived = 0;  // Warps, at a wgmma.
   u32 site = 0;
+  u32 last_product = 0;  // Its time.
   Engine tensor_core;
 };
 

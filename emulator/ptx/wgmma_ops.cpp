@@ -48,6 +48,7 @@ class Wgmma {
       if (++group.arrived == kWarpgroupWarps) {
         multiply(w, warps);
         group.arrived = 0;
+        group.last_product = w.races().tick();
         for (Warp* warp : warps) warp->waits.wgmma.open();
       }
     }
@@ -130,6 +131,10 @@ void add_wgmma_ops(Opcodes& table) {
     return [left = d.immediate(0)](Warp& w, u32) {
       w.waits.results_ready = std::max(w.waits.results_ready, w.waits.wgmmas.wait(1, left));
       w.wait_for(warpgroup_of(w).tensor_core, w.waits.results_ready);
+      // A product that is over was reached by all four warps. CUTLASS has one of them release a stage for the others.
+      const u32 first = w.number - w.number % kWarpgroupWarps;
+      for (u32 other = first; other < std::min<size_t>(first + kWarpgroupWarps, w.cta->warps.size()); ++other)
+        w.races().learn(w.wave, w.cta->warps[other]->wave, std::min(w.waits.results_ready, warpgroup_of(w).last_product));
     };
   };
 }

@@ -19,7 +19,7 @@ Builder::~Builder() {
 }
 
 Builder::Future Builder::request(const Case& c, bool urgent) {
-  constexpr size_t kKept = 512;
+  constexpr size_t kKept = 128;
   if (space_.declaration().is_library) return {};
   Request request{.point = space_.point_of(c), .faults = c.faults};
   request.key =

@@ -60,6 +60,22 @@ std::vector<std::string> clang_command(const Code& code, const std::string& arch
   return command;
 }
 
+// With ROCm where there is one. Else the target's include paths must have HIP's headers.
+std::vector<std::string> host_code_command(const Code& code, const std::string& arch) {
+  const char* variable = std::getenv("ROCM_PATH");
+  const fs::path rocm = variable != nullptr ? variable : "/opt/rocm";
+  std::vector<std::string> command = clang_command(code, arch);
+  const bool has_rocm = fs::exists(rocm / "include/hip/hip_runtime.h");
+  std::erase_if(command, [&](const std::string& flag) {
+    return flag == "--offload-device-only" || flag == "--no-gpu-bundle-output" ||
+           (has_rocm && flag.starts_with("-nogpu"));
+  });
+  command.insert(command.end(), {"-shared", "-fPIC", "-no-hip-rt", "-Wl,-Bsymbolic,-s", "-D__HIP_PLATFORM_AMD__"});
+  command.push_back(has_rocm ? "--rocm-path=" + rocm.string()
+                             : fmt::format("-include{}/hip/device_library.h", kStandIns));
+  return command;
+}
+
 Toolchain look_for_clang() {
   if (clang_path().empty()) return {};
   const Finished version = run_command({.arguments = {clang_path(), "--version"}});
@@ -78,6 +94,12 @@ const Toolchain& find_clang() {
   return kClang;
 }
 
-const Toolchain& toolchain_for(const std::string& arch) { return sm_of(arch) != 0 ? find_nvrtc() : find_clang(); }
+const Toolchain& toolchain_for(const std::string& arch, bool with_host_code) {
+  if (sm_of(arch) != 0) return with_host_code ? find_nvcc() : find_nvrtc();
+  if (!with_host_code) return find_clang();
+  static const Toolchain kWithHostCode{
+      .version = find_clang().version, .headers = find_clang().headers, .command = host_code_command};
+  return kWithHostCode;
+}
 
 }  // namespace tilefuzz

@@ -6,6 +6,7 @@
 #include "harness/compile/includes.h"
 #include "harness/compile/toolchain.h"
 #include "harness/result.h"
+#include "harness/runtime/fat_binary.h"
 #include "harness/space/declaration.h"
 #include "harness/system/process.h"
 #include "harness/system/text.h"
@@ -67,15 +68,29 @@ std::string run_compiler(const Code& code, const Toolchain& toolchain, const std
   throw CaseEnded(Result::failure(Kind::compile_error, reason, finished.output.substr(0, 4000)));
 }
 
-std::string compile_source(const Code& code, const std::string& arch, const Cancel& cancel) {
-  const Toolchain& toolchain = toolchain_for(arch);
-  const std::optional<std::string> includes = hash_includes(code);
-  if (!includes) return run_compiler(code, toolchain, arch, cancel);
-  const std::string key = cache_key(code, toolchain, arch, *includes);
-  if (std::optional<std::string> image = read_cache(key)) return std::move(*image);
-  std::string image = run_compiler(code, toolchain, arch, cancel);
-  write_cache(key, image);
-  return image;
+// A refusal can take as long as a compile, and so is kept too.
+std::string compile_source(const Code& code, const Toolchain& toolchain, const std::string& arch,
+                           const Cancel& cancel) {
+  const std::optional<std::string> includes = code.includes_hash.empty() ? hash_includes(code) : code.includes_hash;
+  const std::string key = includes ? cache_key(code, toolchain, arch, *includes) : "";
+  const std::string refusal_key = hash_of(key + join_words(code.refusals));
+  if (std::optional<std::string> image = includes ? read_cache(key) : std::nullopt) return std::move(*image);
+  if (const std::optional<std::string> reason = includes ? read_cache(refusal_key) : std::nullopt)
+    throw CaseEnded(Status::refused, *reason);
+  try {
+    std::string image = run_compiler(code, toolchain, arch, cancel);
+    if (includes) write_cache(key, image);
+    return image;
+  } catch (const CaseEnded& ended) {
+    for (const std::string& text : code.refusals) {
+      const size_t at = ended.result.reason.find(text);
+      if (at == std::string::npos) continue;
+      const std::string reason = ended.result.reason.substr(at, 200);
+      if (includes) write_cache(refusal_key, reason);
+      throw CaseEnded(Status::refused, reason);
+    }
+    throw;
+  }
 }
 
 }  // namespace
@@ -87,7 +102,12 @@ Binary compile(const Code& code, const std::string& arch, const Cancel& cancel) 
   Binary binary;
   for (const auto& [name, bytes] : code.modules) binary[name].code = bytes;
   if (ready && !code.name.empty()) binary[""].code = code.bytes;
-  if (!ready) binary[""] = toolchain_for(arch).read_output(compile_source(code, arch, cancel));
+  if (!ready) {
+    const Toolchain& toolchain = toolchain_for(arch, code.has_host_code);
+    const std::string output = compile_source(code, toolchain, arch, cancel);
+    binary[""] = code.has_host_code ? image_in_library(output, arch) : toolchain.read_output(output);
+    if (code.has_host_code) binary[kHostModule].code = output;
+  }
   for (auto& [name, image] : binary) {
     if (code.ptx.contains(name)) image.ptx = code.ptx.at(name);
     if (sm_of(arch) != 0 && is_ptx(image.code)) image.ptx = image.code;

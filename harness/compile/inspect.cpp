@@ -76,6 +76,7 @@ Inspection inspect(const Binary& binary, const std::string& instruction) {
   Inspection inspection;
   bool is_readable = true;
   for (const auto& module : binary) {
+    if (module.first == kHostModule) continue;
     const Contents contents = read_image(module.second, instruction);
     inspection.scratch_bytes = std::max(inspection.scratch_bytes, contents.scratch_bytes);
     inspection.holds_instruction |= !instruction.empty() && contents.holds_instruction == true;

@@ -1,4 +1,5 @@
-// The compilers of device code: clang for AMD and NVRTC for NVIDIA. Each compile is a process of its own.
+// The compilers of device code: clang for AMD, and NVRTC or, with host code, nvcc for NVIDIA.
+// Each compile is a process of its own.
 #pragma once
 
 #include <string>
@@ -21,7 +22,8 @@ inline constexpr const char* kOutputName = "kernel.out";
 // These throw CannotCheck, saying what to install.
 const Toolchain& find_clang();
 const Toolchain& find_nvrtc();
-const Toolchain& toolchain_for(const std::string& arch);
+const Toolchain& find_nvcc();
+const Toolchain& toolchain_for(const std::string& arch, bool with_host_code = false);
 
 // The process that find_nvrtc's command starts: `tilefuzz __nvrtc SOURCE FLAG...`.
 int run_nvrtc(const std::vector<std::string>& arguments);

@@ -81,7 +81,7 @@ DeviceSpec DeviceSpec::to_compile_for(const std::string& name) {
 
 const char* DeviceSpec::execution() const {
   if (compiles_only) return "none";
-  return emulated() ? "emulated" : "hardware";
+  return emulated() || model == kStandInModel ? "emulated" : "hardware";
 }
 
 std::string DeviceSpec::name() const {
@@ -91,7 +91,8 @@ std::string DeviceSpec::name() const {
 
 std::unique_ptr<Device> open_device(const DeviceSpec& spec) {
   if (spec.arch == kHostArch) return open_host_device();
-  return spec.emulated() ? open_emulator(spec.arch) : open_gpu(driver_of(spec.api), spec.index);
+  if (spec.emulated()) return open_emulator(spec.arch);
+  return open_gpu(driver_of(spec.api), spec.index);
 }
 
 }  // namespace tilefuzz

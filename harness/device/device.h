@@ -14,6 +14,9 @@
 
 namespace tilefuzz {
 
+// The model that the stand-ins for CUDA and HIP report.
+inline constexpr std::string_view kStandInModel = "tilefuzz emulator";
+
 struct DeviceSpec {
   enum class Api : uint8_t { cuda, hip, emulator };
   Api api = Api::emulator;
@@ -33,6 +36,7 @@ struct DeviceSpec {
 
   [[nodiscard]] bool emulated() const { return api == Api::emulator; }
   [[nodiscard]] std::string name() const;
+  // A GPU that the stand-ins play is reached as a real one is, and its results are still "emulated".
   [[nodiscard]] const char* execution() const;
 };
 
@@ -51,6 +55,7 @@ struct Schedule {
   // For an emu::GarbageProbe: the first use of unwritten state that finds zero, and whether to stop there.
   int64_t first_zeroed = -1;
   bool stops_at_zeroed = false;
+  std::array<uint32_t, 3> cluster{};  // In workgroups. Zeros leave it to the kernel.
 };
 
 // What goes wrong in a kernel is thrown as CaseEnded, and what goes wrong with the machine as CannotCheck.
@@ -60,7 +65,7 @@ class Device {
    public:
     virtual ~Module() = default;
   };
-  static constexpr int kSlots = 48;
+  static constexpr int kSlots = 56;
 
   virtual ~Device() = default;
 
@@ -93,8 +98,18 @@ class Device {
   [[nodiscard]] virtual bool spoilt() const { return false; }
 };
 
+// What host code can reach of the emulator, beside what a target can.
+class Emulator : public Device {
+ public:
+  [[nodiscard]] static bool owns(uint64_t address);
+  // Throws CaseEnded unless they lie in one buffer.
+  virtual std::byte* bytes_at(AddressRange range, bool writes) = 0;
+  // Where each of a kernel's parameters lies among its arguments.
+  virtual std::vector<AddressRange> parameters(Module& module, const std::string& kernel) = 0;
+};
+
 std::unique_ptr<Device> open_device(const DeviceSpec& spec);
 std::unique_ptr<Device> open_host_device();
-std::unique_ptr<Device> open_emulator(const std::string& arch);
+std::unique_ptr<Emulator> open_emulator(const std::string& arch);
 
 }  // namespace tilefuzz

@@ -52,7 +52,7 @@ std::unique_ptr<emu::Executable> load_code(const std::string& arch, const std::s
   return program;
 }
 
-class EmulatedDevice final : public Device {
+class EmulatedDevice final : public Emulator {
  public:
   explicit EmulatedDevice(std::string arch) : arch_(std::move(arch)) {}
 
@@ -107,12 +107,33 @@ class EmulatedDevice final : public Device {
                                  .schedule_seed = schedule.seed,
                                  .budget = schedule.instruction_budget,
                                  .probe = probe_.get(),
-                                 .stores = stores_},
+                                 .stores = stores_,
+                                 .cluster = schedule.cluster},
                                 memory_);
     } catch (const emu::Stop& stop) {
       if (stop.reason == emu::Stop::Reason::bad_call) throw BadInput(stop.what());
       throw CaseEnded(result_of(stop));
     }
+  }
+
+  std::byte* bytes_at(AddressRange range, bool writes) override {
+    try {
+      return memory_.at(range.address, range.size, writes ? emu::Access::write : emu::Access::read, Memory::kHost);
+    } catch (const emu::Stop& stop) {
+      throw CaseEnded(result_of(stop));
+    }
+  }
+
+  std::vector<AddressRange> parameters(Module& module, const std::string& kernel) override {
+    std::vector<AddressRange> places;
+    try {
+      for (const auto& [offset, size] : program_of(module).parameters(kernel))
+        places.push_back({.address = offset, .size = size});
+    } catch (const emu::Stop& stop) {
+      if (stop.reason == emu::Stop::Reason::bad_call) throw BadInput(stop.what());
+      throw CaseEnded(result_of(stop));
+    }
+    return places;
   }
 
   void* find_symbol(const std::string& name) override {
@@ -146,6 +167,8 @@ class EmulatedDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> open_emulator(const std::string& arch) { return std::make_unique<EmulatedDevice>(arch); }
+bool Emulator::owns(uint64_t address) { return Memory::region_of(address) - Memory::kFirstFreeRegion < kSlots; }
+
+std::unique_ptr<Emulator> open_emulator(const std::string& arch) { return std::make_unique<EmulatedDevice>(arch); }
 
 }  // namespace tilefuzz

@@ -42,11 +42,15 @@ constexpr int kReadWrite = 3;
 constexpr int kMinimumGranularity = 0;
 constexpr uintptr_t kArgumentBuffer = 1;
 constexpr uintptr_t kArgumentBufferSize = 2;
+constexpr int kErrorInvalidValue = 1;
 constexpr int kErrorOutOfMemory = 2;
 constexpr int kErrorNoDevice = 100;
+constexpr int kErrorNoBinary = 209;
 constexpr int kErrorUncorrectable = 214;
 constexpr int kErrorNotFound = 500;
 constexpr int kErrorIllegalAddress = 700;
+constexpr int kErrorLaunchFailed = 719;
+constexpr int kErrorNotSupported = 801;
 
 constexpr uintptr_t kCudaArgumentsEnd = 0;
 constexpr uintptr_t kHipArgumentsEnd = 3;

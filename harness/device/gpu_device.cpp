@@ -69,9 +69,10 @@ class GpuDevice final : public Device {
                     "filling memory");
   }
 
-  std::unique_ptr<Module> load(const std::string& image, const std::string& /*ptx*/) override {
+  std::unique_ptr<Module> load(const std::string& image, const std::string& ptx) override {
     auto module = std::make_unique<GpuModule>(driver_);
-    const int error = driver_.load_module(&module->handle, image.c_str());
+    int error = driver_.load_module(&module->handle, image.c_str());
+    if (error == gpu::kErrorNoBinary && !ptx.empty()) error = driver_.load_module(&module->handle, ptx.c_str());
     if (error != 0)
       throw CaseEnded(Status::unrunnable, "the driver cannot load the code: " + driver_.error_name(error));
     return module;

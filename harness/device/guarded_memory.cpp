@@ -27,8 +27,7 @@ void GuardedMemory::reset(Placement placement, uint64_t alignment) {
 GuardedMemory::Buffer& GuardedMemory::place(const std::string& name, uint64_t size, uint64_t offset, uint64_t alignment,
                                             bool writable) {
   const int slot = static_cast<int>(buffers_.size());
-  if (slot == Device::kSlots)
-    throw BadInput(fmt::format("it asks for more than {} buffers in one case", Device::kSlots));
+  if (slot == kMostBuffers) throw BadInput(fmt::format("it asks for more than {} buffers in one case", kMostBuffers));
   const AddressRange range = device_.map_slot(slot, size + offset + 3 * kGuard);
   const uint64_t end = range.address + range.size;
 

@@ -18,6 +18,8 @@ constexpr std::byte kCanary{0xa5};
 
 class GuardedMemory {
  public:
+  static constexpr int kMostBuffers = 48;  // The other slots are for host code's own allocations.
+
   explicit GuardedMemory(Device& device) : device_(device) {}
 
   // Forgets the last case's buffers.
@@ -60,7 +62,7 @@ class GuardedMemory {
   Placement placement_ = Placement::guarded;
   uint64_t alignment_ = 1;
   std::vector<Buffer> buffers_;
-  std::array<Staging, Device::kSlots> staging_;
+  std::array<Staging, kMostBuffers> staging_;
 };
 
 }  // namespace tilefuzz

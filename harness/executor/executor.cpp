@@ -1,5 +1,6 @@
 #include "harness/executor/executor.h"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include "harness/device/guarded_memory.h"
 #include "harness/executor/protocol.h"
 #include "harness/executor/trace.h"
+#include "harness/runtime/host_code.h"
 #include "harness/system/shared_library.h"
 #include "harness/system/text.h"
 #include "harness/target/call.h"
@@ -30,6 +32,7 @@ void* as_pointer(uint64_t address) { return reinterpret_cast<void*>(address); } 
 struct LoadedCode {
   std::string hash;
   std::map<std::string, std::unique_ptr<Device::Module>> modules;  // The main one has no name.
+  const HostCode* host = nullptr;
 };
 
 // What lasts from job to job.
@@ -43,7 +46,18 @@ class Executor {
         evaluator_(Space(read_declaration(target), spec.arch)),
         device_(open_device(spec)),
         memory_(*device_) {
-    for (const std::string& names : evaluator_.space().declaration().libraries) {
+    const Declaration& declaration = evaluator_.space().declaration();
+    if (emulated_ && spec.arch != kHostArch && (declaration.is_library || declaration.has_host_code)) {
+      runtime_ = std::make_unique<EmulatedRuntime>(
+          static_cast<Emulator&>(*device_), spec.arch, GuardedMemory::kMostBuffers,
+          [this](bool runs) { enter(runs ? Phase::emulator : Phase::target, !runs); });
+      attach_stand_ins(*runtime_);
+    } else if (!emulated_ && spec.model != kStandInModel && dlsym(RTLD_DEFAULT, "tilefuzz_attach") != nullptr) {
+      throw CannotCheck("the target needs a library of CUDA or HIP that the loader does not find: set LD_LIBRARY_PATH");
+    } else if (!emulated_ && declaration.has_host_code) {
+      load_real_runtime(spec.api);
+    }
+    for (const std::string& names : declaration.libraries) {
       const SharedLibrary library = SharedLibrary::require(split(names, ','));
       libraries_.push_back(library);
     }
@@ -70,7 +84,7 @@ class Executor {
   }
 
   LoadedCode* load(uint32_t channel, const protocol::JobSlot& job) {
-    constexpr size_t kKept = 64;
+    const size_t kept = emulated_ ? 12 : 64;  // The emulator's decoded code takes megabytes.
     if (job.code.size == 0) return nullptr;
     const std::string hash(job.code_hash.begin(), job.code_hash.end());
     if (const auto found = std::ranges::find(loaded_, hash, &LoadedCode::hash); found != loaded_.end()) {
@@ -78,9 +92,13 @@ class Executor {
     } else {
       const Binary binary = unpack(as_text(area_.bytes(channel, job.code)));
       LoadedCode code{.hash = hash};
-      for (const auto& [name, image] : binary) code.modules[name] = device_->load(image.code, image.ptx);
+      if (binary.contains(kHostModule)) {
+        code.host = &host_code_.try_emplace(hash, binary.at(kHostModule).code).first->second;
+      } else {
+        for (const auto& [name, image] : binary) code.modules[name] = device_->load(image.code, image.ptx);
+      }
       loaded_.push_front(std::move(code));
-      if (loaded_.size() > kKept) loaded_.pop_back();
+      if (loaded_.size() > kept) loaded_.pop_back();
     }
     return &loaded_.front();
   }
@@ -97,9 +115,12 @@ class Executor {
     } catch (const std::exception&) {
       protocol::note_current_error(job.error);
     }
-    enter(device_->spoilt() ? Phase::retiring : Phase::idle);
+    // Host code cannot be unloaded safely.
+    constexpr size_t kMostHostCode = 256;
+    const bool retires = device_->spoilt() || host_code_.size() > kMostHostCode;
+    enter(retires ? Phase::retiring : Phase::idle);
     channel.finish_job();
-    if (device_->spoilt()) _exit(0);
+    if (retires) _exit(0);
   }
 
   const tf_target& target_;
@@ -109,6 +130,8 @@ class Executor {
   Evaluator evaluator_;
   std::unique_ptr<Device> device_;
   GuardedMemory memory_;
+  std::unique_ptr<EmulatedRuntime> runtime_;
+  std::map<std::string, HostCode> host_code_;  // By hash.
   std::vector<SharedLibrary> libraries_;
   std::list<LoadedCode> loaded_;  // The latest first.
 };
@@ -171,6 +194,16 @@ class Executor::RunCall final : public tf_call {
 
   void launch(const tf_launch& launch) override {
     if (code_ == nullptr) throw BadInput("it launches a kernel, but has no build function");
+    const auto is_zero = [](uint32_t extent) { return extent == 0; };
+    if ((std::ranges::all_of(launch.grid, is_zero) && std::ranges::all_of(launch.block, is_zero)) !=
+        (code_->host != nullptr))
+      throw BadInput("a target calls its host code if it declares any, and else launches its kernels");
+    if (code_->host != nullptr) {
+      if (trace_) trace_->add_launch(launch);
+      if (!trace_ || options_.logs_stores)
+        code_->host->call(launch.kernel, {static_cast<const std::byte*>(launch.arguments), launch.argument_bytes});
+      return;
+    }
     const std::string_view name = launch.kernel;
     const size_t slash = name.rfind('/');
     const auto module = code_->modules.find(std::string(slash == std::string_view::npos ? "" : name.substr(0, slash)));
@@ -189,6 +222,7 @@ class Executor::RunCall final : public tf_call {
       if (void* found = library.find_symbol(name.c_str())) return trace_ ? Trace::watch(name, found) : found;
     }
     if (void* found = executor_.device_->find_symbol(name)) return trace_ ? Trace::watch(name, found) : found;
+    if (void* found = executor_.runtime_ ? dlsym(RTLD_DEFAULT, name.c_str()) : nullptr) return found;
     throw CaseEnded(Status::unrunnable, "neither the driver nor a library that the target declares has " + name);
   }
 
@@ -217,6 +251,7 @@ class Executor::RunCall final : public tf_call {
 void Executor::run_job(uint32_t channel, protocol::JobSlot& job) {
   const LoadedCode* code = load(channel, job);
   RunCall call(*this, channel, job, code);
+  if (runtime_) runtime_->begin(job.options.schedule);
   enter(Phase::target, true);
   std::exception_ptr stopped;
   try {
@@ -233,6 +268,9 @@ void Executor::run_job(uint32_t channel, protocol::JobSlot& job) {
   if (code != nullptr) {
     for (const auto& module : code->modules) device_->take_coverage(*module.second, job.lines);
   }
+  if (runtime_) runtime_->take_coverage(job.lines);
+  // The target saw only an error code.
+  if (const std::optional<Result> failure = runtime_ ? runtime_->failure() : std::nullopt) throw CaseEnded(*failure);
   if (stopped) std::rethrow_exception(stopped);
   memory_.check();
 }

@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "harness/runtime/host_code.h"
 #include "harness/system/text.h"
 
 namespace tilefuzz {
@@ -96,6 +97,12 @@ void ExecutorService::explain_death(const Exit& exit, Phase phase) const {
     throw CaseEnded({.status = Status::unrunnable,
                      .reason = fmt::format("the executor {}, through no fault of the kernel", exit.describe()),
                      .detail = output});
+  }
+  if (const std::optional<std::string> missing = missing_runtime_function(tail_of(output, 1));
+      missing && exit.code == 127) {
+    throw CaseEnded(
+        Status::unrunnable,
+        (device_.emulated() ? "the stand-ins for CUDA and HIP lack " : "no library that is loaded has ") + *missing);
   }
   if (exit.signal == 0) {
     throw BadInput(fmt::format("it called exit({}) in the middle of a case. To decline a case, refuse it.{}", exit.code,

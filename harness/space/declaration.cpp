@@ -53,6 +53,12 @@ void Declaration::add(std::string_view what, const std::string& first, const std
     rules.push_back({.expression = first, .reason = second, .checked = what != "rule"});
   } else if (what == "build_key") {
     build_keys.push_back(first);
+  } else if (what == "run_key") {
+    run_keys.push_back(first);
+  } else if (what == "needs_gpu") {
+    needs_gpu = builds_each_case = true;
+  } else if (what == "host_code") {
+    has_host_code = true;
   } else if (what == "numerics") {
     put(numerics, first, second);
   } else if (what == "alignment") {

@@ -23,12 +23,16 @@ struct Declaration {
   std::string name;
   bool is_library = false;
   bool builds_each_case = false;  // Its code may depend on any key. The build key then only shapes the sweeps.
-  std::string unavailable;        // What this machine lacks, by the target's own account.
+  bool has_host_code = false;     // Its source is built whole, into a shared library that launches the kernels.
+  bool needs_gpu =
+      false;  // Its library compiles and runs by itself. Its build gives no code, and only checks the case.
+  std::string unavailable;  // What this machine lacks, by the target's own account.
   std::vector<std::string> archs;
   Pairs choices;
   Pairs defines;
   std::vector<Rule> rules;
   std::vector<std::string> build_keys;
+  std::vector<std::string> run_keys;  // Those of the config that do not change the code.
   Pairs numerics;
   int64_t alignment = 256;
   std::vector<std::string> libraries;

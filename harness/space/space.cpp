@@ -134,6 +134,8 @@ void Space::add_keys() {
   for (const ProblemKey& key : problem_keys().subspan(kKeysBeforeConfig)) add_problem_key(key);
   if (keys_.size() > 64) throw BadInput(fmt::format("a config has at most {} keys", 64 - problem_keys().size()));
 
+  for (const std::string& name : declaration_.run_keys)
+    keys_[about("its run keys", [&] { return index_of(name); })].changes_code = false;
   for (const std::string& name : declaration_.build_keys) {
     keys_[about("its build keys", [&] { return index_of(name); })].changes_code = true;
   }

@@ -27,15 +27,6 @@ auto guarded(tf_call* call, const Body& body) noexcept -> decltype(body()) {
 std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
 std::string_view bytes_at(const void* data, uint64_t size) { return {static_cast<const char*>(data), size}; }
 
-[[noreturn]] void throw_stop(int why, const std::string& message) {
-  const size_t newline = std::min(message.find('\n'), message.size());
-  const std::string first_line = message.substr(0, newline);
-  if (why == TF_REFUSED) throw CaseEnded(Status::refused, first_line);
-  if (why == TF_FAILED)
-    throw CaseEnded(Result::failure(Kind::crash, first_line, std::string(trim(message.substr(newline)))));
-  throw BadInput(message);
-}
-
 constexpr tf_api kApi{
     .size = sizeof(tf_api),
     .stop = [](tf_call* call, int why,
@@ -81,6 +72,15 @@ constexpr tf_api kApi{
 };
 
 }  // namespace
+
+void throw_stop(int why, const std::string& message) {
+  const size_t newline = std::min(message.find('\n'), message.size());
+  const std::string first_line = message.substr(0, newline);
+  if (why == TF_REFUSED) throw CaseEnded(Status::refused, first_line);
+  if (why == TF_FAILED)
+    throw CaseEnded(Result::failure(Kind::crash, first_line, std::string(trim(message.substr(newline)))));
+  throw BadInput(message);
+}
 
 const Expression& Evaluator::compile(const std::string& text) {
   const auto found = compiled_.find(text);

@@ -35,6 +35,9 @@ struct tf_call {  // NOLINT(readability-identifier-naming)
 
 namespace tilefuzz {
 
+// `why` is TF_REFUSED, TF_FAILED or TF_MISTAKE.
+[[noreturn]] void throw_stop(int why, const std::string& message);
+
 // A space, with the expressions that its target has asked about.
 class Evaluator {
  public:

@@ -17,6 +17,9 @@ struct Code {
   std::map<std::string, std::string> modules;  // More images, ready to load, by name.
   std::map<std::string, std::string> ptx;      // What the cubins among them were assembled from.
   std::map<std::string, std::string> notes;
+  std::string includes_hash;          // Stands for the included files in the cache's key, where the target gives one.
+  std::vector<std::string> refusals;  // A compile whose first error holds one of these is a refusal.
+  bool has_host_code = false;
 };
 
 struct Image {
@@ -26,6 +29,9 @@ struct Image {
 
 // By the module's name. The main one has none.
 using Binary = std::map<std::string, Image>;
+
+// The shared library of a target with host code. The main module is then the device code inside it.
+inline constexpr const char* kHostModule = "/host";
 
 // Applies a seeded fault's patch, whose old lines must stand exactly once in the source and headers. Throws BadInput.
 void apply_fault(Code& code, const std::string& name, const std::string& patch);

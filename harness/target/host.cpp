@@ -64,6 +64,10 @@ class BuildCall final : public tf_call {
       result.flags.push_back(name);
     } else if (what == "instruction") {
       result.instruction = name;
+    } else if (what == "includes_hash") {
+      result.includes_hash = name;
+    } else if (what == "refuse_errors") {
+      result.refusals.push_back(name);
     } else if (what == "note") {
       result.notes[name] = data;
     } else {
@@ -107,8 +111,9 @@ class Responder {
       ended.result.kind = Kind::compile_error;
       throw;
     }
-    if (call.result.name.empty() && call.result.modules.empty())
+    if (call.result.name.empty() && call.result.modules.empty() && !declaration_.needs_gpu)
       throw BadInput("its build gives no device code: call file or source");
+    call.result.has_host_code = declaration_.has_host_code;
     return {{"code", call.result}};
   }
 

@@ -7,6 +7,7 @@
 #include <iomanip>
 #include <sstream>
 
+#include "harness/runtime/host_code.h"
 #include "harness/system/text.h"
 
 namespace tilefuzz {
@@ -74,11 +75,16 @@ std::string compile_target(const Target& target, const fs::path& source) {
 }  // namespace
 
 fs::path support_folder() {
+  // In a Python host, the executable is Python.
+  if (Dl_info own{}; dladdr(reinterpret_cast<void*>(support_folder), &own) != 0 &&
+                     std::string_view(own.dli_fname).ends_with("/libtilefuzz_host.so"))
+    return fs::path(own.dli_fname).parent_path();
   const fs::path folder = own_executable().parent_path();
   for (const fs::path& root : {folder, folder.parent_path()}) {
     if (fs::exists(root / "lib/tilefuzz/libtilefuzz_host.so")) return root / "lib/tilefuzz";
   }
-  throw CannotCheck(fmt::format("lib/tilefuzz, which Python targets need, is not in or beside {}", folder.string()));
+  throw CannotCheck(
+      fmt::format("lib/tilefuzz, which Python targets and host code need, is not in or beside {}", folder.string()));
 }
 
 fs::path find_python() {
@@ -121,8 +127,21 @@ Target open_user_target(const std::string& name, const fs::path& file) {
   return target;
 }
 
-const tf_target* load_shared_target(const std::string& path) {
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+// One that is linked against CUDA or HIP can still say what it is where they are missing.
+const tf_target* load_shared_target(const std::string& path, bool on_emulator) {
+  void* library = on_emulator ? nullptr : dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    const char* error = dlerror();
+    const std::string why = error != nullptr ? error : "";
+    if (!on_emulator && why.find("libcud") == std::string::npos && why.find("libamdhip") == std::string::npos &&
+        !missing_runtime_function(why))
+      throw BadInput("it cannot be loaded: " + why);
+    try {
+      load_stand_ins();
+    } catch (const CannotCheck&) {  // NOLINT(bugprone-empty-catch): most targets do not need them.
+    }
+    library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  }
   if (library == nullptr) throw BadInput(fmt::format("it cannot be loaded: {}", dlerror()));
   auto* entry = reinterpret_cast<decltype(&tilefuzz_target)>(dlsym(library, "tilefuzz_target"));
   if (entry == nullptr)

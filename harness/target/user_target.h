@@ -18,6 +18,6 @@ fs::path support_folder();
 fs::path find_python();
 
 // In a host. Throws BadInput.
-const tf_target* load_shared_target(const std::string& path);
+const tf_target* load_shared_target(const std::string& path, bool on_emulator);
 
 }  // namespace tilefuzz

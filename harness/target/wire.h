@@ -14,9 +14,11 @@
 namespace tilefuzz {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Declaration::Rule, expression, reason, checked)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Declaration, name, is_library, builds_each_case, unavailable, archs, choices,
-                                   defines, rules, build_keys, numerics, alignment, libraries, faults)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Code, name, bytes, headers, include_paths, flags, instruction, modules, ptx, notes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Declaration, name, is_library, builds_each_case, has_host_code, needs_gpu,
+                                   unavailable, archs, choices, defines, rules, build_keys, run_keys, numerics,
+                                   alignment, libraries, faults)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Code, name, bytes, headers, include_paths, flags, instruction, modules, ptx, notes,
+                                   includes_hash, refusals, has_host_code)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, code, ptx)
 
 using Message = nlohmann::json;

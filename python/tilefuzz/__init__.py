@@ -7,7 +7,7 @@ A target is a module with `declare(t)`, and one of:
 - `run(r)`, and for a kernel target `build(b)`: the same as in C++.
 """
 
-from ._calls import Build, Declare, Refused, Run, Settings
+from ._calls import Build, Declare, Refused, Run, Settings, hash_folder
 from ._tensor import Tensor
 
-__all__ = ["Build", "Declare", "Refused", "Run", "Settings", "Tensor"]
+__all__ = ["Build", "Declare", "Refused", "Run", "Settings", "Tensor", "hash_folder"]

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
+import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 from . import _abi, _dlpack
@@ -35,6 +38,15 @@ def _checked(result: T | None) -> T:
     if result is None or result == 0:
         raise Unwind
     return result
+
+
+@functools.cache
+def hash_folder(folder: Path) -> str:
+    """Of the names and contents of all files under it, as they are when this is first called."""
+    digest = hashlib.sha256()
+    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+        digest.update(f"{path.relative_to(folder)}:{path.stat().st_size}:".encode() + path.read_bytes())
+    return digest.hexdigest()
 
 
 class Call:
@@ -86,6 +98,19 @@ class Declare(Call):
     def build_keys(self, *keys: str) -> None:
         for key in keys:
             self._add("build_key", key)
+
+    def run_keys(self, *keys: str) -> None:
+        """The keys of the config that do not change the code."""
+        for key in keys:
+            self._add("run_key", key)
+
+    def host_code(self) -> None:
+        """The source holds host code too, which launches its kernels. `Run.call` enters it."""
+        self._add("host_code", "")
+
+    def needs_gpu(self) -> None:
+        """`matmul` compiles and runs by itself. `build` gives no code: it checks each case as far as it can."""
+        self._add("needs_gpu", "")
 
     def numerics(self, **expressions: Word) -> None:
         for key, expression in expressions.items():
@@ -157,6 +182,14 @@ class Build(Settings):
     def define(self, macro: str, value: Word) -> None:
         self.flag(f"-D{macro}={_word(value)}")
 
+    def includes_hash(self, text: str) -> None:
+        """Stands for every included file in the cache's key. `hash_folder` makes one."""
+        self._add("includes_hash", text)
+
+    def refuse_errors(self, text: str) -> None:
+        """A compile whose first error holds this text is a refusal, and no finding."""
+        self._add("refuse_errors", text)
+
     def instruction(self, name: str) -> None:
         self._add("instruction", name)
 
@@ -182,6 +215,10 @@ class Run(Settings):
         """`arguments` are laid out as the kernel's parameters are, as by struct.pack."""
         launch = _abi.Launch(kernel.encode(), (*grid, 1, 1)[:3], (*block, 1, 1)[:3], shared, arguments, len(arguments))
         _checked(self._api.launch(self._call, ctypes.byref(launch)))
+
+    def call(self, function: str, arguments: bytes) -> None:
+        """Calls the host code's `int function(const void* arguments, const char** message)`."""
+        self.launch(function, (0, 0, 0), (0, 0, 0), 0, arguments)
 
     def note(self, name: str) -> str:
         return str(_checked(self._api.note(self._call, name.encode())).decode())

@@ -33,8 +33,8 @@ def call_by_names(
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD, parameter.POSITIONAL_ONLY):
             raise Mistake(f"{function.__name__} must name each parameter that it wants, and has {parameter}")
-        if name in TENSORS:
-            arguments[name] = tensor(TENSORS[name])
+        if name in TENSORS or (name == "groups" and "Tensor" in str(parameter.annotation)):
+            arguments[name] = tensor(TENSORS.get(name, name))
         elif name in extras:
             arguments[name] = extras[name]
         elif name == "settings":

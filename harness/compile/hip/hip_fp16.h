@@ -1,7 +1,7 @@
 // Stands in for ROCm's header, where a kernel's include paths have none.
 #pragma once
 
-#include "hip_runtime.h"
+#include <hip/hip_runtime.h>
 
 using __half = _Float16;
 using half = _Float16;

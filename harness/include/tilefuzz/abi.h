@@ -32,6 +32,7 @@ typedef struct tf_tensor {
   int64_t block_rows, block_k; /* Scales only: how many share one. 0 stands for all of them. */
 } tf_tensor;
 
+/* With no extent at all, it calls a function of the target's host code. */
 typedef struct tf_launch {
   const char* kernel;
   uint32_t grid[3];  /* In workgroups. */

@@ -97,10 +97,16 @@ class Declare : public detail::Call {
     add("checked_rule", expression, reason);
   }
 
-  // The keys of the problem that change the code. The config always does.
+  // The keys of the problem that change the code. The config does, too.
   void build_keys(std::initializer_list<std::string> keys) {
     for (const std::string& key : keys) add("build_key", key);
   }
+  // The keys of the config that do not: options that are passed at run time.
+  void run_keys(std::initializer_list<std::string> keys) {
+    for (const std::string& key : keys) add("run_key", key);
+  }
+  // The source holds host code too, which launches its kernels. Run::call enters it.
+  void host_code() { add("host_code", ""); }
   // One of the keys in docs/verdict.md, such as numerics("window", 24).
   void numerics(const std::string& key, const Word& expression) { add("numerics", key, expression.text); }
   // The bytes that buffers must be aligned to, before their offsets. The default is 256.
@@ -154,6 +160,11 @@ class Build : public Settings {
   void flag(const std::string& flag) { add("flag", flag); }
   void define(const std::string& macro, const Word& value) { flag("-D" + macro + "=" + value.text); }
 
+  // Stands for every included file in the cache's key, where they are too many to read for each build.
+  void includes_hash(const std::string& hash) { add("includes_hash", hash); }
+  // A compile whose first error holds this text, such as a static assertion's, is a refusal and no finding.
+  void refuse_errors(const std::string& text) { add("refuse_errors", text); }
+
   // The matrix instruction that the code should hold.
   void instruction(const std::string& name) { add("instruction", name); }
   // Something for Run::note to read back.
@@ -203,6 +214,13 @@ class Run : public Settings {
                            bytes.data(),
                            bytes.size()};
     checked(api_->launch(call_, &launch));
+  }
+
+  // Calls the host code's `extern "C" int function(const void* arguments, const char** message)`, with the arguments
+  // laid out as a struct's members are. It returns 0, or else sets a message and returns TF_REFUSED or TF_FAILED.
+  template <class... Arguments>
+  void call(const std::string& function, const Arguments&... arguments) const {
+    launch(function, {0, 0, 0}, {0, 0, 0}, 0, arguments...);
   }
 
   [[nodiscard]] void* stream() const { return api_->stream(call_); }

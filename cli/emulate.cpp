@@ -1,0 +1,26 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "cli/commands.h"
+#include "harness/errors.h"
+#include "harness/runtime/host_code.h"
+#include "harness/space/declaration.h"
+
+namespace tilefuzz {
+
+int emulate_command(std::vector<std::string> program, const std::string& device) {
+  if (!device.starts_with("emu:") || DeviceSpec::find(device).arch == kHostArch)
+    throw BadInput("emulate needs an emulated GPU, such as --device emu:sm_90a");
+  const char* path = std::getenv("LD_LIBRARY_PATH");
+  setenv("LD_LIBRARY_PATH",
+         (stand_ins_folder().string() + (path != nullptr && *path != '\0' ? std::string(":") + path : "")).c_str(), 1);
+  setenv("TILEFUZZ_EMULATED_ARCH", DeviceSpec::find(device).arch.c_str(), 1);
+  std::vector<char*> arguments(program.size() + 1);
+  std::ranges::transform(program, arguments.begin(), [](std::string& word) { return word.data(); });
+  execvp(arguments[0], arguments.data());
+  throw BadInput(fmt::format("cannot run {}: {}", program[0], std::strerror(errno)));
+}
+
+}  // namespace tilefuzz
