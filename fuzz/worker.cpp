@@ -74,6 +74,8 @@ class Worker {
     if (!sweep) return true;
     std::vector<Case> cases = sweep->cases(generator_);
     if (job_.device.compiles_only && !cases.empty()) cases.resize(1);
+    // Such a library compiles for each shape, and its other keys would else wait for minutes.
+    if (job_.target.declaration.needs_gpu && cases.size() > 2) cases.resize(2);
     const int64_t skipped = rationing_.thin_out(cases);
     return run_batch(std::move(cases), {.skipped = skipped}) &&
            (unjudged_ < kMostUnjudged || job_.deadline != INT64_MAX);
@@ -257,7 +259,7 @@ void run_worker(int socket) {
           "tilefuzz -seed={} -max_len=262144 -len_control=0 -mutate_depth=1 -reduce_inputs=0 -reload=0 -verbosity=0 "
           "-timeout=0 -rss_limit_mb=0 -malloc_limit_mb=0 -report_slow_units=1000000 -detect_leaks=0 -handle_int=0 "
           "-handle_term=0 -handle_segv=0 -handle_bus=0 -handle_abrt=0 -handle_ill=0 -handle_fpe=0 -handle_xfsz=0 "
-          "-handle_trap=0",
+          "-handle_trap=0 -exact_artifact_path=/dev/null",
           1 + seed % INT32_MAX),
       ' ');
   std::vector<char*> pointers(flags.size() + 1);

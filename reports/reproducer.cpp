@@ -128,9 +128,9 @@ std::string render_cpp(const Json& finding, const Json& c, const Json& recording
 
   const std::string name = fs::path(plain(finding["reproducer"])).filename();
   const std::string arch = finding["arch"];
-  const std::string compiler = name.ends_with(".cu")
-                                   ? fmt::format("nvcc -gencode arch=compute_{0},code=sm_{0}", arch.substr(3))
-                                   : "hipcc --offload-arch=" + arch;
+  const std::string compiler =
+      name.ends_with(".cu") ? fmt::format("nvcc -gencode 'arch=compute_{0},code=[sm_{0},compute_{0}]'", arch.substr(3))
+                            : "hipcc --offload-arch=" + arch;
   parts["HEADER"] = header(finding, c, recording, "// ",
                            fmt::format("{} -std=c++20 -O3 {}{} -o reproducer && ./reproducer", compiler, name, flags));
   return fill_template("reproducer.cpp.in", parts);

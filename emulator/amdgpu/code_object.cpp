@@ -62,7 +62,8 @@ CodeObject::CodeObject(std::string_view file) {
     const nlohmann::json metadata = read_metadata(ByteReader(elf.section(".note").bytes));
     const auto target = metadata.at("amdhsa.target").get<std::string>();  // amdgcn-amd-amdhsa--gfx942:xnack-
     const std::string processor = target.substr(0, target.find(':'));
-    arch = processor.substr(processor.rfind("--") + 2);
+    if (processor.find("-gfx") == std::string::npos) throw DamagedCode("the code object names no AMD GPU");
+    arch = processor.substr(processor.find("-gfx") + 1);
     for (const nlohmann::json& entry : metadata.at("amdhsa.kernels")) {
       const uint64_t address = find_symbol(ByteReader(elf.section(".dynsym").bytes),
                                            ByteReader(elf.section(".dynstr").bytes), entry.at(".symbol"));

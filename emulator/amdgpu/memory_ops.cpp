@@ -190,6 +190,21 @@ void atomic(Wave& wave, const Instruction& in) {
   });
 }
 
+template <class Space>
+void compare_and_swap_64(Wave& wave, const Instruction& in) {
+  const int address_operand = Space::kDataFirst || in.returns ? 1 : 0;
+  const int data = in.operands[Space::kDataFirst ? 0 : address_operand + 1].index;
+  const Space space(wave, in, address_operand);
+  for_each_lane(wave.exec(), [&](int lane) {
+    const auto pair_at = [&](int first) { return u64{wave.v[first + 1][lane]} << 32 | wave.v[first][lane]; };
+    const auto old = load<u64>(space.read(lane, 0, 8));
+    space.write(lane, 0, bytes_of(old == pair_at(data + 2) ? pair_at(data) : old));
+    if (!in.returns) return;
+    wave.v[in.operands[0].index][lane] = static_cast<u32>(old);
+    wave.v[in.operands[0].index + 1][lane] = static_cast<u32>(old >> 32);
+  });
+}
+
 // A name as CDNA has it, and as RDNA has.
 struct Name {
   std::string cdna;
@@ -231,6 +246,8 @@ void add_atomics(OpcodeTable& table, const std::string& prefix, u16 modifiers) {
       [&](const std::string& name, const char* type, auto function) { add({name, name + "_" + type}, function); });
   add({"swap", "swap_b32"}, [](u32, u32 x) { return x; });
   add({"cmpswap", "cmpswap_b32"}, [](u32 old, u32 x, u32 expected) { return old == expected ? x : old; });
+  table.add(prefix + "_atomic_" + Name{"cmpswap_x2", "cmpswap_b64"}.on(table.arch()),
+            {compare_and_swap_64<Space>, modifiers});
   add({"umin", "min_u32"}, [](u32 old, u32 x) { return std::min(old, x); });
   add({"umax", "max_u32"}, [](u32 old, u32 x) { return std::max(old, x); });
   add({"smin", "min_i32"}, [](i32 old, i32 x) { return std::min(old, x); });

@@ -68,12 +68,13 @@ class CellMap {
   void for_each_cell(Warp& w, u32 lanes, Access access, size_t registers, const Visit& visit) const {
     w.require_whole(lanes);
     const u32 address = w.uniform(address_.base, lanes) + address_.offset;
-    TensorMemory::Block block{.lane = TensorMemory::lane_of(address),
+    // The manual has the address name the warp's own quarter. CUTLASS and DeepGEMM count on those bits being ignored.
+    const u32 own = w.number % kWarpgroupWarps * kLanes;
+    TensorMemory::Block block{.lane = own + TensorMemory::lane_of(address) % kLanes,
                               .lanes = shape_ == Shape::whole ? 32U : 16U,
                               .column = TensorMemory::column_of(address),
                               .columns = columns_};
-    const u32 own = w.number % kWarpgroupWarps * kLanes;
-    if (block.lane < own || block.lane + block.lanes > own + kLanes || block.lane % 16 != 0) {
+    if (block.lane + block.lanes > own + kLanes || block.lane % 16 != 0) {
       throw Stop(Stop::Reason::out_of_bounds,
                  fmt::format("warp {} reaches for lanes {} to {} of tensor memory, and has only {} to {}", w.number,
                              block.lane, block.lane + block.lanes - 1, own, own + kLanes - 1));

@@ -63,6 +63,8 @@ std::string run_compiler(const Code& code, const Toolchain& toolchain, const std
     throw Killed("the compiler was killed again and again, as for lack of memory");
   if (mentions("No space left") || mentions("Disk quota exceeded") || mentions("out of memory"))
     throw CannotCheck("the compiler ran out of memory or disk: " + first_error(finished.output));
+  if (mentions("undefined hidden symbol: __oc"))
+    throw CaseEnded(Status::unrunnable, "it needs ROCm's device libraries: " + first_error(finished.output));
   const std::string reason =
       finished.output.empty() ? "the compiler " + finished.exit.describe() : first_error(finished.output);
   throw CaseEnded(Result::failure(Kind::compile_error, reason, finished.output.substr(0, 4000)));

@@ -1,6 +1,7 @@
 // One GEMM or flatmm from Composable Kernel's ck_tile, called as its users call it. target.py gives the macros.
 #include <hip/hip_runtime.h>
 
+#include <cassert>
 #include <ck_tile/core.hpp>
 #include <ck_tile/host/kernel_launch.hpp>
 #include <ck_tile/ops/epilogue.hpp>

@@ -47,7 +47,7 @@ def declare_kernel(t: Declare) -> None:
     t.choice("k_bytes", [128, 64, 256])
     t.choice("pads", [0, 1])
     t.choice("adds", [0, 0, 0, 1])
-    t.choice("split_k", [1, 2, 3, 4])
+    t.choice("split_k", [1, 2, 2, 3, 4])
     t.run_keys("split_k")
     t.define("atom_k", "8192 / atom_m / bits(a_type)")
     t.define("tile_m", "atom_m * waves_m * m_repeat")
@@ -61,6 +61,7 @@ def declare_kernel(t: Declare) -> None:
     t.rule("scheduler == Intrawave or pipeline == memory", "only the memory pipeline has both schedulers")
     t.rule("not is_flat or (waves_m == 1 and epilogue != direct and not pads)", "flatmm's own form")
     t.rule("epilogue != permute_n or is_flat", "a permuted N needs a B that is shuffled for it")
+    t.rule("not adds or epilogue != direct", "the direct epilogue cannot add 16-bit results")
     t.rule("adds == (split_k > 1)", "splits are added atomically")
 
 
@@ -88,7 +89,9 @@ def declare(t: Declare) -> None:
     t.host_code()
     ck, hip = find_headers()
     if ck is None:
-        t.unavailable("Composable Kernel was not found: install amd-aiter, or set CK_PATH to the folder of its include/")
+        t.unavailable(
+            "Composable Kernel was not found: install amd-aiter, or set CK_PATH to the folder of its include/"
+        )
     elif hip is None:
         t.unavailable("HIP's headers were not found: install ROCm, or triton, whose package has them")
     declare_kernel(t)
@@ -112,6 +115,7 @@ def build(b: Build) -> None:
     b.define("CK_TILE_USE_OCP_FP8", b["arch == gfx950"])
     b.flag("-w")
     b.refuse_errors("static assertion failed")
+    b.refuse_errors("undefined template 'ck_tile::impl::WarpGemmDispatcher")  # It has no such instruction.
     b.instruction("v_mfma")
     for name in ("tile_m", "tile_n", "tile_k", "waves_m", "waves_n", "atom_m", "atom_k", "pads", "adds", "scheduler"):
         b.define(name.upper(), b[name])
@@ -129,7 +133,7 @@ def build(b: Build) -> None:
 
 
 def shuffled(r: Run, b: Tensor) -> int:
-    """For each 16 bytes of K, the columns of one instruction side by side. With N permuted, those lie `n_repeat` apart."""
+    """For each 16 bytes of K, one instruction's columns side by side. With N permuted, those lie `n_repeat` apart."""
     atom, waves, repeats = r["atom_m"], r["waves_n"], r["n_repeat"]
     given, line = b.host_bytes(), r["k"] * b.bits // 8
     groups = [range(first, first + atom) for first in range(0, r["n"], atom)]

@@ -116,7 +116,7 @@ extern "C" int run_gemm(const void* call, const char** message) {
   constexpr size_t kMostSharedBytes = 227 * 1024;
   const Gemm::Arguments arguments = make_arguments(*static_cast<const Call*>(call));
   *message = "the kernel needs more shared memory than there is";
-  if (sizeof(Kernel::SharedStorage) > kMostSharedBytes) return kRefused;
+  if (Kernel::SharedStorageSize > kMostSharedBytes) return kRefused;
   *message = "can_implement says no";
   if (Gemm::can_implement(arguments) != cutlass::Status::kSuccess) return kRefused;
 

@@ -64,6 +64,7 @@ def declare_kernel(t: Declare) -> None:
     t.rule("loads == tma or (cluster_m * cluster_n == 1 and epilogue == direct)", "cp.async has no multicast")
     t.rule("epilogue == direct or (schedule != plain and tile_n % 16 == 0)", "the TMA epilogue's own limits")
     t.rule("max(stage_count, 2) * (tile_m + tile_n) * k_bytes <= 196608", "the stages fit shared memory")
+    t.rule("sm != 90 or scaling == none or stage_count == 0", "SM90's blockwise builder counts its own stages")
     t.rule("not stream_k or sm >= 100 or schedule == cooperative", "on SM90, stream-K is cooperative")
 
     t.choice("raster", RASTERS)
@@ -215,8 +216,16 @@ def run(r: Run) -> None:
     a, b, c, d, bias = map(r.tensor, ("a", "b", "c", "d", "bias"))
     assert a and b and d
     pointers = [x.address if x else 0 for x in (a, b, c, d)]
-    pointers += [place_scales(r, r.tensor("a_scale")), place_scales(r, r.tensor("b_scale")), bias.address if bias else 0]
-    strides = [stride for x in (a, b.T, c or d, d) for stride in (*x.strides[1:], x.strides[0] if r["batch > 1"] else 0)]
+    pointers += [
+        place_scales(r, r.tensor("a_scale")),
+        place_scales(r, r.tensor("b_scale")),
+        bias.address if bias else 0,
+    ]
+    strides = [
+        stride for x in (a, b.T, c or d, d) for stride in (*x.strides[1:], x.strides[0] if r["batch > 1"] else 0)
+    ]
     scheduler = [r["split_k"], DECOMPOSITIONS.index(r["decomposition"]), r["deterministic"], RASTERS.index(r["raster"])]
     shape = [r[name] for name in ("m", "n", "k", "batch")]
-    r.call("run_gemm", struct.pack("28q2d", *pointers, *shape, *strides, *scheduler, r["swizzle"], r["alpha"], r["beta"]))
+    r.call(
+        "run_gemm", struct.pack("28q2d", *pointers, *shape, *strides, *scheduler, r["swizzle"], r["alpha"], r["beta"])
+    )

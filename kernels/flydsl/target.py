@@ -89,4 +89,6 @@ def build(b: Build) -> None:
 def run(r: Run) -> None:
     pointers = [x.address for x in map(r.tensor, "abd") if x]
     arguments = struct.pack("3Q3i", *pointers, r["m"], r["n"], r["k"])
-    r.launch(r.note("kernel"), (r["ceil_div(m, tile_m)"], r["n / tile_n"]), (r["waves_m * waves_n * wave"],), 0, arguments)
+    r.launch(
+        r.note("kernel"), (r["ceil_div(m, tile_m)"], r["n / tile_n"]), (r["waves_m * waves_n * wave"],), 0, arguments
+    )

@@ -21,7 +21,8 @@ def declare_xla(t: Declare) -> None:
     t.rule("is_xla or sm == 90 or (sm == 100 and op == pallas)", "the Pallas kernels are Hopper's and Blackwell's")
     t.choice("emitter", ["any", "triton", "cublas"])
     t.choice("fast", [0, 1])
-    t.rule("(is_xla and sm > 0) or (emitter == any and not fast)", "these are XLA's, on a GPU")
+    t.choice("autotunes", [0, 0, 0, 1])
+    t.rule("(is_xla and sm > 0) or (emitter == any and not fast and not autotunes)", "these are XLA's, on a GPU")
     t.choice("a_type", ["f16", "f16", "bf16", "bf16", "f32", "i8", "e4m3", "e5m2"])
     t.choice("b_type", ["f16", "bf16", "f32", "i8", "e4m3", "e5m2"])
     t.choice("d_type", ["f32", "f16", "bf16", "i32"])
@@ -187,9 +188,10 @@ def matmul(
         for x in (a, b, c, a_scale, b_scale, bias, groups)
         if x is not None
     }
-    options = {"cublas": {"xla_gpu_enable_triton_gemm": False}, "triton": {"xla_gpu_cublas_fallback": False}}
+    options = {"xla_gpu_enable_triton_gemm": s["emitter != cublas"] == 1, "xla_gpu_autotune_level": 4 * s["autotunes"]}
+    options["xla_gpu_cublas_fallback"] = s["emitter != triton"] == 1
     function = xla_function(jax, s) if s["is_xla"] else pallas_function(s)
-    result = numpy.asarray(jax.jit(function, compiler_options=options.get(s["emitter"]))(operands)).tobytes()
+    result = numpy.asarray(jax.jit(function, compiler_options=options)(operands)).tobytes()
     size = ctypes.c_size_t(out.ptr_range())
     if len(result) != size.value:
         raise RuntimeError(f"the result has {len(result)} bytes, and should have {size.value}")

@@ -1,11 +1,13 @@
 // Compiles only if our declarations of the CUDA driver, NVRTC and cuBLASLt agree with the headers on the include path.
 #include <cublasLt.h>
 #include <cuda.h>
+#include <cuda_runtime_api.h>
 #include <nvrtc.h>
 
 #include "harness/compile/nvrtc_api.h"
 #include "harness/device/gpu_api.h"
 #include "kernels/cublaslt/api.h"
+#include "stand_ins/layouts.h"
 #include "tests/abi/same_call.h"
 
 using namespace tilefuzz;
@@ -43,5 +45,25 @@ static_assert(gpu::kCudaErrorIllegalInstruction == CUDA_ERROR_ILLEGAL_INSTRUCTIO
 static_assert(gpu::kCudaComputeMajor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 static_assert(gpu::kCudaComputeMinor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 static_assert(gpu::kCudaMaxDynamicShared == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+
+static_assert(gpu::kErrorInvalidValue == cudaErrorInvalidValue && gpu::kErrorNoBinary == CUDA_ERROR_NO_BINARY_FOR_GPU);
+static_assert(gpu::kErrorLaunchFailed == cudaErrorLaunchFailure && gpu::kErrorNotSupported == cudaErrorNotSupported);
+#if CUDART_VERSION >= 13000
+static_assert(sizeof(cudaDeviceProp) == stand_ins::kCudaPropertiesBytes);
+static_assert(offsetof(cudaDeviceProp, multiProcessorCount) == stand_ins::kCudaProcessorsAt);
+static_assert(offsetof(cudaDeviceProp, sharedMemPerBlockOptin) == stand_ins::kCudaMostSharedAt);
+static_assert(offsetof(cudaDeviceProp, warpSize) == offsetof(stand_ins::Properties, wave));
+static_assert(offsetof(cudaDeviceProp, minor) == offsetof(stand_ins::Properties, minor));
+#endif
+SAME_FIELD(stand_ins::LaunchConfig, shared_bytes, cudaLaunchConfig_t, dynamicSmemBytes)
+SAME_FIELD(stand_ins::LaunchConfig, attribute_count, cudaLaunchConfig_t, numAttrs)
+SAME_FIELD(stand_ins::LaunchAttribute, cluster, cudaLaunchAttribute, val.clusterDim)
+static_assert(stand_ins::kClusterDimension == cudaLaunchAttributeClusterDimension);
+static_assert(stand_ins::kStreamSerialization == cudaLaunchAttributeProgrammaticStreamSerialization);
+static_assert(stand_ins::kCudaMostThreads == cudaDevAttrMaxThreadsPerBlock &&
+              stand_ins::kCudaWarpSize == cudaDevAttrWarpSize);
+static_assert(stand_ins::kCudaProcessors == cudaDevAttrMultiProcessorCount);
+static_assert(stand_ins::kCudaSharedBytes == cudaDevAttrMaxSharedMemoryPerBlock);
+static_assert(stand_ins::kCudaMostSharedBytes == cudaDevAttrMaxSharedMemoryPerBlockOptin);
 
 int main() {}

@@ -5,6 +5,7 @@
 #include <hip/hip_version.h>
 
 #include "harness/device/gpu_api.h"
+#include "stand_ins/layouts.h"
 #include "tests/abi/same_call.h"
 
 using namespace tilefuzz;
@@ -35,6 +36,16 @@ static_assert(gpu::kErrorNoDevice == hipErrorNoDevice);
 static_assert(gpu::kErrorNotFound == hipErrorNotFound);
 static_assert(gpu::kErrorIllegalAddress == hipErrorIllegalAddress);
 static_assert(gpu::kErrorUncorrectable == hipErrorECCNotCorrectable);
+static_assert(gpu::kErrorInvalidValue == hipErrorInvalidValue && gpu::kErrorNoBinary == hipErrorNoBinaryForGpu);
+static_assert(gpu::kErrorLaunchFailed == hipErrorLaunchFailure && gpu::kErrorNotSupported == hipErrorNotSupported);
+
+static_assert(offsetof(hipDeviceProp_tR0600, multiProcessorCount) == stand_ins::kHipProcessorsAt);
+static_assert(offsetof(hipDeviceProp_tR0600, warpSize) == offsetof(stand_ins::Properties, wave));
+static_assert(offsetof(hipDeviceProp_tR0600, minor) == offsetof(stand_ins::Properties, minor));
+static_assert(stand_ins::kHipMostThreads == hipDeviceAttributeMaxThreadsPerBlock &&
+              stand_ins::kHipWarpSize == hipDeviceAttributeWarpSize);
+static_assert(stand_ins::kHipProcessors == hipDeviceAttributeMultiprocessorCount);
+static_assert(stand_ins::kHipSharedBytes == hipDeviceAttributeMaxSharedMemoryPerBlock);
 
 // These are pointers, and so no constant expressions.
 int main() {

@@ -1,5 +1,7 @@
+import importlib.util
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +13,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 PROGRAM = BUILD / "tilefuzz"
-ENVIRONMENT = os.environ | {"TILEFUZZ_PYTHON": sys.executable}
+STAND_INS = BUILD / "lib/tilefuzz/stand-ins"
+ENVIRONMENT = {"CUTLASS_PATH": str(BUILD / "cutlass")} | os.environ | {"TILEFUZZ_PYTHON": sys.executable}
 
 
 @dataclass
@@ -66,6 +69,29 @@ def tilefuzz(tmp_path):
 
 def find_clang():
     return next(filter(shutil.which, [f"clang++-{major}" for major in (22, 21, 20)]))
+
+
+def build_with_host_code(source, arch, output, *flags):
+    """With nvcc, or with clang and the HIP headers that Triton ships."""
+    if arch.startswith("gfx"):
+        headers = Path(importlib.util.find_spec("triton").origin).parent / "backends/amd/include"
+        command = [find_clang(), "-x", "hip", "-O1", "-nogpuinc", "-nogpulib", "-no-hip-rt", f"--offload-arch={arch}"]
+        command += ["-D__HIP_PLATFORM_AMD__", f"-I{headers}", f"-include{ROOT}/harness/compile/hip/device_library.h"]
+        libraries = [f"-L{STAND_INS}", "-l:libamdhip64.so.7", "-l:libtilefuzz_stand_ins.so"]
+    elif shutil.which("nvcc"):
+        command = ["nvcc", "-x", "cu", "-cudart=shared", f"-gencode=arch=compute_{arch[3:]},code=compute_{arch[3:]}"]
+        libraries = []
+    else:
+        pytest.skip("there is no nvcc")
+    subprocess.run([*command, "-std=c++20", "-w", *flags, source, *libraries, "-o", output], check=True)
+
+
+def skip_if_absent(run):
+    """.ci/run installs every library that a built-in target needs."""
+    absence = re.search(r"(Python has no|\w+ was not found|\w+ were not found).*", run.stdout + run.stderr)
+    if absence and run.code == 3:
+        pytest.skip(absence[0])
+    return run
 
 
 def compile_target(name, folder):

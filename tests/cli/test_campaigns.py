@@ -1,14 +1,17 @@
 """The main job, on the emulator."""
 
 import json
+import os
 import signal
 import subprocess
 import time
 
 import pytest
-from conftest import PROGRAM, ROOT
+from conftest import PROGRAM, ROOT, skip_if_absent
 
 SMALL = ["--set", "m_repeat=1,2", "--set", "n_repeat=1,2"]  # These compile quickly.
+# Each of these libraries' cases takes up to a minute to compile. WHOLE_CORPUS=1 runs the others too.
+SLOW = {"cutlass": ["sm100-nvfp4", "scale-of-256-rows"], "ck": ["permuted-n-scales"]}
 
 
 @pytest.mark.parametrize(
@@ -152,10 +155,13 @@ def test_a_saved_case_seeds_a_campaign(tilefuzz, write_case, tmp_path):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "corpus").rglob("*.json")), ids=lambda path: path.stem)
 def test_the_projects_corpus(tilefuzz, path, no_gpu):
-    """Each case fails as it records, or else passes. Those of libraries can only be read here."""
+    """Each case fails as it records, or else passes. Those that need a GPU can only be read here."""
     case = json.loads(path.read_text())
-    run = tilefuzz("replay", path)
-    if case["target"] in ("cublaslt", "torch"):
+    only_read = path.stem not in SLOW.get(case["target"], [path.stem]) and "WHOLE_CORPUS" not in os.environ
+    run = tilefuzz("replay", path, env={"CUTLASS_PATH": "absent", "CK_PATH": "absent"} if only_read else {})
+    if case["target"] in SLOW and not only_read:
+        skip_if_absent(run)
+    if case["target"] in ("cublaslt", "torch", "jax") or only_read:
         assert (run.code, run.summary["targets"][0]["unrunnable"]) == (3, 1)
     elif "finding" not in case:
         assert (run.code, run.summary["cases"]) == (0, 1)

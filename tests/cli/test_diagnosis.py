@@ -1,14 +1,7 @@
 """Rules, boundaries and reproducers."""
 
-import os
-import re
-import shutil
-import subprocess
-from pathlib import Path
-
 import pytest
-import triton
-from conftest import ROOT, find_clang
+from conftest import ROOT, build_with_host_code
 
 RULES = {
     "mfma/scale-row-carry": [
@@ -25,21 +18,13 @@ RULES = {
 }
 
 
-def compile_reproducer(path):
-    """With the HIP headers that Triton ships, or with nvcc where there is one."""
-    if path.suffix == ".hip":
-        headers = Path(triton.__file__).parent / "backends/amd/include"
-        flags = ["-x", "hip", "-nogpuinc", "-nogpulib", "-fgpu-rdc", "-D__HIP_PLATFORM_AMD__", f"-I{headers}"]
-        command = [find_clang(), *flags, "--offload-arch=" + path.name.split("-")[-3]]
-    elif shutil.which("nvcc"):
-        command = ["nvcc", "-gencode", re.search(r"nvcc -gencode (\S+)", path.read_text())[1]]
-    else:
-        pytest.skip("there is no nvcc to compile the reproducer with")
-    subprocess.run([*command, "-std=c++20", "-c", path, "-o", os.devnull], check=True)
+def run_reproducer(tilefuzz, path, arch):
+    build_with_host_code(path, arch, path.with_suffix(""))
+    return tilefuzz("emulate", "--device", f"emu:{arch}", "--", path.with_suffix(""))
 
 
 @pytest.mark.parametrize("name", RULES)
-def test_the_rule_is_the_true_one_and_the_reproducer_compiles(tilefuzz, name):
+def test_the_rule_is_the_true_one_and_the_reproducer_fails(tilefuzz, name):
     run = tilefuzz("minimize", ROOT / f"corpus/{name}.json")
     (finding,) = run.findings
     assert finding["diagnosis"]["rule"] == RULES[name]
@@ -49,7 +34,17 @@ def test_the_rule_is_the_true_one_and_the_reproducer_compiles(tilefuzz, name):
         assert (boundary["n_repeat"], boundary["a_scale"]) == (("2", "1"), ("row", "tensor"))
     if name.endswith("m-tile"):  # With more rows it fails in another way, which is no pass.
         assert boundary == {"m_tiles": ("2", "1"), "k": ("1", "0")}
-    compile_reproducer(run.out / finding["reproducer"])
+
+    reproducer = run.out / finding["reproducer"]
+    failed = run_reproducer(tilefuzz, reproducer, finding["arch"])
+    assert (failed.code, failed.stderr) == (1, "")
+    assert "outputs are wrong" in failed.stdout
+    if name in ("mfma/scale-row-carry", "mma/k-tail-dropped"):
+        target, fault = name.split("/")
+        patch = (ROOT / f"kernels/{target}/faults/{fault}.patch").read_text().splitlines()
+        right, wrong = ("\n".join(line[1:] for line in patch if line.startswith(sign)) for sign in "-+")
+        reproducer.write_text(reproducer.read_text().replace(wrong, right))
+        assert run_reproducer(tilefuzz, reproducer, finding["arch"]).code == 0
 
 
 def test_a_slip_in_a_users_triton_kernel(tilefuzz, slipped_triton):

@@ -87,7 +87,7 @@ TEST_CASE("tensor memory's rules, which ptxas does not check") {
                {"0x08100010", "0x08120010", Kind::out_of_bounds, "of tensor memory"},
                {"0x08100010", "0x06100010", Kind::illegal_instruction, "has the shape 96 x 64"},
                {"0x400000000000", "0", Kind::illegal_instruction, "does not hold 1 in bits 46 to 48"},
-               {"0x200000", "0", Kind::out_of_bounds, "reaches for lanes 0 to 31"},
+               {"0x200000", "0x100000", Kind::out_of_bounds, "reaches for lanes"},
                {"[%bar+8], 64", "[%bar+8], 96", Kind::illegal_instruction, "not 96"},
                {"WAIT(%bar, 0)", "", Kind::race, "of tensor memory"},
                {"tcgen05.wait::ld.sync.aligned;", "", Kind::race, "of tensor memory"},

@@ -15,3 +15,10 @@ TILEFUZZ_BY_AXIS(__ockl_get_local_id, TILEFUZZ_LOCAL_ID)
 TILEFUZZ_BY_AXIS(__ockl_get_group_id, TILEFUZZ_GROUP_ID)
 TILEFUZZ_BY_AXIS(__ockl_get_local_size, TILEFUZZ_LOCAL_SIZE)
 TILEFUZZ_BY_AXIS(__ockl_get_num_groups, TILEFUZZ_GROUPS)
+
+extern "C" __attribute__((device, always_inline)) inline unsigned __ockl_mul_hi_u32(unsigned a, unsigned b) {
+  return static_cast<unsigned long long>(a) * b >> 32;
+}
+extern "C" __attribute__((device, always_inline)) inline unsigned __ockl_lane_u32() {
+  return __builtin_amdgcn_mbcnt_hi(~0U, __builtin_amdgcn_mbcnt_lo(~0U, 0));
+}

@@ -1,0 +1,79 @@
+"""Host code, and our own CUDA and HIP devices, on the stand-ins for the two runtimes."""
+
+import json
+
+import pytest
+from conftest import PROGRAM, ROOT, build_with_host_code, skip_if_absent
+
+SMALL = [
+    "--set",
+    "m=1..200",
+    "--set",
+    "n=1..200",
+    "--set",
+    "k=0..200",
+    "--set",
+    "m_repeat=1,2",
+    "--set",
+    "n_repeat=1,2",
+]
+
+
+@pytest.mark.parametrize(
+    ("api", "arch", "name", "failing"),
+    [("cuda", "sm_90a", "mma", "mma/k-tail-dropped"), ("hip", "gfx950", "mfma", "mfma/scale-row-carry")],
+)
+def test_our_own_devices_on_two_gpus(tilefuzz, tmp_path, api, arch, name, failing):
+    def emulated(*arguments):
+        command = ["emulate", "--device", f"emu:{arch}", "--", PROGRAM, *arguments, "--out", "out"]
+        run = tilefuzz(*command, env={"TILEFUZZ_EMULATED_GPUS": "2"})
+        return run.code, json.loads((tmp_path / "out/summary.json").read_text())
+
+    code, summary = emulated("fuzz", name, "--device", f"{api}:all", "--cases", 200, "--seed", 1, *SMALL)
+    (target,) = summary["targets"]
+    assert (code, target["cases"], target["unrunnable"]) == (0, 200, 0)
+    assert (target["device"], target["arch"], target["execution"]) == (f"{api}:0,{api}:1", arch, "emulated")
+    code, summary = emulated("replay", ROOT / f"corpus/{failing}.json", "--device", f"{api}:1")
+    assert (code, [finding["kind"] for finding in summary["findings"]]) == (1, ["mismatch"])
+
+
+@pytest.mark.parametrize("arch", ["gfx942", "sm_80"])
+def test_a_library_target(tilefuzz, write_case, tmp_path, arch):
+    shared = ["-shared", "-fPIC" if arch == "gfx942" else "-Xcompiler=-fPIC", f"-I{ROOT}/harness/include"]
+    build_with_host_code(ROOT / "tests/targets/runtime_library.hip", arch, tmp_path / "library.so", *shared)
+    pins = ["--set", "trouble=none", "--set", "m=1..39"]
+    run = tilefuzz("fuzz", "library.so", "--device", f"emu:{arch}", *pins, "--cases", 100, "--seed", 1)
+    assert (run.code, run.summary["cases"], run.summary["targets"][0]["unrunnable"]) == (0, 100, 0)
+
+    reasons = {
+        "short_buffer": "writes 4 bytes at offset 56 of an allocation of the host code, which has 56 bytes",
+        "use_after_free": "of a freed allocation",
+        "long_copy": "the host",
+    }
+    for trouble, reason in reasons.items():
+        (finding,) = tilefuzz("replay", write_case("library.so", arch, {"trouble": trouble}, a_type="f32")).findings
+        assert (finding["kind"], reason in finding["reason"]) == ("out-of-bounds", True)
+    if arch == "sm_80":
+        run = tilefuzz("replay", write_case("library.so", arch, a_type="f32", m=40, n=40, k=40))
+        assert run.code == 3
+        assert "the stand-ins for CUDA and HIP lack cudaGraphDestroy" in run.stdout
+
+
+@pytest.mark.parametrize("arch", ["gfx942", "gfx1100", "gfx1201"])
+def test_flydsl(tilefuzz, arch):
+    run = skip_if_absent(
+        tilefuzz("fuzz", "flydsl", "--device", f"emu:{arch}", "--cases", 100, "--jobs", 1, "--seed", 1)
+    )
+    assert (run.code, run.summary["cases"], run.summary["targets"][0]["unrunnable"]) == (0, 100, 0)
+
+
+def test_jax_on_the_host(tilefuzz):
+    pins = ["--set", "m=1..99", "--set", "n=1..99", "--set", "k=1..99"]
+    run = skip_if_absent(tilefuzz("fuzz", "jax", "--device", "emu:cpu", *pins, "--cases", 20, "--jobs", 1, "--seed", 1))
+    assert (run.code, run.summary["cases"]) == (0, 20)
+    tilefuzz("fuzz", "jax", "--device", "emu:sm_100a").assert_error(3, "needs a GPU")
+
+
+def test_emulate_needs_a_device_and_a_program(tilefuzz):
+    tilefuzz("emulate", "--device", "cuda", "true").assert_error(2, "needs an emulated GPU")
+    tilefuzz("emulate", "--device", "emu:sm_80", "./absent").assert_error(2, "cannot run ./absent")
