@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "emulator/checks/bytes.h"
 #include "fuzz/relations.h"
 #include "harness/system/text.h"
 
@@ -148,6 +149,8 @@ Json Tally::summary(const std::string& target, const DeviceSpec& device) const {
     for (const auto& [value, count] : counts)
       summary["values"][key][value] = {{"cases", count[0]}, {"refused", count[1]}};
   }
+  if (summary["execution"] == "emulated" && !emu::checks_races())
+    summary["notes"].push_back("races in memory were not looked for: TILEFUZZ_RACE_CHECKS is 0");
   // A case whose code was only built has not been judged.
   if (device.compiles_only) {
     summary["cases"] = 0;

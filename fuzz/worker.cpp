@@ -53,7 +53,8 @@ class Worker {
         mutator_(generator_, job_.seed, pace(), own_seeds(), [this](const Case& c) { runner_.prefetch(c); }) {}
 
   size_t mutate(std::span<uint8_t> buffer, size_t size) {
-    const std::vector<uint64_t> words = mutator_.next(Sweep::parse(buffer.first(size))).serialise();
+    const std::vector<uint64_t> words =
+        mutator_.next(has_feedback_ ? Sweep::parse(buffer.first(size)) : std::nullopt).serialise();
     const size_t bytes = std::min(words.size() * sizeof(uint64_t), buffer.size());
     std::memcpy(buffer.data(), words.data(), bytes);
     return bytes;
@@ -211,6 +212,7 @@ class Worker {
   Corpus corpus_;
   Mutator mutator_;
   int64_t unjudged_ = 0;
+  bool has_feedback_ = std::getenv("TILEFUZZ_NO_FEEDBACK") == nullptr;  // To measure what it adds.
 };
 
 // libFuzzer's callbacks carry no pointer, and its driver never returns: the process ends from inside them.

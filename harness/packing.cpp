@@ -100,6 +100,18 @@ PackedTensor pack_output(const Problem& p, std::span<const double> values) {
   return pack(p.d, p.batch, p.m, p.n, values, kCanary);
 }
 
+PackedTensor pack_uniform_output(const Problem& p, double value) {
+  PackedTensor tensor = allocate(p.d, p.batch, p.m, p.n, kCanary);
+  const int64_t inner = p.d.layout == Layout::row ? p.n : p.m;
+  const int64_t bits = format_of(p.d.type).bits;
+  if (bits % 8 != 0 || tensor.bytes.empty()) return pack_output(p, std::vector(p.outputs(), value));
+  store_values(format_of(p.d.type), tensor.bytes.data(), 0, 1, std::vector(inner, value).data(), inner);
+  const size_t line = (inner + p.d.pad) * bits / 8;
+  for (size_t at = line; at < tensor.bytes.size(); at += line)
+    std::copy_n(tensor.bytes.data(), line, tensor.bytes.data() + at);
+  return tensor;
+}
+
 std::array<tf_tensor, kRoles> describe_tensors(const Problem& p, int64_t alignment) {
   std::array<PackedTensor, kRoles> packed = pack_inputs(p, Operands(p));
   packed[kD] = allocate(p.d, p.batch, p.m, p.n, kCanary);
@@ -130,7 +142,16 @@ std::string name_output(const Problem& p, int64_t index) {
 
 std::optional<size_t> changed_padding(const PackedTensor& before, std::vector<std::byte> after) {
   const int bits = format_of(before.layout.type).bits;
-  for_each_row(before.layout.shape, [&](int64_t first, int64_t stride, int64_t /*index*/, int64_t count) {
+  tf_tensor lines = before.layout.shape;
+  if (lines.col_stride != 1) {
+    std::swap(lines.rows, lines.cols);
+    std::swap(lines.row_stride, lines.col_stride);
+  }
+  for_each_row(lines, [&](int64_t first, int64_t stride, int64_t /*index*/, int64_t count) {
+    if (bits % 8 == 0 && stride == 1) {
+      std::copy_n(before.bytes.data() + first * bits / 8, count * bits / 8, after.data() + first * bits / 8);
+      return;
+    }
     for (int64_t i = 0; i < count; ++i) {
       store_code(after.data(), first + i * stride, bits, load_code(before.bytes.data(), first + i * stride, bits));
     }

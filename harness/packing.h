@@ -14,6 +14,8 @@ std::array<PackedTensor, kRoles> pack_inputs(const Problem& problem, const Opera
 
 // D, holding `values` ([batch][m][n]), with canaries in its padding.
 PackedTensor pack_output(const Problem& problem, std::span<const double> values);
+// The same, where every output has one value.
+PackedTensor pack_uniform_output(const Problem& problem, double value);
 
 // The tensors as a target will see them, with no memory behind their addresses.
 std::array<tf_tensor, kRoles> describe_tensors(const Problem& problem, int64_t alignment);

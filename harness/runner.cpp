@@ -18,6 +18,13 @@ struct Runner::Trial {
   Job job;
 };
 
+// A case whose every output has one right value needs only D's bytes kept, until it fails.
+struct Runner::Shortcut {
+  const Case& c;
+  std::vector<std::byte> right;
+  Job job;
+};
+
 struct Runner::Judged {
   Result result;
   Verdict verdict;
@@ -54,6 +61,12 @@ std::vector<double> initial_output(const Problem& p, const Numerics& numerics, c
   return prefill(format_of(p.d.type), expected, in_place && numerics.reads_unused_c);
 }
 
+// A C that must not be read is NaN.
+std::array<PackedTensor, kRoles> pack_with_poison(const Problem& p, const Numerics& numerics, Operands& x) {
+  if (p.beta == 0 && !numerics.reads_unused_c && format_of(p.c.type).has_nan()) std::ranges::fill(x.c, kNan);
+  return pack_inputs(p, x);
+}
+
 // Far more than any kernel needs, even one that pads every dimension and spends an instruction on each product.
 int64_t instruction_budget(const Problem& p) {
   constexpr int64_t kPadding = 64;
@@ -83,21 +96,24 @@ std::vector<Result> Runner::run(std::span<const Case> cases) {
     std::ranges::transform(cases, results.begin(), [this](const Case& c) { return check_build(c); });
     return results;
   }
-  std::vector<Trial> trials;
+  std::vector<std::variant<Shortcut, Trial>> trials;
+  trials.reserve(cases.size());
+  std::vector<const Job*> jobs;
   for (const Case& c : cases) {
     try {
-      trials.push_back(prepare(c, numerics_of(c), make_operands(c.problem, c.inputs)));
+      jobs.push_back(std::visit([](const auto& trial) { return &trial.job; }, trials.emplace_back(prepare_briefly(c))));
     } catch (const CaseEnded& ended) {
       results[&c - cases.data()] = ended.result;
     }
   }
-  std::vector<const Job*> jobs;
-  jobs.reserve(trials.size());
-  for (const Trial& trial : trials) jobs.push_back(&trial.job);
   std::vector<Outcome> outcomes = execute(jobs);
   for (size_t i = 0; i < trials.size(); ++i) {
-    Result& result = results[&trials[i].c - cases.data()] = conclude(trials[i], std::move(outcomes[i]));
-    if (trials[i].job.code) result.code = trials[i].job.code->inspection;
+    std::visit(
+        [&](auto& trial) {
+          Result& result = results[&trial.c - cases.data()] = conclude(trial, std::move(outcomes[i]));
+          if (trial.job.code) result.code = trial.job.code->inspection;
+        },
+        trials[i]);
   }
   return results;
 }
@@ -112,24 +128,46 @@ Result Runner::check_build(const Case& c) {
 
 Numerics Runner::numerics_of(const Case& c) const { return space_.numerics_at(space_.point_of(c), c.problem); }
 
-Runner::Trial Runner::prepare(const Case& c, const Numerics& numerics, Operands operands) {
+Job Runner::job_for(const Case& c, const Numerics& numerics) {
   if (cancel_ && cancel_()) throw Cancelled{};
-  const Problem& p = c.problem;
-  Job job{.point = pack(to_message(space_.point_of(c))),
+  return {.point = pack(to_message(space_.point_of(c))),
           .code = builder_.get(c, cancel_),
           .options = {.placement = c.placement,
-                      .schedule = {.seed = c.schedule_seed, .instruction_budget = instruction_budget(p)},
-                      .c_is_d = p.c_mode == CMode::in_place,
+                      .schedule = {.seed = c.schedule_seed, .instruction_budget = instruction_budget(c.problem)},
+                      .c_is_d = c.problem.c_mode == CMode::in_place,
                       .zero_workspace = numerics.needs_zeroed_workspace}};
-  return fill(c, numerics, std::move(operands), std::move(job));
 }
 
-Runner::Trial Runner::fill(const Case& c, const Numerics& numerics, Operands operands, Job job) {
-  const Problem& p = c.problem;
-  std::vector<Expected> expected = expect(p, operands, numerics);
-  if (p.beta == 0 && !numerics.reads_unused_c && format_of(p.c.type).has_nan()) std::ranges::fill(operands.c, kNan);
+Runner::Trial Runner::prepare(const Case& c, const Numerics& numerics, Operands operands) {
+  Job job = job_for(c, numerics);
+  std::vector<Expected> expected = expect(c.problem, operands, numerics);
+  return fill(c, numerics, std::move(operands), std::move(expected), std::move(job));
+}
 
-  job.tensors = pack_inputs(p, operands);
+std::variant<Runner::Shortcut, Runner::Trial> Runner::prepare_briefly(const Case& c) {
+  const Problem& p = c.problem;
+  const Numerics numerics = numerics_of(c);
+  Operands operands = make_operands(p, c.inputs);
+  // The shortcut's prefill is NaN, which no output can be, or else the C that is in place.
+  const bool starts_as_c = p.c_mode == CMode::in_place && p.beta != 0;
+  const bool starts_as_nan = format_of(p.d.type).has_nan() && !numerics.needs_zeroed_output &&
+                             (p.c_mode != CMode::in_place || !numerics.reads_unused_c);
+  if ((!starts_as_c && !starts_as_nan) || c.runs > 1) return prepare(c, numerics, std::move(operands));
+
+  Job job = job_for(c, numerics);
+  Expectation expectation = expect_briefly(p, operands, numerics);
+  if (auto* expected = std::get_if<std::vector<Expected>>(&expectation))
+    return fill(c, numerics, std::move(operands), std::move(*expected), std::move(job));
+  job.tensors = pack_with_poison(p, numerics, operands);
+  job.tensors[kD] = starts_as_c ? pack_output(p, operands.c) : pack_uniform_output(p, kNan);
+  return Shortcut{
+      .c = c, .right = pack_output(p, std::get<std::vector<double>>(expectation)).bytes, .job = std::move(job)};
+}
+
+Runner::Trial Runner::fill(const Case& c, const Numerics& numerics, Operands operands, std::vector<Expected> expected,
+                           Job job) {
+  const Problem& p = c.problem;
+  job.tensors = pack_with_poison(p, numerics, operands);
   job.tensors[kD] = pack_output(p, initial_output(p, numerics, operands, expected));
   return {.c = c,
           .numerics = numerics,
@@ -147,6 +185,25 @@ std::vector<Outcome> Runner::execute(std::span<const Job* const> jobs) {
 }
 
 Outcome Runner::execute(const Job& job) { return std::move(execute(std::array{&job}).front()); }
+
+// Anything but the right bytes, such as a zero of the other sign, is judged in full.
+Result Runner::conclude(Shortcut& shortcut, Outcome outcome) {
+  const Case& c = shortcut.c;
+  if (outcome.result.status == Status::refused || outcome.result.status == Status::unrunnable) return outcome.result;
+  if (outcome.result.status == Status::passed && outcome.d == shortcut.right) {
+    outcome.result.checked_outputs = c.problem.outputs();
+    return outcome.result;
+  }
+  const Numerics numerics = numerics_of(c);
+  Operands operands = make_operands(c.problem, c.inputs);
+  std::vector<Expected> expected = expect(c.problem, operands, numerics);
+  Trial trial{.c = c,
+              .numerics = numerics,
+              .operands = std::move(operands),
+              .expected = std::move(expected),
+              .job = shortcut.job};
+  return conclude(trial, std::move(outcome));
+}
 
 // Every run is judged against the same proof, so runs that merely round differently are no finding.
 Result Runner::conclude(Trial& trial, Outcome outcome) {
@@ -298,7 +355,8 @@ Runner::Examination Runner::examine(const Case& c, const fs::path& trace, bool l
   try {
     if (executor_) builder_.get(c, cancel_);
   } catch (const CaseEnded& ended) {
-    Trial unbuilt = fill(c, numerics_of(c), make_operands(c.problem, c.inputs), {});
+    const Operands x = make_operands(c.problem, c.inputs);
+    Trial unbuilt = fill(c, numerics_of(c), x, expect(c.problem, x, numerics_of(c)), {});
     return {.tensors = std::move(unbuilt.job.tensors), .expected = std::move(unbuilt.expected), .result = ended.result};
   }
   Trial trial = prepare(c, numerics_of(c), make_operands(c.problem, c.inputs));

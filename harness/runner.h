@@ -62,14 +62,19 @@ class Runner {
 
  private:
   struct Trial;
+  struct Shortcut;
   struct Judged;
 
   [[nodiscard]] Numerics numerics_of(const Case& c) const;
   Result check_build(const Case& c);
   Trial prepare(const Case& c, const Numerics& numerics, Operands operands);
-  static Trial fill(const Case& c, const Numerics& numerics, Operands operands, Job job);
+  std::variant<Shortcut, Trial> prepare_briefly(const Case& c);
+  Job job_for(const Case& c, const Numerics& numerics);
+  static Trial fill(const Case& c, const Numerics& numerics, Operands operands, std::vector<Expected> expected,
+                    Job job);
   std::vector<Outcome> execute(std::span<const Job* const> jobs);
   Outcome execute(const Job& job);
+  Result conclude(Shortcut& shortcut, Outcome outcome);
   Result conclude(Trial& trial, Outcome outcome);
   Result conclude_one_run(Trial& trial, Outcome outcome);
   static Judged judge_outcome(const Trial& trial, Outcome outcome);

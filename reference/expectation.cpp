@@ -20,6 +20,8 @@ struct Line {
   double scale_step = kInfinity;
   double smallest_scale = kInfinity;
   double largest_scale = 0;
+  double largest_size = 0;  // These two are scaled, and bound `Prepared::sizes` and their sum.
+  double total_size = 0;
   bool has_subnormals = false;
   bool is_kept_exactly = true;  // No value can be cut short or flushed on its way to the multiplier.
   bool may_overflow = false;    // A value can become infinite as it is rounded, or multiplied by its scale or alpha.
@@ -39,6 +41,44 @@ int significant_bits(uint64_t fraction_bits) { return 53 - std::countr_zero(frac
 // The narrowest formats have too few codes to give up their subnormals; no hardware flushes them.
 bool may_flush(const Format& format, const Numerics& numerics) {
   return numerics.flushes_subnormals && format.bits > 6;
+}
+
+// Of the values that share a scale. Zeros count for nothing.
+struct Block {
+  int64_t terms;
+  double step, smallest, largest;
+  uint64_t value_bits, scaled_bits;
+};
+
+// Sizes are compared by their bits, as integers, so that the loop can be vectorised.
+Block scale_block(const double* __restrict from, int64_t count, double scale, double min_normal,
+                  double* __restrict values, double* __restrict sizes) {
+  constexpr auto kNone = std::bit_cast<int64_t>(kInfinity);
+  int64_t terms = 0;
+  int64_t step = kNone;
+  int64_t smallest = kNone;
+  int64_t largest = 0;
+  uint64_t value_bits = 0;
+  uint64_t scaled_bits = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const double size = std::abs(from[i]);
+    const auto bits = std::bit_cast<int64_t>(size);
+    const double without_lowest = std::bit_cast<double>((bits << 12) == 0 ? 0 : bits & (bits - 1));
+    values[i] = from[i] * scale;
+    sizes[i] = bits == 0 ? 0 : std::max(size, min_normal) * scale;
+    terms += bits == 0 ? 0 : 1;
+    step = std::min<int64_t>(step, bits == 0 ? kNone : std::bit_cast<int64_t>(size - without_lowest));
+    smallest = std::min<int64_t>(smallest, bits == 0 ? kNone : bits);
+    largest = std::max(largest, bits);
+    value_bits |= bits;
+    scaled_bits |= std::bit_cast<uint64_t>(size * scale);
+  }
+  return {terms,
+          std::bit_cast<double>(step),
+          std::bit_cast<double>(smallest),
+          std::bit_cast<double>(largest),
+          value_bits,
+          scaled_bits};
 }
 
 // Alpha, like a scale, may be multiplied into either operand first.
@@ -64,29 +104,33 @@ Prepared prepare(const Factor& factor, const Numerics& numerics, double alpha) {
     uint64_t value_bits = 0;
     uint64_t scaled_bits = 0;
     double largest = 0;
-    int64_t i = index * factor.k;
-    const int64_t line_end = i + factor.k;
+    int64_t first = index * factor.k;
+    const int64_t line_end = first + factor.k;
     for (const double scale : factor.scales_of(index)) {
       line.scale_step = std::min(line.scale_step, lowest_bit(scale));
       line.smallest_scale = std::min(line.smallest_scale, scale);
       line.largest_scale = std::max(line.largest_scale, scale);
-      for (const int64_t end = std::min(i + factor.block_k, line_end); i < end; ++i) {
-        const double size = std::abs(factor.values[i]);
-        if (size == 0) continue;
-        out.values[i] = factor.values[i] * scale;
-        out.sizes[i] = std::max(size, min_normal) * scale;
-        ++line.terms;
-        line.step = std::min(line.step, lowest_bit(size));
-        line.has_subnormals |= size < min_normal;
-        largest = std::max({largest, size, size * scale});
-        value_bits |= std::bit_cast<uint64_t>(size);
-        scaled_bits |= std::bit_cast<uint64_t>(size * scale);
-        if (size < flush_below || std::min(size, size * scale) < folded_flush_below) {
-          out.flushable.resize(factor.values.size());
-          out.flushable[i] = size * scale;
-          line.is_kept_exactly = false;
-        }
+      const int64_t end = std::min(first + factor.block_k, line_end);
+      const Block block = scale_block(factor.values.data() + first, end - first, scale, min_normal,
+                                      out.values.data() + first, out.sizes.data() + first);
+      line.terms += block.terms;
+      line.largest_size = std::max(line.largest_size, std::max(block.largest, min_normal) * scale);
+      line.total_size += static_cast<double>(block.terms) * std::max(block.largest, min_normal) * scale;
+      line.step = std::min(line.step, block.step);
+      line.has_subnormals |= block.smallest < min_normal;
+      largest = std::max({largest, block.largest, block.largest * scale});
+      value_bits |= block.value_bits;
+      scaled_bits |= block.scaled_bits;
+      const auto may_vanish = [&](double size) {
+        return size < flush_below || std::min(size, size * scale) < folded_flush_below;
+      };
+      if (may_vanish(block.smallest)) {
+        line.is_kept_exactly = false;
+        out.flushable.resize(factor.values.size());
+        for (int64_t i = first; i < end; ++i)
+          out.flushable[i] = may_vanish(std::abs(factor.values[i])) ? std::abs(out.values[i]) : 0;
       }
+      first = end;
     }
     const double rounded_up = largest * (1 + out.rounding);
     line.may_overflow = rounded_up > format_of(Type::f32).max ||
@@ -134,19 +178,10 @@ class Judge {
     const double value = d_scale_ * (problem_.alpha * sums.value + beta_c + bias);
     const bool aims_exact = aims_exact_ && is_exact_in(output_, value);
 
-    // Scales may be applied in any order, so each counts only where it makes matters worse.
     const double terms = static_cast<double>(std::min(a.terms, b.terms));
     const double relative = (3 * terms + 2 * epilogue_steps_) * power_of_two(1 - numerics_.window) + operand_rounding_;
-    const double most_gain =
-        at_least_one(a.largest_scale) * at_least_one(b.largest_scale) * at_least_one(alpha) * at_least_one(d_scale_);
-    const double least_scale = at_most_one(a.smallest_scale) * at_most_one(b.smallest_scale);
-    const double least_gain = least_scale * (alpha == 0 ? 1 : at_most_one(alpha)) * at_most_one(d_scale_);
-    const double peak =
-        (sums.size / least_scale * at_least_one(alpha) + std::max(std::abs(c), std::abs(beta_c)) + std::abs(bias)) *
-        at_least_one(d_scale_);
-    const bool scales_in_range = folds_ ? most_gain <= kFoldRange.max && least_gain >= kFoldRange.min_normal()
-                                        : most_gain < 0x1p127 && least_gain > 0x1p-126;
-    const bool safe = scales_in_range && !a.may_overflow && !b.may_overflow;
+    const auto [most_gain, peak, safe] =
+        reach_of(a, b, sums.size, std::max(std::abs(c), std::abs(beta_c)) + std::abs(bias));
 
     if (numerics_.exact_sums && safe && peak <= range_max_ && fits_window(a, b, sums, c, bias)) {
       return rounded(
@@ -177,7 +212,63 @@ class Judge {
                     .slack = slack});
   }
 
+  // Whether every output is proven whose lines are no worse than these, whose terms' sizes sum to at most `size`, and
+  // whose C and bias are as the two ranges say. Each test is that of `expect`, at its worst.
+  [[nodiscard]] bool proves_all(const Line& a, const Line& b, double size, const Block& c, const Block& bias) const {
+    if (!numerics_.exact_sums || !a.is_kept_exactly || !b.is_kept_exactly) return false;
+    if (c.smallest < flush_c_below_ || bias.smallest < flush_bias_below_) return false;
+    const double beta = std::abs(problem_.beta);
+    const Reach reach = reach_of(a, b, size, std::max(beta, 1.0) * c.largest + bias.largest);
+    const double addend_step = std::min(beta == 0 ? kInfinity : lowest_bit(beta) * c.step, bias.step);
+    const double step = std::min(a.step * a.scale_step * b.step * b.scale_step * alpha_step_, addend_step);
+    const double finest = std::min({finest_step(a, b), addend_step, c.step});
+    return reach.safe && reach.peak <= range_max_ &&
+           std::abs(problem_.alpha) * size + beta * c.largest + bias.largest < window_ * step &&
+           finest * at_most_one(lowest_bit(d_scale_)) >= range_min_;
+  }
+
+  // Whether `rounded` would leave each of these as it is.
+  [[nodiscard]] bool keeps(std::span<const double> values) const {
+    const double least = output_.is_integer() ? 1 : output_.min_normal();
+    const uint64_t spare_bits = output_.is_integer() ? 0 : (uint64_t{1} << (52 - output_.mantissa_bits)) - 1;
+    const double most = output_.max;
+    const bool is_integer = output_.is_integer();
+    int64_t odd = 0;
+    for (const double value : values) {
+      const double size = std::abs(value);
+      odd |= static_cast<int64_t>(std::bit_cast<uint64_t>(value) & spare_bits) | static_cast<int64_t>(size > most) |
+             static_cast<int64_t>(size < least && size != 0) |
+             static_cast<int64_t>(is_integer && std::rint(value) != value);
+    }
+    return odd == 0;
+  }
+
  private:
+  struct Reach {
+    double most_gain;
+    double peak;  // Of any partial sum.
+    bool safe;    // No scale or operand leaves its range.
+  };
+
+  // Scales may be applied in any order, so each counts only where it makes matters worse.
+  [[nodiscard]] Reach reach_of(const Line& a, const Line& b, double size, double addends) const {
+    const double alpha = std::abs(problem_.alpha);
+    const double most_gain =
+        at_least_one(a.largest_scale) * at_least_one(b.largest_scale) * at_least_one(alpha) * at_least_one(d_scale_);
+    const double least_scale = at_most_one(a.smallest_scale) * at_most_one(b.smallest_scale);
+    const double least_gain = least_scale * (alpha == 0 ? 1 : at_most_one(alpha)) * at_most_one(d_scale_);
+    const bool scales_in_range = folds_ ? most_gain <= kFoldRange.max && least_gain >= kFoldRange.min_normal()
+                                        : most_gain < 0x1p127 && least_gain > 0x1p-126;
+    return {.most_gain = most_gain,
+            .peak = (size / least_scale * at_least_one(alpha) + addends) * at_least_one(d_scale_),
+            .safe = scales_in_range && !a.may_overflow && !b.may_overflow};
+  }
+
+  // The smallest step that a partial sum can have, under some of its scales.
+  [[nodiscard]] double finest_step(const Line& a, const Line& b) const {
+    return a.step * at_most_one(a.scale_step) * b.step * at_most_one(b.scale_step) * at_most_one(alpha_step_);
+  }
+
   [[nodiscard]] float under_half_a_term(const Line& a, const Line& b, double beta_c, double bias) const {
     double step = a.step * a.scale_step * b.step * b.scale_step * alpha_step_;
     for (const double addend : {beta_c, bias}) {
@@ -198,7 +289,7 @@ class Judge {
   // Then so does any partial sum, in any order, and none is rounded.
   [[nodiscard]] bool fits_window(const Line& a, const Line& b, const Sums& sums, double c, double bias) const {
     double step = kInfinity;
-    double finest = kInfinity;  // The smallest step that a partial sum can have, under some of its scales.
+    double finest = kInfinity;
     double positive = 0;
     double negative = 0;
     if (sums.size != 0) {
@@ -206,7 +297,7 @@ class Judge {
       const bool raised = a.has_subnormals || b.has_subnormals;
       const bool lone = std::min(a.terms, b.terms) == 1 && !raised;
       step = (lone ? lowest_bit(sums.size) : a.step * a.scale_step * b.step * b.scale_step) * alpha_step_;
-      finest = a.step * at_most_one(a.scale_step) * b.step * at_most_one(b.scale_step) * at_most_one(alpha_step_);
+      finest = finest_step(a, b);
       const double size = std::abs(problem_.alpha) * sums.size;
       positive = raised ? size : (size + problem_.alpha * sums.value) / 2;
       negative = raised ? size : (size - problem_.alpha * sums.value) / 2;
@@ -224,7 +315,7 @@ class Judge {
   }
 
   // Widens the interval by what the conversion to d_type may do.
-  [[nodiscard]] Expected rounded(Expected e) const {
+  [[nodiscard, gnu::always_inline]] Expected rounded(Expected e) const {
     const bool nearest = numerics_.rounds_to_nearest;
     if (e.low > 0 && e.low < flush_output_below_) e.low = 0;
     if (e.high < 0 && e.high > -flush_output_below_) e.high = 0;
@@ -280,15 +371,30 @@ std::vector<double> flushable_terms(const Problem& problem, const Prepared& a, c
   return total;
 }
 
-}  // namespace
+Line worst_of(std::span<const Line> lines) {
+  Line worst;
+  for (const Line& line : lines) {
+    worst.step = std::min(worst.step, line.step);
+    worst.scale_step = std::min(worst.scale_step, line.scale_step);
+    worst.smallest_scale = std::min(worst.smallest_scale, line.smallest_scale);
+    worst.largest_scale = std::max(worst.largest_scale, line.largest_scale);
+    worst.largest_size = std::max(worst.largest_size, line.largest_size);
+    worst.total_size = std::max(worst.total_size, line.total_size);
+    worst.is_kept_exactly &= line.is_kept_exactly;
+    worst.may_overflow |= line.may_overflow;
+  }
+  return worst;
+}
 
-std::vector<Expected> expect(const Problem& problem, const Operands& x, const Numerics& numerics) {
-  const Prepared a = prepare(x.a, numerics, std::abs(problem.alpha));
-  const Prepared b = prepare(x.b, numerics, std::abs(problem.alpha));
-  const std::vector<double> values = multiply(problem, a.values, b.values);
+Block range_of(std::span<const double> values) {
+  std::vector<double> unused(2 * values.size());
+  return scale_block(values.data(), std::ssize(values), 1, 0, unused.data(), unused.data() + values.size());
+}
+
+std::vector<Expected> expect_each(const Problem& problem, const Operands& x, const Judge& judge, const Prepared& a,
+                                  const Prepared& b, std::span<const double> values) {
   const std::vector<double> sizes = multiply(problem, a.sizes, b.sizes);
   const std::vector<double> flushable = flushable_terms(problem, a, b);
-  const Judge judge(problem, x, numerics, a.rounding + b.rounding + a.rounding * b.rounding);
 
   std::vector<Expected> expected;
   expected.reserve(values.size());
@@ -305,6 +411,48 @@ std::vector<Expected> expect(const Problem& problem, const Operands& x, const Nu
     }
   }
   return expected;
+}
+
+std::vector<double> add_epilogue(const Problem& problem, const Operands& x, std::vector<double> sums) {
+  const std::vector<double> zeros(problem.n);
+  for (int64_t row = 0; row < problem.batch * problem.m; ++row) {
+    double* line = sums.data() + row * problem.n;
+    const double* c = x.c.empty() || problem.beta == 0 ? zeros.data() : x.c.data() + row * problem.n;
+    const double* column_bias = problem.bias == Bias::col ? x.bias.data() : zeros.data();
+    const double row_bias = problem.bias == Bias::row ? x.bias[row % problem.m] : 0;
+    const auto [alpha, beta, d_scale] = std::array{problem.alpha, problem.beta, x.d_scale};
+    for (int64_t n = 0; n < problem.n; ++n)
+      line[n] = d_scale * (alpha * line[n] + beta * c[n] + (column_bias[n] + row_bias));
+  }
+  return sums;
+}
+
+Expectation derive(const Problem& problem, const Operands& x, const Numerics& numerics, bool may_be_brief) {
+  const Prepared a = prepare(x.a, numerics, std::abs(problem.alpha));
+  const Prepared b = prepare(x.b, numerics, std::abs(problem.alpha));
+  const std::vector<double> values = multiply(problem, a.values, b.values);
+  const Judge judge(problem, x, numerics, a.rounding + b.rounding + a.rounding * b.rounding);
+  if (may_be_brief) {
+    const Line row = worst_of(a.lines);
+    const Line column = worst_of(b.lines);
+    const double size = std::min(row.total_size * column.largest_size, row.largest_size * column.total_size);
+    if (judge.proves_all(row, column, size, range_of(problem.beta == 0 ? std::span<const double>() : x.c),
+                         range_of(x.bias))) {
+      std::vector<double> outputs = add_epilogue(problem, x, values);
+      if (judge.keeps(outputs)) return outputs;
+    }
+  }
+  return expect_each(problem, x, judge, a, b, values);
+}
+
+}  // namespace
+
+std::vector<Expected> expect(const Problem& problem, const Operands& x, const Numerics& numerics) {
+  return std::get<std::vector<Expected>>(derive(problem, x, numerics, false));
+}
+
+Expectation expect_briefly(const Problem& problem, const Operands& x, const Numerics& numerics) {
+  return derive(problem, x, numerics, true);
 }
 
 }  // namespace tilefuzz

@@ -2,6 +2,7 @@
 // numerics, never from what an encoding meant to achieve. docs/verdict.md gives the argument.
 #pragma once
 
+#include <variant>
 #include <vector>
 
 #include "reference/numerics.h"
@@ -25,5 +26,10 @@ struct Expected {
 
 // One entry for each output: [batch][m][n].
 std::vector<Expected> expect(const Problem& problem, const Operands& x, const Numerics& numerics);
+
+// Where one proof covers every output, and each has just one right value, only those values are given. That is much
+// the quicker, and `expect` would say the same of each.
+using Expectation = std::variant<std::vector<double>, std::vector<Expected>>;
+Expectation expect_briefly(const Problem& problem, const Operands& x, const Numerics& numerics);
 
 }  // namespace tilefuzz

@@ -63,6 +63,27 @@ uint32_t encode_special(const Format& f, double x) {
   return static_cast<uint32_t>(negative) << (f.bits - 1) | magnitude << unused_bits(f);
 }
 
+// Most values are zero, or normal numbers that the format holds exactly: their codes are their bits, moved. False
+// where one of them is not.
+template <size_t kIndex, class Code>
+bool encode_plain(const double* values, int64_t count, Code* codes) {
+  constexpr const Format& f = kFormats[kIndex];
+  constexpr int kShift = 52 - f.mantissa_bits;
+  constexpr int64_t kLeast = int64_t{1023 + f.min_exponent} << 52;
+  constexpr auto kMost = std::bit_cast<int64_t>(f.max);
+  int64_t odd = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const auto bits = std::bit_cast<uint64_t>(values[i]);
+    const auto size = static_cast<int64_t>(bits & INT64_MAX);
+    const uint64_t magnitude = size == 0 ? 0 : static_cast<uint64_t>(size - kLeast + (int64_t{1} << 52)) >> kShift;
+    const uint64_t sign = f.specials == Specials::fnuz && size == 0 ? 0 : bits >> 63;
+    odd |= (size & ((int64_t{1} << kShift) - 1)) | static_cast<int64_t>(size > kMost) |
+           static_cast<int64_t>(size != 0 && size < kLeast);
+    codes[i] = static_cast<Code>(sign << (f.bits - 1) | magnitude << unused_bits(f));
+  }
+  return odd == 0;
+}
+
 // Calls `body` with the format as a compile-time constant, so that its loop is compiled once per format.
 template <size_t kIndex = 0, class Body>
 void specialise(const Format& format, const Body& body) {
@@ -106,7 +127,22 @@ void store_values(const Format& format, std::byte* data, int64_t first, int64_t 
                   int64_t count) {
   specialise(format, [=](auto index) {
     constexpr const Format& f = kFormats[index];
-    for (int64_t i = 0; i < count; ++i) store_code(data, first + i * stride, f.bits, encode_inline(f, values[i]));
+    if constexpr (f.bits % 8 == 0 && !f.is_integer() && f.specials != Specials::exponent) {
+      using Code = std::conditional_t<f.bits == 8, uint8_t, std::conditional_t<f.bits == 16, uint16_t, uint32_t>>;
+      std::array<Code, 256> codes;
+      for (int64_t done = 0; done < count; done += codes.size()) {
+        const int64_t size = std::min(count - done, std::ssize(codes));
+        if (!encode_plain<index>(values + done, size, codes.data())) {
+          for (int64_t i = 0; i < size; ++i) codes[i] = static_cast<Code>(encode_inline(f, values[done + i]));
+        }
+        std::byte* to = data + (first + done * stride) * sizeof(Code);
+        if (stride == 1) std::memcpy(to, codes.data(), size * sizeof(Code));
+        for (int64_t i = 0; stride != 1 && i < size; ++i)
+          std::memcpy(to + i * stride * sizeof(Code), &codes[i], sizeof(Code));
+      }
+    } else {
+      for (int64_t i = 0; i < count; ++i) store_code(data, first + i * stride, f.bits, encode_inline(f, values[i]));
+    }
   });
 }
 

@@ -87,6 +87,9 @@ TILEFUZZ_EXPORT int cuDeviceGetName(char* name, int size) {
   return start(true);
 }
 
+// NVRTC asks for this, and can do without.
+TILEFUZZ_EXPORT int cuGetExportTable(const void** table) { return *table = nullptr, gpu::kErrorNotSupported; }
+
 // A runtime that is linked statically asks for this first, and then for private tables.
 TILEFUZZ_EXPORT int cuGetProcAddress_v2() {
   return lack("cuGetProcAddress, which a static CUDA runtime needs: link with -cudart shared");

@@ -82,11 +82,15 @@ std::array<Lanes<double>, kBlock> read_blocks(const Wave& wave, const Instructio
   std::array<Lanes<double>, kBlock> blocks;
   for (int slot = 0; slot < kBlock; ++slot) {
     const int index = in.operands[1 + side].index + slot * bits / 32;
-    for (int lane = 0; lane < kLanes; ++lane) {
-      const u64 pair = wave.v[index][lane] | u64{wave.v[index + 1][lane]} << 32;
-      const int k = bits == 8 ? (slot / 16 * (kLanes / kM) + lane / kM) * 16 + slot % 16 : lane / kM * kBlock + slot;
-      const int owner = k / kBlock * kM + lane % kM;
-      blocks[k % kBlock][owner] = double{values[pair >> slot * bits % 32 & ((1U << bits) - 1)]} * scales[owner];
+    const int shift = slot * bits % 32;
+    Lanes<u32> codes;
+    for (int lane = 0; lane < kLanes; ++lane)
+      codes[lane] = (wave.v[index][lane] >> shift | wave.v[index + 1][lane] << 1 << (31 - shift)) & ((1U << bits) - 1);
+    for (int group = 0; group < kLanes / kM; ++group) {
+      const int k = bits == 8 ? (slot / 16 * (kLanes / kM) + group) * 16 + slot % 16 : group * kBlock + slot;
+      const int owner = k / kBlock * kM;
+      for (int row = 0; row < kM; ++row)
+        blocks[k % kBlock][owner + row] = double{values[codes[group * kM + row]]} * scales[owner + row];
     }
   }
   return blocks;

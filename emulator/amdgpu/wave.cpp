@@ -25,7 +25,7 @@ void Wave::write_lds(u32 address, std::span<const std::byte> bytes, int lane) co
   if (group->probe != nullptr) group->used_lds.mark(address, bytes.size());
   std::byte* place = group->lds.data() + address;
   group->races.write(address, place, bytes, lane);
-  std::ranges::copy(bytes, place);
+  copy_few(bytes, place);
 }
 
 std::byte* Wave::scratch_at(u32 address, u32 bytes, int lane) {

@@ -28,7 +28,7 @@ void OutputRaces::write(const Writer& writer, uint64_t address, std::span<const 
         {offset, static_cast<uint32_t>(bytes.size()), writer.member, writer.wave, lane, site->second});
   }
   Cell* cells = cells_of(buffer);
-  for_each_dword(offset, bytes.size(), [&](uint64_t dword, uint32_t covered) {
+  for_each_dword(offset, is_on_ ? bytes.size() : 0, [&](uint64_t dword, uint32_t covered) {
     Cell& cell = cells[dword];
     const uint32_t changed = changed_bytes(dword, covered, offset, place, bytes.data());
     if (changed == 0) return;
@@ -46,7 +46,7 @@ void OutputRaces::write(const Writer& writer, uint64_t address, std::span<const 
             .is_atomic = writer.is_atomic || writer.has_acquired,
             .bytes = changed | (is_own ? cell.bytes : 0U)};
   });
-  std::ranges::copy(bytes, place);
+  copy_few(bytes, place);
 }
 
 }  // namespace tilefuzz::emu

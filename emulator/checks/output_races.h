@@ -44,6 +44,7 @@ class OutputRaces {
 
   Cell* cells_of(const Memory::Buffer& buffer);
 
+  bool is_on_ = checks_races();
   Memory& memory_;
   Dim3 grid_;
   DescribeSite describe_;

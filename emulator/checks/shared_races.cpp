@@ -55,7 +55,8 @@ bool SharedRaces::is_ordered(Event earlier) const {
          (first.mode == Mode::atomic || first.agent == second.agent);
 }
 
-void SharedRaces::write_dword(uint64_t dword, uint32_t covered, uint32_t changed, int lane) {
+[[gnu::always_inline]] inline void SharedRaces::write_dword(uint64_t dword, uint32_t covered, uint32_t changed,
+                                                            int lane) {
   Cell& cell = cells_[dword];
   if (conflicts(cell.write, covered)) {
     if ((cell.write & changed) != 0) report(cell.write, "writes", "writes", dword, changed, lane);
@@ -68,12 +69,14 @@ void SharedRaces::write_dword(uint64_t dword, uint32_t covered, uint32_t changed
 }
 
 void SharedRaces::write(uint32_t offset, const std::byte* before, std::span<const std::byte> after, int lane) {
+  if (!is_on_) return;
   for_each_dword(offset, after.size(), [&](uint64_t dword, uint32_t covered) {
     write_dword(dword, covered, changed_bytes(dword, covered, offset, before, after.data()), lane);
   });
 }
 
 void SharedRaces::overwrite(uint32_t offset, uint32_t bytes, int lane) {
+  if (!is_on_) return;
   for_each_dword(offset, bytes, [&](uint64_t dword, uint32_t covered) { write_dword(dword, covered, covered, lane); });
 }
 

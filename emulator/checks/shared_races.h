@@ -43,11 +43,20 @@ class SharedRaces {
 
   // These throw Stop. A write of the value that is already there races with nothing.
   void read(uint32_t offset, uint32_t bytes, int lane) {
-    const bool is_remembered = event(current_).mode != Mode::atomic;
+    if (!is_on_) return;
+    // In locals, which a store to a cell cannot be thought to change.
+    const Record now = event(current_);
+    const Event id = current_;
+    const Event settled = settled_;
+    Cell* const cells = cells_.data();
     for_each_dword(offset, bytes, [&](uint64_t dword, uint32_t covered) {
-      Cell& cell = cells_[dword];
-      if (conflicts(cell.write, covered)) report(cell.write, "reads", "writes", dword, covered, lane);
-      if (is_remembered) remember_read(cell, covered);
+      Cell& cell = cells[dword];
+      if (cell.write >> 4 >= settled && conflicts(cell.write, covered))
+        report(cell.write, "reads", "writes", dword, covered, lane);
+      if (now.mode == Mode::atomic) return;
+      if (cell.reader != now.agent) cell.other_read = cell.read;
+      cell.read = id << 4 | covered | (cell.read >> 4 == id ? cell.read : 0);
+      cell.reader = now.agent;
     });
   }
   void write(uint32_t offset, const std::byte* before, std::span<const std::byte> after, int lane);
@@ -95,17 +104,12 @@ class SharedRaces {
     if ((stamp & bytes) == 0 || earlier < settled_) return false;
     return !is_ordered(earlier);
   }
-  void remember_read(Cell& cell, uint32_t covered) const {
-    const uint32_t agent = event(current_).agent;
-    if (cell.reader != agent) cell.other_read = cell.read;
-    cell.read = current_ << 4 | covered | (cell.read >> 4 == current_ ? cell.read : 0);
-    cell.reader = agent;
-  }
   void write_dword(uint64_t dword, uint32_t covered, uint32_t changed, int lane);
   void advance_settled();
   [[noreturn]] void report(uint32_t stamp, const char* action, const char* other_action, uint64_t dword, uint32_t bytes,
                            int lane) const;
 
+  bool is_on_ = checks_races();
   Names names_;
   std::vector<Cell> cells_;
   std::vector<Record> events_;

@@ -61,7 +61,9 @@ class GpuDevice final : public Device {
     if (!bytes.empty()) driver_.check(driver_.upload(address, bytes.data(), bytes.size(), nullptr), "an upload");
   }
   void download(uint64_t address, std::span<std::byte> bytes) override {
-    if (!bytes.empty()) driver_.check(driver_.download(bytes.data(), address, bytes.size(), nullptr), "a download");
+    const int error = bytes.empty() ? 0 : driver_.download(bytes.data(), address, bytes.size(), nullptr);
+    if (error != 0) synchronize();  // The error may be a kernel's.
+    driver_.check(error, "a download");
   }
   void fill(AddressRange range, std::byte value) override {
     if (range.size != 0)

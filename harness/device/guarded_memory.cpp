@@ -88,12 +88,14 @@ uint64_t GuardedMemory::add_workspace(uint64_t bytes, std::byte fill) {
 
 void GuardedMemory::compare(const Buffer& buffer) {
   const std::span<std::byte> seen = buffer.seen;
-  if (!buffer.result.empty()) {
-    std::memcpy(buffer.result.data(), &seen[buffer.front], buffer.size);
-    std::memcpy(&buffer.image[buffer.front], &seen[buffer.front], buffer.size);
-  }
-  if (std::memcmp(seen.data(), buffer.image.data(), seen.size()) == 0) return;
+  const uint64_t written = buffer.result.size();
+  std::copy_n(seen.data() + buffer.front, written, buffer.result.data());
+  const uint64_t rest = buffer.front + written;
+  if (std::memcmp(seen.data(), buffer.image.data(), buffer.front) == 0 &&
+      std::memcmp(seen.data() + rest, buffer.image.data() + rest, seen.size() - rest) == 0)
+    return;
 
+  std::copy_n(seen.data() + buffer.front, written, buffer.image.data() + buffer.front);
   int64_t offset = std::ranges::mismatch(seen, buffer.image).in1 - seen.begin() - static_cast<int64_t>(buffer.front);
   if (buffer.is_workspace && offset >= 0) offset += static_cast<int64_t>(buffer.size);
   const bool inside = offset >= 0 && static_cast<uint64_t>(offset) < buffer.size;
@@ -102,7 +104,7 @@ void GuardedMemory::compare(const Buffer& buffer) {
                                               inside ? "is an input" : fmt::format("has {} bytes", buffer.size))));
 }
 
-void GuardedMemory::check() {
+void GuardedMemory::fetch() {
   for (const Buffer& buffer : buffers_) {
     if (buffer.is_workspace) {
       device_.download(buffer.start, buffer.seen.first(buffer.front));
@@ -112,6 +114,9 @@ void GuardedMemory::check() {
     }
   }
   device_.synchronize();
+}
+
+void GuardedMemory::check() {
   for (const Buffer& buffer : buffers_) compare(buffer);
 }
 

@@ -31,7 +31,9 @@ class GuardedMemory {
   uint64_t add_output(const std::string& name, std::span<std::byte> bytes, uint64_t offset);
   uint64_t add_workspace(uint64_t bytes, std::byte fill);
 
-  // Throws CaseEnded where a guard or an input has changed.
+  // Copies them all back, and waits. Throws CaseEnded where a kernel has faulted.
+  void fetch();
+  // After that. Throws CaseEnded where a guard or an input has changed.
   void check();
 
  private:

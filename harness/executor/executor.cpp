@@ -263,7 +263,9 @@ void Executor::run_job(uint32_t channel, protocol::JobSlot& job) {
 
   // Whatever the target said, it may have launched first, and a fault belongs to this job and not to the next.
   enter(Phase::target, true);
-  device_->synchronize();
+  // A library may have used streams of its own. Our launches are in order with our copies, and one wait serves both.
+  if (stopped || code == nullptr || code->modules.empty()) device_->synchronize();
+  if (!stopped) memory_.fetch();
   enter(Phase::harness);
   if (code != nullptr) {
     for (const auto& module : code->modules) device_->take_coverage(*module.second, job.lines);

@@ -112,6 +112,10 @@ void Target::load_declaration() {
                output.substr(0, std::min<size_t>(output.find('\n'), 200)));
   }
   if (declaration.name.empty()) declaration.name = fs::path(name).stem();
+  if (const char* patch = std::getenv("TILEFUZZ_PATCH")) {
+    if (!fs::is_regular_file(patch)) throw BadInput(fmt::format("TILEFUZZ_PATCH names {}, which is no file", patch));
+    declaration.faults[fs::path(patch).stem()] = read_file(patch);
+  }
 }
 
 std::string Target::missing_library() const {

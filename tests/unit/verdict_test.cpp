@@ -96,6 +96,26 @@ TEST_CASE("a kernel that sums in f32 meets what it then declares") {
   CHECK(checked > 10 * unchecked);
 }
 
+TEST_CASE("a brief expectation says what the full one does") {
+  int brief = 0;
+  for (uint64_t seed = 0; seed < 12000; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const Problem p = random_problem(random);
+    Numerics numerics = seed % 3 == 0 ? Numerics{} : kF32Sums;
+    numerics.rounds_to_nearest = random.one_in(2);
+    const Operands x = inputs_for(p, numerics, static_cast<Encoding>(random.below(kEncodingNames.size())), seed);
+    const Expectation expectation = expect_briefly(p, x, numerics);
+    const auto* values = std::get_if<std::vector<double>>(&expectation);
+    if (values == nullptr) continue;
+    ++brief;
+    REQUIRE(std::ranges::equal(*values, expect(p, x, numerics), [](double value, const Expected& e) {
+      return e.proven && !e.may_be_nan && e.low == value && e.high == value;
+    }));
+  }
+  CHECK(brief > 1000);
+}
+
 TEST_CASE("one lost term is proven wrong, however long K and however narrow D") {
   for (const Type output : {Type::f32, Type::f16, Type::bf16, Type::e4m3, Type::e5m2}) {
     for (const int64_t k : {1, 2, 77, 4096, 65535}) {
