@@ -70,7 +70,8 @@ class CellMap {
     const u32 address = w.uniform(address_.base, lanes) + address_.offset;
     // The manual has the address name the warp's own quarter. CUTLASS and DeepGEMM count on those bits being ignored.
     const u32 own = w.number % kWarpgroupWarps * kLanes;
-    TensorMemory::Block block{.lane = own + TensorMemory::lane_of(address) % kLanes,
+    const u32 lane = TensorMemory::lane_of(address);
+    TensorMemory::Block block{.lane = lane < kWarpgroupWarps * kLanes ? own + lane % kLanes : lane,
                               .lanes = shape_ == Shape::whole ? 32U : 16U,
                               .column = TensorMemory::column_of(address),
                               .columns = columns_};

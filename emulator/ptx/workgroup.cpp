@@ -137,10 +137,12 @@ class RunningCluster final : public Workgroup {
     cluster_.writer.wave = warp.number;
     int64_t count = 0;
     try {
-      for (paths.wake(); paths.choose();) {
-        const int64_t end = std::max(kSlice, count + kSlice / 20);
+      paths.wake();
+      // Lanes that gave way may be taken along by others, so the turn itself has a limit too.
+      for (int64_t end = kSlice; end < 4 * kSlice && paths.choose();) {
         for (; count < end && paths.may_go_on(); ++count) step(warp);
         if (count < end) continue;
+        end += kSlice / 20;
         paths.yield(paths.active());
         cluster_.has_progressed = true;
       }

@@ -47,6 +47,12 @@ TEST_CASE("cp.async needs its wait, and a barrier after it") {
                {"bar.sync 0;", "bar.sync %warp;", Kind::hang, "can never be passed"}});
 }
 
+TEST_CASE("an endless loop is a hang, though its lanes part and meet in every round") {
+  const Result result = result_of_ptx("again: @%p0 bra past; add.u32 %r1, %warp, 1; past: bra again;");
+  CHECK(result.kind == Kind::hang);
+  CHECK_THAT(result.reason, CONTAINS("was still running"));
+}
+
 TEST_CASE("a bulk copy needs its mbarrier") {
   check_slips(R"(@%p0 mbarrier.init.shared.b64 [%bar], 1; bar.sync 0;
     @%p0 mbarrier.arrive.expect_tx.shared.b64 _, [%bar], 256;
@@ -88,6 +94,7 @@ TEST_CASE("tensor memory's rules, which ptxas does not check") {
                {"0x08100010", "0x06100010", Kind::illegal_instruction, "has the shape 96 x 64"},
                {"0x400000000000", "0", Kind::illegal_instruction, "does not hold 1 in bits 46 to 48"},
                {"0x200000", "0x100000", Kind::out_of_bounds, "reaches for lanes"},
+               {"0x200000", "0x800000", Kind::out_of_bounds, "reaches for lanes"},
                {"[%bar+8], 64", "[%bar+8], 96", Kind::illegal_instruction, "not 96"},
                {"WAIT(%bar, 0)", "", Kind::race, "of tensor memory"},
                {"tcgen05.wait::ld.sync.aligned;", "", Kind::race, "of tensor memory"},
