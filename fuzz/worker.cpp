@@ -93,7 +93,7 @@ class Worker {
     if (is_replay) tally.replayed = claimed;
 
     runner_.set_cancel([this] { return should_stop(); });
-    const std::vector<Result> results = runner_.run(cases);
+    const std::vector<Result> results = runner_.emulates_gpu() ? run_until_one_hangs(cases) : runner_.run(cases);
     const double seconds = seconds_since(Clock::time_point(Clock::duration(job_.started)));
     std::vector<Triage::Failure> failures;
     for (size_t i = 0; i < cases.size(); ++i) {
@@ -109,6 +109,18 @@ class Worker {
 
     for (Triage::Failure& failure : failures) examine(std::move(failure));
     return !should_stop();
+  }
+
+  // The emulator takes the longer to call it a hang, the larger the case is. Those that did not run are removed.
+  std::vector<Result> run_until_one_hangs(std::vector<Case>& cases) {
+    std::ranges::stable_sort(cases, {}, [](const Case& c) { return c.problem.outputs() * (c.problem.k + 1); });
+    std::vector<Result> results;
+    for (const Case& c : cases) {
+      const Result& result = results.emplace_back(std::move(runner_.run(std::span(&c, 1)).front()));
+      if (result.failed() && result.kind == Kind::hang) break;
+    }
+    cases.resize(results.size());
+    return results;
   }
 
   void replay_corpus() {

@@ -76,6 +76,9 @@ class EmulatedDevice final : public Emulator {
 
   void release_buffers() override {
     for (int slot = 0; slot < kSlots; ++slot) memory_.unmap(Memory::kFirstFreeRegion + slot);
+    for (Slot& slot : slots_) {
+      if (slot.bytes.size() > kMostKeptBytes) slot = {};
+    }
     probe_.reset();
   }
 
@@ -146,6 +149,8 @@ class EmulatedDevice final : public Emulator {
   void take_coverage(Module& module, LineCoverage& lines) override { program_of(module).take_coverage(lines); }
 
  private:
+  static constexpr size_t kMostKeptBytes = 2 << 20;  // So that one large case leaves no lasting mark.
+
   struct Slot {
     uint64_t address = 0;
     std::vector<std::byte> bytes;

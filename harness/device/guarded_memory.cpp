@@ -12,6 +12,7 @@ namespace tilefuzz {
 namespace {
 
 constexpr uint64_t kGuard = 4096;
+constexpr uint64_t kMostKeptBytes = 8 << 20;  // Of staging, from one case to the next.
 // As an allocator would give it.
 constexpr uint64_t kWorkspaceAlignment = 256;
 
@@ -21,6 +22,9 @@ void GuardedMemory::reset(Placement placement, uint64_t alignment) {
   placement_ = placement;
   alignment_ = alignment;
   buffers_.clear();
+  for (Staging& staging : staging_) {
+    if (staging.size > kMostKeptBytes) staging = {};
+  }
   device_.release_buffers();
 }
 
