@@ -183,13 +183,29 @@ def test_ctrl_c_ends_with_a_summary(tmp_path):
     assert json.loads((tmp_path / "tilefuzz-out/summary.json").read_text())["cases"] > 0
 
 
+def test_a_patch_of_ones_own_is_a_fault(tilefuzz, write_case, tmp_path):
+    patch = tmp_path / "mine.patch"
+    patch.write_text((ROOT / "kernels/mma/faults/k-tail-dropped.patch").read_text())
+    case = write_case(top={"fault": "mine"}, k=1)
+    run = tilefuzz("replay", case, env={"TILEFUZZ_PATCH": str(patch)})
+    assert [finding["kind"] for finding in run.findings] == ["mismatch"]
+    tilefuzz("replay", case, env={"TILEFUZZ_PATCH": "absent.patch"}).assert_error(2, "absent.patch")
+
+
+def test_a_run_with_no_race_checks_says_so(tilefuzz):
+    run = tilefuzz("replay", ROOT / "corpus/mma/stage-reused-early.json", env={"TILEFUZZ_RACE_CHECKS": "0"})
+    assert "race" not in [finding["kind"] for finding in run.findings]
+    assert "races in memory were not looked for" in run.stdout
+
+
 def test_list(tilefuzz):
     targets = {target["name"]: target for target in json.loads(tilefuzz("list", "--json").stdout)}
     assert targets["mfma"] == {
         "name": "mfma",
         "archs": ["gfx942", "gfx950"],
-        "faults": ["missing-waitcnt", "mx-scale-byte", "scale-row-carry", "scale-window-stuck"],
+        "faults": sorted(path.stem for path in (ROOT / "kernels/mfma/faults").iterdir()),
         "available": True,
     }
-    assert targets["mma"]["faults"] == ["k-tail-dropped"]
+    for name, target in targets.items():
+        assert all((ROOT / f"corpus/{name}/{fault}.json").exists() for fault in target["faults"])
     assert "sm_90a" in targets["cublaslt"]["archs"]

@@ -1,0 +1,64 @@
+"""How soon each seeded fault is found and shrunk, beside the same with no feedback, and the usual tests."""
+
+import argparse
+import math
+import statistics
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import usual_tests
+from running import ARCHS, seeded_faults, summary_of
+
+STYLES = ["fuzz", "no-feedback", "usual"]
+
+
+def hunt(target: str, fault: str, env: dict[str, str], out: Path | None) -> tuple[float, float]:
+    """The seconds to find it, and from then to its report, with one worker and a cold cache."""
+    with tempfile.TemporaryDirectory() as cache:
+        command = ["fuzz", target, f"--device=emu:{ARCHS[target]}", f"--fault={fault}", "--max-findings=1"]
+        summary = summary_of(
+            *command, "--time=60s", "--seed=1", "--jobs=1", env=env | {"TILEFUZZ_CACHE": cache}, out=out
+        )
+    found = min((finding["found_after_seconds"] for finding in summary["findings"]), default=math.inf)
+    return found, summary["seconds"] - found if summary["findings"] else math.inf
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="targets or faults (default: all)")
+    parser.add_argument("--styles", nargs="+", choices=STYLES, default=STYLES)
+    parser.add_argument("--parallel", type=int, default=1, help="faults at a time")
+    parser.add_argument("--out", type=Path, help="keep each fault's findings under this folder")
+    options = parser.parse_args()
+
+    def measure(pair: tuple[str, str]) -> dict[str, float]:
+        row: dict[str, float] = {}
+        if "fuzz" in options.styles:
+            row["found"], row["shrunk"] = hunt(*pair, {}, options.out and options.out.joinpath(*pair))
+        if "no-feedback" in options.styles:
+            row["no-feedback"], _ = hunt(*pair, {"TILEFUZZ_NO_FEEDBACK": "1"}, None)
+        if "usual" in options.styles:
+            caught = usual_tests.tests_that_catch(*pair)
+            row |= {test: test in caught for test in ("allclose", "nmse")}
+        print("\t".join([*pair, *(f"{name}={value:.3g}" for name, value in row.items())]), flush=True)
+        return row
+
+    faults = seeded_faults(options.names)
+    with ThreadPoolExecutor(options.parallel) as pool:
+        if "usual" in options.styles:
+            targets = sorted({target for target, _ in faults})
+            for target, cases in zip(targets, pool.map(usual_tests.suite, targets), strict=True):
+                print(f"{target}: the usual tests have {len(cases)} cases", flush=True)
+        rows = list(pool.map(measure, faults))
+    for name in rows[0]:
+        values = [row[name] for row in rows]
+        if name in ("allclose", "nmse"):
+            print(f"{name}: {sum(values)} of {len(rows)}")
+        else:
+            times = f"median {statistics.median(values):.1f} s, most {max(values):.1f} s"
+            print(f"{name}: {sum(map(math.isfinite, values))} of {len(rows)}, {times}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+"""Cases a second on the emulator with a warm cache, and the time for an fp8 GEMM of 1024 cubed."""
+
+import argparse
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+from running import ARCHS, ROOT, summary_of
+
+
+def rate(target: str, cases: int, seed: int) -> float:
+    """One worker draws the same cases each time, so its second run compiles nothing."""
+    command = ["fuzz", target, f"--device=emu:{ARCHS[target]}", f"--cases={cases}", f"--seed={seed}", "--jobs=1"]
+    summary_of(*command)
+    return cases / float(summary_of(*command)["seconds"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="*", default=list(ARCHS))
+    parser.add_argument("--cases", type=int, default=1000)
+    options = parser.parse_args()
+    for checks in "01":
+        command = ["replay", ROOT / "bench/fp8-1024.json"]
+        seconds = min(summary_of(*command, env={"TILEFUZZ_RACE_CHECKS": checks})["seconds"] for _ in range(4))
+        print(f"fp8 1024^3, race checks {checks}\t{seconds:.2f} s", flush=True)
+    cores = len(os.sched_getaffinity(0))
+    with ThreadPoolExecutor(cores) as pool:
+        for target in options.targets:
+            rates = pool.map(rate, [target] * cores, [options.cases] * cores, range(1, cores + 1))
+            print(f"{target} on {ARCHS[target]}\t{sum(rates):.0f}/s on {cores} cores", flush=True)
+
+
+if __name__ == "__main__":
+    main()

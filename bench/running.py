@@ -1,0 +1,43 @@
+"""What the benchmarks share: running the program, and the seeded faults."""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+PROGRAM = os.environ.get("TILEFUZZ", str(ROOT / "build/tilefuzz"))
+ARCHS = {
+    "mfma": "gfx950",
+    "wmma": "gfx1201",
+    "wmma-mmq": "gfx1201",
+    "mma": "sm_90a",
+    "wgmma": "sm_90a",
+    "tcgen05": "sm_100a",
+}
+Json = dict[str, Any]
+
+
+def call(*arguments: object, env: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
+    command = [PROGRAM, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}))
+
+
+def summary_of(*arguments: object, env: dict[str, str] | None = None, out: Path | None = None) -> Json:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = out or Path(scratch)
+        done = call(*arguments, "--out", folder, env=env)
+        if done.returncode not in (0, 1):
+            raise SystemExit(f"tilefuzz {' '.join(map(str, arguments))}: {done.stderr}")
+        summary: Json = json.loads((folder / "summary.json").read_text())
+        return summary
+
+
+def seeded_faults(names: list[str]) -> list[tuple[str, str]]:
+    """Pairs of a target and a fault, for the targets and faults that are named, or else for all."""
+    pairs = [
+        (target["name"], fault) for target in json.loads(call("list", "--json").stdout) for fault in target["faults"]
+    ]
+    return [pair for pair in pairs if not names or set(pair) & set(names)]
