@@ -29,8 +29,10 @@ Json parse_json(const std::string& text) {
     return Json::parse(text, check, true, true);
   } catch (const Json::exception& error) {
     const std::string_view what = error.what();
-    const bool ends_early = what.find("unexpected '}'") != std::string_view::npos || what.find("unexpected ']'") != std::string_view::npos;
-    throw BadInput(fmt::format("it is not JSON: {}{}", what.substr(what.find("] ") + 2, 300), ends_early ? ". Is there a comma after the last item?" : ""));
+    const bool ends_early =
+        what.find("unexpected '}'") != std::string_view::npos || what.find("unexpected ']'") != std::string_view::npos;
+    throw BadInput(fmt::format("it is not JSON: {}{}", what.substr(what.find("] ") + 2, 300),
+                               ends_early ? ". Is there a comma after the last item?" : ""));
   }
 }
 

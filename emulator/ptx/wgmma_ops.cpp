@@ -134,7 +134,8 @@ void add_wgmma_ops(Opcodes& table) {
       // A product that is over was reached by all four warps. CUTLASS has one of them release a stage for the others.
       const u32 first = w.number - w.number % kWarpgroupWarps;
       for (u32 other = first; other < std::min<size_t>(first + kWarpgroupWarps, w.cta->warps.size()); ++other)
-        w.races().learn(w.wave, w.cta->warps[other]->wave, std::min(w.waits.results_ready, warpgroup_of(w).last_product));
+        w.races().learn(w.wave, w.cta->warps[other]->wave,
+                        std::min(w.waits.results_ready, warpgroup_of(w).last_product));
     };
   };
 }
