@@ -206,8 +206,9 @@ void keep(Session& session, Finding& finding, const fs::path& out) {
 
 // Sets the entry's status. False where the case fails in another way than is known.
 bool take_as_known(Json& entry, const Result& result) {
-  if (result.failed() && entry["kind"] != name_of(result.kind) && entry["kind"] != "") return false;
-  const bool is_gone = result.status == Status::passed && entry["kind"] != name_of(Kind::nondeterministic);
+  const std::string kind = entry["kind"];
+  if (result.failed() && !kind.empty() && kind != name_of(result.kind)) return false;
+  const bool is_gone = result.status == Status::passed && kind != name_of(Kind::nondeterministic);
   if (!result.failed() && (!is_gone || entry["status"] == "fails")) return true;
   entry["status"] = result.failed() ? "fails" : "passes";
   entry.erase("why");

@@ -79,7 +79,8 @@ void write_cache(const std::string& key, const std::string& content) {
     fs::create_directories(entry_path(key).parent_path());
     write_file(entry_path(key), hash_of(content) + content);
     static std::atomic<uint64_t> since_trim;
-    if ((since_trim += content.size()) > cache_limit() / 64) {
+    since_trim += content.size();
+    if (since_trim > cache_limit() / 64) {
       since_trim = 0;
       trim_cache();
     }
