@@ -5,6 +5,7 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "cli/commands.h"
 #include "fuzz/known.h"
 #include "harness/errors.h"
 #include "reports/html.h"
@@ -79,6 +80,14 @@ void write_results(const Json& summary, const fs::path& out) {
 void finish_run(const Json& summary, const fs::path& out) {
   fmt::print("{}", render_summary(summary));
   if (!out.empty()) write_results(summary, out);
+}
+
+int conclude_campaign(const Json& summary) {
+  static_cast<void>(std::fflush(stdout));
+  const std::vector<std::string> gaps = gaps_in(summary);
+  for (const std::string& sentence : gaps) fmt::print(stderr, "tilefuzz: {}\n", sentence);
+  if (!summary["findings"].empty()) return kFindings;
+  return gaps.empty() ? kClean : kCannotCheck;
 }
 
 }  // namespace tilefuzz

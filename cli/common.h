@@ -23,5 +23,7 @@ void report_finding(const Json& finding, const fs::path& out);
 void write_results(const Json& summary, const fs::path& out);
 // Prints the summary, and writes the results unless `out` is empty.
 void finish_run(const Json& summary, const fs::path& out);
+// Says what could not be checked, and gives the exit code.
+int conclude_campaign(const Json& summary);
 
 }  // namespace tilefuzz

@@ -285,11 +285,7 @@ int fuzz_command(const FuzzOptions& given) {
   }
   if (result.error) std::rethrow_exception(result.error);
 
-  static_cast<void>(std::fflush(stdout));
-  const std::vector<std::string> gaps = gaps_in(summary);
-  for (const std::string& sentence : gaps) fmt::print(stderr, "tilefuzz: {}\n", sentence);
-  if (!summary["findings"].empty()) return kFindings;
-  return gaps.empty() ? kClean : kCannotCheck;
+  return conclude_campaign(summary);
 }
 
 }  // namespace tilefuzz

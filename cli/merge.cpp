@@ -50,11 +50,7 @@ int merge_command(const std::vector<std::string>& folders, const std::string& ou
   const Json summary = merge_runs(runs, out);
   for (const Json& finding : summary["findings"]) fmt::print("{}\n", render_stored_finding(finding, out));
   finish_run(summary, out);
-  static_cast<void>(std::fflush(stdout));
-  const std::vector<std::string> gaps = gaps_in(summary);
-  for (const std::string& sentence : gaps) fmt::print(stderr, "tilefuzz: {}\n", sentence);
-  if (!summary["findings"].empty()) return kFindings;
-  return gaps.empty() ? kClean : kCannotCheck;
+  return conclude_campaign(summary);
 }
 
 }  // namespace tilefuzz

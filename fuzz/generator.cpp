@@ -144,7 +144,25 @@ class Generator::Draw {
     if (key.name == "a_scale" || key.name == "b_scale") return draw_granularity(domain, random);
     if (domain.is_list()) return random.pick(domain.list());
     if (key.name == "groups") return random.one_in(8) ? random.between(1, random.one_in(8) ? 16 : 5) : 0;
+    if (const std::optional<int64_t> pad = draw_vast_pad(key.name, so_far, random); pad && domain.contains(*pad))
+      return *pad;
     return draw_slack(key.name, so_far, random);
+  }
+
+  // In one case in a hundred, one operand's last line starts past what a 32-bit offset reaches, signed or not.
+  std::optional<int64_t> draw_vast_pad(const std::string& name, const Point& so_far, Random& random) const {
+    constexpr int64_t kMostLines = 2048;  // Each is copied by itself.
+    const int64_t operand = Random(choices_[generator_.slot(kShapeStyle)], 1).below(400);
+    if (!name.ends_with("_pad") || operand != name[0] - 'a') return std::nullopt;
+    Problem problem;
+    for (size_t key = 0; key < space_.index_of(name); ++key) {
+      if (const ProblemKey* known = space_.keys()[key].problem_key) known->set(problem, so_far[key]);
+    }
+    const Footprint footprint = footprints_of(problem).at(operand);
+    if (footprint.lines < 3 || footprint.lines > kMostLines) return std::nullopt;
+    const int64_t reach = (int64_t{8} << random.between(31, 32)) / format_of(footprint.storage->type).bits;
+    const int64_t leading = ceil_div(reach + random.below(reach / 4), footprint.lines - 1);
+    return (random.one_in(4) ? leading : round_up(leading, 256)) - footprint.length;
   }
 
   // A pad or an offset: mostly none; else a little, or as much as aligns the lines again.
@@ -165,6 +183,7 @@ class Generator::Draw {
     ShapeRequest request{.geometry = space_.geometry_at(so_far),
                          .knows_tile = space_.lookup("tile_m", so_far).has_value(),
                          .emulated = generator_.emulated_,
+                         .evenly = generator_.draws_evenly_,
                          .scale_block = {a.lines, b.lines, std::max(a.k, b.k)},
                          .groups = as_integer(so_far[space_.index_of("groups")]),
                          .style = Random::mix(choices_[generator_.slot(kShapeStyle)])};
@@ -223,6 +242,9 @@ void Generator::pin(const std::string& name, const std::string& values) {
     keep_named(encodings_, kEncodingNames, values);
   } else if (name == "placement") {
     keep_named(placements_, kPlacementNames, values);
+  } else if (name == "shapes") {
+    if (values != "related" && values != "even") throw BadInput("shapes are either related to the tile, or even");
+    draws_evenly_ = values == "even";
   } else {
     const size_t key = space_.index_of(name);
     const Domain& offered = space_.keys()[key].domain;

@@ -19,7 +19,7 @@ using Choices = std::vector<uint64_t>;
 using Pins = std::map<std::string, std::string>;
 
 // The keys that may be pinned besides those of a space.
-inline constexpr std::array<std::string_view, 2> kOtherPins{"encoding", "placement"};
+inline constexpr std::array<std::string_view, 3> kOtherPins{"encoding", "placement", "shapes"};
 
 class Generator {
  public:
@@ -63,6 +63,7 @@ class Generator {
   std::vector<size_t> checked_rules_;
   std::vector<Encoding> encodings_;  // Repeats are weights.
   std::vector<Placement> placements_;
+  bool draws_evenly_ = false;
 };
 
 }  // namespace tilefuzz

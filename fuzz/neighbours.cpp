@@ -30,6 +30,21 @@ int64_t same_relation(int64_t size, int64_t old_tile, int64_t new_tile) {
   return size / old_tile * new_tile + new_rest;
 }
 
+// A vast pad matters for how far from the first line it puts the last.
+void keep_reach(const Space& space, const Problem& before, const Problem& after, Point& wanted) {
+  const std::array<Footprint, 4> old_footprints = footprints_of(before);
+  const std::array<Footprint, 4> new_footprints = footprints_of(after);
+  for (size_t operand = 0; operand < old_footprints.size(); ++operand) {
+    const Footprint& was = old_footprints[operand];
+    const Footprint& now = new_footprints[operand];
+    const int64_t pad = was.storage->pad;
+    if (was.storage->held_pad() == pad || now.storage->pad != pad || was.lines < 2 || now.lines < 2) continue;
+    const int64_t reach = (was.lines - 1) * (was.length + pad) * format_of(was.storage->type).bits;
+    const int64_t leading = ceil_div(reach, (now.lines - 1) * format_of(now.storage->type).bits);
+    wanted[space.index_of(std::string(1, "abcd"[operand]) + "_pad")] = leading - now.length;
+  }
+}
+
 }  // namespace
 
 std::optional<Case> step(const Space& space, const Case& c, size_t key, const Value& value, const Domain& allowed) {
@@ -52,6 +67,7 @@ std::vector<Case> with_shapes_to_match(const Space& space, const Case& original,
     if (old_tile && new_tile && old_tile != new_tile)
       wanted[key] = same_relation(as_integer(before[key]), *old_tile, *new_tile);
   }
+  keep_reach(space, original.problem, space.moved_to(moved, wanted).problem, wanted);
   std::vector<Case> cases{moved};
   if (wanted == after) return cases;
   const std::optional<Case> matched = repair(space, moved, wanted, 0, Domain({after[0]}));

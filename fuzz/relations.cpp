@@ -36,7 +36,7 @@ struct Trait {
   bool (*holds)(const Facts&);
 };
 
-constexpr std::array<Trait, 12> kTraits{{
+constexpr std::array<Trait, 13> kTraits{{
     {"tile: one instruction", [](const Facts& f) { return f.atoms && std::ranges::max(*f.atoms) == 1; }},
     {"tile: repeats that are no power of two",
      [](const Facts& f) {
@@ -51,6 +51,10 @@ constexpr std::array<Trait, 12> kTraits{{
     {"m: very large", [](const Facts& f) { return f.problem.m >= kVeryLarge; }},
     {"n: very large", [](const Facts& f) { return f.problem.n >= kVeryLarge; }},
     {"k: very large", [](const Facts& f) { return f.problem.k >= kVeryLarge; }},
+    {"an operand: spans over 2^31 bytes",
+     [](const Facts& f) {
+       return std::ranges::any_of(footprints_of(f.problem), [](const Footprint& x) { return x.span_bytes() > 0x1p31; });
+     }},
     {"k: zero", [](const Facts& f) { return f.problem.k == 0; }},
     {"batch: several", [](const Facts& f) { return f.problem.batch > 1; }},
     {"groups: several", [](const Facts& f) { return f.problem.groups.size() > 1; }},

@@ -41,6 +41,7 @@ class ShapeDrawer {
   }
 
   Shape draw() {
+    if (request_.evenly) return even();
     const int64_t style = style_.below(1000);
     std::optional<Shape> shape;
     if (style < 4) {
@@ -127,6 +128,11 @@ class ShapeDrawer {
       shape[axis] = std::min(shape[axis], within_bounds(axis, related(axis)));
     }
     return shape;
+  }
+
+  Shape even() {
+    const auto any = [&](Axis axis) { return random_[axis].between(request_.lowest[axis], request_.highest[axis]); };
+    return within_bounds({any(kM), any(kN), any(kK), related(kBatch)});
   }
 
   Shape tiny() {

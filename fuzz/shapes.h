@@ -20,6 +20,7 @@ struct ShapeRequest {
   Geometry geometry;
   bool knows_tile;                     // Else a likely one is drawn.
   bool emulated;                       // Then a tile's padding costs time too.
+  bool evenly;                         // Every size in the bounds is as likely, as in the usual random test.
   std::array<int64_t, 3> scale_block;  // Along M, N and K; zero where there is none.
   int64_t groups;
   uint64_t style;  // Chooses among ordinary, tiny, skinny, very large and real models' shapes.

@@ -90,10 +90,10 @@ class Worker {
     control_.cases_left += wanted - claimed;
     if (claimed == 0 && wanted > 0) return false;
     cases.resize(claimed);
-    if (is_replay) tally.replayed = claimed;
 
     runner_.set_cancel([this] { return should_stop(); });
     const std::vector<Result> results = runner_.emulates_gpu() ? run_until_one_hangs(cases) : runner_.run(cases);
+    if (is_replay) tally.replayed = std::ssize(results);
     const double seconds = seconds_since(Clock::time_point(Clock::duration(job_.started)));
     std::vector<Triage::Failure> failures;
     for (size_t i = 0; i < cases.size(); ++i) {

@@ -37,7 +37,11 @@ std::vector<int64_t> last_stores(const std::vector<int64_t>& rows, const PackedT
   const int64_t size = std::max(format_of(d.layout.type).bits / 8, 1);
   std::vector<int64_t> last(d.bytes.size() / size + 1, -1);
   for (int64_t at = 0; at < std::ssize(rows); at += 6) {
-    std::fill(last.begin() + rows[at] / size, last.begin() + ceil_div(rows[at] + rows[at + 1], size), at);
+    const std::optional<uint64_t> held = d.layout.spread.to_host(rows[at]);
+    if (!held) continue;
+    const auto first = static_cast<int64_t>(*held);
+    std::fill(last.begin() + first / size,
+              last.begin() + std::min(ceil_div(first + rows[at + 1], size), std::ssize(last)), at);
   }
   return last;
 }

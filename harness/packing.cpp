@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/device/guarded_memory.h"
+#include "harness/device/guarded_buffer.h"
 
 namespace tilefuzz {
 namespace {
@@ -10,9 +10,12 @@ namespace {
 // The last line keeps its padding, as BLAS has it: a kernel that reads that far is not wrong.
 PackedTensor allocate(const Storage& storage, int64_t matrices, int64_t rows, int64_t cols, std::byte padding) {
   const bool by_rows = storage.layout == Layout::row;
-  const int64_t leading = (by_rows ? cols : rows) + storage.pad;
+  const int64_t leading = (by_rows ? cols : rows) + storage.held_pad();
   const int64_t bits = format_of(storage.type).bits;
   const int64_t matrix_stride = leading * (by_rows ? rows : cols);
+  const Spread spread{.lines = static_cast<uint64_t>(matrices * (by_rows ? rows : cols)),
+                      .line_bits = static_cast<uint64_t>(leading * bits),
+                      .gap_bytes = static_cast<uint64_t>((storage.pad - storage.held_pad()) * bits / 8)};
   return {.layout = {.present = true,
                      .type = storage.type,
                      .offset_bytes = static_cast<uint64_t>(storage.offset * bits / 8),
@@ -21,7 +24,8 @@ PackedTensor allocate(const Storage& storage, int64_t matrices, int64_t rows, in
                                .cols = cols,
                                .matrix_stride = matrix_stride,
                                .row_stride = by_rows ? leading : 1,
-                               .col_stride = by_rows ? 1 : leading}},
+                               .col_stride = by_rows ? 1 : leading},
+                     .spread = spread.gap_bytes > 0 ? spread : Spread{}},
           .bytes = std::vector<std::byte>(ceil_div(matrices * matrix_stride * bits, 8), padding)};
 }
 
@@ -106,7 +110,7 @@ PackedTensor pack_uniform_output(const Problem& p, double value) {
   const int64_t bits = format_of(p.d.type).bits;
   if (bits % 8 != 0 || tensor.bytes.empty()) return pack_output(p, std::vector(p.outputs(), value));
   store_values(format_of(p.d.type), tensor.bytes.data(), 0, 1, std::vector(inner, value).data(), inner);
-  const size_t line = (inner + p.d.pad) * bits / 8;
+  const size_t line = (inner + p.d.held_pad()) * bits / 8;
   for (size_t at = line; at < tensor.bytes.size(); at += line)
     std::copy_n(tensor.bytes.data(), line, tensor.bytes.data() + at);
   return tensor;
@@ -120,7 +124,7 @@ std::array<tf_tensor, kRoles> describe_tensors(const Problem& p, int64_t alignme
   for (size_t role = 0; role < kRoles; ++role) {
     const TensorLayout& layout = packed[role].layout;
     tensors[role] = layout.describe();
-    tensors[role].bytes = packed[role].bytes.size();
+    tensors[role].bytes = layout.spread.span_of(packed[role].bytes.size());
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     if (layout.present) tensors[role].data = reinterpret_cast<void*>(alignment + layout.offset_bytes);
   }
@@ -157,7 +161,8 @@ std::optional<size_t> changed_padding(const PackedTensor& before, std::vector<st
     }
   });
   if (after == before.bytes) return std::nullopt;
-  return std::ranges::mismatch(after, before.bytes).in1 - after.begin();
+  const auto held = static_cast<size_t>(std::ranges::mismatch(after, before.bytes).in1 - after.begin());
+  return before.layout.spread.to_device(held);
 }
 
 }  // namespace tilefuzz

@@ -26,7 +26,7 @@ Json record_outputs(const Runner::Examination& run) {
     const double low = e.aims_exact ? e.value - e.slack : e.low;
     const double high = e.aims_exact ? e.value + e.slack : e.high;
     if (std::isfinite(low + high))
-      rows.push_back({i / d.shape.cols, i % d.shape.cols, place_in_buffer(d.shape, i), low, high});
+      rows.push_back({i / d.shape.cols, i % d.shape.cols, place_in_buffer(d.describe(), i), low, high});
   }
   return {{"type", format.name},
           {"bits", format.bits},
@@ -102,6 +102,8 @@ void record_python(const Space& space, const Case& c, const fs::path& file, cons
                                               {"strides", std::vector(strides.begin() + first, strides.end())},
                                               {"offset", run.tensors[role].layout.offset_bytes},
                                               {"data", to_hex(run.tensors[role].bytes)}};
+    if (const Spread& spread = run.tensors[role].layout.spread; spread.lines > 0)
+      recording["tensors"][kRoleNames[role]].update({{"line_bits", spread.line_bits}, {"gap", spread.gap_bytes}});
   }
   // The interpreter is the one that runs the target.
   const char* ask =

@@ -33,6 +33,19 @@ int64_t Problem::bias_size() const {
   return bias == Bias::row ? m : n;
 }
 
+double Footprint::span_bytes() const {
+  return static_cast<double>(lines) * static_cast<double>(length + storage->pad) * format_of(storage->type).bits / 8;
+}
+
+std::array<Footprint, 4> footprints_of(const Problem& p) {
+  const auto footprint = [](const Storage& storage, int64_t matrices, int64_t rows, int64_t cols) {
+    if (storage.layout == Layout::col) std::swap(rows, cols);
+    return Footprint{.storage = &storage, .lines = matrices * rows, .length = cols};
+  };
+  return {footprint(p.a, p.batch, p.m, p.k), footprint(p.b, p.b_matrices(), p.k, p.n),
+          footprint(p.c, p.c_mode == CMode::separate ? p.batch : 0, p.m, p.n), footprint(p.d, p.batch, p.m, p.n)};
+}
+
 std::vector<Segment> segments_of(const Problem& problem) {
   std::vector<Segment> segments;
   int64_t row = 0;

@@ -24,6 +24,8 @@ struct Storage {
   int64_t pad = 0;     // Elements added to the leading dimension.
   int64_t offset = 0;  // Elements between an aligned address and the base pointer.
 
+  // Of a vast pad, the host holds only what lies next to the line. What it leaves out is a whole number of bytes.
+  [[nodiscard]] int64_t held_pad() const { return pad > 1 << 16 ? 256 + pad % 8 : pad; }
   bool operator==(const Storage&) const = default;
 };
 
@@ -73,6 +75,17 @@ struct Problem {
   [[nodiscard]] int64_t bias_size() const;
   bool operator==(const Problem&) const = default;
 };
+
+// An operand in memory: its rows if it is row-major, and else its columns, through all of its matrices.
+struct Footprint {
+  const Storage* storage;
+  int64_t lines;
+  int64_t length;
+
+  [[nodiscard]] double span_bytes() const;
+};
+// Of A, B, C and D. A C that is absent, or is D, has no lines.
+std::array<Footprint, 4> footprints_of(const Problem& problem);
 
 // A run of D's rows that one B serves: a member of the batch, or a group.
 struct Segment {

@@ -106,8 +106,9 @@ std::string render_cpp(const Json& finding, const Json& c, const Json& recording
         (text["part"] == "call" ? "  " : "") + plain(text["text"]);
   }
   for (const Json& b : recording["buffers"]) {
-    parts["BUFFERS"] += fmt::format("    {{{}, {}, {}, {},\n     {}}},\n", b["name"].dump(), b["address"].dump(),
-                                    b["size"].dump(), b["fill"].dump(), hex_literal(b["bytes"]));
+    parts["BUFFERS"] += fmt::format(
+        "    {{{}, {}, {}, {}, {}, {},\n     {}}},\n", b["name"].dump(), b["address"].dump(), b["size"].dump(),
+        b["fill"].dump(), b.value("line_bits", int64_t{0}), b.value("gap", int64_t{0}), hex_literal(b["bytes"]));
   }
   for (const Json& map : recording["tensor_maps"]) parts["TENSOR_MAPS"] += render_tensor_map(map);
   for (const Json& l : recording["launches"]) {

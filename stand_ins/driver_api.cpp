@@ -58,6 +58,7 @@ TWO_NAMES(cuMemAddressReserve, hipMemAddressReserve, (uint64_t* address, size_t 
           return with_runtime([&](EmulatedRuntime& runtime) { return runtime.reserve(address, bytes); }))
 TWO_NAMES(cuMemCreate, hipMemCreate, (uint64_t* allocation), *allocation = 1; return status())
 TWO_NAMES(cuMemRelease, hipMemRelease, (), return status())
+TWO_NAMES(cuMemAddressFree, hipMemAddressFree, (), return status())
 TWO_NAMES(cuMemSetAccess, hipMemSetAccess, (), return status())
 TWO_NAMES(cuMemMap, hipMemMap, (uint64_t address, size_t bytes),
           return with_runtime([&](EmulatedRuntime& runtime) { return runtime.map({address, bytes}); }))
@@ -81,6 +82,13 @@ TILEFUZZ_EXPORT int cuMemAlloc_v2(void** pointer, size_t bytes) { return allocat
 TILEFUZZ_EXPORT int cuMemFree_v2(uint64_t address) { return cuMemUnmap(address); }
 TILEFUZZ_EXPORT int cuMemHostAlloc(void** pointer, size_t bytes) { return allocate_host(pointer, bytes); }
 TILEFUZZ_EXPORT int cuMemFreeHost(void* pointer) { return std::free(pointer), 0; }
+
+TILEFUZZ_EXPORT int cuMemHostRegister_v2(std::byte* host, size_t bytes) {
+  return with_runtime([&](EmulatedRuntime& runtime) { return runtime.share({host, bytes}); });
+}
+TILEFUZZ_EXPORT int cuMemHostGetDevicePointer_v2(uint64_t* address, const std::byte* host) {
+  return with_runtime([&](EmulatedRuntime& runtime) { return runtime.find_shared(address, host); });
+}
 
 TILEFUZZ_EXPORT int cuDeviceGetName(char* name, int size) {
   name[kStandInModel.copy(name, std::max(size, 1) - 1)] = '\0';

@@ -65,7 +65,6 @@ class Device {
    public:
     virtual ~Module() = default;
   };
-  static constexpr int kSlots = 56;
 
   virtual ~Device() = default;
 
@@ -75,6 +74,8 @@ class Device {
   // Says which bytes of a slot are the buffer. The emulator stops at the first access to any other.
   virtual void confine(int /*slot*/, const std::string& /*name*/, AddressRange /*buffer*/, bool /*writable*/) {}
   virtual void release_buffers() {}
+  // Opens host memory to kernels for good, and gives its address for them. Zero where the device cannot.
+  virtual uint64_t share(std::span<std::byte> /*bytes*/) { return 0; }
 
   // Copies, fills and launches happen in order, and are done by the end of `synchronize`.
   using HostMemory = std::shared_ptr<std::byte[]>;  // NOLINT(modernize-avoid-c-arrays)
@@ -101,7 +102,11 @@ class Device {
 // What host code can reach of the emulator, beside what a target can.
 class Emulator : public Device {
  public:
+  static constexpr int kSlots = 56;
+
   [[nodiscard]] static bool owns(uint64_t address);
+  // Makes a slot of the host's own memory, and gives its address.
+  virtual uint64_t borrow(int slot, std::span<std::byte> bytes) = 0;
   // Throws CaseEnded unless they lie in one buffer.
   virtual std::byte* bytes_at(AddressRange range, bool writes) = 0;
   // Where each of a kernel's parameters lies among its arguments.

@@ -5,6 +5,7 @@
 #include "emulator/amdgpu/program.h"
 #include "emulator/byte_reader.h"
 #include "emulator/checks/garbage.h"
+#include "emulator/pages.h"
 #include "emulator/ptx/program.h"
 #include "emulator/ptx/tensor_map.h"
 #include "emulator/stop.h"
@@ -17,7 +18,7 @@ namespace tilefuzz {
 namespace {
 
 using emu::Memory;
-static_assert(Memory::kFirstFreeRegion + Device::kSlots <= Memory::kRegions);
+static_assert(Memory::kFirstFreeRegion + Emulator::kSlots <= Memory::kRegions);
 
 Result result_of(const emu::Stop& stop) {
   using Reason = emu::Stop::Reason;
@@ -61,9 +62,15 @@ class EmulatedDevice final : public Emulator {
     constexpr int64_t kPage = 4096;
     const auto size = static_cast<uint64_t>(round_up(static_cast<int64_t>(bytes) + 1, 2 * kPage));
     Slot& s = slots_.at(slot);
-    if (s.bytes.size() < size + Memory::kOverhang) s.bytes.resize(size + Memory::kOverhang);
+    if (s.bytes.size() < size + Memory::kOverhang) s.bytes = emu::Pages(size + Memory::kOverhang);
+    s.data = s.bytes.data();
     s.address = Memory::middle_of(Memory::kFirstFreeRegion + slot) - size / 2;
     return {.address = s.address, .size = size};
+  }
+
+  uint64_t borrow(int slot, std::span<std::byte> bytes) override {
+    slots_.at(slot) = {.address = Memory::middle_of(Memory::kFirstFreeRegion + slot), .data = bytes.data()};
+    return slots_[slot].address;
   }
 
   void confine(int /*slot*/, const std::string& name, AddressRange buffer, bool writable) override {
@@ -86,7 +93,9 @@ class EmulatedDevice final : public Emulator {
   void download(uint64_t address, std::span<std::byte> bytes) override {
     std::copy_n(host(address), bytes.size(), bytes.begin());
   }
-  void fill(AddressRange range, std::byte value) override { std::fill_n(host(range.address), range.size, value); }
+  void fill(AddressRange range, std::byte value) override {
+    emu::fill_lazily({host(range.address), range.size}, value);
+  }
 
   std::unique_ptr<Module> load(const std::string& image, const std::string& ptx) override {
     try {
@@ -153,14 +162,15 @@ class EmulatedDevice final : public Emulator {
 
   struct Slot {
     uint64_t address = 0;
-    std::vector<std::byte> bytes;
+    std::byte* data = nullptr;
+    emu::Pages bytes;  // Unless they are borrowed.
   };
 
   static emu::Executable& program_of(Module& module) { return *static_cast<EmulatedModule&>(module).code; }
 
   std::byte* host(uint64_t address) {
-    Slot& slot = slots_.at(Memory::region_of(address) - Memory::kFirstFreeRegion);
-    return slot.bytes.data() + (address - slot.address);
+    const Slot& slot = slots_.at(Memory::region_of(address) - Memory::kFirstFreeRegion);
+    return slot.data + (address - slot.address);
   }
 
   std::string arch_;

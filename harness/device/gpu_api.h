@@ -58,6 +58,7 @@ constexpr int kCudaErrorIllegalInstruction = 715;
 constexpr int kCudaComputeMajor = 75;
 constexpr int kCudaComputeMinor = 76;
 constexpr int kCudaMaxDynamicShared = 8;
+constexpr unsigned kCudaMapToDevice = 2;
 
 }  // namespace tilefuzz::gpu
 
@@ -81,6 +82,7 @@ constexpr int kCudaMaxDynamicShared = 8;
     const gpu::AllocationProperties*, int)                                                                             \
   X(reserve, cuMemAddressReserve, hipMemAddressReserve, gpu::Address*, size_t, size_t, gpu::Address,                   \
     unsigned long long)                                                                                                \
+  X(unreserve, cuMemAddressFree, hipMemAddressFree, gpu::Address, size_t)                                              \
   X(create, cuMemCreate, hipMemCreate, gpu::Allocation*, size_t, const gpu::AllocationProperties*, unsigned long long) \
   X(release, cuMemRelease, hipMemRelease, gpu::Allocation)                                                             \
   X(map, cuMemMap, hipMemMap, gpu::Address, size_t, size_t, gpu::Allocation, unsigned long long)                       \
@@ -88,13 +90,15 @@ constexpr int kCudaMaxDynamicShared = 8;
   X(set_access, cuMemSetAccess, hipMemSetAccess, gpu::Address, size_t, const gpu::AccessDescription*, size_t)
 
 // X(name, result, parameters...)
-#define TILEFUZZ_CUDA_FUNCTIONS(X)              \
-  X(cuGetErrorName, int, int, const char**)     \
-  X(cuDeviceGet, int, int*, int)                \
-  X(cuDeviceGetName, int, char*, int, int)      \
-  X(cuDeviceGetAttribute, int, int*, int, int)  \
-  X(cuDevicePrimaryCtxRetain, int, void**, int) \
-  X(cuCtxSetCurrent, int, void*)                \
+#define TILEFUZZ_CUDA_FUNCTIONS(X)                                     \
+  X(cuGetErrorName, int, int, const char**)                            \
+  X(cuDeviceGet, int, int*, int)                                       \
+  X(cuDeviceGetName, int, char*, int, int)                             \
+  X(cuDeviceGetAttribute, int, int*, int, int)                         \
+  X(cuDevicePrimaryCtxRetain, int, void**, int)                        \
+  X(cuCtxSetCurrent, int, void*)                                       \
+  X(cuMemHostRegister_v2, int, void*, size_t, unsigned)                \
+  X(cuMemHostGetDevicePointer_v2, int, gpu::Address*, void*, unsigned) \
   X(cuFuncSetAttribute, int, void*, int, int)
 
 #define TILEFUZZ_HIP_FUNCTIONS(X)      \

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <map>
 
 #include "harness/device/gpu_driver.h"
 #include "harness/errors.h"
@@ -28,26 +29,33 @@ class GpuDevice final : public Device {
     driver_.check(driver_.granularity(&page_, &properties_, gpu::kMinimumGranularity), "reading its page size");
   }
 
-  // A slot grows by doubling. The addresses that it leaves stay reserved, so nothing else is ever mapped beside a
-  // buffer.
+  // A slot that is kept grows by doubling. The page on each side is reserved too, so nothing else is mapped there.
   AddressRange map_slot(int slot, uint64_t bytes) override {
-    Slot& s = slots_.at(slot);
+    Slot& s = slots_[slot];
     if (s.range.size >= std::max<uint64_t>(bytes, 1)) return s.range;
-    if (s.range.size != 0) {
-      driver_.check(driver_.unmap(s.range.address, s.range.size), "unmapping memory");
-      driver_.check(driver_.release(s.allocation), "releasing memory");
-      s = {};
-    }
-    const uint64_t size = std::bit_ceil((bytes + page_) / page_) * page_;
-    const gpu::AccessDescription access{.location = properties_.location, .flags = gpu::kReadWrite};
+    unmap(s);
+    const uint64_t pages = (bytes + page_) / page_;
+    const uint64_t size = (bytes > kMostKeptBytes ? pages : std::bit_ceil(pages)) * page_;
+    const int error = driver_.create(&s.allocation, size, &properties_, 0);
+    if (error == gpu::kErrorOutOfMemory && size > kMostKeptBytes)
+      throw CaseEnded(Status::unrunnable, "the GPU has no room for a buffer of gigabytes");
+    driver_.check(error, "allocating memory");
     gpu::Address reserved = 0;
     driver_.check(driver_.reserve(&reserved, size + 2 * page_, page_, 0, 0), "reserving addresses");
-    driver_.check(driver_.create(&s.allocation, size, &properties_, 0), "allocating memory");
-    driver_.check(driver_.map(reserved + page_, size, 0, s.allocation, 0), "mapping memory");
-    driver_.check(driver_.set_access(reserved + page_, size, &access, 1), "opening memory to the GPU");
     s.range = {.address = reserved + page_, .size = size};
+    const gpu::AccessDescription access{.location = properties_.location, .flags = gpu::kReadWrite};
+    driver_.check(driver_.map(s.range.address, size, 0, s.allocation, 0), "mapping memory");
+    driver_.check(driver_.set_access(s.range.address, size, &access, 1), "opening memory to the GPU");
     return s.range;
   }
+
+  void release_buffers() override {
+    for (auto& [number, slot] : slots_) {
+      if (slot.range.size > kMostKeptBytes) unmap(slot);
+    }
+  }
+
+  uint64_t share(std::span<std::byte> bytes) override { return driver_.share(bytes); }
 
   // Pinned memory makes a copy asynchronous. Pinning is slow, and gains little on a large one.
   HostMemory allocate_host(uint64_t bytes) override {
@@ -122,6 +130,17 @@ class GpuDevice final : public Device {
     gpu::Allocation allocation = 0;
   };
 
+  static constexpr uint64_t kMostKeptBytes = uint64_t{1} << 29;
+
+  void unmap(Slot& slot) {
+    if (slot.range.size == 0) return;
+    synchronize();
+    driver_.check(driver_.unmap(slot.range.address, slot.range.size), "unmapping memory");
+    driver_.check(driver_.release(slot.allocation), "releasing memory");
+    driver_.check(driver_.unreserve(slot.range.address - page_, slot.range.size + 2 * page_), "freeing addresses");
+    slot = {};
+  }
+
   // Errors that say nothing of the kernel.
   void blame_machine(int error) const {
     if (error == gpu::kErrorOutOfMemory || error == gpu::kErrorUncorrectable) driver_.check(error, "running a kernel");
@@ -130,7 +149,7 @@ class GpuDevice final : public Device {
   const GpuDriver& driver_;
   gpu::AllocationProperties properties_;
   size_t page_ = 0;
-  std::array<Slot, kSlots> slots_;
+  std::map<int, Slot> slots_;
   bool spoilt_ = false;
 };
 

@@ -59,6 +59,12 @@ class CudaDriver final : public GpuDriver {
     return cuFuncSetAttribute(function, gpu::kCudaMaxDynamicShared, static_cast<int>(bytes));
   }
 
+  [[nodiscard]] uint64_t share(std::span<std::byte> bytes) const override {
+    gpu::Address address = 0;
+    if (cuMemHostRegister_v2(bytes.data(), bytes.size(), gpu::kCudaMapToDevice) != 0) return 0;
+    return cuMemHostGetDevicePointer_v2(&address, bytes.data(), 0) == 0 ? address : 0;
+  }
+
  private:
   [[nodiscard]] int handle_of(int index) const {
     int device = 0;
@@ -109,11 +115,11 @@ void GpuDriver::check(int error, const char* doing) const {
   if (error != 0) throw CannotCheck(fmt::format("{} failed in {}: {}", vendor, doing, error_name(error)));
 }
 
-// With no GPU, HIP's init fails with one error and its count with another.
 void* GpuDriver::find_symbol(const std::string& name) const {
   return SharedLibrary::require({path}).find_symbol(name.c_str());
 }
 
+// With no GPU, HIP's init fails with one error and its count with another.
 int GpuDriver::count_devices() const {
   const int started = init(0);
   int count = 0;

@@ -33,6 +33,8 @@ class GpuDriver {
 
   [[nodiscard]] virtual std::string error_name(int error) const = 0;
   [[nodiscard]] virtual int allow_shared_bytes(void* /*function*/, uint32_t /*bytes*/) const { return 0; }
+  // As Device::share.
+  [[nodiscard]] virtual uint64_t share(std::span<std::byte> /*bytes*/) const { return 0; }
 };
 
 // These throw CannotCheck where the library is missing.

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 
+#include "emulator/pages.h"
 #include "harness/device/device.h"
 #include "harness/errors.h"
 #include "harness/system/files.h"
@@ -17,14 +19,15 @@ class HostDevice final : public Device {
  public:
   AddressRange map_slot(int slot, uint64_t bytes) override {
     constexpr uint64_t kGap = 1 << 16;
-    AddressRange& range = slots_.at(slot);
+    AddressRange& range = slots_[slot];
     if (range.size > bytes) return range;
     if (range.size != 0) munmap(at(range.address - kGap), range.size + 2 * kGap);
     range.size = std::bit_ceil(bytes + kGap);
-    void* whole = mmap(nullptr, range.size + 2 * kGap, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void* whole = mmap(nullptr, range.size + 2 * kGap, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     range.address = reinterpret_cast<uint64_t>(whole) + kGap;
     if (whole == MAP_FAILED || mprotect(at(range.address), range.size, PROT_READ | PROT_WRITE) != 0)
       throw_errno("cannot map a buffer");
+    madvise(at(range.address), range.size, MADV_NOHUGEPAGE);
     return range;
   }
 
@@ -32,7 +35,7 @@ class HostDevice final : public Device {
   void download(uint64_t address, std::span<std::byte> bytes) override {
     std::copy_n(at(address), bytes.size(), bytes.begin());
   }
-  void fill(AddressRange range, std::byte value) override { std::fill_n(at(range.address), range.size, value); }
+  void fill(AddressRange range, std::byte value) override { emu::fill_lazily({at(range.address), range.size}, value); }
 
   std::unique_ptr<Module> load(const std::string& /*image*/, const std::string& /*ptx*/) override {
     throw BadInput("it gives device code, and the architecture cpu is for library targets");
@@ -42,7 +45,7 @@ class HostDevice final : public Device {
   void synchronize() override {}
 
  private:
-  std::array<AddressRange, kSlots> slots_{};
+  std::map<int, AddressRange> slots_;
 };
 
 }  // namespace

@@ -19,18 +19,22 @@ std::vector<Outcome> ExecutorClient::run(std::span<const Job* const> jobs, const
 }
 
 size_t ExecutorClient::submit(std::span<const Job* const> jobs) {
-  constexpr uint64_t kBatchBytes = uint64_t{16} << 20;
+  using protocol::Channel;
   uint64_t used = 0;
+  const auto reserve = [&](size_t size) {
+    const protocol::Blob blob{.offset = used, .size = size};
+    used += round_up(static_cast<int64_t>(size), 64);
+    if (used > Channel::kPayloadBytes) throw CannotCheck("a case needs more than 1 GiB of buffers");
+    return blob;
+  };
   const auto put = [&](const auto& bytes) {
-    const protocol::Blob blob{.offset = used, .size = bytes.size()};
-    used += round_up(std::ssize(bytes), 64);
-    if (used > protocol::Channel::kPayloadBytes) throw CannotCheck("a case needs more than 1 GiB of buffers");
+    const protocol::Blob blob = reserve(bytes.size());
     if (!bytes.empty()) std::memcpy(area_.bytes(index_, blob).data(), bytes.data(), bytes.size());
     return blob;
   };
 
   uint32_t count = 0;
-  for (; count < std::min<size_t>(jobs.size(), protocol::Channel::kMostJobs) && used < kBatchBytes; ++count) {
+  for (; count < std::min<size_t>(jobs.size(), Channel::kMostJobs) && used < Channel::kBatchBytes; ++count) {
     const Job& job = *jobs[count];
     protocol::JobSlot& slot = channel_.slots[count];
     slot.point = put(job.point);
@@ -45,13 +49,14 @@ size_t ExecutorClient::submit(std::span<const Job* const> jobs) {
       slot.layouts[role] = job.tensors[role].layout;
       slot.tensors[role] = put(job.tensors[role].bytes);
     }
+    slot.result = reserve(job.tensors[kD].bytes.size());
     slot.options = job.options;
+    slot.is_done = false;
     slot.interruptions = 0;
     slot.lines = {};
-    slot.error.size = 0;
   }
   channel_.jobs = count;
-  channel_.next_job = 0;
+  channel_.latest_job = 0;
   channel_.pending = true;
   sem_post(&area_.header().work);
   return count;
@@ -69,7 +74,7 @@ Outcome ExecutorClient::collect(const protocol::JobSlot& slot) const {
   Outcome outcome;
   try {
     if (slot.error.size != 0) rethrow_if_error(unpack(slot.error.view()));
-    const std::span<const std::byte> d = area_.bytes(index_, slot.tensors[kD]);
+    const std::span<const std::byte> d = area_.bytes(index_, slot.result);
     outcome.d.assign(d.begin(), d.end());
   } catch (CaseEnded& ended) {
     outcome.result = std::move(ended.result);

@@ -6,6 +6,7 @@
 
 #include <list>
 
+#include "emulator/pages.h"
 #include "harness/device/guarded_memory.h"
 #include "harness/executor/protocol.h"
 #include "harness/executor/trace.h"
@@ -67,7 +68,7 @@ class Executor {
   [[noreturn]] void serve() {
     for (;;) {
       for (uint32_t index = 0; index < area_.header().channels; ++index) {
-        while (area_.channel(index).pending) run_next_job(index);
+        if (area_.channel(index).pending) run_batch(index);
       }
       protocol::wait_briefly(area_.header().work);
     }
@@ -103,25 +104,76 @@ class Executor {
     return &loaded_.front();
   }
 
-  void run_job(uint32_t channel, protocol::JobSlot& job);
+  // Gives the buffers that the conveyor is still to check.
+  std::vector<GuardedBuffer> run_job(uint32_t channel, protocol::JobSlot& job);
 
-  void run_next_job(uint32_t index) {
-    protocol::Channel& channel = area_.channel(index);
-    protocol::JobSlot& job = channel.slots[channel.next_job];
-    area_.header().active_channel = index;
-    enter(Phase::harness);
+  // Waits for the jobs that are under way. False where the GPU faulted in one, and ran nothing after it.
+  bool land() {
+    if (under_way_.empty()) return true;
+    enter(Phase::target, true);
+    std::exception_ptr fault;
     try {
-      run_job(index, job);
+      memory_.conveyor().dispatch();
+      device_->synchronize();
+    } catch (const std::exception&) {
+      fault = std::current_exception();
+    }
+    for (const auto& [job, buffers] : std::exchange(under_way_, {})) {
+      const uint32_t receipt = job->receipt;
+      try {
+        if (receipt == 0 && fault) std::rethrow_exception(fault);
+        if (receipt == 0) throw CannotCheck("the GPU did not report back on a case");
+        Conveyor::check(buffers, receipt);
+      } catch (const std::exception&) {
+        protocol::note_current_error(job->error);
+      }
+      job->is_done = true;
+      if (receipt == 0) return false;
+    }
+    return true;
+  }
+
+  // False where no more can be run in this process.
+  bool begin_job(uint32_t channel, protocol::JobSlot& job) {
+    // Loading other code may take longer than the watchdog allows.
+    if (!under_way_.empty() && under_way_.back().job->code_hash != job.code_hash && !land()) return false;
+    enter(Phase::harness, !under_way_.empty());
+    job.receipt = 0;
+    job.error.size = 0;
+    try {
+      if (std::vector<GuardedBuffer> buffers = run_job(channel, job); !buffers.empty()) {
+        under_way_.push_back({.job = &job, .buffers = std::move(buffers)});
+        return true;
+      }
     } catch (const std::exception&) {
       protocol::note_current_error(job.error);
     }
+    // The error may be an earlier job's.
+    job.is_done = land();
     // Host code cannot be unloaded safely.
     constexpr size_t kMostHostCode = 256;
-    const bool retires = device_->spoilt() || host_code_.size() > kMostHostCode;
-    enter(retires ? Phase::retiring : Phase::idle);
-    channel.finish_job();
-    if (retires) _exit(0);
+    return job.is_done && !device_->spoilt() && host_code_.size() <= kMostHostCode;
   }
+
+  void run_batch(uint32_t index) {
+    protocol::Channel& channel = area_.channel(index);
+    area_.header().active_channel = index;
+    bool goes_on = true;
+    for (uint32_t job = 0; goes_on && job < channel.jobs; ++job) {
+      if (channel.slots[job].is_done) continue;
+      channel.latest_job = job;
+      goes_on = begin_job(index, channel.slots[job]);
+    }
+    goes_on = land() && goes_on;
+    enter(goes_on ? Phase::idle : Phase::retiring);
+    channel.finish();
+    if (!goes_on) _exit(0);
+  }
+
+  struct UnderWay {
+    protocol::JobSlot* job;
+    std::vector<GuardedBuffer> buffers;
+  };
 
   const tf_target& target_;
   bool emulated_;
@@ -134,6 +186,7 @@ class Executor {
   std::map<std::string, HostCode> host_code_;  // By hash.
   std::vector<SharedLibrary> libraries_;
   std::list<LoadedCode> loaded_;  // The latest first.
+  std::vector<UnderWay> under_way_;
 };
 
 // What a target may ask while it runs one job.
@@ -148,18 +201,24 @@ class Executor::RunCall final : public tf_call {
     if (options_.trace_path[0] != 0)
       trace_ = std::make_unique<Trace>(options_.trace_path.data(), *executor.device_, options_.logs_stores);
     GuardedMemory& memory = executor.memory_;
-    memory.reset(options_.placement, executor.evaluator_.space().declaration().alignment);
+    // Starting the conveyor is not worth it for one job.
+    const bool conveys = !trace_ && (executor.area_.channel(channel).jobs > 1 || memory.conveyor().is_running());
+    memory.reset(options_.placement, executor.evaluator_.space().declaration().alignment,
+                 conveys ? executor.area_.window(channel) : std::span<std::byte>());
     for (size_t role = 0; role < kRoles; ++role) {
       const TensorLayout& layout = job.layouts[role];
-      const std::span<std::byte> bytes = executor.area_.bytes(channel, job.tensors[role]);
       tf_tensor& tensor = tensors_[role] = layout.describe();
       if (!layout.present) continue;
-      tensor.host = bytes.data();
-      tensor.bytes = bytes.size();
-      tensor.data = as_pointer(role == kD ? memory.add_output(kBufferNames[role], bytes, layout.offset_bytes)
-                                          : memory.add_input(kBufferNames[role], bytes, layout.offset_bytes));
-      if (trace_) trace_->add_buffer(kBufferNames[role], tensor.data, bytes);
+      const GuardedBuffer buffer{.name = kBufferNames[role],
+                                 .bytes = executor.area_.bytes(channel, job.tensors[role]),
+                                 .spread = layout.spread,
+                                 .writable = role == kD,
+                                 .result = executor.area_.bytes(channel, role == kD ? job.result : protocol::Blob{})};
+      tensor.host = on_the_host(buffer);
+      tensor.bytes = buffer.size();
+      tensor.data = add(buffer, layout.offset_bytes);
     }
+    memory.conveyor().dispatch();
     if (options_.c_is_d) tensors_[kC] = tensors_[kD];
   }
 
@@ -172,8 +231,8 @@ class Executor::RunCall final : public tf_call {
   tf_tensor tensor(const std::string& name) override { return tensors_[role_named(name)]; }
 
   void* upload(const std::string& name, std::string_view data) override {
-    void* address = as_pointer(executor_.memory_.add_input(name, std::as_bytes(std::span(data))));
-    if (trace_) trace_->add_buffer(name, address, std::as_bytes(std::span(data)));
+    void* address = add({.name = name, .bytes = std::as_bytes(std::span(data))}, 0);
+    executor_.memory_.conveyor().dispatch();
     return address;
   }
 
@@ -188,6 +247,7 @@ class Executor::RunCall final : public tf_call {
     if (bytes > kLargest) throw CaseEnded(Status::unrunnable, "the target asks for more than 4 GiB of workspace");
     const std::byte fill = options_.zero_workspace ? std::byte{0} : std::byte{0xff};
     void* address = as_pointer(executor_.memory_.add_workspace(bytes, fill));
+    executor_.memory_.conveyor().dispatch();
     if (trace_) trace_->add_workspace(address, bytes, fill);
     return address;
   }
@@ -239,6 +299,22 @@ class Executor::RunCall final : public tf_call {
   }
 
  private:
+  void* add(const GuardedBuffer& buffer, uint64_t offset) {
+    void* address = as_pointer(executor_.memory_.add(buffer, offset));
+    if (trace_) trace_->add_buffer(buffer, address);
+    return address;
+  }
+
+  // Its bytes at the offsets that they have on the device.
+  const void* on_the_host(const GuardedBuffer& buffer) {
+    if (buffer.spread.lines == 0) return buffer.bytes.data();
+    std::byte* copy = spread_copies_.emplace_back(buffer.size()).data();
+    buffer.spread.for_each_piece(buffer.bytes.size(), 0, [&](uint64_t held, uint64_t offset, uint64_t size) {
+      std::ranges::copy(buffer.bytes.subspan(held, size), copy + offset);
+    });
+    return copy;
+  }
+
   Executor& executor_;
   JobOptions options_;
   const LoadedCode* code_;
@@ -246,9 +322,10 @@ class Executor::RunCall final : public tf_call {
   std::unique_ptr<Trace> trace_;
   std::map<std::string, std::string> notes_;
   std::array<tf_tensor, kRoles> tensors_{};
+  std::vector<emu::Pages> spread_copies_;
 };
 
-void Executor::run_job(uint32_t channel, protocol::JobSlot& job) {
+std::vector<GuardedBuffer> Executor::run_job(uint32_t channel, protocol::JobSlot& job) {
   const LoadedCode* code = load(channel, job);
   RunCall call(*this, channel, job, code);
   if (runtime_) runtime_->begin(job.options.schedule);
@@ -265,8 +342,8 @@ void Executor::run_job(uint32_t channel, protocol::JobSlot& job) {
   enter(Phase::target, true);
   // A library may have used streams of its own. Our launches are in order with our copies, and one wait serves both.
   if (stopped || code == nullptr || code->modules.empty()) device_->synchronize();
-  if (!stopped) memory_.fetch();
-  enter(Phase::harness);
+  if (!stopped) memory_.copier().fetch();
+  enter(Phase::harness, !under_way_.empty());
   if (code != nullptr) {
     for (const auto& module : code->modules) device_->take_coverage(*module.second, job.lines);
   }
@@ -274,7 +351,8 @@ void Executor::run_job(uint32_t channel, protocol::JobSlot& job) {
   // The target saw only an error code.
   if (const std::optional<Result> failure = runtime_ ? runtime_->failure() : std::nullopt) throw CaseEnded(*failure);
   if (stopped) std::rethrow_exception(stopped);
-  memory_.check();
+  memory_.copier().check();
+  return memory_.conveyor().end(job.receipt);
 }
 
 }  // namespace

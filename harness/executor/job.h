@@ -11,6 +11,7 @@
 #include "harness/case.h"
 #include "harness/compile/builder.h"
 #include "harness/device/device.h"
+#include "harness/device/spread.h"
 #include "harness/result.h"
 
 namespace tilefuzz {
@@ -23,14 +24,11 @@ struct TensorLayout {
   bool present = false;
   Type type = Type::f32;
   uint64_t offset_bytes = 0;
-  tf_tensor shape{};  // Without its pointers or its type.
+  tf_tensor shape{};  // Of the bytes that the host holds, without its pointers or its type.
+  Spread spread;
 
-  [[nodiscard]] tf_tensor describe() const {
-    tf_tensor tensor = shape;
-    tensor.type = format_of(type).name.data();
-    tensor.bits = format_of(type).bits;
-    return tensor;
-  }
+  // As it lies on the device.
+  [[nodiscard]] tf_tensor describe() const;
 };
 
 // Throws BadInput.

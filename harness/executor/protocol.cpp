@@ -8,8 +8,14 @@ namespace tilefuzz::protocol {
 
 void Note::set(std::string_view packed) { size = static_cast<uint32_t>(packed.copy(bytes.data(), bytes.size())); }
 
-void Channel::finish_job() {
-  if (++next_job < jobs) return;
+uint32_t Channel::awaited_job() const {
+  uint32_t job = 0;
+  while (job < latest_job && (slots[job].is_done || slots[job].receipt != 0)) ++job;
+  return job;
+}
+
+void Channel::finish() {
+  if (!std::ranges::all_of(std::span(slots).first(jobs), &JobSlot::is_done)) return;
   pending = false;
   sem_post(&finished);
 }

@@ -34,9 +34,12 @@ struct JobSlot {
   std::array<char, 32> code_hash;
   std::array<TensorLayout, kRoles> layouts;
   std::array<Blob, kRoles> tensors;
+  Blob result;  // D, afterwards. The tensors stay as they were, so that a job can be run again.
   JobOptions options;
 
   int32_t interruptions;  // Executors that were killed from outside while they held it.
+  bool is_done;
+  std::atomic<uint32_t> receipt;  // The conveyor's.
   LineCoverage lines;
   Note error;  // Empty where it ran to its end.
 };
@@ -45,15 +48,18 @@ struct JobSlot {
 struct Channel {
   static constexpr uint32_t kMostJobs = 64;
   static constexpr uint64_t kPayloadBytes = uint64_t{1} << 30;  // Only what is used takes memory.
+  static constexpr uint64_t kBatchBytes = uint64_t{4} << 20;    // No job is added to a batch of this size.
 
   sem_t finished;
   std::atomic<bool> pending;
   uint32_t jobs;
-  uint32_t next_job;
+  uint32_t latest_job;  // To be begun. Some before it may still be on the GPU.
   std::array<JobSlot, kMostJobs> slots;
 
-  // Moves on to the next job, and wakes the client after the last.
-  void finish_job();
+  // The job that the GPU has come to.
+  [[nodiscard]] uint32_t awaited_job() const;
+  // Wakes the client, once every job is done.
+  void finish();
 };
 
 // What an executor was doing decides who is to blame for its death.
@@ -81,6 +87,10 @@ class SharedArea {
   }
   [[nodiscard]] std::span<std::byte> bytes(uint32_t channel, Blob blob) const {
     return {mapping_.data() + kStride * (channel + 1) + kChannelBytes + blob.offset, blob.size};
+  }
+  // A channel, and as much of its payload as most batches take.
+  [[nodiscard]] std::span<std::byte> window(uint32_t channel) const {
+    return {mapping_.data() + kStride * (channel + 1), kChannelBytes + 2 * Channel::kBatchBytes};
   }
 
  private:

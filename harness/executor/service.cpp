@@ -50,10 +50,16 @@ std::optional<Exit> ExecutorService::run_one_executor() {
                   .inherited = {shared_.fd()}};
   command.arguments.insert(command.arguments.end(), {"execute", std::to_string(shared_.fd()), device_.name()});
   Process process(command);
+  // Each job on the GPU has the whole of the watchdog's time.
+  uint32_t awaited = 0;
+  int64_t awaited_since = 0;
   while (!closing_) {
     if (const std::optional<Exit> exit = process.wait(std::chrono::milliseconds(12))) return exit;
     const int64_t now = Clock::now().time_since_epoch().count();
-    if (const int64_t deadline = header.deadline; deadline != 0 && now > deadline) break;
+    if (const uint32_t job = area_.channel(header.active_channel).awaited_job(); std::exchange(awaited, job) != job)
+      awaited_since = now;
+    const int64_t deadline = header.deadline;
+    if (deadline != 0 && now > std::max(deadline, awaited_since + header.watchdog_nanoseconds)) break;
     if (lseek(output_.fd(), 0, SEEK_END) > kMostOutput && ftruncate(output_.fd(), kMostOutput / 256) != 0)
       throw_errno("cannot trim a log");
   }
@@ -116,10 +122,9 @@ void ExecutorService::explain_death(const Exit& exit, Phase phase) const {
 
 void ExecutorService::settle_job(const std::optional<Exit>& exit, Phase phase) {
   protocol::Channel& channel = area_.channel(area_.header().active_channel);
-  protocol::JobSlot& job = channel.slots[channel.next_job];
-  // Someone else killed it. Until the results are copied back the job is untouched, and the next executor runs it.
-  const bool killed = exit && exit->was_ended_from_outside();
-  if (killed && phase != Phase::harness && ++job.interruptions < 3) return;
+  protocol::JobSlot& job = channel.slots[exit ? channel.latest_job : channel.awaited_job()];
+  // The next executor runs what is not done, and this job too if someone else was the killer.
+  if (job.is_done || (exit && exit->was_ended_from_outside() && ++job.interruptions < 3)) return;
   try {
     if (exit) explain_death(*exit, phase);
     throw CaseEnded(
@@ -127,7 +132,8 @@ void ExecutorService::settle_job(const std::optional<Exit>& exit, Phase phase) {
   } catch (const std::exception&) {
     protocol::note_current_error(job.error);
   }
-  channel.finish_job();
+  job.is_done = true;
+  channel.finish();
 }
 
 }  // namespace tilefuzz

@@ -58,12 +58,14 @@ void Trace::add(const char* list, const Json& entry) {
   file_ << Json::array({list, entry}).dump(-1, ' ', false, Json::error_handler_t::replace) << '\n' << std::flush;
 }
 
-void Trace::add_buffer(const std::string& name, const void* address, std::span<const std::byte> bytes) {
-  add("buffers", {{"name", name},
+void Trace::add_buffer(const GuardedBuffer& buffer, const void* address) {
+  add("buffers", {{"name", buffer.name},
                   {"address", reinterpret_cast<uint64_t>(address)},
-                  {"size", bytes.size()},
-                  {"bytes", to_hex(bytes)},
-                  {"fill", 0}});
+                  {"size", buffer.size()},
+                  {"bytes", to_hex(buffer.bytes)},
+                  {"fill", 0},
+                  {"line_bits", buffer.spread.line_bits},
+                  {"gap", buffer.spread.gap_bytes}});
 }
 
 void Trace::add_workspace(const void* address, uint64_t size, std::byte fill) {

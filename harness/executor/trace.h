@@ -7,6 +7,7 @@
 
 #include "harness/case_file.h"
 #include "harness/device/device.h"
+#include "harness/device/guarded_buffer.h"
 
 namespace tilefuzz {
 
@@ -17,7 +18,7 @@ class Trace {
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
 
-  void add_buffer(const std::string& name, const void* address, std::span<const std::byte> bytes);
+  void add_buffer(const GuardedBuffer& buffer, const void* address);
   void add_workspace(const void* address, uint64_t size, std::byte fill);
   void add_launch(const tf_launch& launch);
   void add_text(const std::string& part, std::string_view text);

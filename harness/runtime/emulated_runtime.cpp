@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "emulator/pages.h"
 #include "harness/device/gpu_api.h"
 #include "harness/errors.h"
 #include "harness/runtime/fat_binary.h"
@@ -50,19 +51,48 @@ int EmulatedRuntime::lack(const char* what) noexcept {
 }
 
 // Slots take turns, so that a freed buffer's addresses stay unused for a while.
+std::optional<int> EmulatedRuntime::take_slot() {
+  const int slots = Emulator::kSlots - first_slot_;
+  if (std::ssize(allocations_) == slots) return std::nullopt;
+  while (allocations_.contains(first_slot_ + (++last_slot_ %= slots))) {
+  }
+  return first_slot_ + last_slot_;
+}
+
 int EmulatedRuntime::reserve(uint64_t* address, uint64_t bytes) noexcept {
   return attempt([&] {
-    constexpr uint64_t kLargest = uint64_t{1} << 33;
-    const int slots = Device::kSlots - first_slot_;
+    constexpr uint64_t kLargest = uint64_t{1} << 35;
     if (bytes > kLargest) return gpu::kErrorOutOfMemory;
-    if (std::ssize(allocations_) == slots) return lack(fmt::format("room for more than {} allocations", slots).c_str());
-    while (allocations_.contains(first_slot_ + (++last_slot_ %= slots))) {
-    }
-    *address = device_.map_slot(first_slot_ + last_slot_, bytes).address;
-    allocations_[first_slot_ + last_slot_] = {.reserved = {.address = *address, .size = bytes},
-                                              .mapped = {.address = *address, .size = 0}};
+    const std::optional<int> slot = take_slot();
+    if (!slot) return lack(fmt::format("room for more than {} allocations", allocations_.size()).c_str());
+    *address = device_.map_slot(*slot, bytes).address;
+    allocations_[*slot] = {.reserved = {.address = *address, .size = bytes},
+                           .mapped = {.address = *address, .size = 0}};
     return 0;
   });
+}
+
+// A caller can do without, so most slots are left for allocations.
+int EmulatedRuntime::share(std::span<std::byte> bytes) noexcept {
+  return attempt([&] {
+    const auto shared = std::ranges::count_if(allocations_, [](const auto& entry) { return entry.second.shared; });
+    const std::optional<int> slot = shared < Emulator::kSlots / 8 ? take_slot() : std::nullopt;
+    if (!slot) return gpu::kErrorOutOfMemory;
+    const AddressRange range{.address = device_.borrow(*slot, bytes), .size = bytes.size()};
+    allocations_[*slot] = {.reserved = range, .mapped = range, .shared = bytes.data()};
+    device_.confine(*slot, kAllocation, range, true);
+    return 0;
+  });
+}
+
+int EmulatedRuntime::find_shared(uint64_t* address, const std::byte* host) noexcept {
+  for (const auto& [slot, allocation] : allocations_) {
+    const uintptr_t offset = reinterpret_cast<uintptr_t>(host) - reinterpret_cast<uintptr_t>(allocation.shared);
+    if (allocation.shared == nullptr || offset >= allocation.mapped.size) continue;
+    *address = allocation.mapped.address + offset;
+    return status();
+  }
+  return gpu::kErrorInvalidValue;
 }
 
 int EmulatedRuntime::map(AddressRange range) noexcept {
@@ -72,7 +102,9 @@ int EmulatedRuntime::map(AddressRange range) noexcept {
       if (offset > allocation.reserved.size || range.size > allocation.reserved.size - offset) continue;
       if (allocation.mapped.size != 0) return lack("a second mapping in one reserved range");
       device_.confine(slot, kAllocation, allocation.mapped = range, true);
-      device_.fill(range, std::byte{0xff});
+      // NaN shows a read of what was never written. Gigabytes of it would not fit the host.
+      constexpr uint64_t kMostNan = uint64_t{1} << 28;
+      device_.fill({.address = range.address, .size = std::min(range.size, kMostNan)}, std::byte{0xff});
       return 0;
     }
     return gpu::kErrorInvalidValue;
@@ -103,7 +135,7 @@ int EmulatedRuntime::copy(void* to, const void* from, uint64_t bytes) noexcept {
 
 int EmulatedRuntime::fill(AddressRange range, int value) noexcept {
   return attempt([&] {
-    if (range.size > 0) std::memset(device_.bytes_at(range, true), value, range.size);
+    if (range.size > 0) emu::fill_lazily({device_.bytes_at(range, true), range.size}, static_cast<std::byte>(value));
     return 0;
   });
 }

@@ -41,6 +41,9 @@ class EmulatedRuntime {
   virtual int reserve(uint64_t* address, uint64_t bytes) noexcept;
   virtual int map(AddressRange range) noexcept;
   virtual int release(uint64_t address) noexcept;
+  // Opens the host's own memory to kernels, and finds its address for them.
+  virtual int share(std::span<std::byte> bytes) noexcept;
+  virtual int find_shared(uint64_t* address, const std::byte* host) noexcept;
   // Either side may be the host's.
   virtual int copy(void* to, const void* from, uint64_t bytes) noexcept;
   virtual int fill(AddressRange range, int value) noexcept;
@@ -55,9 +58,11 @@ class EmulatedRuntime {
   struct Allocation {
     AddressRange reserved;
     AddressRange mapped;
+    const std::byte* shared = nullptr;
   };
 
   int attempt(const std::function<int()>& work) noexcept;
+  std::optional<int> take_slot();
   Device::Module& module_at(const void* image);
 
   Emulator& device_;

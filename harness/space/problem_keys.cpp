@@ -12,6 +12,7 @@ namespace tilefuzz {
 namespace {
 
 constexpr int64_t kLargestExtent = int64_t{1} << 24;
+constexpr int64_t kLargestPad = int64_t{1} << 30;  // So that a leading dimension fits an int.
 
 constexpr std::array<std::string_view, 2> kLayouts{"row", "col"};
 constexpr std::array<std::string_view, 3> kCModes{"none", "separate", "in_place"};
@@ -42,10 +43,9 @@ Value to_value(Bias bias) { return to_word<kBiases>(bias); }
 Value to_value(bool d_scale) { return to_word<kDScales>(d_scale); }
 Value to_value(const std::vector<int64_t>& groups) { return std::ssize(groups); }
 
-void assign(int64_t& count, const Value& value) {
+void assign(int64_t& count, const Value& value, int64_t largest = kLargestExtent) {
   count = as_integer(value);
-  if (count < 0 || count > kLargestExtent)
-    throw BadInput(fmt::format("{} is not between 0 and {}", count, kLargestExtent));
+  if (count < 0 || count > largest) throw BadInput(fmt::format("{} is not between 0 and {}", count, largest));
 }
 void assign(double& factor, const Value& value) {
   factor = as_number(value);
@@ -69,6 +69,13 @@ template <auto... kPath>
 constexpr ProblemKey key(std::string_view name, std::string_view values, std::string_view follows = {}) {
   return {name, values, follows, [](const Problem& p) { return to_value((p.*....*kPath)); },
           [](Problem& p, const Value& value) { assign((p.*....*kPath), value); }};
+}
+
+template <Storage Problem::* kOperand>
+constexpr ProblemKey pad_key(std::string_view name, std::string_view values, std::string_view follows = {}) {
+  ProblemKey pad = key<kOperand, &Storage::pad>(name, values, follows);
+  pad.set = [](Problem& p, const Value& value) { assign((p.*kOperand).pad, value, kLargestPad); };
+  return pad;
 }
 
 using P = Problem;
@@ -96,10 +103,10 @@ constexpr std::array kKeys{
     key<&P::m>("m", "1..1048576"),
     key<&P::n>("n", "1..1048576"),
     key<&P::k>("k", "1..1048576"),
-    key<&P::a, &Storage::pad>("a_pad", "0"),
-    key<&P::b, &Storage::pad>("b_pad", "0"),
-    key<&P::d, &Storage::pad>("d_pad", "0"),
-    key<&P::c, &Storage::pad>("c_pad", "", "d_pad"),
+    pad_key<&P::a>("a_pad", "0"),
+    pad_key<&P::b>("b_pad", "0"),
+    pad_key<&P::d>("d_pad", "0"),
+    pad_key<&P::c>("c_pad", "", "d_pad"),
     key<&P::a, &Storage::offset>("a_offset", "0"),
     key<&P::b, &Storage::offset>("b_offset", "0"),
     key<&P::d, &Storage::offset>("d_offset", "0"),
@@ -160,16 +167,17 @@ std::vector<int64_t> refit_groups(std::vector<int64_t> groups, int64_t count, in
 std::string check_size(const Problem& p) {
   constexpr double kMostElements = 1 << 26;
   constexpr double kMostProducts = 0x1p36;
-  const auto elements = [](int64_t matrices, int64_t rows, int64_t cols, const Storage& storage) {
-    const auto padded = [&](Layout along, int64_t size) {
-      return static_cast<double>(size + (storage.layout == along ? storage.pad : 0));
-    };
-    return static_cast<double>(matrices) * padded(Layout::col, rows) * padded(Layout::row, cols);
-  };
-  const double total = elements(p.batch, p.m, p.k, p.a) + elements(p.b_matrices(), p.k, p.n, p.b) +
-                       elements(p.batch, p.m, p.n, p.d) +
-                       (p.c_mode == CMode::separate ? elements(p.batch, p.m, p.n, p.c) : 0);
-  if (total > kMostElements) return fmt::format("its operands have {:.3g} elements, and the limit is 2^26", total);
+  constexpr double kMostBytes = 0x1p34;
+  double elements = 0;
+  double bytes = 0;
+  for (const Footprint& footprint : footprints_of(p)) {
+    const Storage& storage = *footprint.storage;
+    elements += static_cast<double>(footprint.lines) * static_cast<double>(footprint.length + storage.held_pad());
+    bytes += footprint.span_bytes();
+  }
+  if (elements > kMostElements)
+    return fmt::format("its operands have {:.3g} elements, and the limit is 2^26", elements);
+  if (bytes > kMostBytes) return fmt::format("its operands span {:.3g} bytes, and the limit is 2^34", bytes);
   const double products = static_cast<double>(p.outputs()) * static_cast<double>(p.k);
   if (products > kMostProducts) return fmt::format("it has {:.3g} products, and the limit is 2^36", products);
   return {};

@@ -61,7 +61,10 @@ class Solver::Search {
     if (key == point.size()) return std::nullopt;
     const uint64_t own = uint64_t{1} << key;
     const Domain& domain = solver_.domains_[key];
-    Candidates candidates(domain, wish_(key, point));
+    const Space& space = solver_.space_;
+    const Key& k = space.keys()[key];
+    Candidates candidates(domain,
+                          k.follows ? Wish{.value = point[space.index_of(k.problem_key->follows)]} : wish_(key, point));
     uint64_t blamed = 0;
     // A range's neighbours are all much alike: if a few lead nowhere, the trouble lies earlier.
     int64_t retries = domain.is_list() ? domain.size() : std::min<int64_t>(kRangeRetries, domain.size());

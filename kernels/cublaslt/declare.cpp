@@ -99,7 +99,7 @@ void declare_shapes(Declare& t) {
   t.checked_rule("bits(a_type) > 8 or d_layout == row or m * bits(d_type) % granule == 0", reason);
   t.checked_rule("bits(a_type) > 8 or d_layout == col or n * bits(d_type) % granule == 0", reason);
   for (const std::string x : {"a", "b", "c", "d"}) {
-    t.range(x + "_pad", 0, 4096);
+    t.range(x + "_pad", 0, 1 << 30);
     t.range(x + "_offset", 0, 256);
     t.checked_rule("ld" + x + " * bits(" + x + "_type) % granule == 0", reason);
     t.checked_rule(x + "_offset * bits(" + x + "_type) % granule == 0", reason);

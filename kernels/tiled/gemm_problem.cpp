@@ -27,7 +27,7 @@ void declare_problem(Declare& t) {
   t.range("groups", 0, 256);
   t.range("k", 0, 131072);  // Beyond this, full-range i8 overflows its i32 sum.
   for (const std::string operand : {"a", "b", "c", "d"}) {
-    t.range(operand + "_pad", 0, 4096);
+    t.range(operand + "_pad", 0, 1 << 30);
     t.range(operand + "_offset", 0, 256);
   }
   t.build_keys({"a_type", "b_type", "d_type", "a_scale_type", "b_scale_type"});

@@ -33,7 +33,7 @@ void declare(Declare& t) {
   }
   t.range("k", 0, 131072);
   t.range("batch", 1, 65535);
-  t.range("d_pad", 0, 4096);
+  t.range("d_pad", 0, 1 << 30);
   t.rule("k % 32 == 0", "a row is whole blocks");
   t.build_keys({"a_type"});
   t.alignment(4);

@@ -42,6 +42,7 @@ static_assert(gpu::kErrorNotFound == CUDA_ERROR_NOT_FOUND);
 static_assert(gpu::kErrorIllegalAddress == CUDA_ERROR_ILLEGAL_ADDRESS);
 static_assert(gpu::kErrorUncorrectable == CUDA_ERROR_ECC_UNCORRECTABLE);
 static_assert(gpu::kCudaErrorIllegalInstruction == CUDA_ERROR_ILLEGAL_INSTRUCTION);
+static_assert(gpu::kCudaMapToDevice == CU_MEMHOSTREGISTER_DEVICEMAP);
 static_assert(gpu::kCudaComputeMajor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 static_assert(gpu::kCudaComputeMinor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 static_assert(gpu::kCudaMaxDynamicShared == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);

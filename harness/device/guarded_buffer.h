@@ -1,0 +1,39 @@
+// One buffer of a case on a device, with the guard bytes beside it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "harness/device/spread.h"
+#include "harness/result.h"
+
+namespace tilefuzz {
+
+// Around and between an input's elements. It is a small finite number in every format, because a correct kernel may
+// read it and multiply it by zero.
+constexpr std::byte kPoison{0x41};
+// Around and between an output's.
+constexpr std::byte kCanary{0xa5};
+
+struct GuardedBuffer {
+  static constexpr uint64_t kGuard = 4096;
+
+  std::string name;
+  std::span<const std::byte> bytes;  // What it starts with.
+  Spread spread;                     // A workspace holds no bytes, and is all one gap.
+  std::byte gap_value{};
+  bool writable = false;
+  std::span<std::byte> result;  // Where `bytes` go afterwards, if they are wanted.
+
+  uint64_t address = 0;
+  uint64_t front = 0;  // Guard bytes. There are fewer than kGuard beside an unmapped page.
+  uint64_t back = 0;
+
+  [[nodiscard]] uint64_t size() const { return spread.span_of(bytes.size()); }
+  [[nodiscard]] std::byte guard() const { return writable ? kCanary : kPoison; }
+  // The finding, where a byte has changed that should not have.
+  [[nodiscard]] Result stray_write(int64_t offset) const;
+};
+
+}  // namespace tilefuzz
