@@ -50,7 +50,7 @@ T saturate(Wide x) {
 }
 
 template <class Body>
-void for_each_lane(u64 mask, const Body& body) {
+[[gnu::always_inline]] inline void for_each_lane(u64 mask, const Body& body) {
   for (; mask != 0; mask &= mask - 1) body(std::countr_zero(mask));
 }
 

@@ -38,6 +38,7 @@ class Coverage {
   }
 
   void mark(uint32_t site) { has_run_[site] = 1; }
+  void mark(uint32_t first, uint32_t last) { std::fill_n(&has_run_[first], last + 1 - first, 1); }
 
   void take(std::span<uint8_t> bitmap) {
     for (size_t i = 0; i < hashes_.size(); ++i) {

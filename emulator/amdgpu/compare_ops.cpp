@@ -16,26 +16,17 @@ void write_mask(Wave& wave, const Instruction& in, u64 mask, bool to_exec) {
   if (to_exec) wave.set_mask(kExec, mask);
 }
 
-u64 to_mask(const Lanes<u32>& flags) {
-  u32 low = 0;
-  u32 high = 0;
-  for (int i = 0; i < 32; ++i) {
-    low |= flags[i] << i;
-    high |= flags[32 + i] << i;
-  }
-  return low | u64{high} << 32;
-}
-
-template <class T>
-u64 compare_lanes(const Wave& wave, const Instruction& in, u32 outcomes) {
-  const Lanes<T> a = read_source<T>(wave, in, 0, first_source(in));
-  const Lanes<T> b = read_source<T>(wave, in, 1, first_source(in));
-  Lanes<u32> flags;
-  for (int i = 0; i < kLanes; ++i) {
-    const u32 ordered = (a[i] < b[i] ? kLess : 0) | (a[i] == b[i] ? kEqual : 0) | (a[i] > b[i] ? kGreater : 0);
-    flags[i] = ((ordered == 0 ? u32{kUnordered} : ordered) & outcomes) != 0;
-  }
-  return to_mask(flags);
+template <class T, u32 kOutcomes>
+u64 compare_lanes(const Wave& wave, const Instruction& in) {
+  const Source<T> a(wave, in, 0, first_source(in));
+  const Source<T> b(wave, in, 1, first_source(in));
+  return mask_where(wave, [&](int i) {
+    const auto holds = [](Outcome outcome, bool is_so) { return (kOutcomes & outcome) != 0 && is_so; };
+    const T x = a[i];
+    const T y = b[i];
+    return holds(kLess, x < y) || holds(kEqual, x == y) || holds(kGreater, x > y) ||
+           holds(kUnordered, !(x < y || x >= y));
+  });
 }
 
 template <class T, u32 kOutcomes>
@@ -43,11 +34,11 @@ void add_compare(OpcodeTable& table, const std::string& name) {
   constexpr u16 kModifiers =
       (kIsFloat<T> ? kSignModifiers : 0) | (sizeof(T) < 8 ? kSdwa : 0) | (sizeof(T) == 2 ? kOpSel : 0);
   table.add("v_cmp_" + name, {[](Wave& wave, const Instruction& in) {
-                                write_mask(wave, in, compare_lanes<T>(wave, in, kOutcomes), false);
+                                write_mask(wave, in, compare_lanes<T, kOutcomes>(wave, in), false);
                               },
                               kModifiers});
   table.add("v_cmpx_" + name, {[](Wave& wave, const Instruction& in) {
-                                 write_mask(wave, in, compare_lanes<T>(wave, in, kOutcomes), true);
+                                 write_mask(wave, in, compare_lanes<T, kOutcomes>(wave, in), true);
                                },
                                kModifiers});
 }
@@ -59,8 +50,7 @@ void classify(Wave& wave, const Instruction& in) {
   constexpr u32 kTopExponent = (1U << (kSignBit - kMantissaBits)) - 1;
   const Lanes<T> values = read_source<T>(wave, in, 0, first_source(in));
   const Lanes<u32> wanted = read_source<u32>(wave, in, 1, first_source(in));
-  Lanes<u32> flags;
-  for (int i = 0; i < kLanes; ++i) {
+  const u64 mask = mask_where(wave, [&](int i) {
     const u32 bits = to_bits(values[i]);
     const u32 exponent = bits >> kMantissaBits & kTopExponent;
     const u32 mantissa = bits & ((1U << kMantissaBits) - 1);
@@ -68,9 +58,9 @@ void classify(Wave& wave, const Instruction& in) {
     if (exponent == 0) rank = mantissa == 0 ? 0 : 1;
     u32 kind = bits >> kSignBit != 0 ? 5 - rank : 6 + rank;
     if (exponent == kTopExponent && mantissa != 0) kind = mantissa >> (kMantissaBits - 1);
-    flags[i] = wanted[i] >> kind & 1;
-  }
-  write_mask(wave, in, to_mask(flags), kToExec);
+    return (wanted[i] >> kind & 1) != 0;
+  });
+  write_mask(wave, in, mask, kToExec);
 }
 
 template <class T>

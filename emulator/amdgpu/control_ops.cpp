@@ -10,8 +10,7 @@ namespace {
 template <class Condition>
 void branch(OpcodeTable& table, const std::string& name, Condition /*condition*/) {
   table.add(name, {[](Wave& wave, const Instruction& in) {
-              const i64 words = static_cast<i16>(in.operands[0].bits);
-              if (Condition{}(wave)) wave.next = wave.group->program.at(in.address + 4 + 4 * words);
+              if (Condition{}(wave)) wave.next = wave.group->program.at(branch_target(in));
             }});
 }
 

@@ -101,6 +101,9 @@ void dispatch(Program& program, const Kernel& kernel, const Launch& launch, Memo
   std::vector<std::byte> arguments = lay_out_arguments(kernel, launch);
   constexpr u32 kDynamicStackBytes = 16 * 1024;
   OutputRaces outputs(memory, launch.grid, [&](u32 site) { return program.describe(site); }, launch.stores);
+  // Firmware that preloads arguments skips the 256 bytes that would else load them.
+  const u64 prologue = (kernel.descriptor.preload & 0x7f) != 0 ? 256 : 0;
+  const Instruction* entry = program.at(Program::kLoadAddress + kernel.entry + prologue);
   const Dispatch shared{.program = program,
                         .kernel = kernel,
                         .launch = launch,
@@ -110,7 +113,9 @@ void dispatch(Program& program, const Kernel& kernel, const Launch& launch, Memo
                         .lds_bytes = kernel.descriptor.lds_bytes + launch.dynamic_shared_bytes,
                         .scratch_bytes = kernel.descriptor.scratch_bytes +
                                          (bit(kernel.descriptor.properties, 11) ? kDynamicStackBytes : 0),
-                        .user_sgprs = make_user_sgprs(kernel.descriptor, arguments)};
+                        .user_sgprs = make_user_sgprs(kernel.descriptor, arguments),
+                        .entry = entry,
+                        .registers = program.registers_from(entry)};
 
   Packet packet{.scratch_bytes = shared.scratch_bytes, .lds_bytes = shared.lds_bytes};
   for (int axis = 0; axis < 3; ++axis) {

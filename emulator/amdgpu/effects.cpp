@@ -39,13 +39,6 @@ void describe_memory(const Instruction& in, Arch arch, Effects& e) {
   if (name.starts_with("s_")) e.counter = Counter::scalar_memory;
 }
 
-RegisterSet registers_of(const Operand& operand) {
-  RegisterSet set;
-  const size_t first = operand.index + (operand.kind == Operand::Kind::scalar ? kVectorRegisters : 0);
-  for (size_t i = first; i < std::min(first + operand.count, set.size()); ++i) set.set(i);
-  return set;
-}
-
 bool could_be_in_a_spin_wait(const Instruction& in) {
   return !contains(in.opcode(),
                    {"f16", "f32", "f64", "mul", "mad", "dot", "mfma", "wmma", "store", "write", "barrier"});
@@ -56,7 +49,7 @@ bool could_be_in_a_spin_wait(const Instruction& in) {
 Effects effects_of(const Instruction& in, Arch arch) {
   const std::string_view name = in.opcode();
   Effects e;
-  for (const Operand& operand : in.operands) e.registers |= registers_of(operand);
+  for (const Operand& operand : in.operands) e.registers.add(operand);
   e.crosses_lanes = in.has(kDpp) || contains(name, {"mfma", "wmma", "lane"});
   e.is_memory = true;
   if (name.starts_with("ds_")) {
@@ -74,9 +67,8 @@ void mark_polling_loads(std::span<Instruction> code) {
   constexpr size_t kLongestLoop = 32;
   constexpr size_t kPeeled = 16;  // A compiler may put a copy of the first turn before the loop.
   for (size_t last = 0; last < code.size(); ++last) {
-    const auto words = static_cast<int16_t>(code[last].operands[0].bits);
-    if (!starts_with(code[last].opcode(), {"s_cbranch", "s_branch"}) || words >= 0) continue;
-    const uint64_t start = code[last].address + 4 + 4 * int64_t{words};
+    const uint64_t start = branch_target(code[last]);
+    if (!is_branch(code[last]) || start > code[last].address) continue;
     const size_t first = std::ranges::lower_bound(code, start, {}, &Instruction::address) - code.begin();
     const std::span<Instruction> loop = code.subspan(first, last + 1 - first);
     if (loop.size() > kLongestLoop || !std::ranges::all_of(loop, could_be_in_a_spin_wait)) continue;

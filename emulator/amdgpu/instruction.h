@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <bitset>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -29,10 +28,10 @@ constexpr uint64_t kPrivateAperture = uint64_t{2} << 40;
 struct Operand {
   enum class Kind : uint8_t { off, vector, scalar, integer, literal, real };
   Kind kind = Kind::off;  // An integer is an inline constant; a literal is the 32 bits after the instruction.
-  bool negate = false;
-  bool absolute = false;
-  bool sign_extend = false;
-  bool high_half = false;  // v0.h
+  bool negate : 1 = false;
+  bool absolute : 1 = false;
+  bool sign_extend : 1 = false;
+  bool high_half : 1 = false;  // v0.h
   uint16_t index = 0;
   uint16_t count = 0;
   int64_t bits = 0;  // Of a real, as a double.
@@ -86,15 +85,31 @@ struct Dpp {
   bool fetches_inactive = false;
 };
 
-// A bit for each vector register, and then for each scalar one.
-using RegisterSet = std::bitset<kVectorRegisters + kScalarRegisters>;
+// The checks number the vector registers, and then the scalar ones.
+constexpr int kAllRegisters = kVectorRegisters + kScalarRegisters;
+
+// A set of registers that is quick to test, because those that lie far apart share a bit.
+class RegisterFilter {
+ public:
+  void add(const Operand& operand) {
+    for (unsigned i = operand.index; i < unsigned{operand.index} + operand.count; ++i) {
+      words_[operand.kind == Operand::Kind::scalar ? 2 : i / 64 % 2] |= uint64_t{1} << i % 64;
+    }
+  }
+  [[nodiscard]] bool may_meet(const RegisterFilter& other) const {
+    return ((words_[0] & other.words_[0]) | (words_[1] & other.words_[1]) | (words_[2] & other.words_[2])) != 0;
+  }
+
+ private:
+  std::array<uint64_t, 3> words_{};
+};
 
 // The kinds of memory instruction that a wave waits for apart.
 enum class Counter : uint8_t { vector_memory, lds, scalar_memory, none };
 
 // What the checks need to know of an instruction.
 struct Effects {
-  RegisterSet registers;  // All that it names.
+  RegisterFilter registers;  // All that it names.
   Counter counter = Counter::none;
   bool loads_register = false;  // Its first operand, once the counter says so.
   bool loads_half = false;      // A d16 load that keeps the other half.
@@ -113,9 +128,10 @@ using Handler = void (*)(Wave&, const Instruction&);
 
 struct Instruction {
   Handler execute = nullptr;
-  std::array<Operand, 6> operands;
+  Effects effects;
   uint8_t operand_count = 0;
   uint16_t modifiers = kNoModifiers;
+  std::array<Operand, 6> operands;
 
   // Bit i of each is for source i.
   uint8_t op_sel = 0;
@@ -136,7 +152,6 @@ struct Instruction {
   bool is_coherent = false;  // Its cache policy reaches the whole device.
   std::array<int32_t, 2> offsets{};
 
-  Effects effects;
   uint64_t address = 0;  // In the emulator's address space.
   std::string text;
 
@@ -144,6 +159,13 @@ struct Instruction {
   // Without its encoding's suffix: "v_add_u32" for "v_add_u32_e64".
   [[nodiscard]] std::string_view opcode() const;
 };
+
+inline bool is_branch(const Instruction& in) {
+  return in.text.starts_with("s_branch") || in.text.starts_with("s_cbranch");
+}
+inline uint64_t branch_target(const Instruction& in) {
+  return in.address + 4 + 4 * int64_t{static_cast<int16_t>(in.operands[0].bits)};
+}
 
 // Never throws: what cannot be run becomes an instruction that stops the emulator, saying why, once it is reached.
 Instruction parse_instruction(std::string text, Arch arch);

@@ -19,50 +19,58 @@ void add_or_subtract(OpcodeTable& table, const std::string& name, Function /*fun
   const Handler execute = [](Wave& wave, const Instruction& in) {
     constexpr auto kWrap = [](T a, T b) { return static_cast<T>(Function{}(a, b)); };
     constexpr auto kSaturate = [](T a, T b) { return saturate<T>(Function{}(i64{a}, i64{b})); };
-    const Lanes<T> result =
-        in.has(kClamp) ? map_lanes<decltype(kSaturate)>(wave, in) : map_lanes<decltype(kWrap)>(wave, in);
-    write_destination(wave, in, result, std::is_same_v<T, i16> ? OtherHalf::kept : OtherHalf::zeroed, 2);
+    constexpr OtherHalf kOther = std::is_same_v<T, i16> ? OtherHalf::kept : OtherHalf::zeroed;
+    if (in.has(kClamp)) {
+      execute_valu<decltype(kSaturate), kOther>(wave, in);
+    } else {
+      execute_valu<decltype(kWrap), kOther>(wave, in);
+    }
   };
   table.add(name, {execute, static_cast<u16>(kClamp | kSdwa | kDpp | (sizeof(T) == 2 ? kOpSel : 0))});
 }
 
-// d, carry out = function(s0, s1, carry in). The carry in is the fifth operand, where there is one.
-template <class Function>
-void with_carry(OpcodeTable& table, const std::string& name, Function /*function*/) {
-  const Handler execute = [](Wave& wave, const Instruction& in) {
-    const Lanes<u32> a = read_source<u32>(wave, in, 0, 2);
-    const Lanes<u32> b = read_source<u32>(wave, in, 1, 2);
-    const u64 carry_in = in.operand_count == 5 ? wave.mask(in.operands[4]) : 0;
-    Lanes<u32> result;
-    u64 carry_out = 0;
-    for (int i = 0; i < kLanes; ++i) {
-      const u64 wide = Function{}(a[i], b[i], carry_in >> i & 1);
-      result[i] = static_cast<u32>(wide);
-      carry_out |= (wide >> 32 & 1) << i;
-    }
-    write_destination(wave, in, result);
-    wave.set_mask(in.operands[1].index, carry_out & wave.exec());
-  };
-  table.add(name, {execute, kSdwa});
+// Writes d = compute(lane), and a mask of carries(lane) to the second operand.
+template <class Compute, class Carries>
+[[gnu::always_inline]] inline void write_with_carry(Wave& wave, const Instruction& in, const Compute& compute,
+                                                    const Carries& carries) {
+  const Operand& carry_out = in.operands[1];
+  const u64 mask = carry_out.kind == Operand::Kind::off ? 0 : mask_where(wave, carries);
+  write_each_lane(wave, in, compute);
+  wave.set_mask(carry_out.index, mask & wave.exec());
+}
+
+// Whether x + y, with or without a carry in, passed the top bit on its way to `sum`.
+template <class T>
+bool has_carried(T x, T y, T sum) {
+  return static_cast<std::make_signed_t<T>>((x & y) | ((x | y) & ~sum)) < 0;
+}
+
+// d, carry out = s0 + s1 + carry in. Or the same with borrows, where source kSubtracted is taken from the other.
+// The carry in is the fifth operand, where there is one.
+template <int kSubtracted = -1>
+void add_with_carry(Wave& wave, const Instruction& in) {
+  constexpr bool kSubtracts = kSubtracted >= 0;
+  const Source<u32> a(wave, in, kSubtracted == 0 ? 1 : 0, 2);
+  const Source<u32> b(wave, in, kSubtracted == 0 ? 0 : 1, 2);
+  const Lanes<u32> minus_carry = spread_mask(wave, in.operand_count == 5 ? wave.mask(in.operands[4]) : 0);
+  const auto result = [&](int i) { return kSubtracts ? a[i] - b[i] + minus_carry[i] : a[i] + b[i] - minus_carry[i]; };
+  write_with_carry(wave, in, result, [&](int i) {
+    return kSubtracts ? has_carried(result(i), b[i], a[i]) : has_carried(a[i], b[i], result(i));
+  });
 }
 
 // d, bit 64 of the sum = s0 * s1 + s2
 template <class Narrow, class Wide>
 void multiply_add_wide(Wave& wave, const Instruction& in) {
-  const Lanes<Narrow> a = read_source<Narrow>(wave, in, 0, 2);
-  const Lanes<Narrow> b = read_source<Narrow>(wave, in, 1, 2);
-  const Lanes<Wide> c = read_source<Wide>(wave, in, 2, 2);
-  Lanes<u64> result;
-  u64 carry_out = 0;
-  for (int i = 0; i < kLanes; ++i) {
-    const auto x = static_cast<u64>(Wide{a[i]} * b[i]);
-    const auto y = static_cast<u64>(c[i]);
-    result[i] = x + y;
-    const u64 carry = ((x & y) | ((x | y) & ~result[i])) >> 63;
-    carry_out |= (std::is_signed_v<Wide> ? carry ^ (x ^ y) >> 63 : carry) << i;
-  }
-  write_destination(wave, in, result);
-  wave.set_mask(in.operands[1].index, carry_out & wave.exec());
+  const Source<Narrow> a(wave, in, 0, 2);
+  const Source<Narrow> b(wave, in, 1, 2);
+  const Source<Wide> c(wave, in, 2, 2);
+  const auto product = [&](int i) { return static_cast<u64>(Wide{a[i]} * b[i]); };
+  const auto result = [&](int i) { return product(i) + c[i]; };
+  write_with_carry(wave, in, result, [&](int i) {
+    const bool signs_differ = std::is_signed_v<Wide> && static_cast<i64>(product(i) ^ c[i]) < 0;
+    return has_carried<u64>(product(i), c[i], result(i)) != signs_differ;
+  });
 }
 
 template <class T>
@@ -79,9 +87,10 @@ void truth_table(Wave& wave, const Instruction& in) {
 }
 
 void select(Wave& wave, const Instruction& in) {
-  Lanes<u32> result = read_source<u32>(wave, in, 0);
-  write_lanes(result, read_source<u32>(wave, in, 1), wave.mask(in.operands[3]));
-  write_destination(wave, in, result);
+  const Source<u32> a(wave, in, 0);
+  const Source<u32> b(wave, in, 1);
+  const Lanes<u32> chosen = spread_mask(wave, wave.mask(in.operands[3]));
+  write_each_lane(wave, in, [&](int i) { return (b[i] & chosen[i]) | (a[i] & ~chosen[i]); });
 }
 
 void select_halves(Wave& wave, const Instruction& in) {
@@ -140,12 +149,9 @@ void add_sums(OpcodeTable& t) {
   add_or_subtract<u16>(t, "v_subrev_u16", kMinusReversed);
   add_or_subtract<i16>(t, "v_add_i16", kPlus);
   add_or_subtract<i16>(t, "v_sub_i16", kMinus);
-  for (const std::string name : {"v_add_co_u32", "v_addc_co_u32"})
-    with_carry(t, name, [](u64 a, u64 b, u64 c) { return a + b + c; });
-  for (const std::string name : {"v_sub_co_u32", "v_subb_co_u32"})
-    with_carry(t, name, [](u64 a, u64 b, u64 c) { return a - b - c; });
-  for (const std::string name : {"v_subrev_co_u32", "v_subbrev_co_u32"})
-    with_carry(t, name, [](u64 a, u64 b, u64 c) { return b - a - c; });
+  for (const std::string name : {"v_add_co_u32", "v_addc_co_u32"}) t.add(name, {add_with_carry<>, kSdwa});
+  for (const std::string name : {"v_sub_co_u32", "v_subb_co_u32"}) t.add(name, {add_with_carry<1>, kSdwa});
+  for (const std::string name : {"v_subrev_co_u32", "v_subbrev_co_u32"}) t.add(name, {add_with_carry<0>, kSdwa});
   valu(t, "v_add3_u32", [](u32 a, u32 b, u32 c) { return a + b + c; });
   valu(t, "v_xad_u32", [](u32 a, u32 b, u32 c) { return (a ^ b) + c; });
   valu(t, "v_sad_u32", [](u32 a, u32 b, u32 c) { return (a > b ? a - b : b - a) + c; });

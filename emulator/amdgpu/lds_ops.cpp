@@ -7,24 +7,31 @@ namespace {
 // kUnit is the bytes that one step of an offset stands for; only the two-address forms have a second offset.
 template <class Data, int kAddresses = 1, u32 kUnit = 1>
 void read(Wave& wave, const Instruction& in) {
+  const Lds lds(wave);
   const Lanes<u32> addresses = wave.v[in.operands[1].index];
   for (int i = 0; i < kAddresses; ++i) {
     const int index = in.operands[0].index + i * Data::kParts;
     const u32 offset = in.offsets[i] * kUnit;
+    // Lanes often read what the one before them did, and checking that again would tell nothing new.
+    i64 last = -1;
+    const std::byte* from = nullptr;
     for_each_lane(wave.exec(), [&](int lane) {
-      Data::load(wave, index, lane, wave.read_lds(addresses[lane] + offset, Data::kBytes, lane));
+      if (addresses[lane] != last) from = lds.read(addresses[lane] + offset, Data::kBytes, lane);
+      last = addresses[lane];
+      Data::load(wave, index, lane, from);
     });
   }
 }
 
 template <class Data, int kAddresses = 1, u32 kUnit = 1>
 void write(Wave& wave, const Instruction& in) {
+  const Lds lds(wave);
   const Lanes<u32>& addresses = wave.v[in.operands[0].index];
   for (int i = 0; i < kAddresses; ++i) {
     const int index = in.operands[1 + i].index;
     const u32 offset = in.offsets[i] * kUnit;
     for_each_lane(wave.exec(), [&](int lane) {
-      wave.write_lds(addresses[lane] + offset, bytes_of(Data::gather(wave, index, lane)), lane);
+      lds.write(addresses[lane] + offset, bytes_of(Data::gather(wave, index, lane)), lane);
     });
   }
 }
@@ -33,10 +40,11 @@ void write(Wave& wave, const Instruction& in) {
 // The manual gives no layout; this is the one under which Triton's kernels are right.
 template <class Element>
 void read_transposed(Wave& wave, const Instruction& in) {
+  const Lds lds(wave);
   constexpr int kRows = 8 / sizeof(Element);
   std::array<std::array<Element, kRows>, kLanes> pieces{};
   for_each_lane(wave.exec(), [&](int lane) {
-    std::memcpy(&pieces[lane], wave.read_lds(wave.v[in.operands[1].index][lane] + in.offsets[0], 8, lane), 8);
+    std::memcpy(&pieces[lane], lds.read(wave.v[in.operands[1].index][lane] + in.offsets[0], 8, lane), 8);
   });
   for_each_lane(wave.exec(), [&](int lane) {
     std::array<Element, kRows> column{};
@@ -48,11 +56,12 @@ void read_transposed(Wave& wave, const Instruction& in) {
 
 template <class Function, bool kReturns>
 void atomic(Wave& wave, const Instruction& in) {
+  const Lds lds(wave);
   const int first = kReturns ? 1 : 0;
   for_each_lane(wave.exec(), [&](int lane) {
     const u32 address = wave.v[in.operands[first].index][lane] + in.offsets[0];
-    const auto old = load<u32>(wave.read_lds(address, 4, lane));
-    wave.write_lds(address, bytes_of(Function{}(old, wave.v[in.operands[first + 1].index][lane])), lane);
+    const auto old = load<u32>(lds.read(address, 4, lane));
+    lds.write(address, bytes_of(Function{}(old, wave.v[in.operands[first + 1].index][lane])), lane);
     if (kReturns) wave.v[in.operands[0].index][lane] = old;
   });
 }

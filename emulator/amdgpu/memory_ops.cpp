@@ -8,7 +8,7 @@ namespace {
 constexpr u16 kMemoryModifiers = kOffsets | kCachePolicy;
 using Bytes = std::span<const std::byte>;
 
-// An address space reads an instruction's addresses before any register is written, and then resolves them.
+// An address space resolves a lane's address as it was before any of that lane's registers is written.
 // kDataFirst says whether a store names its data before its address; kPartwise, that each dword is checked alone.
 
 class GlobalSpace {
@@ -17,25 +17,33 @@ class GlobalSpace {
   static constexpr bool kPartwise = false;
 
   // The last operand is a scalar base, or `off`.
-  GlobalSpace(Wave& wave, const Instruction& in, int address_operand) : wave_(wave) {
-    const int index = in.operands[address_operand].index;
+  GlobalSpace(Wave& wave, const Instruction& in, int address_operand)
+      : memory_(wave.group->memory),
+        stores_(wave.group->outputs, wave.group->writer),
+        registers_(&wave.v[in.operands[address_operand].index]),
+        start_(i64{in.offsets[0]}) {
     const Operand& base = in.operands[in.operand_count - 1];
-    const u64 offset = i64{in.offsets[0]};
-    if (base.kind == Operand::Kind::scalar) {
-      const u64 start = wave.pair(base.index) + offset;
-      for (int i = 0; i < kLanes; ++i) addresses_[i] = start + wave.v[index][i];
-    } else {
-      for (int i = 0; i < kLanes; ++i) addresses_[i] = (wave.v[index][i] | u64{wave.v[index + 1][i]} << 32) + offset;
-    }
+    if (base.kind != Operand::Kind::scalar) return;
+    start_ += wave.pair(base.index);
+    kept_ = UINT32_MAX;
   }
   [[nodiscard]] const std::byte* read(int lane, u32 offset, u32 bytes) const {
-    return wave_.group->memory.at(addresses_[lane] + offset, bytes, Access::read, lane);
+    return memory_.at(address(lane) + offset, bytes, Access::read, lane);
   }
-  void write(int lane, u32 offset, Bytes bytes) const { wave_.write_global(addresses_[lane] + offset, bytes, lane); }
+  [[gnu::always_inline]] void write(int lane, u32 offset, Bytes bytes) {
+    stores_.write(address(lane) + offset, bytes, lane);
+  }
 
  private:
-  Wave& wave_;
-  Lanes<u64> addresses_;
+  [[nodiscard]] u64 address(int lane) const {
+    return start_ + ((registers_[0][lane] | u64{registers_[1][lane]} << 32) & kept_);
+  }
+
+  const Memory& memory_;
+  OutputRaces::Stores stores_;
+  const Lanes<u32>* registers_;
+  u64 start_;
+  u64 kept_ = UINT64_MAX;  // With a scalar base, one register holds the offset.
 };
 
 class FlatSpace {
@@ -47,14 +55,14 @@ class FlatSpace {
       : wave_(wave), addresses_(read_source<u64>(wave, in, 0, address_operand)), start_(in.offsets[0]) {}
   [[nodiscard]] const std::byte* read(int lane, u32 offset, u32 bytes) const {
     const u64 address = addresses_[lane] + start_ + offset;
-    if (address >> 32 == kSharedAperture >> 32) return wave_.read_lds(static_cast<u32>(address), bytes, lane);
+    if (address >> 32 == kSharedAperture >> 32) return Lds(wave_).read(static_cast<u32>(address), bytes, lane);
     if (address >> 32 == kPrivateAperture >> 32) return wave_.scratch_at(static_cast<u32>(address), bytes, lane);
     return wave_.group->memory.at(address, bytes, Access::read, lane);
   }
   void write(int lane, u32 offset, Bytes bytes) const {
     const u64 address = addresses_[lane] + start_ + offset;
     if (address >> 32 == kSharedAperture >> 32) {
-      wave_.write_lds(static_cast<u32>(address), bytes, lane);
+      Lds(wave_).write(static_cast<u32>(address), bytes, lane);
     } else if (address >> 32 == kPrivateAperture >> 32) {
       std::ranges::copy(bytes, wave_.scratch_at(static_cast<u32>(address), bytes.size(), lane));
     } else {
@@ -129,13 +137,14 @@ class BufferSpace {
 template <class Space, class Data>
 void load_to_lds(Wave& wave, const Instruction& in) {
   const Space space(wave, in, 0);
+  const Lds lds(wave);
   const u32 start = (wave.s[kM0] & 0x3ffff) + in.offsets[0];
   constexpr u32 kStride = Data::kParts > 1 ? 16 : 4;
   for_each_lane(wave.exec(), [&](int lane) {
     for (int part = 0; part < Data::kParts; ++part) {
       u32 value = 0;
       std::memcpy(&value, space.read(lane, 4 * part, Data::kPartBytes), Data::kPartBytes);
-      wave.write_lds(start + lane * kStride + 4 * part, bytes_of(value), lane);
+      lds.write(start + lane * kStride + 4 * part, bytes_of(value), lane);
     }
   });
 }
@@ -161,7 +170,7 @@ void load_lanes(Wave& wave, const Instruction& in) {
 
 template <class Space, class Data>
 void store_lanes(Wave& wave, const Instruction& in) {
-  const Space space(wave, in, Space::kDataFirst ? 1 : 0);
+  Space space(wave, in, Space::kDataFirst ? 1 : 0);
   const int index = in.operands[Space::kDataFirst ? 0 : 1].index;
   for_each_lane(wave.exec(), [&](int lane) {
     const auto parts = Data::gather(wave, index, lane);
@@ -178,7 +187,7 @@ template <class Space, class Function>
 void atomic(Wave& wave, const Instruction& in) {
   const int address_operand = Space::kDataFirst || in.returns ? 1 : 0;
   const int data = in.operands[Space::kDataFirst ? 0 : address_operand + 1].index;
-  const Space space(wave, in, address_operand);
+  Space space(wave, in, address_operand);
   for_each_lane(wave.exec(), [&](int lane) {
     const auto old = load<u32>(space.read(lane, 0, 4));
     if constexpr (Signature<Function>::kArity == 3) {
@@ -194,7 +203,7 @@ template <class Space>
 void compare_and_swap_64(Wave& wave, const Instruction& in) {
   const int address_operand = Space::kDataFirst || in.returns ? 1 : 0;
   const int data = in.operands[Space::kDataFirst ? 0 : address_operand + 1].index;
-  const Space space(wave, in, address_operand);
+  Space space(wave, in, address_operand);
   for_each_lane(wave.exec(), [&](int lane) {
     const auto pair_at = [&](int first) { return u64{wave.v[first + 1][lane]} << 32 | wave.v[first][lane]; };
     const auto old = load<u64>(space.read(lane, 0, 8));

@@ -45,9 +45,7 @@ auto map_halves(const Wave& wave, const Instruction& in, int selects, int negate
 template <class T>
 void write_halves(Wave& wave, const Instruction& in, const Lanes<T>& low, const Lanes<T>& high) {
   using Pair = std::conditional_t<sizeof(T) == 2, u32, u64>;
-  Lanes<Pair> pairs;
-  for (int i = 0; i < kLanes; ++i) pairs[i] = to_bits(low[i]) | Pair{to_bits(high[i])} << 8 * sizeof(T);
-  write_destination(wave, in, pairs);
+  write_each_lane(wave, in, [&](int i) -> Pair { return to_bits(low[i]) | Pair{to_bits(high[i])} << 8 * sizeof(T); });
 }
 
 template <class Function>

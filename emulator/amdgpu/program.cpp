@@ -22,6 +22,21 @@ Arch require_arch(const std::string& name) {
   throw Stop(Stop::Reason::illegal_instruction, "the kernel ran past the end of its code");
 }
 
+// A stretch of `code` that a wave which starts at `entry` cannot leave. Where it makes calls, or uses registers
+// that it does not name, that is taken to be all of it.
+std::span<const Instruction> reach_of(std::span<const Instruction> code, const Instruction* entry) {
+  uint64_t furthest = 0;
+  for (const Instruction& in : std::span(entry, std::to_address(code.end()))) {
+    const std::string_view name = in.opcode();
+    const uint64_t target = is_branch(in) ? branch_target(in) : entry->address;
+    const bool indexes = name.starts_with("v_movrel") || name == "s_set_gpr_idx_on";
+    if (target < entry->address || name == "s_setpc_b64" || name == "s_swappc_b64" || indexes) break;
+    furthest = std::max(furthest, target);
+    if ((name == "s_endpgm" || name == "s_branch") && furthest <= in.address) return {entry, &in + 1};
+  }
+  return code;
+}
+
 }  // namespace
 
 Program::Program(std::string_view file) : object_(file), arch_(require_arch(object_.arch)) {
@@ -35,11 +50,6 @@ Program::Program(std::string_view file) : object_(file), arch_(require_arch(obje
     for (Instruction& in : parse_line(assembly, arch_)) {
       in.address = kLoadAddress + object_.text_address + offset;
       coverage_.add_site(object_.lines.find(object_.text_address + offset));
-      for (const Operand& operand : in.operands) {
-        if (operand.kind != Operand::Kind::vector) continue;
-        int& end = operand.index < kFirstAgpr ? vgpr_end_ : agpr_end_;
-        end = std::max(end, operand.index + operand.count);
-      }
       instructions_.push_back(std::move(in));
     }
     offset += size;
@@ -82,6 +92,20 @@ const Instruction* Program::at(uint64_t address) const {
     throw Stop(Stop::Reason::illegal_instruction, fmt::format("a jump to {:#x}, where no instruction starts", address));
   }
   return &instructions_[index_of_word_[word]];
+}
+
+Program::RegisterEnds Program::registers_from(const Instruction* entry) {
+  const auto [known, is_new] = registers_.try_emplace(entry);
+  RegisterEnds& ends = known->second;
+  if (!is_new) return ends;
+  for (const Instruction& in : reach_of(instructions_, entry)) {
+    for (const Operand& operand : in.operands) {
+      if (operand.kind != Operand::Kind::vector) continue;
+      int& end = operand.index < kFirstAgpr ? ends.vgprs : ends.agprs;
+      end = std::max(end, operand.index + operand.count);
+    }
+  }
+  return ends;
 }
 
 std::string Program::describe(const Instruction& in) const {

@@ -1,6 +1,7 @@
 // A code object, decoded and ready to launch.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -32,11 +33,15 @@ class Program final : public Executable {
   [[nodiscard]] std::string describe(const Instruction& in) const;
   [[nodiscard]] std::string describe(uint32_t site) const { return describe(instructions_[site]); }
   [[nodiscard]] uint32_t site_of(const Instruction* in) const { return in - instructions_.data(); }
-  void mark_run(const Instruction* in) { coverage_.mark(site_of(in)); }
+  void mark_run(const Instruction* first, const Instruction* last) { coverage_.mark(site_of(first), site_of(last)); }
 
-  // One past the last VGPR, and AGPR, that any instruction names.
-  [[nodiscard]] int vgpr_end() const { return vgpr_end_; }
-  [[nodiscard]] int agpr_end() const { return agpr_end_; }
+  // One past the last VGPR, and AGPR, that some code names.
+  struct RegisterEnds {
+    int vgprs = 1;
+    int agprs = kFirstAgpr;
+  };
+  // Of all that a wave could run, once it starts at `entry`.
+  RegisterEnds registers_from(const Instruction* entry);
 
  private:
   [[nodiscard]] const Kernel& find_kernel(const std::string& name) const;
@@ -46,8 +51,7 @@ class Program final : public Executable {
   std::vector<Instruction> instructions_;
   std::vector<int32_t> index_of_word_;  // -1 inside an instruction.
   Coverage coverage_;
-  int vgpr_end_ = 1;
-  int agpr_end_ = kFirstAgpr;
+  std::map<const Instruction*, RegisterEnds> registers_;
 };
 
 }  // namespace tilefuzz::emu

@@ -32,7 +32,27 @@ bool can_be_read(const Wave& wave, const Dpp& dpp, int lane) {
   return lane >= 0 && (dpp.fetches_inactive || (wave.exec() >> lane & 1) != 0);
 }
 
+// Each byte of a mask, spread over 8 lanes. Given a compare instead, the compiler makes `write_lanes` of masked stores,
+// which are many times slower on AMD's processors.
+constexpr auto kSpreadBytes = [] {
+  std::array<std::array<u32, 8>, 256> spread{};
+  for (u32 byte = 0; byte < 256; ++byte) {
+    for (u32 i = 0; i < 8; ++i) spread[byte][i] = 0 - (byte >> i & 1);
+  }
+  return spread;
+}();
+
 }  // namespace
+
+void write_lanes(Lanes<u32>& to, const Lanes<u32>& from, u64 mask) {
+  for (int first = 0; mask != 0; first += kHalfWave, mask >>= kHalfWave) {
+    std::array<u32, kHalfWave> chosen;
+    std::array<u32, kHalfWave> merged;
+    for (int i = 0; i < kHalfWave; i += 8) std::memcpy(&chosen[i], &kSpreadBytes[mask >> i & 0xff], 8 * sizeof(u32));
+    for (int i = 0; i < kHalfWave; ++i) merged[i] = (from[first + i] & chosen[i]) | (to[first + i] & ~chosen[i]);
+    std::memcpy(&to[first], merged.data(), sizeof(merged));
+  }
+}
 
 void select_source(const Wave& wave, const Instruction& in, const Operand& operand, int slot, bool is_16_bit,
                    Lanes<u32>& bits) {
@@ -80,7 +100,7 @@ void write_result(Wave& wave, const Instruction& in, int index, const Lanes<u32>
       placed[i] = static_cast<u32>(static_cast<i32>(bits[i] << (32 - width)) >> (32 - width)) << shift;
     }
   }
-  write_lanes(wave.v[index], placed, active_lanes(wave, in));
+  write_lanes(wave.v[index], placed, in.has(kDpp) ? dpp_lanes(wave, in) : wave.exec());
 }
 
 }  // namespace tilefuzz::emu

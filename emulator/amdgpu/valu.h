@@ -18,26 +18,43 @@ void select_source(const Wave& wave, const Instruction& in, const Operand& opera
 // The lanes that DPP leaves enabled.
 u64 dpp_lanes(const Wave& wave, const Instruction& in);
 
-// Writes `bits` to the active lanes of a register, through DPP's masks and SDWA's field.
-void write_result(Wave& wave, const Instruction& in, int index, const Lanes<u32>& bits);
+// Lanes are computed 32 at a time, so that a wave of 32 does half the work.
+constexpr int kHalfWave = kLanes / 2;
 
-inline u64 active_lanes(const Wave& wave, const Instruction& in) {
-  return in.has(kDpp) ? dpp_lanes(wave, in) : wave.exec();
+// Calls body(first lane) for each half that the wave has.
+template <class Body>
+[[gnu::always_inline]] inline void for_each_half(const Wave& wave, const Body& body) {
+  const int end = wave.lanes();
+  int first = 0;
+  do {
+    body(first);
+    first += kHalfWave;
+  } while (first < end);
 }
 
-inline void write_lanes(Lanes<u32>& to, const Lanes<u32>& from, u64 mask) {
-  if (mask == kAllLanes) {
-    to = from;
-    return;
-  }
-  for (int half = 0; half < 2; ++half) {
-    const auto bits = static_cast<u32>(mask >> 32 * half);
-    for (int i = 0; i < 32; ++i) {
-      const u32 keep = (bits >> i & 1) - 1;
-      to[32 * half + i] = (to[32 * half + i] & keep) | (from[32 * half + i] & ~keep);
-    }
-  }
+// A bit for each lane for which test(lane) holds.
+template <class Test>
+[[gnu::always_inline]] inline u64 mask_where(const Wave& wave, const Test& test) {
+  u64 mask = 0;
+  for_each_half(wave, [&](int first) {
+    u32 bits = 0;
+    for (int i = 0; i < kHalfWave; ++i) bits |= u32{test(first + i)} << i;
+    mask |= u64{bits} << first;
+  });
+  return mask;
 }
+
+// All ones in the lanes of `mask`, and zero in the others.
+[[gnu::always_inline]] inline Lanes<u32> spread_mask(const Wave& wave, u64 mask) {
+  Lanes<u32> spread;
+  for_each_half(wave, [&](int first) {
+    const auto bits = static_cast<u32>(mask >> first);
+    for (int i = 0; i < kHalfWave; ++i) spread[first + i] = (bits & 1U << i) != 0 ? ~0U : 0;
+  });
+  return spread;
+}
+
+void write_lanes(Lanes<u32>& to, const Lanes<u32>& from, u64 mask);
 
 // One source in every lane. `slot` counts the sources; `first` is the index of source 0 among the operands.
 template <class T>
@@ -68,16 +85,68 @@ Lanes<T> read_source(const Wave& wave, const Instruction& in, int slot, int firs
   return out;
 }
 
+// Values of type T as registers hold them.
+template <class T>
+using Registers = std::array<Lanes<u32>, sizeof(T) == 8 ? 2 : 1>;
+
+// What `read_source` gives, but a plain register is not copied: read a lane before writing that lane.
+template <class T>
+class Source {
+ public:
+  [[gnu::always_inline]] Source(const Wave& wave, const Instruction& in, int slot, int first = 1) {
+    const Operand& operand = in.operands[first + slot];
+    if (in.has(kDpp | kSdwa | kOpSel | kSignModifiers) || operand.high_half) [[unlikely]] {
+      hold_modified(wave, in, slot, first);
+    } else if (operand.kind == Operand::Kind::vector) {
+      registers_ = &wave.v[operand.index];
+    } else {
+      const u64 bits = to_bits(wave.scalar<T>(operand));
+      for (size_t part = 0; part < held_.size(); ++part) {
+        std::fill_n(held_[part].begin(), kHalfWave, bits >> 32 * part);
+        if (wave.lanes() == kLanes) std::fill_n(&held_[part][kHalfWave], kHalfWave, bits >> 32 * part);
+      }
+    }
+  }
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+
+  T operator[](int lane) const {
+    return from_bits<T>(sizeof(T) == 8 ? registers_[0][lane] | u64{registers_[1][lane]} << 32 : registers_[0][lane]);
+  }
+
+ private:
+  [[gnu::noinline]] void hold_modified(const Wave& wave, const Instruction& in, int slot, int first) {
+    const Lanes<T> values = read_source<T>(wave, in, slot, first);
+    for (size_t part = 0; part < held_.size(); ++part) {
+      for (int i = 0; i < kLanes; ++i) held_[part][i] = u64{to_bits(values[i])} >> 32 * part;
+    }
+  }
+
+  Registers<T> held_;
+  const Lanes<u32>* registers_ = held_.data();
+};
+
 // What a 16-bit result does to the other half of its register. On CDNA, VOP1 and VOP2 zero it, and VOP3-only opcodes
 // keep it. RDNA always keeps it.
 enum class OtherHalf : u8 { zeroed, kept };
 
+// Writes `bits` to the active lanes of a register, through DPP's masks and SDWA's field.
+void write_result(Wave& wave, const Instruction& in, int index, const Lanes<u32>& bits);
+
+// Puts a result in the active lanes of the destination, through its modifiers. `result` is spoilt.
 template <class T>
-void write_destination(Wave& wave, const Instruction& in, const Lanes<T>& values, OtherHalf other = OtherHalf::zeroed,
-                       int sources = 0) {
+[[gnu::noinline]] void merge_result(Wave& wave, const Instruction& in, Registers<T>& result, OtherHalf other,
+                                    int sources) {
   const int index = in.operands[0].index;
-  Lanes<u32> bits;
-  for (int i = 0; i < kLanes; ++i) bits[i] = static_cast<u32>(to_bits(values[i]));
+  Lanes<u32>& bits = result[0];
+  if (wave.lanes() < kLanes) {
+    for (Lanes<u32>& part : result) std::fill_n(&part[kHalfWave], kHalfWave, 0);
+  }
+  if constexpr (kIsFloat<T>) {
+    if (in.has(kClamp)) {
+      for (u32& x : bits) x = to_bits(clamp_to_unit(from_bits<T>(x)));
+    }
+  }
   if (sizeof(T) == 2 && (other == OtherHalf::kept || is_rdna(wave.arch))) {
     const int shift = in.operands[0].high_half ? 16 : 16 * (in.op_sel >> sources & 1);
     for (int i = 0; i < kLanes; ++i) bits[i] = (wave.v[index][i] & ~(0xffffU << shift)) | bits[i] << shift;
@@ -87,33 +156,46 @@ void write_destination(Wave& wave, const Instruction& in, const Lanes<T>& values
   } else {
     write_lanes(wave.v[index], bits, wave.exec());
   }
-  if constexpr (sizeof(T) == 8) {
-    for (int i = 0; i < kLanes; ++i) bits[i] = static_cast<u32>(to_bits(values[i]) >> 32);
-    write_lanes(wave.v[index + 1], bits, wave.exec());
-  }
+  if constexpr (sizeof(T) == 8) write_lanes(wave.v[index + 1], result[1], wave.exec());
 }
 
-// Applies Function to every lane's sources.
-template <class Function>
-auto map_lanes(const Wave& wave, const Instruction& in, int first = 1) {
-  using S = Signature<Function>;
-  Lanes<typename S::Result> result;
-  [&]<size_t... kSlot>(std::index_sequence<kSlot...>) {
-    [&](const auto&... source) {
-      for (int i = 0; i < kLanes; ++i) result[i] = Function{}(source[i]...);
-    }(read_source<std::tuple_element_t<kSlot, typename S::Tuple>>(wave, in, kSlot, first)...);
-  }(std::make_index_sequence<S::kArity>{});
-  return result;
+// d = compute(lane), in the active lanes. `sources` counts the instruction's sources.
+template <class Compute>
+[[gnu::always_inline]] inline void write_each_lane(Wave& wave, const Instruction& in, const Compute& compute,
+                                                   OtherHalf other = OtherHalf::zeroed, int sources = 0) {
+  using T = decltype(compute(0));
+  const bool is_direct = sizeof(T) > 2 && !in.has(kDpp | kSdwa | kClamp) && wave.exec() == wave.all_lanes;
+  Registers<T> held;
+  Lanes<u32>* const to = is_direct ? &wave.v[in.operands[0].index] : held.data();
+  for_each_half(wave, [&](int first) {
+    // In locals, which cannot overlap a source, so that the loop is vectorised.
+    std::array<u32, kHalfWave> low;
+    std::array<u32, kHalfWave> high;
+    for (int i = 0; i < kHalfWave; ++i) {
+      const u64 bits = to_bits(compute(first + i));
+      low[i] = static_cast<u32>(bits);
+      high[i] = static_cast<u32>(bits >> 32);
+    }
+    std::memcpy(&to[0][first], low.data(), sizeof(low));
+    if constexpr (sizeof(T) == 8) std::memcpy(&to[1][first], high.data(), sizeof(high));
+  });
+  if (!is_direct) merge_result<T>(wave, in, held, other, sources);
+}
+
+template <class T>
+void write_destination(Wave& wave, const Instruction& in, const Lanes<T>& values, OtherHalf other = OtherHalf::zeroed,
+                       int sources = 0) {
+  write_each_lane(wave, in, [&](int lane) { return values[lane]; }, other, sources);
 }
 
 template <class Function, OtherHalf kOther>
 void execute_valu(Wave& wave, const Instruction& in) {
-  using Result = Signature<Function>::Result;
-  Lanes<Result> result = map_lanes<Function>(wave, in);
-  if constexpr (kIsFloat<Result>) {
-    if (in.has(kClamp)) std::ranges::transform(result, result.begin(), clamp_to_unit<Result>);
-  }
-  write_destination(wave, in, result, kOther, Signature<Function>::kArity);
+  using S = Signature<Function>;
+  [&]<size_t... kSlot>(std::index_sequence<kSlot...>) {
+    [&](const auto&... source) {
+      write_each_lane(wave, in, [&](int lane) { return Function{}(source[lane]...); }, kOther, S::kArity);
+    }(Source<std::tuple_element_t<kSlot, typename S::Tuple>>(wave, in, kSlot)...);
+  }(std::make_index_sequence<S::kArity>{});
 }
 
 template <class Function>
@@ -148,15 +230,13 @@ template <class Function>
 void valu_accumulate(OpcodeTable& table, const std::string& name, Function /*function*/) {
   const Handler execute = [](Wave& wave, const Instruction& in) {
     using T = Signature<Function>::Result;
-    using Source = std::tuple_element_t<0, typename Signature<Function>::Tuple>;
-    const Lanes<Source> a = read_source<Source>(wave, in, 0);
-    const Lanes<Source> b = read_source<Source>(wave, in, 1);
+    using Factor = std::tuple_element_t<0, typename Signature<Function>::Tuple>;
+    const Source<Factor> a(wave, in, 0);
+    const Source<Factor> b(wave, in, 1);
+    const Lanes<u32>& d = wave.v[in.operands[0].index];
     const int shift = in.operands[0].high_half ? 16 : 0;
-    Lanes<T> result;
-    for (int i = 0; i < kLanes; ++i) {
-      result[i] = Function{}(a[i], b[i], from_bits<T>(wave.v[in.operands[0].index][i] >> shift));
-    }
-    write_destination(wave, in, result, OtherHalf::zeroed, 3);
+    write_each_lane(
+        wave, in, [&](int i) { return Function{}(a[i], b[i], from_bits<T>(d[i] >> shift)); }, OtherHalf::zeroed, 3);
   };
   table.add(name, {execute, static_cast<u16>(kSignModifiers | kDpp | (is_rdna(table.arch()) ? kOpSel : 0))});
 }

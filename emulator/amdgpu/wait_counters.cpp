@@ -6,34 +6,20 @@ namespace tilefuzz::emu {
 
 void WaitCounters::reset() {
   for (Queue& queue : queues_) queue.entries.clear();
-  pending_.reset();
-}
-
-void WaitCounters::issue(Counter counter, const Load& load) {
-  Queue& queue = queues_[static_cast<size_t>(counter)];
-  const Effects& effects = load.instruction->effects;
-  const int64_t number = queue.issued++;
-  if (counter != effects.counter || !(effects.loads_register || effects.loads_lds)) return;
-  queue.entries.push_back({.load = load, .number = number});
-  mark(load);
-}
-
-void WaitCounters::mark(const Load& load) {
-  if (!load.instruction->effects.loads_register) return;
-  const Operand& result = load.instruction->operands[0];
-  const int first = result.index + (result.kind == Operand::Kind::scalar ? kVectorRegisters : 0);
-  for (int i = 0; i < result.count; ++i) pending_[first + i] = true;
+  pending_ = {};
 }
 
 void WaitCounters::recount() {
-  pending_.reset();
+  pending_ = {};
   for (const Queue& queue : queues_) {
     for (const Entry& entry : queue.entries) mark(entry.load);
   }
 }
 
 WaitCounters::Hazard WaitCounters::find_hazard(const Instruction& in, uint64_t lanes) const {
-  const bool is_narrow = in.opcode().ends_with("16") || in.opcode().ends_with("8") || in.effects.loads_half;
+  const auto is_narrow = [&] {
+    return in.opcode().ends_with("16") || in.opcode().ends_with("8") || in.effects.loads_half;
+  };
   for (const Queue& queue : queues_) {
     for (const Entry& entry : queue.entries) {
       const Instruction& load = *entry.load.instruction;
@@ -41,7 +27,7 @@ WaitCounters::Hazard WaitCounters::find_hazard(const Instruction& in, uint64_t l
       const bool is_scalar = result.kind == Operand::Kind::scalar;
       const uint64_t shared_lanes = is_scalar ? 1 : lanes & entry.load.lanes;
       // A narrow instruction may be using the other half.
-      if (!load.effects.loads_register || shared_lanes == 0 || (load.effects.loads_half && is_narrow)) continue;
+      if (!load.effects.loads_register || shared_lanes == 0 || (load.effects.loads_half && is_narrow())) continue;
       // Loads of one kind end in order, so one may follow another into a register.
       const bool follows = in.effects.loads_register && in.effects.counter == load.effects.counter;
       for (size_t i = follows ? 1 : 0; i < in.operand_count; ++i) {

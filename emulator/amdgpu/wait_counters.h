@@ -19,12 +19,19 @@ class WaitCounters {
   };
   struct Hazard {
     const Instruction* load = nullptr;  // Null where there is none.
-    int index = 0;                      // In a RegisterSet.
+    int index = 0;                      // Of kAllRegisters.
     int lane = 0;
   };
 
   void reset();
-  void issue(Counter counter, const Load& load);
+  void issue(Counter counter, const Load& load) {
+    Queue& queue = queues_[static_cast<size_t>(counter)];
+    const Effects& effects = load.instruction->effects;
+    const int64_t number = queue.issued++;
+    if (counter != effects.counter || !(effects.loads_register || effects.loads_lds)) return;
+    queue.entries.emplace_back() = {.load = load, .number = number};
+    mark(load);
+  }
 
   // Returns once at most `left` are under way. Scalar loads end in any order, so only zero tells of any one.
   // `on_copied` is given the loads to LDS that have ended.
@@ -43,7 +50,7 @@ class WaitCounters {
   }
 
   // A quick test, which `find_hazard` settles.
-  [[nodiscard]] bool may_block(const Instruction& in) const { return (pending_ & in.effects.registers).any(); }
+  [[nodiscard]] bool may_block(const Instruction& in) const { return pending_.may_meet(in.effects.registers); }
   [[nodiscard]] Hazard find_hazard(const Instruction& in, uint64_t lanes) const;
 
  private:
@@ -56,11 +63,13 @@ class WaitCounters {
     std::vector<Entry> entries;
   };
 
-  void mark(const Load& load);
+  void mark(const Load& load) {
+    if (load.instruction->effects.loads_register) pending_.add(load.instruction->operands[0]);
+  }
   void recount();
 
   std::array<Queue, 3> queues_;
-  RegisterSet pending_;
+  RegisterFilter pending_;
 };
 
 }  // namespace tilefuzz::emu

@@ -6,26 +6,23 @@
 
 namespace tilefuzz::emu {
 
-const std::byte* Wave::probe_lds(u32 address, u32 bytes, int lane) const {
+const std::byte* Lds::probe_read(Group& group, u32 address, u32 bytes, int lane) {
   static const std::array<std::byte, 16> kZeros{};
-  if (u64{address} + bytes > group->lds.size()) return kZeros.data();
-  if (group->probe != nullptr) {
-    group->used_lds.use(*group->probe, group->lds, address, bytes,
-                        [&](i64 offset) { return fmt::format("lane {} reads offset {} of LDS", lane, offset); });
+  if (u64{address} + bytes > group.lds.size()) return kZeros.data();
+  if (group.probe != nullptr) {
+    group.used_lds.use(*group.probe, group.lds, address, bytes,
+                       [&](i64 offset) { return fmt::format("lane {} reads offset {} of LDS", lane, offset); });
   }
-  return u64{address} + bytes > group->lds_bytes ? group->lds.data() + address : nullptr;
+  return u64{address} + bytes > group.lds_bytes ? group.lds.data() + address : nullptr;
 }
 
-void Wave::write_lds(u32 address, std::span<const std::byte> bytes, int lane) const {
-  if (u64{address} + bytes.size() > group->lds_bytes) {
+void Lds::probe_write(Group& group, u32 address, u32 bytes, int lane) {
+  if (u64{address} + bytes > group.lds_bytes) {
     throw Stop(Stop::Reason::out_of_bounds,
-               fmt::format("lane {} writes {} bytes at offset {} of LDS, which has {} bytes", lane, bytes.size(),
-                           static_cast<i32>(address), group->lds_bytes));
+               fmt::format("lane {} writes {} bytes at offset {} of LDS, which has {} bytes", lane, bytes,
+                           static_cast<i32>(address), group.lds_bytes));
   }
-  if (group->probe != nullptr) group->used_lds.mark(address, bytes.size());
-  std::byte* place = group->lds.data() + address;
-  group->races.write(address, place, bytes, lane);
-  copy_few(bytes, place);
+  if (group.probe != nullptr) group.used_lds.mark(address, bytes);
 }
 
 std::byte* Wave::scratch_at(u32 address, u32 bytes, int lane) {

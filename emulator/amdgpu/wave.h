@@ -51,7 +51,7 @@ struct Wave {
   bool scc = false;
   bool indexes_registers = false;  // Between s_set_gpr_idx_on and _off.
   State state = State::running;
-  const Instruction* next = nullptr;
+  const Instruction* next = nullptr;  // Null while it runs, until an instruction jumps.
 
   bool has_signalled = false;  // The barrier.
 
@@ -63,7 +63,7 @@ struct Wave {
   WaitCounters counters;
   UsedBytes used_scratch;  // Under a probe.
 
-  [[nodiscard]] int lanes() const { return facts_of(arch).lanes; }
+  [[nodiscard]] int lanes() const { return std::popcount(all_lanes); }
   [[nodiscard]] u64 pair(int index) const { return s[index] | u64{s[index + 1]} << 32; }
   void set_pair(int index, u64 value) {
     s[index] = static_cast<u32>(value);
@@ -82,19 +82,18 @@ struct Wave {
   // A scalar register or a constant, as an instruction of type T sees it.
   template <class T>
   [[nodiscard]] T scalar(const Operand& operand) const {
-    switch (operand.kind) {
-      case Operand::Kind::scalar: return from_bits<T>(sizeof(T) == 8 ? pair(operand.index) : s[operand.index]);
-      case Operand::Kind::real: {
-        const auto real = std::bit_cast<double>(operand.bits);
-        if constexpr (sizeof(T) == 8) return std::bit_cast<T>(real);
-        if constexpr (std::is_same_v<T, f16>) return static_cast<f16>(real);
-        return from_bits<T>(to_bits(static_cast<float>(real)));
-      }
-      case Operand::Kind::literal:
-        if constexpr (std::is_same_v<T, i64>) return static_cast<i32>(operand.bits);
-        [[fallthrough]];
-      default: return from_bits<T>(operand.bits);
+    if (operand.kind == Operand::Kind::scalar)
+      return from_bits<T>(sizeof(T) == 8 ? pair(operand.index) : s[operand.index]);
+    if (operand.kind == Operand::Kind::real) [[unlikely]] {
+      const auto real = std::bit_cast<double>(operand.bits);
+      if constexpr (sizeof(T) == 8) return std::bit_cast<T>(real);
+      if constexpr (std::is_same_v<T, f16>) return static_cast<f16>(real);
+      return from_bits<T>(to_bits(static_cast<float>(real)));
     }
+    if constexpr (std::is_same_v<T, i64>) {
+      if (operand.kind == Operand::Kind::literal) return static_cast<i32>(operand.bits);
+    }
+    return from_bits<T>(operand.bits);
   }
 
   template <class T>
@@ -106,15 +105,6 @@ struct Wave {
     }
   }
 
-  // Past the end of LDS, hardware reads zeros; a write there stops the emulator.
-  [[nodiscard]] const std::byte* read_lds(u32 address, u32 bytes, int lane) const {
-    if (u64{address} + bytes > group->lds_bytes || group->probe != nullptr) [[unlikely]] {
-      if (const std::byte* beyond = probe_lds(address, bytes, lane)) return beyond;
-    }
-    group->races.read(address, bytes, lane);
-    return group->lds.data() + address;
-  }
-  void write_lds(u32 address, std::span<const std::byte> bytes, int lane) const;
   void write_global(u64 address, std::span<const std::byte> bytes, int lane) const {
     group->outputs.write(group->writer, address, bytes, lane);
   }
@@ -123,10 +113,42 @@ struct Wave {
   void wait_for(Counter counter, i64 left) {
     counters.wait(counter, left, [this](SharedRaces::Event copy) { group->races.complete(copy, number); });
   }
+};
+
+// LDS, for one instruction's accesses. Past its end, hardware reads zeros; a write there stops the emulator.
+class Lds {
+ public:
+  explicit Lds(const Wave& wave)
+      : group_(*wave.group),
+        races_(group_.races),
+        bytes_(group_.lds.data()),
+        plain_end_(group_.probe == nullptr ? group_.lds_bytes : 0) {}
+
+  [[nodiscard, gnu::always_inline]] const std::byte* read(u32 address, u32 bytes, int lane) const {
+    if (u64{address} + bytes > plain_end_) [[unlikely]] {
+      if (const std::byte* beyond = probe_read(group_, address, bytes, lane)) return beyond;
+    }
+    races_.read(address, bytes, lane);
+    return bytes_ + address;
+  }
+
+  [[gnu::always_inline]] void write(u32 address, std::span<const std::byte> bytes, int lane) const {
+    if (u64{address} + bytes.size() > plain_end_) [[unlikely]] {
+      probe_write(group_, address, bytes.size(), lane);
+    }
+    races_.write(address, bytes_ + address, bytes, lane);
+    copy_few(bytes, bytes_ + address);
+  }
 
  private:
   // Null for bytes that lie within what was asked for.
-  [[nodiscard]] const std::byte* probe_lds(u32 address, u32 bytes, int lane) const;
+  [[nodiscard]] static const std::byte* probe_read(Group& group, u32 address, u32 bytes, int lane);
+  static void probe_write(Group& group, u32 address, u32 bytes, int lane);
+
+  Group& group_;
+  SharedRaces::Accesses races_;
+  std::byte* bytes_;
+  u32 plain_end_;  // An access below this is within bounds, and under no probe.
 };
 
 }  // namespace tilefuzz::emu

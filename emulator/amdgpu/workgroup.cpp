@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
+#include "emulator/amdgpu/valu.h"
 #include "emulator/stop.h"
 #include "reference/random.h"
 
@@ -27,7 +29,7 @@ Instruction with_indexed_registers(Instruction in, u32 m0) {
   return in;
 }
 
-// `index` is a place in a RegisterSet.
+// `index` is one of kAllRegisters.
 std::string describe_use(int index, int lane) {
   if (index >= kVectorRegisters) return fmt::format("the wave uses s{}", index - kVectorRegisters);
   return fmt::format("lane {} uses {}{}", lane, index < kFirstAgpr ? 'v' : 'a', index % kFirstAgpr);
@@ -56,7 +58,7 @@ class AmdWorkgroup final : public Workgroup {
                           .wave = [](int wave) { return fmt::format("wave {}", wave); },
                           .site = [&dispatch](u32 site) { return dispatch.program.describe(site); }}}} {
     for (size_t i = 0; i < order_.size(); ++i) {
-      // Not value-initialised: only the registers that the program names are ever touched.
+      // Not value-initialised: only the registers that the kernel names, in the lanes that it has, ever matter.
       Wave& wave = *waves_.emplace_back(std::make_unique_for_overwrite<Wave>());
       wave.arch = dispatch.program.arch();
       wave.all_lanes = kAllLanes >> (kLanes - facts_.lanes);
@@ -127,10 +129,11 @@ class AmdWorkgroup final : public Workgroup {
 
   // The launch state follows LLVM's AMDGPUUsage guide, "Initial Kernel Execution State".
   void start_wave(Wave& wave) {
-    const Program& program = dispatch_.program;
     const KernelDescriptor& descriptor = dispatch_.kernel.descriptor;
-    for (int i = 0; i < program.vgpr_end(); ++i) wave.v[i].fill(kGarbage);
-    for (int i = kFirstAgpr; i < program.agpr_end(); ++i) wave.v[i].fill(kGarbage);
+    for_each_half(wave, [&](int first) {
+      for (int i = 0; i < dispatch_.registers.vgprs; ++i) std::fill_n(&wave.v[i][first], kHalfWave, kGarbage);
+      for (int i = kFirstAgpr; i < dispatch_.registers.agprs; ++i) std::fill_n(&wave.v[i][first], kHalfWave, kGarbage);
+    });
     fill_with_garbage(wave.scratch);
     if (group_.probe != nullptr) wave.used_scratch.reset(wave.scratch.size());
     wave.s.fill(kGarbage);
@@ -154,9 +157,7 @@ class AmdWorkgroup final : public Workgroup {
     }
     wave.set_pair(kExec, kAllLanes >> (kLanes - lanes));
 
-    // Firmware that preloads arguments skips the 256 bytes that would else load them.
-    const u64 prologue = (descriptor.preload & 0x7f) != 0 ? 256 : 0;
-    wave.next = program.at(Program::kLoadAddress + dispatch_.kernel.entry + prologue);
+    wave.next = dispatch_.entry;
     wave.state = Wave::State::running;
     wave.scc = wave.indexes_registers = wave.has_signalled = false;
     wave.counters.reset();
@@ -166,23 +167,41 @@ class AmdWorkgroup final : public Workgroup {
   int64_t run_wave(Wave& wave) {
     constexpr int64_t kSlice = 20'000;
     group_.writer.wave = wave.number;
-    const Instruction* in = nullptr;
     int64_t count = 0;
+    while (count < kSlice && wave.state == Wave::State::running) count += run_straight(wave, kSlice - count);
+    return count;
+  }
+
+  // Until the wave jumps or stops, or for `most` instructions. Returns how many ran.
+  int64_t run_straight(Wave& wave, int64_t most) {
+    const bool is_probed = group_.probe != nullptr;
+    const Instruction* const first = std::exchange(wave.next, nullptr);
+    const Instruction* in = first;
     try {
-      for (; count < kSlice && wave.state == Wave::State::running; ++count) {
-        in = wave.next++;
-        dispatch_.program.mark_run(in);
-        if (wave.indexes_registers && in->text.starts_with("v_")) [[unlikely]] {
-          step(wave, with_indexed_registers(*in, wave.s[kM0]));
+      for (;; ++in) {
+        if (wave.indexes_registers || in->effects.is_memory || is_probed || wave.counters.may_block(*in)) {
+          step_with_checks(wave, *in);
         } else {
-          step(wave, *in);
+          in->execute(wave, *in);
         }
+        if (wave.next != nullptr || wave.state != Wave::State::running || --most == 0) break;
       }
     } catch (Stop& stop) {
+      dispatch_.program.mark_run(first, in);
       stop.where = describe(wave, *in);
       throw;
     }
-    return count;
+    dispatch_.program.mark_run(first, in);
+    if (wave.next == nullptr) wave.next = in + 1;
+    return in + 1 - first;
+  }
+
+  [[gnu::noinline]] void step_with_checks(Wave& wave, const Instruction& in) {
+    if (wave.indexes_registers && in.text.starts_with("v_")) [[unlikely]] {
+      step(wave, with_indexed_registers(in, wave.s[kM0]));
+    } else {
+      step(wave, in);
+    }
   }
 
   void step(Wave& wave, const Instruction& in) {
@@ -192,7 +211,7 @@ class AmdWorkgroup final : public Workgroup {
     in.execute(wave, in);
   }
 
-  void check_waits(const Wave& wave, const Instruction& in) const {
+  [[gnu::noinline]] void check_waits(const Wave& wave, const Instruction& in) const {
     const WaitCounters::Hazard hazard = wave.counters.find_hazard(in, lanes_of(wave, in));
     if (hazard.load == nullptr) return;
     throw Stop(
@@ -224,7 +243,7 @@ class AmdWorkgroup final : public Workgroup {
   }
 
   // A first use that is a write counts too: zeroing what it overwrites changes nothing.
-  void probe_registers(Wave& wave, const Instruction& in) {
+  [[gnu::noinline]] void probe_registers(Wave& wave, const Instruction& in) {
     for (const Operand& operand : in.operands) {
       const bool is_scalar = operand.kind == Operand::Kind::scalar;
       for (int i = operand.index; i < operand.index + operand.count; ++i) {
@@ -250,7 +269,7 @@ class AmdWorkgroup final : public Workgroup {
   std::vector<u32> order_;
   Group group_;
   std::vector<std::unique_ptr<Wave>> waves_;
-  std::vector<std::array<u64, RegisterSet().size()>> used_lanes_;  // Of each wave's registers, under a probe.
+  std::vector<std::array<u64, kAllRegisters>> used_lanes_;  // Of each wave's registers, under a probe.
   Dim3 id_{};
 };
 

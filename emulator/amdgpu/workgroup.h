@@ -17,6 +17,8 @@ struct Dispatch {
   u32 lds_bytes;
   u32 scratch_bytes;
   std::vector<u32> user_sgprs;
+  const Instruction* entry;
+  Program::RegisterEnds registers;
 };
 
 std::unique_ptr<Workgroup> make_workgroup(const Dispatch& dispatch);

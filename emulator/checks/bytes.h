@@ -23,7 +23,7 @@ inline bool checks_races() {
 }
 
 // std::copy calls memmove, which costs more than these few bytes do.
-inline void copy_few(std::span<const std::byte> from, std::byte* to) {
+[[gnu::always_inline]] inline void copy_few(std::span<const std::byte> from, std::byte* to) {
   switch (from.size()) {
     case 1: std::memcpy(to, from.data(), 1); break;
     case 2: std::memcpy(to, from.data(), 2); break;
@@ -33,37 +33,62 @@ inline void copy_few(std::span<const std::byte> from, std::byte* to) {
   }
 }
 
-// Calls visit(dword, bits of the bytes that are covered) for each dword that a range of bytes touches.
-template <class Visit>
-[[gnu::always_inline]] inline void for_each_dword(uint64_t offset, uint64_t bytes, const Visit& visit) {
-  const uint64_t end = offset + bytes;
-  if ((offset | bytes) % 4 == 0) {
-    for (uint64_t dword = offset / 4; dword < end / 4; ++dword) visit(dword, 0xfU);
-    return;
-  }
-  for (uint64_t at = offset; at < end; at = (at | 3) + 1) {
-    visit(at / 4, ((1U << std::min<uint64_t>(end - at, 4 - at % 4)) - 1) << at % 4);
-  }
+// A value for each of kCount dwords in a row, which are worked on at once.
+template <int kCount>
+using Dwords [[clang::ext_vector_type(kCount)]] = uint32_t;
+
+template <int kCount>
+Dwords<kCount> load_dwords(const void* from) {
+  Dwords<kCount> values;
+  std::memcpy(&values, from, 4 * kCount);
+  return values;
+}
+template <int kCount>
+void store_dwords(void* to, Dwords<kCount> values) {
+  std::memcpy(to, &values, 4 * kCount);
 }
 
-// Those of a dword's `covered` bytes that a write at `offset` changes. `before` and `after` start at that offset.
-inline uint32_t changed_bytes(uint64_t dword, uint32_t covered, uint64_t offset, const std::byte* before,
-                              const std::byte* after) {
-  uint32_t difference = 0;
-  if (covered == 0xf) {
-    uint32_t now = 0;
-    std::memcpy(&difference, before + (4 * dword - offset), 4);
-    std::memcpy(&now, after + (4 * dword - offset), 4);
-    difference ^= now;
+// A part of an access: kCount whole dwords, or some bytes of one.
+template <int kCount>
+struct Piece {
+  uint64_t offset;
+  uint32_t bytes;
+  uint64_t skipped;  // The bytes of the access that come before it.
+
+  [[nodiscard]] uint64_t dword() const { return offset / 4; }
+  // A bit for each byte that it has of a dword.
+  [[nodiscard]] uint32_t covered() const { return bytes >= 4 ? 0xf : ((1U << bytes) - 1) << offset % 4; }
+
+  // A bit for each byte that a write changes. `before` and `after` start where the access does.
+  [[nodiscard, gnu::always_inline]] Dwords<kCount> changed(const std::byte* before, const std::byte* after) const {
+    Dwords<kCount> difference = 0;
+    if (bytes >= 4) {
+      difference = load_dwords<kCount>(before + skipped) ^ load_dwords<kCount>(after + skipped);
+    } else {
+      for (uint32_t i = 0; i < bytes; ++i) {
+        difference |= std::to_integer<uint32_t>(before[skipped + i] ^ after[skipped + i]) << 8 * (offset % 4 + i);
+      }
+    }
+    // The top bit of each byte that is not zero, and then those four bits side by side.
+    const Dwords<kCount> tops = (((difference & 0x7f7f7f7f) + 0x7f7f7f7f) | difference) & 0x80808080;
+    return tops * 0x00204081 >> 28;
+  }
+};
+
+// Calls visit(piece) for each piece of an access, in order. Where `bytes` is a constant, little of this is left.
+template <class Visit>
+[[gnu::always_inline]] inline void for_each_piece(uint64_t offset, uint64_t bytes, const Visit& visit) {
+  if (offset % 4 == 0 && bytes % 16 == 0) {
+    for (uint64_t done = 0; done < bytes; done += 16) visit(Piece<4>{offset + done, 16, done});
+  } else if (offset % 4 == 0 && bytes == 8) {
+    visit(Piece<2>{offset, 8, 0});
+  } else if (bytes > 0 && offset % 4 + bytes <= 4) [[likely]] {
+    visit(Piece<1>{offset, static_cast<uint32_t>(bytes), 0});
   } else {
-    for (uint32_t rest = covered; rest != 0; rest &= rest - 1) {
-      const uint64_t at = 4 * dword + std::countr_zero(rest) - offset;
-      difference |= std::to_integer<uint32_t>(before[at] ^ after[at]) << 8 * std::countr_zero(rest);
+    for (uint64_t at = offset; at < offset + bytes; at = (at | 3) + 1) {
+      visit(Piece<1>{at, static_cast<uint32_t>(std::min(offset + bytes - at, 4 - at % 4)), at - offset});
     }
   }
-  // The top bit of each byte that is not zero, and then those four bits side by side.
-  const uint32_t tops = (((difference & 0x7f7f7f7f) + 0x7f7f7f7f) | difference) & 0x80808080;
-  return tops * 0x00204081 >> 28;
 }
 
 }  // namespace tilefuzz::emu

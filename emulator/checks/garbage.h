@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,7 +19,9 @@ namespace tilefuzz::emu {
 constexpr uint32_t kGarbage = 0xff80ff80;
 
 inline void fill_with_garbage(std::span<std::byte> bytes) {
-  for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<std::byte>(i % 2 == 0 ? kGarbage : kGarbage >> 8);
+  const size_t dwords = bytes.size() / 4;
+  for (size_t i = 0; i < dwords; ++i) std::memcpy(&bytes[4 * i], &kGarbage, 4);
+  for (size_t i = 4 * dwords; i < bytes.size(); ++i) bytes[i] = static_cast<std::byte>(kGarbage >> 8 * (i % 4));
 }
 
 // It lasts for all the launches of a case.

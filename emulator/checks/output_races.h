@@ -28,7 +28,8 @@ class OutputRaces {
   OutputRaces(Memory& memory, const Dim3& grid, DescribeSite describe, StoreLog* log)
       : memory_(memory), grid_(grid), describe_(std::move(describe)), log_(log) {}
 
-  // Stores the bytes in global memory. Throws Stop.
+  class Stores;
+  // One of an instruction's Stores.
   void write(const Writer& writer, uint64_t address, std::span<const std::byte> bytes, int lane);
 
  private:
@@ -42,7 +43,18 @@ class OutputRaces {
     void operator()(Cell* cells) const { std::free(cells); }
   };
 
+  // The buffer that was last written.
+  struct OpenBuffer {
+    uint64_t address = 0;
+    uint64_t size = 0;
+    std::byte* data = nullptr;
+    Cell* cells = nullptr;
+  };
+
+  // Checks a write's bounds, logs it, and makes its buffer the open one.
+  void open(const Writer& writer, uint64_t address, uint32_t bytes, int lane);
   Cell* cells_of(const Memory::Buffer& buffer);
+  [[noreturn]] void report(uint64_t dword, uint32_t changed, int lane) const;
 
   bool is_on_ = checks_races();
   Memory& memory_;
@@ -51,6 +63,62 @@ class OutputRaces {
   StoreLog* log_;
   std::map<uint32_t, uint32_t> logged_sites_;
   std::array<std::unique_ptr<Cell, Free>, Memory::kRegions> cells_;
+  OpenBuffer open_;
+};
+
+// One instruction's stores. It copies what they share, so that a loop over lanes has that in registers.
+class OutputRaces::Stores {
+ public:
+  Stores(OutputRaces& races, const Writer& writer)
+      : races_(races),
+        writer_(writer),
+        open_(races.open_),
+        // What is written after an acquire may be ordered before a later atomic in ways that are not followed.
+        stamp_{
+            .workgroup = writer.workgroup, .site = writer.site, .is_atomic = writer.is_atomic || writer.has_acquired},
+        is_on_(races.is_on_),
+        logs_(races.log_ != nullptr) {}
+
+  // Stores the bytes in global memory. Throws Stop.
+  [[gnu::always_inline]] void write(uint64_t address, std::span<const std::byte> bytes, int lane) {
+    uint64_t offset = address - open_.address;
+    if (offset >= open_.size || bytes.size() > open_.size - offset || logs_) [[unlikely]] {
+      races_.open(writer_, address, bytes.size(), lane);
+      open_ = races_.open_;
+      offset = address - open_.address;
+    }
+    std::byte* place = open_.data + offset;
+    if (is_on_) {
+      for_each_piece(offset, bytes.size(), [&]<int kCount>(Piece<kCount> piece) __attribute__((always_inline)) {
+        const Dwords<kCount> changed = piece.changed(place, bytes.data());
+        for (int i = 0; i < kCount; ++i) write_dword(piece.dword() + i, changed[i], lane);
+      });
+    }
+    copy_few(bytes, place);
+  }
+
+ private:
+  [[gnu::always_inline]] void write_dword(uint64_t dword, uint32_t changed, int lane) const {
+    if (changed == 0) return;
+    Cell& cell = open_.cells[dword];
+    Cell now = stamp_;
+    now.bytes = changed;
+    if (cell.bytes != 0) {
+      if (cell.workgroup == now.workgroup) {
+        now.bytes |= cell.bytes;
+      } else if ((cell.bytes & changed) != 0 && !writer_.has_acquired && !(writer_.is_atomic && cell.is_atomic)) {
+        races_.report(dword, changed, lane);
+      }
+    }
+    cell = now;
+  }
+
+  OutputRaces& races_;
+  const Writer& writer_;
+  OpenBuffer open_;
+  Cell stamp_;
+  bool is_on_;
+  bool logs_;
 };
 
 }  // namespace tilefuzz::emu

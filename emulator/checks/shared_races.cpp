@@ -10,7 +10,13 @@
 namespace tilefuzz::emu {
 
 SharedRaces::SharedRaces(size_t bytes, int waves, Names names)
-    : names_(std::move(names)), cells_((bytes + 3) / 4), events_(1), clocks_(waves, Clock(waves)) {
+    : names_(std::move(names)),
+      writes_((bytes + 3) / 4),
+      reads_(writes_.size()),
+      other_reads_(writes_.size()),
+      readers_(writes_.size()),
+      events_(1),
+      clocks_(waves, Clock(waves)) {
   for (int wave = 0; wave < waves; ++wave) clocks_[wave][wave] = kNever;
 }
 
@@ -20,22 +26,23 @@ void SharedRaces::settle() {
 }
 
 SharedRaces::Event SharedRaces::begin(int wave, uint32_t site, Mode mode, int agent) {
+  if (clocks_.size() == 1) advance_settled();  // A lone wave meets no barrier that would.
   // The list of events starts afresh once it is long, and none of them is still needed or it can grow no more.
   constexpr size_t kLong = size_t{1} << 18;
   constexpr size_t kLongest = size_t{1} << 27;
   if (events_.size() >= kLong && unfinished_ == 0 && (settled_ == events_.size() || events_.size() >= 16 * kLong)) {
-    std::ranges::fill(cells_, Cell{});
+    for (auto* each : {&writes_, &reads_, &other_reads_, &readers_}) std::ranges::fill(*each, 0);
     events_.resize(1);
     settled_ = 1;
   }
   if (events_.size() >= kLongest) unsupported("the memory to follow so many asynchronous copies");
   const bool is_asynchronous = mode == Mode::asynchronous;
   unfinished_ += is_asynchronous ? 1 : 0;
-  events_.push_back({.done = is_asynchronous ? kNever : time_,
-                     .site = site,
-                     .wave = static_cast<uint16_t>(wave),
-                     .agent = static_cast<uint16_t>(agent),
-                     .mode = mode});
+  events_.emplace_back() = {.done = is_asynchronous ? kNever : time_,
+                            .site = site,
+                            .wave = static_cast<uint16_t>(wave),
+                            .agent = static_cast<uint16_t>(agent),
+                            .mode = mode};
   return current_ = static_cast<Event>(events_.size() - 1);
 }
 
@@ -46,7 +53,7 @@ void SharedRaces::complete(Event id, int wave) {
   --unfinished_;
 }
 
-bool SharedRaces::is_ordered(Event earlier) const {
+[[gnu::always_inline]] inline bool SharedRaces::is_ordered(Event earlier) const {
   const Record& first = event(earlier);
   const Record& second = event(current_);
   if (first.done < clocks_[second.wave][first.agent] || earlier == current_) return true;
@@ -55,29 +62,38 @@ bool SharedRaces::is_ordered(Event earlier) const {
          (first.mode == Mode::atomic || first.agent == second.agent);
 }
 
-[[gnu::always_inline]] inline void SharedRaces::write_dword(uint64_t dword, uint32_t covered, uint32_t changed,
-                                                            int lane) {
-  Cell& cell = cells_[dword];
-  if (conflicts(cell.write, covered)) {
-    if ((cell.write & changed) != 0) report(cell.write, "writes", "writes", dword, changed, lane);
-    cell.write &= ~covered;  // Each of the two writers may now read what it wrote.
+[[gnu::always_inline]] inline bool SharedRaces::conflicts(uint32_t stamp, uint32_t bytes) const {
+  const Event earlier = stamp >> 4;
+  return (stamp & bytes) != 0 && earlier >= settled_ && !is_ordered(earlier);
+}
+
+void SharedRaces::check_read(uint64_t first, int dwords, uint32_t covered, int lane) const {
+  for (uint64_t dword = first; dword < first + dwords; ++dword) {
+    if (conflicts(writes_[dword], covered)) report(writes_[dword], "reads", "writes", dword, covered, lane);
   }
-  for (const uint32_t read : {cell.read, cell.other_read}) {
+}
+
+uint32_t SharedRaces::check_write(uint64_t dword, uint32_t covered, uint32_t changed, int lane) const {
+  uint32_t write = writes_[dword];
+  if (conflicts(write, covered)) {
+    if ((write & changed) != 0) report(write, "writes", "writes", dword, changed, lane);
+    write &= ~covered;  // Each of the two writers may now read what it wrote.
+  }
+  for (const uint32_t read : {reads_[dword], other_reads_[dword]}) {
     if (conflicts(read, changed)) report(read, "writes", "reads", dword, changed, lane);
   }
-  if (changed != 0) cell.write = current_ << 4 | changed | (cell.write >> 4 == current_ ? cell.write : 0);
+  return write;
 }
 
 void SharedRaces::write(uint32_t offset, const std::byte* before, std::span<const std::byte> after, int lane) {
-  if (!is_on_) return;
-  for_each_dword(offset, after.size(), [&](uint64_t dword, uint32_t covered) {
-    write_dword(dword, covered, changed_bytes(dword, covered, offset, before, after.data()), lane);
-  });
+  Accesses(*this).write(offset, before, after, lane);
 }
 
 void SharedRaces::overwrite(uint32_t offset, uint32_t bytes, int lane) {
   if (!is_on_) return;
-  for_each_dword(offset, bytes, [&](uint64_t dword, uint32_t covered) { write_dword(dword, covered, covered, lane); });
+  const Accesses accesses(*this);
+  for_each_piece(offset, bytes,
+                 [&]<int kCount>(Piece<kCount> piece) { accesses.write<kCount>(piece, piece.covered(), lane); });
 }
 
 int SharedRaces::add_agent() {

@@ -41,24 +41,9 @@ class SharedRaces {
   // `wave` has seen an asynchronous event end.
   void complete(Event id, int wave);
 
-  // These throw Stop. A write of the value that is already there races with nothing.
-  void read(uint32_t offset, uint32_t bytes, int lane) {
-    if (!is_on_) return;
-    // In locals, which a store to a cell cannot be thought to change.
-    const Record now = event(current_);
-    const Event id = current_;
-    const Event settled = settled_;
-    Cell* const cells = cells_.data();
-    for_each_dword(offset, bytes, [&](uint64_t dword, uint32_t covered) {
-      Cell& cell = cells[dword];
-      if (cell.write >> 4 >= settled && conflicts(cell.write, covered))
-        report(cell.write, "reads", "writes", dword, covered, lane);
-      if (now.mode == Mode::atomic) return;
-      if (cell.reader != now.agent) cell.other_read = cell.read;
-      cell.read = id << 4 | covered | (cell.read >> 4 == id ? cell.read : 0);
-      cell.reader = now.agent;
-    });
-  }
+  class Accesses;
+  // Each is one of the current event's Accesses.
+  void read(uint32_t offset, uint32_t bytes, int lane);
   void write(uint32_t offset, const std::byte* before, std::span<const std::byte> after, int lane);
   // A write that is taken to change every byte.
   void overwrite(uint32_t offset, uint32_t bytes, int lane);
@@ -88,30 +73,24 @@ class SharedRaces {
     uint16_t agent;
     Mode mode;
   };
-  // Each is an event, above four bits for the bytes that it covered.
-  struct Cell {
-    uint32_t write = 0;
-    uint32_t read = 0;
-    uint32_t other_read = 0;  // By another agent than `read`.
-    uint32_t reader = 0;      // The agent of `read`.
-  };
 
   [[nodiscard]] const Record& event(Event id) const { return events_[id]; }
   [[nodiscard]] bool is_ordered(Event earlier) const;
-
-  bool conflicts(uint32_t stamp, uint32_t bytes) {
-    const Event earlier = stamp >> 4;
-    if ((stamp & bytes) == 0 || earlier < settled_) return false;
-    return !is_ordered(earlier);
-  }
-  void write_dword(uint64_t dword, uint32_t covered, uint32_t changed, int lane);
+  [[nodiscard]] bool conflicts(uint32_t stamp, uint32_t bytes) const;
+  void check_read(uint64_t first, int dwords, uint32_t covered, int lane) const;
+  // Returns what is left of the dword's last write.
+  [[nodiscard]] uint32_t check_write(uint64_t dword, uint32_t covered, uint32_t changed, int lane) const;
   void advance_settled();
   [[noreturn]] void report(uint32_t stamp, const char* action, const char* other_action, uint64_t dword, uint32_t bytes,
                            int lane) const;
 
   bool is_on_ = checks_races();
   Names names_;
-  std::vector<Cell> cells_;
+  // For each dword, stamps: an event, above four bits for the bytes that it covered.
+  std::vector<uint32_t> writes_;
+  std::vector<uint32_t> reads_;
+  std::vector<uint32_t> other_reads_;  // By another agent than that of `reads_`.
+  std::vector<uint32_t> readers_;      // That agent, and no stamp.
   std::vector<Record> events_;
   std::vector<Clock> clocks_;
   Event current_ = 0;
@@ -119,5 +98,83 @@ class SharedRaces {
   int64_t unfinished_ = 0;
   uint32_t time_ = 1;
 };
+
+// The current event's reads and writes. It copies what they share, so that a loop over lanes has that in registers.
+// Only an access that meets an unsettled event goes on to the clocks.
+class SharedRaces::Accesses {
+ public:
+  explicit Accesses(SharedRaces& races)
+      : races_(races),
+        writes_(races.writes_.data()),
+        reads_(races.reads_.data()),
+        other_reads_(races.other_reads_.data()),
+        readers_(races.readers_.data()),
+        id_(races.current_),
+        settled_(races.settled_),
+        agent_(races.event(id_).agent),
+        is_atomic_(races.event(id_).mode == Mode::atomic),
+        is_on_(races.is_on_) {}
+
+  // These throw Stop. A write of the value that is already there races with nothing.
+  [[gnu::always_inline]] void read(uint32_t offset, uint32_t bytes, int lane) const {
+    if (!is_on_) return;
+    for_each_piece(offset, bytes, [&](auto piece) __attribute__((always_inline)) { read(piece, lane); });
+  }
+  [[gnu::always_inline]] void write(uint32_t offset, const std::byte* before, std::span<const std::byte> after,
+                                    int lane) const {
+    if (!is_on_) return;
+    for_each_piece(offset, after.size(), [&](auto piece) __attribute__((always_inline)) {
+      write(piece, piece.changed(before, after.data()), lane);
+    });
+  }
+
+  template <int kCount>
+  [[gnu::always_inline]] void write(Piece<kCount> piece, Dwords<kCount> changed, int lane) const {
+    const uint64_t dword = piece.dword();
+    Dwords<kCount> last = load_dwords<kCount>(writes_ + dword);
+    const Dwords<kCount> last_read =
+        __builtin_elementwise_max(load_dwords<kCount>(reads_ + dword), load_dwords<kCount>(other_reads_ + dword));
+    if (any_unsettled(__builtin_elementwise_max(last, last_read))) [[unlikely]] {
+      for (int i = 0; i < kCount; ++i) last[i] = races_.check_write(dword + i, piece.covered(), changed[i], lane);
+    }
+    const Dwords<kCount> stamp = id_ << 4 | changed | (last >> 4 == id_ ? last : 0);
+    store_dwords<kCount>(writes_ + dword, changed != 0 ? stamp : last);
+  }
+
+ private:
+  template <int kCount>
+  [[gnu::always_inline]] void read(Piece<kCount> piece, int lane) const {
+    const uint64_t dword = piece.dword();
+    if (any_unsettled(load_dwords<kCount>(writes_ + dword))) [[unlikely]] {
+      races_.check_read(dword, kCount, piece.covered(), lane);
+    }
+    if (is_atomic_) return;
+    const Dwords<kCount> last = load_dwords<kCount>(reads_ + dword);
+    const Dwords<kCount> other = load_dwords<kCount>(other_reads_ + dword);
+    const Dwords<kCount> reader = load_dwords<kCount>(readers_ + dword);
+    store_dwords<kCount>(readers_ + dword, agent_);
+    store_dwords<kCount>(reads_ + dword, id_ << 4 | piece.covered() | (last >> 4 == id_ ? last : 0));
+    // Right after its load, this would become a masked store, which is slow on AMD's processors.
+    store_dwords<kCount>(other_reads_ + dword, reader == agent_ ? other : last);
+  }
+
+  template <class Stamps>
+  [[nodiscard]] bool any_unsettled(Stamps stamps) const {
+    return __builtin_reduce_or(stamps >= settled_ << 4) != 0;
+  }
+
+  const SharedRaces& races_;
+  uint32_t* writes_;
+  uint32_t* reads_;
+  uint32_t* other_reads_;
+  uint32_t* readers_;
+  Event id_;
+  Event settled_;
+  uint32_t agent_;
+  bool is_atomic_;
+  bool is_on_;
+};
+
+inline void SharedRaces::read(uint32_t offset, uint32_t bytes, int lane) { Accesses(*this).read(offset, bytes, lane); }
 
 }  // namespace tilefuzz::emu
