@@ -8,8 +8,10 @@ import torch
 
 from running import summary_of
 
-PROBLEM = "a_type=f16 d_type=f16 m=1..256 n=1..256 k=1..256 batch=1 a_scale=none b_scale=none d_scale=none"
-PROBLEM += " alpha=1 beta=0 c=none bias=none"
+PROBLEM = "shapes=even m=1..256 n=1..256 k=1..256 batch=1 a_type=f16 d_type=f16 a_scale=none b_scale=none d_scale=none"
+PROBLEM += " alpha=1 beta=0 c=none bias=none a_pad=0..4096 b_pad=0..4096 c_pad=0..4096 d_pad=0..4096"
+# The bounded encodings leave some outputs unjudged.
+PROBLEM += " encoding=exact,exact-one-sign,exact-wide-a,exact-wide-b,identity-a,identity-b"
 # With few build keys, one short run warms the cache.
 CONFIGS = {
     "mma": "groups=0 api=mma_sync double_k=1 waves_m=2 waves_n=2 k_repeat=2 stages=2 split_k=1 b_preshuffled=0"

@@ -24,8 +24,8 @@ std::optional<Case> step(const Space& space, const Case& c, size_t key, const Va
 // To exactly that value.
 std::optional<Case> step(const Space& space, const Case& c, size_t key, const Value& value);
 
-// `moved`, and where its tile differs from that of `original`, also with its shape in the same relations to the new
-// tile.
+// `moved`, and where that differs, also with its shape in the relations to its tile that `original` has, and with each
+// vast operand reaching as far.
 std::vector<Case> with_shapes_to_match(const Space& space, const Case& original, const Case& moved);
 
 // The tile along the axis that a key is; nothing for a key that is not m, n or k.

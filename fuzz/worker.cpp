@@ -62,10 +62,9 @@ class Worker {
 
   // What comes before fuzzing.
   void open() {
-    Tally tally;
     for (std::string& note : recheck_findings(runner_, journal_, triage_, blank_, until_shrinking_ends()))
-      tally.notes.insert(std::move(note));
-    report(tally);
+      tally_.notes.insert(std::move(note));
+    report();
     if (!job_.is_replacement && !job_.device.compiles_only) replay_corpus();
   }
 
@@ -77,14 +76,21 @@ class Worker {
     if (job_.device.compiles_only && !cases.empty()) cases.resize(1);
     // Such a library compiles for each shape, and its other keys would else wait for minutes.
     if (job_.target.declaration.needs_gpu && cases.size() > 2) cases.resize(2);
-    const int64_t skipped = rationing_.thin_out(cases);
-    return run_batch(std::move(cases), {.skipped = skipped}) &&
-           (unjudged_ < kMostUnjudged || job_.deadline != INT64_MAX);
+    tally_.skipped += rationing_.thin_out(cases);
+    return run_batch(std::move(cases)) && (unjudged_ < kMostUnjudged || job_.deadline != INT64_MAX);
+  }
+
+  // Sends what has been counted since the last time.
+  void report() {
+    tally_.notes.insert(corpus_.problems().begin(), corpus_.problems().end());
+    if (own_executor_) own_executor_->note_output(tally_.notes);
+    campaign_.send({{"tally", std::exchange(tally_, {})}});
+    reported_ = Clock::now();
   }
 
  private:
   // Fill, run, judge. The cases share a build key.
-  bool run_batch(std::vector<Case> cases, Tally tally, bool is_replay = false) {
+  bool run_batch(std::vector<Case> cases, bool is_replay = false) {
     const int64_t wanted = std::ssize(cases);
     const int64_t claimed = std::clamp<int64_t>(control_.cases_left.fetch_sub(wanted), 0, wanted);
     control_.cases_left += wanted - claimed;
@@ -93,19 +99,22 @@ class Worker {
 
     runner_.set_cancel([this] { return should_stop(); });
     const std::vector<Result> results = runner_.emulates_gpu() ? run_until_one_hangs(cases) : runner_.run(cases);
-    if (is_replay) tally.replayed = std::ssize(results);
+    if (is_replay) tally_.replayed += std::ssize(results);
+    const int64_t judged_before = tally_.cases;
     const double seconds = seconds_since(Clock::time_point(Clock::duration(job_.started)));
     std::vector<Triage::Failure> failures;
     for (size_t i = 0; i < cases.size(); ++i) {
-      learn_from(cases[i], results[i], tally);
+      learn_from(cases[i], results[i]);
       if (results[i].failed())
         failures.push_back({.c = cases[i], .result = results[i], .batch = cases, .after_seconds = seconds});
       // The rest of the sweep has the same code, and was no more run than this case.
       if (results[i].failed() && results[i].kind == Kind::compile_error) break;
     }
-    control_.cases_left += claimed - tally.cases;
-    unjudged_ = tally.cases > 0 ? 0 : unjudged_ + static_cast<int64_t>(Sweep::kProblems);
-    report(tally);
+    const int64_t judged = tally_.cases - judged_before;
+    control_.cases_left += claimed - judged;
+    unjudged_ = judged > 0 ? 0 : unjudged_ + static_cast<int64_t>(Sweep::kProblems);
+    // A GPU finishes batches faster than the campaign can hear of them.
+    if (!failures.empty() || seconds_since(reported_) > 0.05) report();
 
     for (Triage::Failure& failure : failures) examine(std::move(failure));
     return !should_stop();
@@ -128,7 +137,6 @@ class Worker {
       return key % job_.shards == job_.shard && key / job_.shards % job_.workers == job_.worker;
     };
     std::vector<std::vector<Case>> batches;
-    Tally tally;
     const auto key_of = [this](const Case& c) { return space_.build_key_at(space_.point_of(c)); };
     for (Case& c : corpus_.to_replay(is_ours, job_.seed)) {
       if (!generator_.meets_pins(c)) continue;
@@ -136,12 +144,12 @@ class Worker {
       if (batches.empty() || batches.back().size() == Sweep::kProblems || key_of(batches.back().front()) != key_of(c))
         batches.emplace_back();
       batches.back().push_back(std::move(c));
-      ++tally.to_replay;
+      ++tally_.to_replay;
     }
-    report(tally);
+    report();
     for (size_t i = 0; i < batches.size(); ++i) {
       if (i + 1 < batches.size()) runner_.prefetch(batches[i + 1].front());
-      if (!run_batch(batches[i], {}, true) || control_.cases_left <= job_.replay_until_cases_left ||
+      if (!run_batch(batches[i], true) || control_.cases_left <= job_.replay_until_cases_left ||
           Clock::now().time_since_epoch().count() > job_.replay_deadline)
         return;
     }
@@ -181,9 +189,9 @@ class Worker {
     return [this] { return control_.interrupted || is_late(kGrace); };
   }
 
-  void learn_from(const Case& c, const Result& result, Tally& tally) {
+  void learn_from(const Case& c, const Result& result) {
     const std::vector<std::string> relations = relations_of(c, space_);
-    tally.count(space_, c, result, relations);
+    tally_.count(space_, c, result, relations);
     if (!result.judged()) return;
     const std::vector<uint32_t> features = features_of(c, space_, relations);
     for (const uint32_t feature : features) counters[feature % kRelationCounters] = 1;
@@ -191,20 +199,13 @@ class Worker {
       counters[kRelationCounters + line] |= result.lines[line / 8] >> line % 8 & 1;
     rationing_.learn(c, result);
     if (result.failed() || job_.device.compiles_only) return;
-    if (const std::optional<fs::path> path = corpus_.offer(c, features)) tally.added.insert(*path);
-  }
-
-  void report(Tally& tally) const {
-    tally.notes.insert(corpus_.problems().begin(), corpus_.problems().end());
-    if (own_executor_) own_executor_->note_output(tally.notes);
-    campaign_.send({{"tally", tally}});
+    if (const std::optional<fs::path> path = corpus_.offer(c, features)) tally_.added.insert(*path);
   }
 
   void examine(Triage::Failure failure) {
     if (triage_.handle(std::move(failure), until_shrinking_ends(), job_.max_findings) == Triage::Outcome::no_finding) {
-      Tally tally{
-          .notes = {"a case passed the watchdog's limit once, and not again. If the GPU is shared, raise --watchdog."}};
-      report(tally);
+      tally_.notes.insert(
+          "a case passed the watchdog's limit once, and not again. If the GPU is shared, raise --watchdog.");
     }
     if (job_.max_findings > 0 && journal_.count_new(true) >= job_.max_findings) control_.finished = true;
   }
@@ -223,6 +224,8 @@ class Worker {
   Generator generator_;
   Corpus corpus_;
   Mutator mutator_;
+  Tally tally_;
+  Clock::time_point reported_;
   int64_t unjudged_ = 0;
   bool has_feedback_ = std::getenv("TILEFUZZ_NO_FEEDBACK") == nullptr;  // To measure what it adds.
 };
@@ -232,6 +235,7 @@ std::optional<Connection> campaign;
 std::optional<Worker> worker;
 
 [[noreturn]] void leave() {
+  if (worker) worker->report();
   worker.reset();
   _exit(0);
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
 #include <limits>
 
 #include "harness/garbage_search.h"
@@ -190,7 +191,8 @@ Outcome Runner::execute(const Job& job) { return std::move(execute(std::array{&j
 Result Runner::conclude(Shortcut& shortcut, Outcome outcome) {
   const Case& c = shortcut.c;
   if (outcome.result.status == Status::refused || outcome.result.status == Status::unrunnable) return outcome.result;
-  if (outcome.result.status == Status::passed && outcome.d == shortcut.right) {
+  if (outcome.result.status == Status::passed &&
+      std::memcmp(outcome.d.data(), shortcut.right.data(), outcome.d.size()) == 0) {
     outcome.result.checked_outputs = c.problem.outputs();
     return outcome.result;
   }

@@ -117,24 +117,35 @@ std::vector<int64_t> order_pairs_first(int64_t k, int64_t unpaired, Random& rand
   return order;
 }
 
+// The stream is passed by value, so that the loop can be vectorised.
+Random draw_values(std::span<double> values, const Side& side, bool is_negative, bool varies_sign, Random random) {
+  const auto count = static_cast<uint32_t>(side.largest - side.smallest + 1);
+  const auto smallest = static_cast<int32_t>(side.smallest);
+  const uint32_t sign_bit = varies_sign ? 1 : 0;
+  for (double& value : values) {
+    const uint64_t bits = random.next();
+    const int32_t size = smallest + static_cast<int32_t>((bits >> 32) * count >> 32);
+    value = (static_cast<uint32_t>(bits) & sign_bit) != 0 || is_negative ? -size : size;
+  }
+  return random;
+}
+
 // Each pair's second value is its first times pair_signs[pair], and made up for any difference in their scales.
 void fill(Factor& factor, const Side& side, std::span<const int64_t> order, std::span<const double> pair_signs,
           bool one_sign, Random& random) {
   std::vector<int32_t> block(factor.scale_k > 1 ? order.size() : 0);
   for (size_t i = 0; i < block.size(); ++i) block[i] = static_cast<int32_t>(order[i] / factor.block_k);
 
+  std::vector<double> drawn(order.size() - pair_signs.size());
   for (int64_t index = 0; index < factor.all_lines(); ++index) {
     const std::span<double> line = factor.line(index);
     const std::span<const double> scales = factor.scales_of(index);
-    const double line_sign = random.sign();
-    const auto draw = [&] {
-      const uint64_t bits = random.next();
-      const auto count = static_cast<uint64_t>(side.largest - side.smallest + 1);
-      const auto size = static_cast<double>(side.smallest + static_cast<int64_t>((bits >> 32) * count >> 32));
-      return size * (one_sign ? line_sign : 1.0 - 2.0 * static_cast<double>(bits & 1));
-    };
+    const bool is_negative = random.sign() < 0 && one_sign;
+    // With no pairs, the order is that of k.
+    random = draw_values(pair_signs.empty() ? line : drawn, side, is_negative, !one_sign, random);
+    if (pair_signs.empty()) continue;
     for (size_t pair = 0; pair < pair_signs.size(); ++pair) {
-      double first = draw();
+      double first = drawn[pair];
       double second = first * pair_signs[pair];
       if (!block.empty()) {
         const double first_scale = scales[block[2 * pair]];
@@ -147,7 +158,7 @@ void fill(Factor& factor, const Side& side, std::span<const int64_t> order, std:
       line[order[2 * pair]] = first;
       line[order[2 * pair + 1]] = second;
     }
-    for (size_t i = 2 * pair_signs.size(); i < order.size(); ++i) line[order[i]] = draw();
+    for (size_t i = 2 * pair_signs.size(); i < order.size(); ++i) line[order[i]] = drawn[i - pair_signs.size()];
   }
 }
 

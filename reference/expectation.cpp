@@ -1,148 +1,10 @@
 #include "reference/expectation.h"
 
-#include <limits>
-
 #include "reference/product.h"
+#include "reference/survey.h"
 
 namespace tilefuzz {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-// A scale folded into its operand may land in bf16's precision or in f16's range.
-constexpr const Format& kFoldPrecision = format_of(Type::bf16);
-constexpr const Format& kFoldRange = format_of(Type::f16);
-
-// What the proof needs to know of one row of A or column of B.
-struct Line {
-  int64_t terms = 0;        // Values that are not zero.
-  double step = kInfinity;  // Divides every value, before its scale.
-  double scale_step = kInfinity;
-  double smallest_scale = kInfinity;
-  double largest_scale = 0;
-  double largest_size = 0;  // These two are scaled, and bound `Prepared::sizes` and their sum.
-  double total_size = 0;
-  bool has_subnormals = false;
-  bool is_kept_exactly = true;  // No value can be cut short or flushed on its way to the multiplier.
-  bool may_overflow = false;    // A value can become infinite as it is rounded, or multiplied by its scale or alpha.
-};
-
-// A factor, made ready for the three products: of values, of sizes, and of what may be flushed to zero.
-struct Prepared {
-  std::vector<Line> lines;
-  std::vector<double> values;
-  std::vector<double> sizes;      // With subnormals raised to the smallest normal, where hardware aligns them.
-  std::vector<double> flushable;  // Empty where there is none.
-  double rounding = 0;            // The relative error that an operand may carry into the multiplier.
-};
-
-int significant_bits(uint64_t fraction_bits) { return 53 - std::countr_zero(fraction_bits | uint64_t{1} << 52); }
-
-// The narrowest formats have too few codes to give up their subnormals; no hardware flushes them.
-bool may_flush(const Format& format, const Numerics& numerics) {
-  return numerics.flushes_subnormals && format.bits > 6;
-}
-
-// Of the values that share a scale. Zeros count for nothing.
-struct Block {
-  int64_t terms;
-  double step, smallest, largest;
-  uint64_t value_bits, scaled_bits;
-};
-
-// Sizes are compared by their bits, as integers, so that the loop can be vectorised.
-Block scale_block(const double* __restrict from, int64_t count, double scale, double min_normal,
-                  double* __restrict values, double* __restrict sizes) {
-  constexpr auto kNone = std::bit_cast<int64_t>(kInfinity);
-  int64_t terms = 0;
-  int64_t step = kNone;
-  int64_t smallest = kNone;
-  int64_t largest = 0;
-  uint64_t value_bits = 0;
-  uint64_t scaled_bits = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    const double size = std::abs(from[i]);
-    const auto bits = std::bit_cast<int64_t>(size);
-    const double without_lowest = std::bit_cast<double>((bits << 12) == 0 ? 0 : bits & (bits - 1));
-    values[i] = from[i] * scale;
-    sizes[i] = bits == 0 ? 0 : std::max(size, min_normal) * scale;
-    terms += bits == 0 ? 0 : 1;
-    step = std::min<int64_t>(step, bits == 0 ? kNone : std::bit_cast<int64_t>(size - without_lowest));
-    smallest = std::min<int64_t>(smallest, bits == 0 ? kNone : bits);
-    largest = std::max(largest, bits);
-    value_bits |= bits;
-    scaled_bits |= std::bit_cast<uint64_t>(size * scale);
-  }
-  return {terms,
-          std::bit_cast<double>(step),
-          std::bit_cast<double>(smallest),
-          std::bit_cast<double>(largest),
-          value_bits,
-          scaled_bits};
-}
-
-// Alpha, like a scale, may be multiplied into either operand first.
-Prepared prepare(const Factor& factor, const Numerics& numerics, double alpha) {
-  const Format& format = format_of(factor.type);
-  const bool folded = factor.scaled() && numerics.folds_scales;
-  const double min_normal = format.min_normal();
-  const double flush_below = may_flush(format, numerics) ? min_normal : 0;
-  const Format& range = folded ? kFoldRange : format_of(numerics.range);
-  const bool alpha_shrinks = alpha != 0 && alpha < 1 && !range.is_integer();
-  const double folded_flush_below = folded || alpha_shrinks ? range.min_normal() / (alpha_shrinks ? alpha : 1) : 0;
-
-  Prepared out{.lines = std::vector<Line>(factor.all_lines()),
-               .values = std::vector<double>(factor.values.size()),
-               .sizes = std::vector<double>(factor.values.size()),
-               .flushable = {}};
-  if (format.precision() > numerics.operand_bits) out.rounding += power_of_two(1 - numerics.operand_bits);
-  // The scale may be rounded to 16 bits, and then the product.
-  if (folded) out.rounding += 2 * power_of_two(1 - kFoldPrecision.precision());
-
-  for (int64_t index = 0; index < factor.all_lines(); ++index) {
-    Line line;
-    uint64_t value_bits = 0;
-    uint64_t scaled_bits = 0;
-    double largest = 0;
-    int64_t first = index * factor.k;
-    const int64_t line_end = first + factor.k;
-    for (const double scale : factor.scales_of(index)) {
-      line.scale_step = std::min(line.scale_step, lowest_bit(scale));
-      line.smallest_scale = std::min(line.smallest_scale, scale);
-      line.largest_scale = std::max(line.largest_scale, scale);
-      const int64_t end = std::min(first + factor.block_k, line_end);
-      const Block block = scale_block(factor.values.data() + first, end - first, scale, min_normal,
-                                      out.values.data() + first, out.sizes.data() + first);
-      line.terms += block.terms;
-      line.largest_size = std::max(line.largest_size, std::max(block.largest, min_normal) * scale);
-      line.total_size += static_cast<double>(block.terms) * std::max(block.largest, min_normal) * scale;
-      line.step = std::min(line.step, block.step);
-      line.has_subnormals |= block.smallest < min_normal;
-      largest = std::max({largest, block.largest, block.largest * scale});
-      value_bits |= block.value_bits;
-      scaled_bits |= block.scaled_bits;
-      const auto may_vanish = [&](double size) {
-        return size < flush_below || std::min(size, size * scale) < folded_flush_below;
-      };
-      if (may_vanish(block.smallest)) {
-        line.is_kept_exactly = false;
-        out.flushable.resize(factor.values.size());
-        for (int64_t i = first; i < end; ++i)
-          out.flushable[i] = may_vanish(std::abs(factor.values[i])) ? std::abs(out.values[i]) : 0;
-      }
-      first = end;
-    }
-    const double rounded_up = largest * (1 + out.rounding);
-    line.may_overflow = rounded_up > format_of(Type::f32).max ||
-                        ((folded || alpha > 1) && rounded_up * std::max(alpha, 1.0) > range.max);
-    if (significant_bits(value_bits) > numerics.operand_bits ||
-        (folded && significant_bits(scaled_bits) > kFoldPrecision.precision())) {
-      line.is_kept_exactly = false;
-    }
-    out.lines[index] = line;
-  }
-  return out;
-}
 
 // The sums of one output's terms, before the epilogue.
 struct Sums {
@@ -359,43 +221,31 @@ class Judge {
   int epilogue_steps_;
 };
 
-// For each output, the size of the terms that vanish if an operand is flushed. Empty where none can be.
-std::vector<double> flushable_terms(const Problem& problem, const Prepared& a, const Prepared& b) {
-  std::vector<double> total;
-  if (!a.flushable.empty()) total = multiply(problem, a.flushable, b.sizes);
+// For each output, the size of its terms, and of those that vanish if an operand is flushed, where any can be.
+std::pair<std::vector<double>, std::vector<double>> sum_sizes(const Problem& problem, const Operands& x,
+                                                              const Survey& a, const Survey& b) {
+  const std::vector<double> a_sizes = scaled_sizes(x.a);
+  const std::vector<double> b_sizes = scaled_sizes(x.b);
+  std::vector<double> flushable;
+  if (!a.flushable.empty()) flushable = multiply(problem, a.flushable, b_sizes);
   if (!b.flushable.empty()) {
-    const std::vector<double> more = multiply(problem, a.sizes, b.flushable);
-    total.resize(more.size());
-    for (size_t i = 0; i < more.size(); ++i) total[i] += more[i];
+    const std::vector<double> more = multiply(problem, a_sizes, b.flushable);
+    flushable.resize(more.size());
+    for (size_t i = 0; i < more.size(); ++i) flushable[i] += more[i];
   }
-  return total;
+  return {multiply(problem, a_sizes, b_sizes), std::move(flushable)};
 }
 
-Line worst_of(std::span<const Line> lines) {
-  Line worst;
-  for (const Line& line : lines) {
-    worst.step = std::min(worst.step, line.step);
-    worst.scale_step = std::min(worst.scale_step, line.scale_step);
-    worst.smallest_scale = std::min(worst.smallest_scale, line.smallest_scale);
-    worst.largest_scale = std::max(worst.largest_scale, line.largest_scale);
-    worst.largest_size = std::max(worst.largest_size, line.largest_size);
-    worst.total_size = std::max(worst.total_size, line.total_size);
-    worst.is_kept_exactly &= line.is_kept_exactly;
-    worst.may_overflow |= line.may_overflow;
-  }
-  return worst;
+// Whether f32 holds every scaled value, every product and every partial sum, so that it gives just what f64 would.
+bool is_exact_in_f32(const Line& a, const Line& b, double size) {
+  const double a_step = a.step * a.scale_step;
+  const double b_step = b.step * b.scale_step;
+  return std::min(a_step, b_step) >= 0x1p-40 && std::max(a_step, b_step) <= 0x1p40 && size < 0x1p24 * a_step * b_step;
 }
 
-Block range_of(std::span<const double> values) {
-  std::vector<double> unused(2 * values.size());
-  return scale_block(values.data(), std::ssize(values), 1, 0, unused.data(), unused.data() + values.size());
-}
-
-std::vector<Expected> expect_each(const Problem& problem, const Operands& x, const Judge& judge, const Prepared& a,
-                                  const Prepared& b, std::span<const double> values) {
-  const std::vector<double> sizes = multiply(problem, a.sizes, b.sizes);
-  const std::vector<double> flushable = flushable_terms(problem, a, b);
-
+std::vector<Expected> expect_each(const Problem& problem, const Operands& x, const Judge& judge, const Survey& a,
+                                  const Survey& b, std::span<const double> values) {
+  const auto [sizes, flushable] = sum_sizes(problem, x, a, b);
   std::vector<Expected> expected;
   expected.reserve(values.size());
   for (const Segment& segment : segments_of(problem)) {
@@ -428,21 +278,23 @@ std::vector<double> add_epilogue(const Problem& problem, const Operands& x, std:
 }
 
 Expectation derive(const Problem& problem, const Operands& x, const Numerics& numerics, bool may_be_brief) {
-  const Prepared a = prepare(x.a, numerics, std::abs(problem.alpha));
-  const Prepared b = prepare(x.b, numerics, std::abs(problem.alpha));
-  const std::vector<double> values = multiply(problem, a.values, b.values);
+  const Survey a = survey(x.a, numerics, std::abs(problem.alpha));
+  const Survey b = survey(x.b, numerics, std::abs(problem.alpha));
+  const Line row = worst_of(a.lines);
+  const Line column = worst_of(b.lines);
+  const double size = std::min(row.total_size * column.largest_size, row.largest_size * column.total_size);
+  const auto product = [&] {
+    return may_be_brief && is_exact_in_f32(row, column, size) ? product_in<float>(problem, x)
+                                                              : product_in<double>(problem, x);
+  };
   const Judge judge(problem, x, numerics, a.rounding + b.rounding + a.rounding * b.rounding);
-  if (may_be_brief) {
-    const Line row = worst_of(a.lines);
-    const Line column = worst_of(b.lines);
-    const double size = std::min(row.total_size * column.largest_size, row.largest_size * column.total_size);
-    if (judge.proves_all(row, column, size, range_of(problem.beta == 0 ? std::span<const double>() : x.c),
-                         range_of(x.bias))) {
-      std::vector<double> outputs = add_epilogue(problem, x, values);
-      if (judge.keeps(outputs)) return outputs;
-    }
+  if (may_be_brief &&
+      judge.proves_all(row, column, size, survey_block(problem.beta == 0 ? std::span<const double>() : x.c),
+                       survey_block(x.bias))) {
+    std::vector<double> outputs = add_epilogue(problem, x, product());
+    if (judge.keeps(outputs)) return outputs;
   }
-  return expect_each(problem, x, judge, a, b, values);
+  return expect_each(problem, x, judge, a, b, product());
 }
 
 }  // namespace

@@ -63,25 +63,39 @@ uint32_t encode_special(const Format& f, double x) {
   return static_cast<uint32_t>(negative) << (f.bits - 1) | magnitude << unused_bits(f);
 }
 
-// Most values are zero, or normal numbers that the format holds exactly: their codes are their bits, moved. False
-// where one of them is not.
+constexpr int64_t kChunk = 256;
+
+// Most values are zero, or normal numbers that the format holds exactly: their codes are their bits as floats, moved.
+// False where one of them is not. Each loop has one width of element, and the second whole vectors alone.
 template <size_t kIndex, class Code>
-bool encode_plain(const double* values, int64_t count, Code* codes) {
+bool encode_plain(const double* values, int64_t count, std::array<Code, kChunk>& codes) {
   constexpr const Format& f = kFormats[kIndex];
-  constexpr int kShift = 52 - f.mantissa_bits;
-  constexpr int64_t kLeast = int64_t{1023 + f.min_exponent} << 52;
-  constexpr auto kMost = std::bit_cast<int64_t>(f.max);
-  int64_t odd = 0;
+  constexpr int kShift = 23 - f.mantissa_bits;
+  constexpr int32_t kLeast = (127 + f.min_exponent) << 23;
+  constexpr int64_t kVector = 32;
+  std::array<float, kChunk + kVector> floats;
+  uint64_t lost = 0;
   for (int64_t i = 0; i < count; ++i) {
-    const auto bits = std::bit_cast<uint64_t>(values[i]);
-    const auto size = static_cast<int64_t>(bits & INT64_MAX);
-    const uint64_t magnitude = size == 0 ? 0 : static_cast<uint64_t>(size - kLeast + (int64_t{1} << 52)) >> kShift;
-    const uint64_t sign = f.specials == Specials::fnuz && size == 0 ? 0 : bits >> 63;
-    odd |= (size & ((int64_t{1} << kShift) - 1)) | static_cast<int64_t>(size > kMost) |
-           static_cast<int64_t>(size != 0 && size < kLeast);
+    floats[i] = static_cast<float>(values[i]);
+    lost |= std::bit_cast<uint64_t>(double{floats[i]}) ^ std::bit_cast<uint64_t>(values[i]);
+  }
+  std::fill_n(floats.begin() + count, kVector, 0.0F);
+
+  int32_t any = 0;
+  int32_t most = 0;
+  uint32_t below_least = UINT32_MAX;  // Zero wraps around.
+  for (int64_t i = 0; i < (count + kVector - 1) / kVector * kVector; ++i) {
+    const auto bits = std::bit_cast<uint32_t>(floats[i]);
+    const auto size = static_cast<int32_t>(bits & INT32_MAX);
+    const auto magnitude = static_cast<uint32_t>(std::max(size - (kLeast - (1 << 23)), 0)) >> kShift;
+    const uint32_t sign = f.specials == Specials::fnuz && size == 0 ? 0 : bits >> 31;
+    any |= size;
+    most = std::max(most, size);
+    below_least = std::min(below_least, static_cast<uint32_t>(size - 1));
     codes[i] = static_cast<Code>(sign << (f.bits - 1) | magnitude << unused_bits(f));
   }
-  return odd == 0;
+  return lost == 0 && any % (1 << kShift) == 0 && most <= std::bit_cast<int32_t>(static_cast<float>(f.max)) &&
+         below_least >= uint32_t{kLeast - 1};
 }
 
 // Calls `body` with the format as a compile-time constant, so that its loop is compiled once per format.
@@ -129,10 +143,10 @@ void store_values(const Format& format, std::byte* data, int64_t first, int64_t 
     constexpr const Format& f = kFormats[index];
     if constexpr (f.bits % 8 == 0 && !f.is_integer() && f.specials != Specials::exponent) {
       using Code = std::conditional_t<f.bits == 8, uint8_t, std::conditional_t<f.bits == 16, uint16_t, uint32_t>>;
-      std::array<Code, 256> codes;
+      std::array<Code, kChunk> codes;
       for (int64_t done = 0; done < count; done += codes.size()) {
         const int64_t size = std::min(count - done, std::ssize(codes));
-        if (!encode_plain<index>(values + done, size, codes.data())) {
+        if (!encode_plain<index>(values + done, size, codes)) {
           for (int64_t i = 0; i < size; ++i) codes[i] = static_cast<Code>(encode_inline(f, values[done + i]));
         }
         std::byte* to = data + (first + done * stride) * sizeof(Code);

@@ -35,6 +35,19 @@ struct Factor {
   }
   [[nodiscard]] std::span<const double> scales_of(int64_t index) const;
   [[nodiscard]] bool scaled() const { return scale.granularity.present(); }
+
+  // Calls body(first, end, scale) for each run of `values` that lies in one line and under one scale.
+  template <class Body>
+  void for_each_block(const Body& body) const {
+    for (int64_t index = 0; index < all_lines(); ++index) {
+      int64_t first = index * k;
+      for (const double each : scales_of(index)) {
+        const int64_t end = std::min(first + block_k, (index + 1) * k);
+        body(first, end, each);
+        first = end;
+      }
+    }
+  }
 };
 
 struct Operands {

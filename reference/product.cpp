@@ -3,19 +3,52 @@
 #include <Eigen/Core>
 
 namespace tilefuzz {
+namespace {
 
-std::vector<double> multiply(const Problem& problem, std::span<const double> a, std::span<const double> b) {
-  using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+template <class Real>
+using Column = Eigen::Matrix<Real, Eigen::Dynamic, 1>;
+
+template <class Real>
+void multiply_into(Real* result, const Problem& problem, const Real* a, const Real* b) {
+  using Matrix = Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   const int64_t n = problem.n;
   const int64_t k = problem.k;
-  std::vector<double> result(problem.outputs());
-  if (result.empty() || k == 0) return result;
+  if (problem.outputs() == 0 || k == 0) return;
   for (const Segment& segment : segments_of(problem)) {
-    const Eigen::Map<const Matrix> rows(a.data() + segment.first_row * k, segment.rows, k);
-    const Eigen::Map<const Matrix> columns(b.data() + segment.b_matrix * n * k, n, k);
-    Eigen::Map<Matrix>(result.data() + segment.first_row * n, segment.rows, n).noalias() += rows * columns.transpose();
+    const Eigen::Map<const Matrix> rows(a + segment.first_row * k, segment.rows, k);
+    const Eigen::Map<const Matrix> columns(b + segment.b_matrix * n * k, n, k);
+    Eigen::Map<Matrix>(result + segment.first_row * n, segment.rows, n).noalias() += rows * columns.transpose();
   }
+}
+
+template <class Real>
+Column<Real> scaled_values(const Factor& factor) {
+  Column<Real> scaled(factor.values.size());
+  factor.for_each_block([to = scaled.data(), from = factor.values.data()](int64_t first, int64_t end, double scale) {
+    for (int64_t i = first; i < end; ++i) to[i] = static_cast<Real>(from[i] * scale);
+  });
+  return scaled;
+}
+
+}  // namespace
+
+std::vector<double> multiply(const Problem& problem, std::span<const double> a, std::span<const double> b) {
+  std::vector<double> result(problem.outputs());
+  multiply_into(result.data(), problem, a.data(), b.data());
   return result;
 }
+
+template <class Real>
+std::vector<double> product_in(const Problem& problem, const Operands& x) {
+  std::vector<Real> result(problem.outputs());
+  multiply_into(result.data(), problem, scaled_values<Real>(x.a).data(), scaled_values<Real>(x.b).data());
+  if constexpr (std::is_same_v<Real, double>) {
+    return result;
+  } else {
+    return {result.begin(), result.end()};
+  }
+}
+template std::vector<double> product_in<float>(const Problem&, const Operands&);
+template std::vector<double> product_in<double>(const Problem&, const Operands&);
 
 }  // namespace tilefuzz

@@ -107,7 +107,11 @@ TEST_CASE("a brief expectation says what the full one does") {
     const Operands x = inputs_for(p, numerics, static_cast<Encoding>(random.below(kEncodingNames.size())), seed);
     const Expectation expectation = expect_briefly(p, x, numerics);
     const auto* values = std::get_if<std::vector<double>>(&expectation);
-    if (values == nullptr) continue;
+    if (values == nullptr) {
+      REQUIRE(std::ranges::equal(std::get<std::vector<Expected>>(expectation), expect(p, x, numerics), {},
+                                 &Expected::value, &Expected::value));
+      continue;
+    }
     ++brief;
     REQUIRE(std::ranges::equal(*values, expect(p, x, numerics), [](double value, const Expected& e) {
       return e.proven && !e.may_be_nan && e.low == value && e.high == value;

@@ -1,0 +1,121 @@
+#include "reference/survey.h"
+
+namespace tilefuzz {
+namespace {
+
+int significant_bits(uint64_t fraction_bits) { return 53 - std::countr_zero(fraction_bits | uint64_t{1} << 52); }
+
+}  // namespace
+
+// Sizes are compared by their bits, as integers, so that the loop can be vectorised.
+Block survey_block(std::span<const double> values, double scale) {
+  constexpr auto kNone = std::bit_cast<int64_t>(kInfinity);
+  int64_t terms = 0;
+  int64_t step = kNone;
+  int64_t smallest = kNone;
+  int64_t largest = 0;
+  uint64_t value_bits = 0;
+  uint64_t scaled_bits = 0;
+  for (const double value : values) {
+    const double size = std::abs(value);
+    const auto bits = std::bit_cast<int64_t>(size);
+    const double without_lowest = std::bit_cast<double>((bits << 12) == 0 ? 0 : bits & (bits - 1));
+    terms += bits == 0 ? 0 : 1;
+    step = std::min<int64_t>(step, bits == 0 ? kNone : std::bit_cast<int64_t>(size - without_lowest));
+    smallest = std::min<int64_t>(smallest, bits == 0 ? kNone : bits);
+    largest = std::max(largest, bits);
+    value_bits |= bits;
+    scaled_bits |= std::bit_cast<uint64_t>(size * scale);
+  }
+  return {terms,
+          std::bit_cast<double>(step),
+          std::bit_cast<double>(smallest),
+          std::bit_cast<double>(largest),
+          value_bits,
+          scaled_bits};
+}
+
+Line worst_of(std::span<const Line> lines) {
+  Line worst;
+  for (const Line& line : lines) {
+    worst.step = std::min(worst.step, line.step);
+    worst.scale_step = std::min(worst.scale_step, line.scale_step);
+    worst.smallest_scale = std::min(worst.smallest_scale, line.smallest_scale);
+    worst.largest_scale = std::max(worst.largest_scale, line.largest_scale);
+    worst.largest_size = std::max(worst.largest_size, line.largest_size);
+    worst.total_size = std::max(worst.total_size, line.total_size);
+    worst.is_kept_exactly &= line.is_kept_exactly;
+    worst.may_overflow |= line.may_overflow;
+  }
+  return worst;
+}
+
+Survey survey(const Factor& factor, const Numerics& numerics, double alpha) {
+  const Format& format = format_of(factor.type);
+  const bool folded = factor.scaled() && numerics.folds_scales;
+  const double min_normal = format.min_normal();
+  const double flush_below = may_flush(format, numerics) ? min_normal : 0;
+  const Format& range = folded ? kFoldRange : format_of(numerics.range);
+  const bool alpha_shrinks = alpha != 0 && alpha < 1 && !range.is_integer();
+  const double folded_flush_below = folded || alpha_shrinks ? range.min_normal() / (alpha_shrinks ? alpha : 1) : 0;
+
+  Survey out{.lines = std::vector<Line>(factor.all_lines())};
+  if (format.precision() > numerics.operand_bits) out.rounding += power_of_two(1 - numerics.operand_bits);
+  // The scale may be rounded to 16 bits, and then the product.
+  if (folded) out.rounding += 2 * power_of_two(1 - kFoldPrecision.precision());
+
+  for (int64_t index = 0; index < factor.all_lines(); ++index) {
+    Line line;
+    uint64_t value_bits = 0;
+    uint64_t scaled_bits = 0;
+    double largest = 0;
+    int64_t first = index * factor.k;
+    const int64_t line_end = first + factor.k;
+    for (const double scale : factor.scales_of(index)) {
+      line.scale_step = std::min(line.scale_step, lowest_bit(scale));
+      line.smallest_scale = std::min(line.smallest_scale, scale);
+      line.largest_scale = std::max(line.largest_scale, scale);
+      const int64_t end = std::min(first + factor.block_k, line_end);
+      const Block block = survey_block(std::span(factor.values).subspan(first, end - first), scale);
+      line.terms += block.terms;
+      line.largest_size = std::max(line.largest_size, std::max(block.largest, min_normal) * scale);
+      line.total_size += static_cast<double>(block.terms) * std::max(block.largest, min_normal) * scale;
+      line.step = std::min(line.step, block.step);
+      line.has_subnormals |= block.smallest < min_normal;
+      largest = std::max({largest, block.largest, block.largest * scale});
+      value_bits |= block.value_bits;
+      scaled_bits |= block.scaled_bits;
+      const auto may_vanish = [&](double size) {
+        return size < flush_below || std::min(size, size * scale) < folded_flush_below;
+      };
+      if (may_vanish(block.smallest)) {
+        line.is_kept_exactly = false;
+        out.flushable.resize(factor.values.size());
+        for (int64_t i = first; i < end; ++i)
+          out.flushable[i] = may_vanish(std::abs(factor.values[i])) ? std::abs(factor.values[i]) * scale : 0;
+      }
+      first = end;
+    }
+    const double rounded_up = largest * (1 + out.rounding);
+    line.may_overflow = rounded_up > format_of(Type::f32).max ||
+                        ((folded || alpha > 1) && rounded_up * std::max(alpha, 1.0) > range.max);
+    if (significant_bits(value_bits) > numerics.operand_bits ||
+        (folded && significant_bits(scaled_bits) > kFoldPrecision.precision())) {
+      line.is_kept_exactly = false;
+    }
+    out.lines[index] = line;
+  }
+  return out;
+}
+
+std::vector<double> scaled_sizes(const Factor& factor) {
+  const double min_normal = format_of(factor.type).min_normal();
+  std::vector<double> sizes(factor.values.size());
+  factor.for_each_block([&](int64_t first, int64_t end, double scale) {
+    for (int64_t i = first; i < end; ++i)
+      sizes[i] = factor.values[i] == 0 ? 0 : std::max(std::abs(factor.values[i]), min_normal) * scale;
+  });
+  return sizes;
+}
+
+}  // namespace tilefuzz
