@@ -100,21 +100,28 @@ std::vector<Result> Runner::run(std::span<const Case> cases) {
   std::vector<std::variant<Shortcut, Trial>> trials;
   trials.reserve(cases.size());
   std::vector<const Job*> jobs;
+  // On a GPU the runs of a case are all one job, and a few of them are cheaper in the batch than after it.
+  const auto runs_at_once = [&](const Case& c) {
+    return emulates_gpu_ || cases.size() == 1 || c.runs > 3 ? 1 : c.runs;
+  };
   for (const Case& c : cases) {
     try {
-      jobs.push_back(std::visit([](const auto& trial) { return &trial.job; }, trials.emplace_back(prepare_briefly(c))));
+      jobs.insert(jobs.end(), runs_at_once(c),
+                  std::visit([](const auto& trial) { return &trial.job; }, trials.emplace_back(prepare_briefly(c))));
     } catch (const CaseEnded& ended) {
       results[&c - cases.data()] = ended.result;
     }
   }
   std::vector<Outcome> outcomes = execute(jobs);
-  for (size_t i = 0; i < trials.size(); ++i) {
+  auto next = std::make_move_iterator(outcomes.begin());
+  for (std::variant<Shortcut, Trial>& each : trials) {
     std::visit(
         [&](auto& trial) {
-          Result& result = results[&trial.c - cases.data()] = conclude(trial, std::move(outcomes[i]));
+          const auto first = std::exchange(next, next + runs_at_once(trial.c));
+          Result& result = results[&trial.c - cases.data()] = conclude(trial, std::vector(first, next));
           if (trial.job.code) result.code = trial.job.code->inspection;
         },
-        trials[i]);
+        each);
   }
   return results;
 }
@@ -153,7 +160,7 @@ std::variant<Runner::Shortcut, Runner::Trial> Runner::prepare_briefly(const Case
   const bool starts_as_c = p.c_mode == CMode::in_place && p.beta != 0;
   const bool starts_as_nan = format_of(p.d.type).has_nan() && !numerics.needs_zeroed_output &&
                              (p.c_mode != CMode::in_place || !numerics.reads_unused_c);
-  if ((!starts_as_c && !starts_as_nan) || c.runs > 1) return prepare(c, numerics, std::move(operands));
+  if (!starts_as_c && !starts_as_nan) return prepare(c, numerics, std::move(operands));
 
   Job job = job_for(c, numerics);
   Expectation expectation = expect_briefly(p, operands, numerics);
@@ -187,15 +194,25 @@ std::vector<Outcome> Runner::execute(std::span<const Job* const> jobs) {
 
 Outcome Runner::execute(const Job& job) { return std::move(execute(std::array{&job}).front()); }
 
+Outcome& Runner::outcome_of(int64_t run, const Case& c, Job& job, std::vector<Outcome>& outcomes) {
+  job.options.schedule.seed = c.schedule_seed + run;
+  if (run == std::ssize(outcomes)) outcomes.push_back(execute(job));
+  return outcomes[run];
+}
+
 // Anything but the right bytes, such as a zero of the other sign, is judged in full.
-Result Runner::conclude(Shortcut& shortcut, Outcome outcome) {
+Result Runner::conclude(Shortcut& shortcut, std::vector<Outcome> outcomes) {
   const Case& c = shortcut.c;
-  if (outcome.result.status == Status::refused || outcome.result.status == Status::unrunnable) return outcome.result;
-  if (outcome.result.status == Status::passed &&
-      std::memcmp(outcome.d.data(), shortcut.right.data(), outcome.d.size()) == 0) {
-    outcome.result.checked_outputs = c.problem.outputs();
-    return outcome.result;
-  }
+  const auto is_right = [&](int64_t run) {
+    const Outcome& outcome = outcome_of(run, c, shortcut.job, outcomes);
+    return outcome.result.status == Status::passed &&
+           std::memcmp(outcome.d.data(), shortcut.right.data(), outcome.d.size()) == 0;
+  };
+  int64_t right_runs = 0;
+  while (right_runs < c.runs && is_right(right_runs)) ++right_runs;
+  Result& first = outcomes.front().result;
+  if (right_runs == c.runs) first.checked_outputs = c.problem.outputs();
+  if (right_runs == c.runs || first.status == Status::refused || first.status == Status::unrunnable) return first;
   const Numerics numerics = numerics_of(c);
   Operands operands = make_operands(c.problem, c.inputs);
   std::vector<Expected> expected = expect(c.problem, operands, numerics);
@@ -204,20 +221,22 @@ Result Runner::conclude(Shortcut& shortcut, Outcome outcome) {
               .operands = std::move(operands),
               .expected = std::move(expected),
               .job = shortcut.job};
-  return conclude(trial, std::move(outcome));
+  return conclude(trial, std::move(outcomes));
 }
 
 // Every run is judged against the same proof, so runs that merely round differently are no finding.
-Result Runner::conclude(Trial& trial, Outcome outcome) {
+Result Runner::conclude(Trial& trial, std::vector<Outcome> outcomes) {
   constexpr int64_t kEnoughFailures = 12;
-  Result first = conclude_one_run(trial, std::move(outcome));
+  const auto result_of = [&](int64_t run) {
+    return conclude_one_run(trial, std::move(outcome_of(run, trial.c, trial.job, outcomes)));
+  };
+  Result first = result_of(0);
   if (first.status == Status::refused || first.status == Status::unrunnable) return first;
   int64_t failures = first.failed() ? 1 : 0;
   for (int64_t run = 1; run < trial.c.runs; ++run) {
     // Hangs and crashes are slow to repeat, and what has failed every time so far is no intermittent failure.
     if (failures == run && (run == kEnoughFailures || first.kind == Kind::hang)) return first;
-    ++trial.job.options.schedule.seed;
-    Result again = conclude_one_run(trial, execute(trial.job));
+    Result again = result_of(run);
     failures += again.failed() ? 1 : 0;
     if (again.failed() && !first.failed()) first = std::move(again);
   }
@@ -337,7 +356,7 @@ std::string Runner::zeroing_hint(const Case& c) {
     if (zeroed) continue;
     zeroed = true;
     Trial trial = prepare(c, numerics, make_operands(c.problem, c.inputs));
-    if (conclude(trial, execute(trial.job)).status != Status::passed) continue;
+    if (conclude(trial, {}).status != Status::passed) continue;
     return fmt::format(
         "It passes with {} zeroed. If the kernel is meant to need that, declare the numerics key needs_zeroed_{}.",
         output ? "D" : "the workspace", output ? "output" : "workspace");

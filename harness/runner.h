@@ -74,8 +74,10 @@ class Runner {
                     Job job);
   std::vector<Outcome> execute(std::span<const Job* const> jobs);
   Outcome execute(const Job& job);
-  Result conclude(Shortcut& shortcut, Outcome outcome);
-  Result conclude(Trial& trial, Outcome outcome);
+  // `outcomes` are those of the case's first runs, and the rest are made as they are needed.
+  Outcome& outcome_of(int64_t run, const Case& c, Job& job, std::vector<Outcome>& outcomes);
+  Result conclude(Shortcut& shortcut, std::vector<Outcome> outcomes);
+  Result conclude(Trial& trial, std::vector<Outcome> outcomes);
   Result conclude_one_run(Trial& trial, Outcome outcome);
   static Judged judge_outcome(const Trial& trial, Outcome outcome);
   void classify_mismatch(const Trial& trial, Judged& judged);

@@ -78,7 +78,7 @@ std::vector<GuardedBuffer> Conveyor::end(Receipt& receipt) {
 
 void Conveyor::dispatch() {
   static_assert(sizeof(Move) == 40 && sizeof(Errand) == 976 && GuardedBuffer::kGuard == 4096, "as in conveyor.ptx");
-  constexpr uint64_t kMostWorkgroups = 64;  // For each move.
+  constexpr uint64_t kMostWorkgroups = 160;  // For each move.
   if (moves_ == 0) return;
   const Errand errand = errand_;
   const uint32_t moves = std::exchange(moves_, 0);

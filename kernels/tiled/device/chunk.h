@@ -14,7 +14,7 @@ DEVICE void copy_chunk(Element* to, const Element* from, Index stride, int count
     copy_16_bytes(to, from);
   } else {
     clear_16_bytes(to);
-#pragma unroll 1
+#pragma unroll 8  // So that the loads wait for memory together.
     for (int i = 0; i < count; ++i) to[i] = from[i * stride];
   }
 }
