@@ -40,6 +40,10 @@ target_link_libraries(tilefuzz_common INTERFACE tilefuzz_fmt nlohmann_json::nloh
                                                 ${CMAKE_DL_LIBS})
 
 tilefuzz_library(reference tilefuzz_common Eigen3::Eigen)
+if(TILEFUZZ_AVX2)
+  target_compile_definitions(tilefuzz_reference PRIVATE TILEFUZZ_AVX512_PRODUCT)
+  set_source_files_properties(reference/product_avx512.cpp PROPERTIES COMPILE_OPTIONS "-march=x86-64-v4;-DEigen=EigenAvx512")
+endif()
 tilefuzz_library(emulator tilefuzz_reference)
 
 add_library(tilefuzz_public INTERFACE)

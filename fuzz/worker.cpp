@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <bitset>
+
 #include "fuzz/assignment.h"
 #include "fuzz/corpus.h"
 #include "fuzz/mutator.h"
@@ -189,14 +191,23 @@ class Worker {
     return [this] { return control_.interrupted || is_late(kGrace); };
   }
 
+  // libFuzzer keeps an input for what is new in it, and is slow to tell that of thousands of features.
+  void feed_back(size_t counter) {
+    if (fed_back_[counter]) return;
+    fed_back_[counter] = true;
+    counters[counter] = 1;
+  }
+
   void learn_from(const Case& c, const Result& result) {
     const std::vector<std::string> relations = relations_of(c, space_);
     tally_.count(space_, c, result, relations);
     if (!result.judged()) return;
     const std::vector<uint32_t> features = features_of(c, space_, relations);
-    for (const uint32_t feature : features) counters[feature % kRelationCounters] = 1;
-    for (size_t line = 0; line < kLineCounters; ++line)
-      counters[kRelationCounters + line] |= result.lines[line / 8] >> line % 8 & 1;
+    for (const uint32_t feature : features) feed_back(feature % kRelationCounters);
+    for (size_t byte = 0; byte < result.lines.size(); ++byte) {
+      for (unsigned bits = result.lines[byte]; bits != 0; bits &= bits - 1)
+        feed_back(kRelationCounters + 8 * byte + std::countr_zero(bits));
+    }
     rationing_.learn(c, result);
     if (result.failed() || job_.device.compiles_only) return;
     if (const std::optional<fs::path> path = corpus_.offer(c, features)) tally_.added.insert(*path);
@@ -224,6 +235,7 @@ class Worker {
   Generator generator_;
   Corpus corpus_;
   Mutator mutator_;
+  std::bitset<kRelationCounters + kLineCounters> fed_back_;
   Tally tally_;
   Clock::time_point reported_;
   int64_t unjudged_ = 0;
@@ -277,7 +289,7 @@ void run_worker(int socket) {
           "tilefuzz -seed={} -max_len=262144 -len_control=0 -mutate_depth=1 -reduce_inputs=0 -reload=0 -verbosity=0 "
           "-timeout=0 -rss_limit_mb=0 -malloc_limit_mb=0 -report_slow_units=1000000 -detect_leaks=0 -handle_int=0 "
           "-handle_term=0 -handle_segv=0 -handle_bus=0 -handle_abrt=0 -handle_ill=0 -handle_fpe=0 -handle_xfsz=0 "
-          "-handle_trap=0 -exact_artifact_path=/dev/null",
+          "-handle_trap=0 -entropic=0 -exact_artifact_path=/dev/null",
           1 + seed % INT32_MAX),
       ' ');
   std::vector<char*> pointers(flags.size() + 1);

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "reference/encoders.h"
+#include "reference/vectorised.h"
 
 namespace tilefuzz {
 namespace {
@@ -118,7 +119,8 @@ std::vector<int64_t> order_pairs_first(int64_t k, int64_t unpaired, Random& rand
 }
 
 // The stream is passed by value, so that the loop can be vectorised.
-Random draw_values(std::span<double> values, const Side& side, bool is_negative, bool varies_sign, Random random) {
+[[gnu::always_inline]] inline Random draw_values(std::span<double> values, const Side& side, bool is_negative,
+                                                 bool varies_sign, Random random) {
   const auto count = static_cast<uint32_t>(side.largest - side.smallest + 1);
   const auto smallest = static_cast<int32_t>(side.smallest);
   const uint32_t sign_bit = varies_sign ? 1 : 0;
@@ -142,7 +144,8 @@ void fill(Factor& factor, const Side& side, std::span<const int64_t> order, std:
     const std::span<const double> scales = factor.scales_of(index);
     const bool is_negative = random.sign() < 0 && one_sign;
     // With no pairs, the order is that of k.
-    random = draw_values(pair_signs.empty() ? line : drawn, side, is_negative, !one_sign, random);
+    random = vectorised(
+        [&] { return draw_values(pair_signs.empty() ? line : drawn, side, is_negative, !one_sign, random); });
     if (pair_signs.empty()) continue;
     for (size_t pair = 0; pair < pair_signs.size(); ++pair) {
       double first = drawn[pair];

@@ -2,6 +2,7 @@
 
 #include "reference/product.h"
 #include "reference/survey.h"
+#include "reference/vectorised.h"
 
 namespace tilefuzz {
 namespace {
@@ -90,7 +91,7 @@ class Judge {
   }
 
   // Whether `rounded` would leave each of these as it is.
-  [[nodiscard]] bool keeps(std::span<const double> values) const {
+  [[nodiscard, gnu::always_inline]] bool keeps(std::span<const double> values) const {
     const double least = output_.is_integer() ? 1 : output_.min_normal();
     const uint64_t spare_bits = output_.is_integer() ? 0 : (uint64_t{1} << (52 - output_.mantissa_bits)) - 1;
     const double most = output_.max;
@@ -264,6 +265,7 @@ std::vector<Expected> expect_each(const Problem& problem, const Operands& x, con
 }
 
 std::vector<double> add_epilogue(const Problem& problem, const Operands& x, std::vector<double> sums) {
+  if (problem.alpha == 1 && problem.beta == 0 && x.bias.empty() && x.d_scale == 1) return sums;
   const std::vector<double> zeros(problem.n);
   for (int64_t row = 0; row < problem.batch * problem.m; ++row) {
     double* line = sums.data() + row * problem.n;
@@ -292,7 +294,7 @@ Expectation derive(const Problem& problem, const Operands& x, const Numerics& nu
       judge.proves_all(row, column, size, survey_block(problem.beta == 0 ? std::span<const double>() : x.c),
                        survey_block(x.bias))) {
     std::vector<double> outputs = add_epilogue(problem, x, product());
-    if (judge.keeps(outputs)) return outputs;
+    if (vectorised([&] { return judge.keeps(outputs); })) return outputs;
   }
   return expect_each(problem, x, judge, a, b, product());
 }

@@ -4,6 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "reference/vectorised.h"
+
 namespace tilefuzz {
 namespace {
 
@@ -68,7 +70,7 @@ constexpr int64_t kChunk = 256;
 // Most values are zero, or normal numbers that the format holds exactly: their codes are their bits as floats, moved.
 // False where one of them is not. Each loop has one width of element, and the second whole vectors alone.
 template <size_t kIndex, class Code>
-bool encode_plain(const double* values, int64_t count, std::array<Code, kChunk>& codes) {
+[[gnu::always_inline]] inline bool encode_plain(const double* values, int64_t count, std::array<Code, kChunk>& codes) {
   constexpr const Format& f = kFormats[kIndex];
   constexpr int kShift = 23 - f.mantissa_bits;
   constexpr int32_t kLeast = (127 + f.min_exponent) << 23;
@@ -146,7 +148,7 @@ void store_values(const Format& format, std::byte* data, int64_t first, int64_t 
       std::array<Code, kChunk> codes;
       for (int64_t done = 0; done < count; done += codes.size()) {
         const int64_t size = std::min(count - done, std::ssize(codes));
-        if (!encode_plain<index>(values + done, size, codes)) {
+        if (!vectorised([&] { return encode_plain<decltype(index)::value>(values + done, size, codes); })) {
           for (int64_t i = 0; i < size; ++i) codes[i] = static_cast<Code>(encode_inline(f, values[done + i]));
         }
         std::byte* to = data + (first + done * stride) * sizeof(Code);

@@ -16,6 +16,7 @@ Factor::Factor(Type type, const Scale& scale, int64_t matrices, int64_t lines, i
 }
 
 std::span<const double> Factor::scales_of(int64_t index) const {
+  if (std::ssize(scales) == scale_k) return scales;
   const int64_t matrix = scale_matrices == 1 ? 0 : index / lines;
   return {scales.data() + (matrix * scale_lines + index % lines / block_lines) * scale_k, static_cast<size_t>(scale_k)};
 }

@@ -2,6 +2,9 @@
 
 #include <Eigen/Core>
 
+#include "reference/eigen_product.h"
+#include "reference/vectorised.h"
+
 namespace tilefuzz {
 namespace {
 
@@ -10,15 +13,15 @@ using Column = Eigen::Matrix<Real, Eigen::Dynamic, 1>;
 
 template <class Real>
 void multiply_into(Real* result, const Problem& problem, const Real* a, const Real* b) {
-  using Matrix = Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   const int64_t n = problem.n;
   const int64_t k = problem.k;
   if (problem.outputs() == 0 || k == 0) return;
-  for (const Segment& segment : segments_of(problem)) {
-    const Eigen::Map<const Matrix> rows(a + segment.first_row * k, segment.rows, k);
-    const Eigen::Map<const Matrix> columns(b + segment.b_matrix * n * k, n, k);
-    Eigen::Map<Matrix>(result + segment.first_row * n, segment.rows, n).noalias() += rows * columns.transpose();
-  }
+  auto* add = add_product<Real>;
+#ifdef TILEFUZZ_AVX512_PRODUCT
+  if constexpr (std::is_same_v<Real, float>) add = has_avx512() ? add_product_with_avx512 : add;
+#endif
+  for (const Segment& s : segments_of(problem))
+    add(result + s.first_row * n, a + s.first_row * k, b + s.b_matrix * n * k, s.rows, n, k);
 }
 
 template <class Real>

@@ -1,14 +1,14 @@
 #include "reference/survey.h"
 
+#include "reference/vectorised.h"
+
 namespace tilefuzz {
 namespace {
 
 int significant_bits(uint64_t fraction_bits) { return 53 - std::countr_zero(fraction_bits | uint64_t{1} << 52); }
 
-}  // namespace
-
 // Sizes are compared by their bits, as integers, so that the loop can be vectorised.
-Block survey_block(std::span<const double> values, double scale) {
+[[gnu::always_inline]] inline Block scan(std::span<const double> values, double scale) {
   constexpr auto kNone = std::bit_cast<int64_t>(kInfinity);
   int64_t terms = 0;
   int64_t step = kNone;
@@ -33,6 +33,12 @@ Block survey_block(std::span<const double> values, double scale) {
           std::bit_cast<double>(largest),
           value_bits,
           scaled_bits};
+}
+
+}  // namespace
+
+Block survey_block(std::span<const double> values, double scale) {
+  return vectorised([=] { return scan(values, scale); });
 }
 
 Line worst_of(std::span<const Line> lines) {
