@@ -53,6 +53,8 @@ class SharedRaces {
   uint32_t tick() { return ++time_; }
   // What `agent` was handed before `time` is over.
   void learn(int wave, int agent, uint32_t time) { clocks_[wave][agent] = std::max(clocks_[wave][agent], time); }
+  // Whether `wave` is ordered after something that `agent` did after `time`.
+  [[nodiscard]] bool has_heard(int wave, int agent, uint32_t time) const { return clocks_[wave][agent] > time; }
   static void learn(Clock& clock, int agent, uint32_t time);
   static void join(Clock& into, const Clock& from);
   // Leaves in `wave` only what each of `count` waves from `first` knows, for an access that they all make.

@@ -23,7 +23,8 @@ inline std::vector<Cta*> ctas_of(const Warp& w, u32 group) {
   return pair;
 }
 
-// A CTA's mma and cp are taken to run in the order of their issue.
+// A CTA's mma and cp are taken to run in the order of their issue. The manual does not promise that of a cp after
+// an mma, but CUTLASS counts on it: it copies each stage's scales over the last one's, and does not wait.
 inline void begin_on_tensor_core(const Warp& w) {
   w.begin_access(SharedRaces::Mode::queued, w.cta->tensor_core.in(w.races()));
 }

@@ -11,13 +11,28 @@
 namespace tilefuzz::emu::ptx {
 namespace {
 
+// A warp that allocates for a pair has to know that the other CTA has started (PTX ISA, "tcgen05.alloc"). Any signal
+// from there tells it so, and a flag in global memory is taken to be one.
+void require_started(const Warp& w, const Cta& cta) {
+  const auto is_heard = [&](const Warp* other) {
+    return w.races().has_heard(w.wave, other->wave, w.cluster->start_time);
+  };
+  if (w.cluster->writer.has_acquired || std::ranges::any_of(cta.warps, is_heard)) return;
+  throw Stop(Stop::Reason::race,
+             fmt::format("the warp allocates tensor memory together with CTA {}, which may not have started: no "
+                         "cluster barrier comes first",
+                         cta.rank));
+}
+
 Execute decode_allocate(Decoder& d) {
   const u32 group = take_cta_group(d);
   d.converge();
   d.type();
   return [group, to = d.address(0, d.space()), columns = d.source(1)](Warp& w, u32 lanes) {
     w.require_whole(lanes);
-    ctas_of(w, group);
+    for (const Cta* cta : ctas_of(w, group)) {
+      if (cta != w.cta) require_started(w, *cta);
+    }
     const std::optional<u32> first = w.cta->tensor_memory.allocate(w.uniform(columns, lanes));
     if (!first) {
       w.paths.hold(lanes);

@@ -103,6 +103,7 @@ struct Cluster {
   SharedRaces::Clock passed_barrier;  // The same, when it last opened.
   OutputRaces::Writer writer;
   Random random{0};
+  u32 start_time = 0;  // As the races count it.
   u64 clock = 0;
   i64 extra_cost = 0;           // Of instructions that are worth many.
   bool has_progressed = false;  // In a way that could end another warp's wait.

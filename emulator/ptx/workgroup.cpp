@@ -47,6 +47,7 @@ class RunningCluster final : public Workgroup {
   void start(uint64_t index, uint64_t schedule_seed) override {
     cluster_.random = Random(schedule_seed);
     cluster_.shared.reset();
+    cluster_.start_time = cluster_.shared.races.tick();
     cluster_.mbarriers.reset();
     cluster_.writer = {.workgroup = static_cast<u32>(index)};
     const bool allocates_from_top = cluster_.random.one_in(2);

@@ -112,6 +112,22 @@ TEST_CASE("two warps may store to one cell of tensor memory, and must wait for t
               {{"tcgen05.wait::st.sync.aligned;", "", Kind::race, "of tensor memory"}});
 }
 
+TEST_CASE("a pair of CTAs allocates tensor memory only once each knows that the other has started") {
+  const std::string sync = "barrier.cluster.arrive; barrier.cluster.wait;";
+  const std::string allocate = R"(
+    @%p1 tcgen05.alloc.cta_group::2.sync.aligned.shared::cta.b32 [%bar], 32; bar.sync 1; ld.shared.b32 %r5, [%bar];)";
+  const std::string free = sync + "@%p1 tcgen05.dealloc.cta_group::2.sync.aligned.b32 %r5, 32;";
+  const std::string first = "setp.eq.u32 %p1, %warp, 0;";
+  const PtxRun how{.device = "emu:sm_100a", .threads = 64, .ctas = 2};
+  const std::string phrase = "which may not have started";
+  check_slips(first + sync + allocate + free, how,
+              {{sync, "", Kind::race, phrase}, {sync, "bar.sync 0;", Kind::race, phrase}});
+  // The other warp waits, and passes the news on.
+  check_slips(first + "barrier.cluster.arrive; @!%p1 barrier.cluster.wait; bar.sync 0;" + allocate +
+                  "@%p1 barrier.cluster.wait;" + free,
+              how, {{"bar.sync 0;", "", Kind::race, phrase}});
+}
+
 TEST_CASE("the CTAs of a cluster reach each other's shared memory, between barriers") {
   const std::string sync = "barrier.cluster.arrive; barrier.cluster.wait;";
   const std::string body =
