@@ -9,12 +9,29 @@ namespace tilefuzz::emu {
 template <Type kType>
 using SumOf = std::conditional_t<format_of(kType).is_integer(), u32, float>;
 
-template <class Sum>
-void add_product(Sum& sum, Sum a, Sum b) {
-  if constexpr (kIsFloat<Sum>) {
-    sum = std::fma(a, b, sum);
-  } else {
-    sum += a * b;
+// For each row of `sums`, and for each k in order: sums[row * kWidth + j] += a(row, k) * b(row, k)[j].
+template <int kWidth, int kK, class Sum, class A, class B>
+[[gnu::always_inline]] inline void add_products(Lanes<Sum>& sums, const A& a, const B& b) {
+  using Row [[clang::ext_vector_type(kWidth)]] = Sum;
+  constexpr int kHeld = 256 / sizeof(Row);  // Rows, in half of AVX2's registers.
+  for (int first = 0; first < kLanes / kWidth; first += kHeld) {
+    std::array<Row, kHeld> rows;
+    std::memcpy(rows.data(), &sums[first * kWidth], sizeof(rows));
+#pragma unroll 4
+    for (int k = 0; k < kK; ++k) {
+#pragma unroll
+      for (int i = 0; i < kHeld; ++i) {
+        const Row left = a(first + i, k);
+        Row right;
+        std::memcpy(&right, b(first + i, k), sizeof(right));
+        if constexpr (kIsFloat<Sum>) {
+          rows[i] = __builtin_elementwise_fma(left, right, rows[i]);
+        } else {
+          rows[i] += left * right;
+        }
+      }
+    }
+    std::memcpy(&sums[first * kWidth], rows.data(), sizeof(rows));
   }
 }
 

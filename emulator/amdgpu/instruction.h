@@ -1,7 +1,9 @@
 // One decoded instruction, parsed from LLVM's assembly text.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -92,8 +94,10 @@ constexpr int kAllRegisters = kVectorRegisters + kScalarRegisters;
 class RegisterFilter {
  public:
   void add(const Operand& operand) {
-    for (unsigned i = operand.index; i < unsigned{operand.index} + operand.count; ++i) {
-      words_[operand.kind == Operand::Kind::scalar ? 2 : i / 64 % 2] |= uint64_t{1} << i % 64;
+    if (operand.count == 0) return;
+    const uint64_t bits = std::rotl(~uint64_t{0} >> (64 - std::min<int>(operand.count, 64)), operand.index);
+    for (const int end : {int{operand.index}, operand.index + operand.count - 1}) {
+      words_[operand.kind == Operand::Kind::scalar ? 2 : end / 64 % 2] |= bits;
     }
   }
   [[nodiscard]] bool may_meet(const RegisterFilter& other) const {

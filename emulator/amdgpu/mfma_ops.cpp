@@ -26,16 +26,10 @@ void multiply(Wave& wave, const Instruction& in, const Lanes<Sum>* a, const Lane
     } else {
       sums.fill(wave.scalar<Stored>(c));
     }
-    for (int k = 0; k < kK; ++k) {
-      const Sum* b_row = &b[k % kRun][k / kRun * kM];
-#pragma unroll
-      for (int group = 0; group < kGroups; ++group) {
-        const int row = item / 4 * 4 * kGroups + 4 * group + item % 4;
-        const Sum a_value = a[k % kRun][k / kRun * kM + row];
-#pragma unroll
-        for (int j = 0; j < kM; ++j) add_product(sums[group * kM + j], a_value, b_row[j]);
-      }
-    }
+    const int first_row = item / 4 * 4 * kGroups + item % 4;
+    add_products<kM, kK>(
+        sums, [&](int group, unsigned k) { return a[k % kRun][k / kRun * kM + first_row + 4 * group]; },
+        [&](int /*group*/, unsigned k) { return &b[k % kRun][k / kRun * kM]; });
     std::ranges::transform(sums, d[item].begin(), [](Sum sum) { return static_cast<Stored>(sum); });
   }
   std::memcpy(&wave.v[in.operands[0].index], d.data(), sizeof(d));

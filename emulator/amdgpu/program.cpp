@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "emulator/amdgpu/disassembler.h"
 #include "emulator/amdgpu/dispatch.h"
 #include "emulator/amdgpu/effects.h"
+#include "emulator/amdgpu/opcodes.h"
 #include "emulator/stop.h"
 
 namespace tilefuzz::emu {
@@ -21,6 +23,35 @@ Arch require_arch(const std::string& name) {
 [[noreturn]] void run_off_the_end(Wave& /*wave*/, const Instruction& /*in*/) {
   throw Stop(Stop::Reason::illegal_instruction, "the kernel ran past the end of its code");
 }
+
+// Decodes each encoding once: most of an unrolled kernel's occur many times.
+class Decodings {
+ public:
+  struct Line {
+    std::vector<Instruction> steps;
+    size_t size = 0;
+  };
+
+  explicit Decodings(Arch arch) : arch_(arch), disassembler_(std::string(facts_of(arch).name)) {}
+
+  // What `code` starts with. It lasts until the next call.
+  const Line& first_of(std::string_view code) {
+    for (const size_t size : {4, 8, 12}) {
+      if (const auto known = known_.find(code.substr(0, size)); known != known_.end()) return known->second;
+    }
+    const auto [assembly, size] = disassembler_.decode(code);
+    Line line{.steps = parse_line(assembly, arch_), .size = size};
+    // Bytes that mean nothing alone may also start a longer instruction.
+    const bool is_known = opcodes_of(arch_).find(line.steps.back().opcode()) != nullptr;
+    return (is_known ? known_[code.substr(0, size)] : unknown_) = std::move(line);
+  }
+
+ private:
+  Arch arch_;
+  Disassembler disassembler_;
+  std::unordered_map<std::string_view, Line> known_;
+  Line unknown_;
+};
 
 // A stretch of `code` that a wave which starts at `entry` cannot leave. Where it makes calls, or uses registers
 // that it does not name, that is taken to be all of it.
@@ -40,17 +71,16 @@ std::span<const Instruction> reach_of(std::span<const Instruction> code, const I
 }  // namespace
 
 Program::Program(std::string_view file) : object_(file), arch_(require_arch(object_.arch)) {
-  const Disassembler disassembler(object_.arch);
+  Decodings decodings(arch_);
   const std::string_view text = std::string_view(object_.image).substr(object_.text_address, object_.text_size);
   instructions_.reserve(text.size() / 5);
   index_of_word_.assign(text.size() / 4, -1);
   for (uint64_t offset = 0; offset + 4 <= text.size();) {
-    const auto [assembly, size] = disassembler.decode(text.substr(offset));
+    const auto& [steps, size] = decodings.first_of(text.substr(offset));
     index_of_word_[offset / 4] = static_cast<int32_t>(instructions_.size());
-    for (Instruction& in : parse_line(assembly, arch_)) {
-      in.address = kLoadAddress + object_.text_address + offset;
+    for (const Instruction& step : steps) {
+      instructions_.emplace_back(step).address = kLoadAddress + object_.text_address + offset;
       coverage_.add_site(object_.lines.find(object_.text_address + offset));
-      instructions_.push_back(std::move(in));
     }
     offset += size;
   }

@@ -40,7 +40,14 @@ struct Transfer {
   }
   static std::array<T, kCount> gather(const Wave& wave, int index, int lane) {
     std::array<T, kCount> parts;
-    for (int i = 0; i < kCount; ++i) parts[i] = static_cast<T>(wave.v[index + i][lane] >> kShift);
+    if constexpr (kCount > 1) {
+      // Stored as one piece, since the checks load it as one: loading it after several stores would stall.
+      Dwords<kCount> dwords;
+      for (int i = 0; i < kCount; ++i) dwords[i] = wave.v[index + i][lane];
+      store_dwords<kCount>(parts.data(), dwords);
+    } else {
+      parts[0] = static_cast<T>(wave.v[index][lane] >> kShift);
+    }
     return parts;
   }
 };

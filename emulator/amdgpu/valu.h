@@ -37,9 +37,13 @@ template <class Test>
 [[gnu::always_inline]] inline u64 mask_where(const Wave& wave, const Test& test) {
   u64 mask = 0;
   for_each_half(wave, [&](int first) {
-    u32 bits = 0;
-    for (int i = 0; i < kHalfWave; ++i) bits |= u32{test(first + i)} << i;
-    mask |= u64{bits} << first;
+    std::array<u32, kHalfWave> holds;
+    for (int i = 0; i < kHalfWave; ++i) holds[i] = test(first + i) ? ~0U : 0;
+    // A vector of bools is a bit for each.
+    using Signs [[clang::ext_vector_type(kHalfWave)]] = i32;
+    using Bits [[clang::ext_vector_type(kHalfWave)]] = bool;
+    const Bits bits = __builtin_convertvector(__builtin_bit_cast(Signs, holds) < 0, Bits);
+    mask |= u64{__builtin_bit_cast(u32, bits)} << first;
   });
   return mask;
 }

@@ -6,11 +6,12 @@ namespace tilefuzz::emu {
 
 void WaitCounters::reset() {
   for (Queue& queue : queues_) queue.entries.clear();
-  pending_ = {};
+  recount();
 }
 
 void WaitCounters::recount() {
   pending_ = {};
+  has_pending_ = false;
   for (const Queue& queue : queues_) {
     for (const Entry& entry : queue.entries) mark(entry.load);
   }

@@ -24,7 +24,7 @@ class WaitCounters {
   };
 
   void reset();
-  void issue(Counter counter, const Load& load) {
+  [[gnu::always_inline]] void issue(Counter counter, const Load& load) {
     Queue& queue = queues_[static_cast<size_t>(counter)];
     const Effects& effects = load.instruction->effects;
     const int64_t number = queue.issued++;
@@ -39,9 +39,9 @@ class WaitCounters {
   void wait(Counter counter, int64_t left, const OnCopied& on_copied) {
     Queue& queue = queues_[static_cast<size_t>(counter)];
     if (counter == Counter::scalar_memory && left > 0) return;
-    const auto running =
-        std::ranges::find_if(queue.entries, [&](const Entry& e) { return e.number >= queue.issued - left; });
-    if (running == queue.entries.begin()) return;
+    const auto is_running = [&](const Entry& e) { return e.number >= queue.issued - left; };
+    if (queue.entries.empty() || is_running(queue.entries.front())) return;
+    const auto running = std::ranges::find_if(queue.entries, is_running);
     std::for_each(queue.entries.begin(), running, [&](const Entry& entry) {
       if (entry.load.instruction->effects.loads_lds) on_copied(entry.load.copy);
     });
@@ -50,7 +50,9 @@ class WaitCounters {
   }
 
   // A quick test, which `find_hazard` settles.
-  [[nodiscard]] bool may_block(const Instruction& in) const { return pending_.may_meet(in.effects.registers); }
+  [[nodiscard]] bool may_block(const Instruction& in) const {
+    return has_pending_ && pending_.may_meet(in.effects.registers);
+  }
   [[nodiscard]] Hazard find_hazard(const Instruction& in, uint64_t lanes) const;
 
  private:
@@ -64,12 +66,15 @@ class WaitCounters {
   };
 
   void mark(const Load& load) {
-    if (load.instruction->effects.loads_register) pending_.add(load.instruction->operands[0]);
+    if (!load.instruction->effects.loads_register) return;
+    pending_.add(load.instruction->operands[0]);
+    has_pending_ = true;
   }
   void recount();
 
   std::array<Queue, 3> queues_;
   RegisterFilter pending_;
+  bool has_pending_ = false;
 };
 
 }  // namespace tilefuzz::emu

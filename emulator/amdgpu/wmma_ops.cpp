@@ -23,21 +23,30 @@ struct Accumulator {
     return kIsNarrow ? 16 * (kRdna3 ? in.op_sel >> 2 & 1 : item % 2) : 0;
   }
 
-  static Sum read(const Wave& wave, const Instruction& in, int item, int lane) {
+  // These move one item in every lane.
+  static void read(const Wave& wave, const Instruction& in, int item, Sum* sums) {
     const Operand& c = in.operands[3];
-    if (c.kind != Operand::Kind::vector) return wave.scalar<Sum>(c);
-    const u32 bits = wave.v[c.index + offset(item)][lane] >> shift(in, item);
-    if constexpr (kD == Type::f16) return from_bits<f16>(bits);
-    if constexpr (kD == Type::bf16) return from_bf16(bits);
-    return from_bits<Sum>(bits);
+    if (c.kind != Operand::Kind::vector) {
+      std::fill_n(sums, kWave, wave.scalar<Sum>(c));
+      return;
+    }
+    const Lanes<u32>& held = wave.v[c.index + offset(item)];
+    std::transform(held.begin(), held.begin() + kWave, sums, [shift = shift(in, item)](u32 bits) -> Sum {
+      if constexpr (kD == Type::f16) return from_bits<f16>(bits >> shift);
+      if constexpr (kD == Type::bf16) return from_bf16(bits >> shift);
+      return from_bits<Sum>(bits);
+    });
   }
 
-  static void write(Wave& wave, const Instruction& in, int item, int lane, Sum sum) {
-    u32& place = wave.v[in.operands[0].index + offset(item)][lane];
-    u32 bits = to_bits(sum);
-    if constexpr (kD == Type::f16) bits = to_bits(static_cast<f16>(sum));
-    if constexpr (kD == Type::bf16) bits = to_bf16(sum);
-    place = kIsNarrow ? (place & 0xffff0000 >> shift(in, item)) | bits << shift(in, item) : bits;
+  static void write(Wave& wave, const Instruction& in, int item, const Sum* sums) {
+    Lanes<u32>& held = wave.v[in.operands[0].index + offset(item)];
+    const int up = shift(in, item);
+    for (int lane = 0; lane < kWave; ++lane) {
+      u32 bits = to_bits(sums[lane]);
+      if constexpr (kD == Type::f16) bits = to_bits(static_cast<f16>(sums[lane]));
+      if constexpr (kD == Type::bf16) bits = to_bf16(sums[lane]);
+      held[lane] = kIsNarrow ? (held[lane] & 0xffff0000 >> up) | bits << up : bits;
+    }
   }
 };
 
@@ -63,31 +72,29 @@ void wmma(Wave& wave, const Instruction& in) {
   read_operand<kA>(wave, in, 0, a);
   read_operand<kB>(wave, in, 1, b);
 
-  std::array<std::array<Sum, kWave>, kItems> sums;
-  for (int item = 0; item < kItems; ++item) {
-    std::array<Sum, kWave> c;
-    for (int lane = 0; lane < kWave; ++lane) c[lane] = D::read(wave, in, item, lane);
-    std::array<Sum, kWave> sum = c;
-    for (int k = 0; k < kK; ++k) {
-      const int slot = kRdna3 ? k : k / (2 * kRun) * kRun + k % kRun;
-#pragma unroll
-      for (int half = 0; half < 2; ++half) {
-        const int holder = kSide * (kRdna3 ? half : k / kRun % 2);
-        const Sum a_value = a[slot][holder + (kRdna3 ? 2 * item + half : kItems * half + item)];
-#pragma unroll
-        for (int j = 0; j < kSide; ++j) add_product(sum[kSide * half + j], a_value, b[slot][holder + j]);
-      }
-    }
+  // Two items at a time, which are four rows of D.
+  std::array<Lanes<Sum>, kItems / 2> sums;
+  const auto sums_of = [&](int item) { return &sums[item / 2][item % 2 * kWave]; };
+  for (int item = 0; item < kItems; ++item) D::read(wave, in, item, sums_of(item));
+  const auto slot = [](unsigned k) { return kRdna3 ? k : k / (2 * kRun) * kRun + k % kRun; };
+  const auto holder = [](int half, unsigned k) { return kSide * (kRdna3 ? half : k / kRun % 2); };
+  for (int pair = 0; pair < kItems / 2; ++pair) {
+    const Lanes<Sum> c = sums[pair];
+    add_products<kSide, kK>(
+        sums[pair],
+        [&](int row, unsigned k) {
+          const int item = 2 * pair + row / 2;
+          const int half = row % 2;
+          return a[slot(k)][holder(half, k) + (kRdna3 ? 2 * item + half : kItems * half + item)];
+        },
+        [&](int row, unsigned k) { return &b[slot(k)][holder(row % 2, k)]; });
     if constexpr (!kIsFloat<Sum>) {
-      for (int lane = 0; in.has(kClamp) && lane < kWave; ++lane) {
-        sum[lane] = saturate<i32>(i64{static_cast<i32>(c[lane])} + static_cast<i32>(sum[lane] - c[lane]));
+      for (int i = 0; in.has(kClamp) && i < kLanes; ++i) {
+        sums[pair][i] = saturate<i32>(i64{static_cast<i32>(c[i])} + static_cast<i32>(sums[pair][i] - c[i]));
       }
     }
-    sums[item] = sum;
   }
-  for (int item = 0; item < kItems; ++item) {
-    for (int lane = 0; lane < kWave; ++lane) D::write(wave, in, item, lane, sums[item][lane]);
-  }
+  for (int item = 0; item < kItems; ++item) D::write(wave, in, item, sums_of(item));
 }
 
 constexpr u16 kIntegerModifiers = kPacked | kClamp;

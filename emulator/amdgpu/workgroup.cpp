@@ -39,6 +39,12 @@ u64 lanes_of(const Wave& wave, const Instruction& in) {
   return in.effects.crosses_lanes ? wave.all_lanes : wave.exec();
 }
 
+// An unrolled kernel's instructions outgrow the host's caches. A prefetch past the last one does no harm.
+void prefetch_after(const Instruction* in) {
+  const uintptr_t ahead = reinterpret_cast<uintptr_t>(in) + 6 * sizeof(Instruction);
+  for (const uintptr_t line : {ahead, ahead + 64}) __builtin_prefetch(std::bit_cast<const void*>(line));
+}
+
 class AmdWorkgroup final : public Workgroup {
  public:
   explicit AmdWorkgroup(const Dispatch& dispatch)
@@ -179,6 +185,7 @@ class AmdWorkgroup final : public Workgroup {
     const Instruction* in = first;
     try {
       for (;; ++in) {
+        prefetch_after(in);
         if (wave.indexes_registers || in->effects.is_memory || is_probed || wave.counters.may_block(*in)) {
           step_with_checks(wave, *in);
         } else {
@@ -235,10 +242,14 @@ class AmdWorkgroup final : public Workgroup {
     }
     // A full counter holds the next instruction back. One of flat memory counts in LDS's too.
     constexpr i64 kFull = 63;
-    for (const Counter counter : {Counter::vector_memory, Counter::lds, Counter::scalar_memory}) {
-      if (counter != e.counter && (counter != Counter::lds || !e.reaches_lds || e.loads_lds)) continue;
-      wave.counters.issue(counter, load);
-      wave.wait_for(counter, counter == Counter::lds && !is_rdna(wave.arch) ? 15 : kFull);
+    const i64 full_lds = is_rdna(wave.arch) ? kFull : 15;
+    if (e.counter != Counter::none) {
+      wave.counters.issue(e.counter, load);
+      wave.wait_for(e.counter, e.counter == Counter::lds ? full_lds : kFull);
+    }
+    if (e.reaches_lds && !e.loads_lds && e.counter != Counter::lds) {
+      wave.counters.issue(Counter::lds, load);
+      wave.wait_for(Counter::lds, full_lds);
     }
   }
 
