@@ -113,7 +113,7 @@ void add_control_ops(OpcodeTable& table) {
         "s_wait_storecnt", "s_wait_expcnt",  "s_wait_samplecnt", "s_wait_bvhcnt",   "s_set_inst_prefetch_distance",
         "s_icache_inv",    "s_dcache_inv",   "s_dcache_wb",      "buffer_inv",      "buffer_wbl2",
         "buffer_gl0_inv",  "buffer_gl1_inv", "global_inv",       "global_wb"}) {
-    table.add(name, {.execute = [](Wave&, const Instruction&) {}, .ignores_operands = true});
+    table.add(name, {.execute = do_nothing, .ignores_operands = true});
   }
 }
 

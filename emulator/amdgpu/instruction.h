@@ -135,6 +135,7 @@ struct Instruction {
   Effects effects;
   uint8_t operand_count = 0;
   uint16_t modifiers = kNoModifiers;
+  uint32_t idle_after = 0;  // How many instructions that do nothing follow it. On RDNA they are a fifth of all.
   std::array<Operand, 6> operands;
 
   // Bit i of each is for source i.

@@ -34,6 +34,8 @@ class OpcodeTable {
 
 const OpcodeTable& opcodes_of(Arch arch);
 
+inline void do_nothing(Wave& /*wave*/, const Instruction& /*in*/) {}
+
 void add_control_ops(OpcodeTable& table);
 void add_scalar_ops(OpcodeTable& table);
 void add_scalar_float_ops(OpcodeTable& table);

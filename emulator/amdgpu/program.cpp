@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 
 #include "emulator/amdgpu/disassembler.h"
@@ -53,6 +54,14 @@ class Decodings {
   Line unknown_;
 };
 
+void count_idle(std::span<Instruction> code) {
+  uint32_t idle = 0;
+  for (Instruction& in : std::views::reverse(code)) {
+    in.idle_after = idle;
+    idle = in.execute == do_nothing && !in.effects.is_memory ? idle + 1 : 0;
+  }
+}
+
 // A stretch of `code` that a wave which starts at `entry` cannot leave. Where it makes calls, or uses registers
 // that it does not name, that is taken to be all of it.
 std::span<const Instruction> reach_of(std::span<const Instruction> code, const Instruction* entry) {
@@ -85,6 +94,7 @@ Program::Program(std::string_view file) : object_(file), arch_(require_arch(obje
     offset += size;
   }
   mark_polling_loads(instructions_);
+  count_idle(instructions_);
   Instruction& last = instructions_.emplace_back();
   last.execute = run_off_the_end;
   last.address = kLoadAddress + object_.text_address + text.size();

@@ -186,12 +186,17 @@ class AmdWorkgroup final : public Workgroup {
     try {
       for (;; ++in) {
         prefetch_after(in);
+        const int64_t idle = in->idle_after;
         if (wave.indexes_registers || in->effects.is_memory || is_probed || wave.counters.may_block(*in)) {
           step_with_checks(wave, *in);
         } else {
           in->execute(wave, *in);
         }
         if (wave.next != nullptr || wave.state != Wave::State::running || --most == 0) break;
+        if (idle < most) [[likely]] {
+          in += idle;
+          most -= idle;
+        }
       }
     } catch (Stop& stop) {
       dispatch_.program.mark_run(first, in);
