@@ -1,6 +1,8 @@
 // What hardware hides. Each check has a kernel that it must stop, and its correct neighbours, which it must not.
 #include <fmt/format.h>
 
+#include "emulator/checks/garbage.h"
+#include "emulator/checks/shared_races.h"
 #include "tests/unit/small_kernel.h"
 #include "tests/unit/support.h"
 
@@ -28,6 +30,33 @@ TEST_CASE("a register may not be used before its s_waitcnt") {
   CHECK(stop.reason == Reason::race);
   CHECK_THAT(stop.what(), CONTAINS("lane 0 uses v21 before any s_waitcnt has covered its load, at test.hip:3"));
   CHECK_THAT(stop.where, CONTAINS("test.hip:3 (v_not_b32_e32 v20, v21), in workgroup (0, 0, 0), wave 0"));
+}
+
+TEST_CASE("a load holds up each of its own registers, and no other") {
+  for (const int used : {0, 61, 62, 63, 64, 65, 66, 126, 128, 190, 192}) {
+    CAPTURE(used);
+    const std::string image =
+        in_assembly(fmt::format("global_load_dwordx4 v[62:65], %0, off\\n v_not_b32 v20, v{}", used), "gfx942");
+    if (used >= 62 && used <= 65) {
+      CHECK_THAT(stop_of(image).what(), CONTAINS(fmt::format("uses v{} before", used)));
+    } else {
+      CHECK_NOTHROW(run(image, kZeros));
+    }
+  }
+}
+
+TEST_CASE("each workgroup finds garbage in the registers that only a branch or a call reaches") {
+  const std::string use = R"(asm volatile("v_mov_b32 %0, v90\n v_mov_b32 v90, 1" : "=v"(d[BLOCK]) :: "v90");)";
+  for (const std::string& source :
+       {"KERNEL void test(unsigned* d) { if (__builtin_expect(d[9] == 0, 0)) {" + use + "} else d[8] = 1; }",
+        "__attribute__((device, noinline)) void f(unsigned* d) {" + use +
+            "} KERNEL void test(unsigned* d) { f(d); }"}) {
+    for (const char* arch : {"gfx942", "gfx1201"}) {
+      CAPTURE(source, arch);
+      const std::vector<uint32_t> data = run(build(source, arch), kZeros, 2, 1);
+      CHECK((data[0] == emu::kGarbage && data[1] == emu::kGarbage));
+    }
+  }
 }
 
 TEST_CASE("each architecture counts its own way") {
@@ -81,6 +110,35 @@ TEST_CASE("a missing barrier is a race under every order of the waves") {
         CHECK(stop.reason == Reason::race);
         CHECK_THAT(stop.what() + stop.where, CONTAINS("test.hip:3") && CONTAINS("with no barrier between them"));
         CHECK(stop.where == stop_of(image, 1, 128, seed).where);
+      }
+    }
+  }
+}
+
+TEST_CASE("an access to LDS of any width and alignment races on just the bytes that it has") {
+  using emu::SharedRaces;
+  const auto name = [](uint64_t number) { return fmt::format("<{}>", number); };
+  const std::array<std::byte, 32> zeros{};
+  std::array<std::byte, 32> ones;
+  ones.fill(std::byte{1});
+  for (const uint32_t bytes : {1, 2, 4, 8, 12, 16, 32}) {
+    for (uint32_t offset = 0; offset < 8; ++offset) {
+      for (uint32_t other = 0; other < 48; ++other) {
+        for (const bool writes : {false, true}) {
+          CAPTURE(bytes, offset, other, writes);
+          SharedRaces races(64, 2, {.place = name, .wave = name, .site = name});
+          races.begin(0, 0, SharedRaces::Mode::plain);
+          writes ? races.read(other, 1, 0) : races.overwrite(other, 1, 0);
+          races.begin(1, 0, SharedRaces::Mode::plain);
+          const auto access = [&] {
+            writes ? races.write(offset, zeros.data(), std::span(ones).first(bytes), 0) : races.read(offset, bytes, 0);
+          };
+          if (other >= offset && other < offset + bytes) {
+            REQUIRE_THROWS_WITH(access(), CONTAINS(name(other) + ", which <0>"));
+          } else {
+            REQUIRE_NOTHROW(access());
+          }
+        }
       }
     }
   }

@@ -123,6 +123,22 @@ TEST_CASE("WMMA's integers are unsigned unless neg_lo says so, and clamp saturat
   CHECK(corner("neg_lo:[1,1,0] clamp", INT32_MAX) == INT32_MAX);
 }
 
+TEST_CASE("a matrix instruction reads each code of an 8-bit float as its format has it") {
+  for (const auto& [types, type] : {std::pair{"fp8_fp8", Type::e4m3}, {"bf8_bf8", Type::e5m2}}) {
+    const Bench bench;
+    bench.put(kB, 0, 0, 8, encode(format_of(type), 1));
+    for (uint32_t code = 0; code < 256; ++code) {
+      CAPTURE(types, code);
+      bench.put(kA, 0, 0, 8, code);
+      bench.put(kD, 0, 0, 32, 0);
+      bench.run(std::string("v_wmma_f32_16x16x16_") + types, emu::Arch::gfx1201);
+      const double expected = decode(format_of(type), code);
+      const auto found = std::bit_cast<float>(bench.wave->v[kD][0]);
+      REQUIRE((std::isnan(expected) ? std::isnan(found) : found == expected));
+    }
+  }
+}
+
 TEST_CASE("two entries of the Matrix Instruction Calculator's table") {
   // For v_mfma_f32_32x32x8_f16: A[9][6] is in lane 41, slot 2; B[6][5] in lane 37, slot 2; D[9][5] in lane 5, slot 5.
   const Bench bench;
