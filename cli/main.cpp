@@ -140,6 +140,7 @@ int run(int argc, char** argv) {
   // Every case allocates and frees its operands. Handing them back to the system would cost a page fault for each page.
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
+  mallopt(M_MXFAST, 0);  // Each large buffer would else have the small free blocks merged first.
   const std::string_view role = argc > 2 ? argv[1] : "";
   if (role == "__worker") run_worker(std::stoi(argv[2]));
   if (role == "__host") return host_command({argv + 2, argv + argc});

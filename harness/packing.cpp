@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
+
 #include "harness/device/guarded_buffer.h"
 
 namespace tilefuzz {
@@ -39,12 +41,52 @@ void for_each_row(const tf_tensor& t, const Body& body) {
   }
 }
 
+// Encoding is quick only in long runs, and a transposition only in blocks.
+template <class Code>
+void pack_in_bands(PackedTensor& tensor, std::span<const double> values) {
+  constexpr int64_t kBand = 16;
+  const tf_tensor t = tensor.layout.shape;
+  std::vector<Code> band(std::min(kBand, t.rows) * t.cols);
+  if (band.empty()) return;
+  for (int64_t matrix = 0; matrix < t.matrices; ++matrix) {
+    for (int64_t top = 0; top < t.rows; top += kBand) {
+      const int64_t rows = std::min(kBand, t.rows - top);
+      store_values(format_of(tensor.layout.type), reinterpret_cast<std::byte*>(band.data()), 0, 1,
+                   values.data() + (matrix * t.rows + top) * t.cols, rows * t.cols);
+      std::byte* to = tensor.bytes.data() + (matrix * t.matrix_stride + top * t.row_stride) * sizeof(Code);
+      if (t.col_stride == 1) {
+        for (int64_t row = 0; row < rows; ++row)
+          std::memcpy(to + row * t.row_stride * sizeof(Code), &band[row * t.cols], t.cols * sizeof(Code));
+        continue;
+      }
+      const Code* from = band.data();
+      const auto transpose = [&](auto height) {
+        for (int64_t col = 0; col < t.cols; ++col) {
+          for (int64_t row = 0; row < height; ++row)
+            std::memcpy(to + (col * t.col_stride + row) * sizeof(Code), from + row * t.cols + col, sizeof(Code));
+        }
+      };
+      rows == kBand ? transpose(std::integral_constant<int64_t, kBand>()) : transpose(rows);
+    }
+  }
+}
+
 PackedTensor pack(const Storage& storage, int64_t matrices, int64_t rows, int64_t cols, std::span<const double> values,
                   std::byte padding = kPoison) {
   PackedTensor tensor = allocate(storage, matrices, rows, cols, padding);
-  for_each_row(tensor.layout.shape, [&](int64_t first, int64_t stride, int64_t index, int64_t count) {
-    store_values(format_of(storage.type), tensor.bytes.data(), first, stride, values.data() + index, count);
-  });
+  const Format& format = format_of(storage.type);
+  const tf_tensor& shape = tensor.layout.shape;
+  if (format.bits % 8 != 0) {
+    for_each_row(shape, [&](int64_t first, int64_t stride, int64_t index, int64_t count) {
+      store_values(format, tensor.bytes.data(), first, stride, values.data() + index, count);
+    });
+  } else if (shape.col_stride == 1 && shape.row_stride == cols) {
+    store_values(format, tensor.bytes.data(), 0, 1, values.data(), matrices * rows * cols);
+  } else if (format.bits == 8) {
+    pack_in_bands<uint8_t>(tensor, values);
+  } else {
+    (format.bits == 16 ? pack_in_bands<uint16_t> : pack_in_bands<uint32_t>)(tensor, values);
+  }
   return tensor;
 }
 

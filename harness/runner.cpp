@@ -91,6 +91,15 @@ Result mismatch(const Problem& p, const Verdict& verdict, const std::string& con
 
 }  // namespace
 
+template <class Body>
+auto Runner::with_executor(const Body& body) {
+  try {
+    return body();
+  } catch (const BadInput& error) {
+    throw target_.mistake(error.what());
+  }
+}
+
 std::vector<Result> Runner::run(std::span<const Case> cases) {
   std::vector<Result> results(cases.size());
   if (!executor_) {
@@ -99,20 +108,23 @@ std::vector<Result> Runner::run(std::span<const Case> cases) {
   }
   std::vector<std::variant<Shortcut, Trial>> trials;
   trials.reserve(cases.size());
-  std::vector<const Job*> jobs;
   // On a GPU the runs of a case are all one job, and a few of them are cheaper in the batch than after it.
   const auto runs_at_once = [&](const Case& c) {
     return emulates_gpu_ || cases.size() == 1 || c.runs > 3 ? 1 : c.runs;
   };
+  with_executor([&] { executor_->begin(cancel_); });
   for (const Case& c : cases) {
     try {
-      jobs.insert(jobs.end(), runs_at_once(c),
-                  std::visit([](const auto& trial) { return &trial.job; }, trials.emplace_back(prepare_briefly(c))));
+      std::variant<Shortcut, Trial>& trial = trials.emplace_back(prepare_briefly(c));
+      Job& job = std::visit([](auto& each) -> Job& { return each.job; }, trial);
+      for (int64_t run = 0; run < runs_at_once(c); ++run) with_executor([&] { executor_->add(job, cancel_); });
+      // The next case is then packed in memory that the processor's cache still holds.
+      if (std::holds_alternative<Shortcut>(trial) && runs_at_once(c) == c.runs) job.tensors = {};
     } catch (const CaseEnded& ended) {
       results[&c - cases.data()] = ended.result;
     }
   }
-  std::vector<Outcome> outcomes = execute(jobs);
+  std::vector<Outcome> outcomes = with_executor([&] { return executor_->end(cancel_); });
   auto next = std::make_move_iterator(outcomes.begin());
   for (std::variant<Shortcut, Trial>& each : trials) {
     std::visit(
@@ -138,7 +150,7 @@ Numerics Runner::numerics_of(const Case& c) const { return space_.numerics_at(sp
 
 Job Runner::job_for(const Case& c, const Numerics& numerics) {
   if (cancel_ && cancel_()) throw Cancelled{};
-  return {.point = pack(to_message(space_.point_of(c))),
+  return {.point = pack_point(space_.point_of(c)),
           .code = builder_.get(c, cancel_),
           .options = {.placement = c.placement,
                       .schedule = {.seed = c.schedule_seed, .instruction_budget = instruction_budget(c.problem)},
@@ -184,15 +196,13 @@ Runner::Trial Runner::fill(const Case& c, const Numerics& numerics, Operands ope
           .job = std::move(job)};
 }
 
-std::vector<Outcome> Runner::execute(std::span<const Job* const> jobs) {
-  try {
-    return executor_->run(jobs, cancel_);
-  } catch (const BadInput& error) {
-    throw target_.mistake(error.what());
-  }
+Outcome Runner::execute(const Job& job) {
+  return with_executor([&] {
+    executor_->begin(cancel_);
+    executor_->add(job, cancel_);
+    return std::move(executor_->end(cancel_).front());
+  });
 }
-
-Outcome Runner::execute(const Job& job) { return std::move(execute(std::array{&job}).front()); }
 
 Outcome& Runner::outcome_of(int64_t run, const Case& c, Job& job, std::vector<Outcome>& outcomes) {
   job.options.schedule.seed = c.schedule_seed + run;
@@ -213,14 +223,7 @@ Result Runner::conclude(Shortcut& shortcut, std::vector<Outcome> outcomes) {
   Result& first = outcomes.front().result;
   if (right_runs == c.runs) first.checked_outputs = c.problem.outputs();
   if (right_runs == c.runs || first.status == Status::refused || first.status == Status::unrunnable) return first;
-  const Numerics numerics = numerics_of(c);
-  Operands operands = make_operands(c.problem, c.inputs);
-  std::vector<Expected> expected = expect(c.problem, operands, numerics);
-  Trial trial{.c = c,
-              .numerics = numerics,
-              .operands = std::move(operands),
-              .expected = std::move(expected),
-              .job = shortcut.job};
+  Trial trial = prepare(c, numerics_of(c), make_operands(c.problem, c.inputs));
   return conclude(trial, std::move(outcomes));
 }
 

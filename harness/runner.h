@@ -72,7 +72,9 @@ class Runner {
   Job job_for(const Case& c, const Numerics& numerics);
   static Trial fill(const Case& c, const Numerics& numerics, Operands operands, std::vector<Expected> expected,
                     Job job);
-  std::vector<Outcome> execute(std::span<const Job* const> jobs);
+  // Any BadInput from the executor is the target's mistake.
+  template <class Body>
+  auto with_executor(const Body& body);
   Outcome execute(const Job& job);
   // `outcomes` are those of the case's first runs, and the rest are made as they are needed.
   Outcome& outcome_of(int64_t run, const Case& c, Job& job, std::vector<Outcome>& outcomes);

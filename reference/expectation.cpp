@@ -16,7 +16,7 @@ struct Sums {
 
 class Judge {
  public:
-  Judge(const Problem& problem, const Operands& x, const Numerics& numerics, double operand_rounding)
+  Judge(const Problem& problem, const Operands& x, const Numerics& numerics, const Survey& a, const Survey& b)
       : problem_(problem),
         numerics_(numerics),
         output_(format_of(problem.d.type)),
@@ -25,7 +25,7 @@ class Judge {
         d_scale_(x.d_scale),
         aims_exact_(!x.k_order.empty()),
         folds_((x.a.scaled() || x.b.scaled()) && numerics.folds_scales),
-        operand_rounding_(operand_rounding),
+        operand_rounding_(a.rounding + b.rounding + a.rounding * b.rounding),
         alpha_step_(problem.alpha == 0 ? 1 : lowest_bit(problem.alpha)),
         window_(power_of_two(numerics.window) * lowest_bit(x.d_scale) / x.d_scale),
         flush_c_below_(flush_limit(problem.c.type)),
@@ -244,8 +244,11 @@ bool is_exact_in_f32(const Line& a, const Line& b, double size) {
   return std::min(a_step, b_step) >= 0x1p-40 && std::max(a_step, b_step) <= 0x1p40 && size < 0x1p24 * a_step * b_step;
 }
 
-std::vector<Expected> expect_each(const Problem& problem, const Operands& x, const Judge& judge, const Survey& a,
-                                  const Survey& b, std::span<const double> values) {
+std::vector<Expected> expect_each(const Problem& problem, const Operands& x, const Numerics& numerics,
+                                  std::span<const double> values) {
+  const Survey a = survey(x.a, numerics, std::abs(problem.alpha), Detail::each_line);
+  const Survey b = survey(x.b, numerics, std::abs(problem.alpha), Detail::each_line);
+  const Judge judge(problem, x, numerics, a, b);
   const auto [sizes, flushable] = sum_sizes(problem, x, a, b);
   std::vector<Expected> expected;
   expected.reserve(values.size());
@@ -279,34 +282,26 @@ std::vector<double> add_epilogue(const Problem& problem, const Operands& x, std:
   return sums;
 }
 
-Expectation derive(const Problem& problem, const Operands& x, const Numerics& numerics, bool may_be_brief) {
-  const Survey a = survey(x.a, numerics, std::abs(problem.alpha));
-  const Survey b = survey(x.b, numerics, std::abs(problem.alpha));
-  const Line row = worst_of(a.lines);
-  const Line column = worst_of(b.lines);
-  const double size = std::min(row.total_size * column.largest_size, row.largest_size * column.total_size);
-  const auto product = [&] {
-    return may_be_brief && is_exact_in_f32(row, column, size) ? product_in<float>(problem, x)
-                                                              : product_in<double>(problem, x);
-  };
-  const Judge judge(problem, x, numerics, a.rounding + b.rounding + a.rounding * b.rounding);
-  if (may_be_brief &&
-      judge.proves_all(row, column, size, survey_block(problem.beta == 0 ? std::span<const double>() : x.c),
-                       survey_block(x.bias))) {
-    std::vector<double> outputs = add_epilogue(problem, x, product());
-    if (vectorised([&] { return judge.keeps(outputs); })) return outputs;
-  }
-  return expect_each(problem, x, judge, a, b, product());
-}
-
 }  // namespace
 
 std::vector<Expected> expect(const Problem& problem, const Operands& x, const Numerics& numerics) {
-  return std::get<std::vector<Expected>>(derive(problem, x, numerics, false));
+  return expect_each(problem, x, numerics, product_in<double>(problem, x));
 }
 
 Expectation expect_briefly(const Problem& problem, const Operands& x, const Numerics& numerics) {
-  return derive(problem, x, numerics, true);
+  const Survey a = survey(x.a, numerics, std::abs(problem.alpha), Detail::worst_line);
+  const Survey b = survey(x.b, numerics, std::abs(problem.alpha), Detail::worst_line);
+  const Line row = worst_of(a.lines);
+  const Line column = worst_of(b.lines);
+  const double size = std::min(row.total_size * column.largest_size, row.largest_size * column.total_size);
+  const auto product = is_exact_in_f32(row, column, size) ? product_in<float> : product_in<double>;
+  const Judge judge(problem, x, numerics, a, b);
+  if (judge.proves_all(row, column, size, survey_block(problem.beta == 0 ? std::span<const double>() : x.c),
+                       survey_block(x.bias))) {
+    std::vector<double> outputs = add_epilogue(problem, x, product(problem, x));
+    if (vectorised([&] { return judge.keeps(outputs); })) return outputs;
+  }
+  return expect_each(problem, x, numerics, product(problem, x));
 }
 
 }  // namespace tilefuzz

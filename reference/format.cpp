@@ -65,7 +65,7 @@ uint32_t encode_special(const Format& f, double x) {
   return static_cast<uint32_t>(negative) << (f.bits - 1) | magnitude << unused_bits(f);
 }
 
-constexpr int64_t kChunk = 256;
+constexpr int64_t kChunk = 1024;
 
 // Most values are zero, or normal numbers that the format holds exactly: their codes are their bits as floats, moved.
 // False where one of them is not. Each loop has one width of element, and the second whole vectors alone.

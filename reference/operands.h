@@ -36,9 +36,13 @@ struct Factor {
   [[nodiscard]] std::span<const double> scales_of(int64_t index) const;
   [[nodiscard]] bool scaled() const { return scale.granularity.present(); }
 
-  // Calls body(first, end, scale) for each run of `values` that lies in one line and under one scale.
+  // Calls body(first, end, scale) for each run of `values` that lies under one scale.
   template <class Body>
   void for_each_block(const Body& body) const {
+    if (scales.size() == 1) {
+      body(0, std::ssize(values), scales.front());
+      return;
+    }
     for (int64_t index = 0; index < all_lines(); ++index) {
       int64_t first = index * k;
       for (const double each : scales_of(index)) {

@@ -28,7 +28,9 @@ template <class Real>
 Column<Real> scaled_values(const Factor& factor) {
   Column<Real> scaled(factor.values.size());
   factor.for_each_block([to = scaled.data(), from = factor.values.data()](int64_t first, int64_t end, double scale) {
-    for (int64_t i = first; i < end; ++i) to[i] = static_cast<Real>(from[i] * scale);
+    vectorised([=] {
+      for (int64_t i = first; i < end; ++i) to[i] = static_cast<Real>(from[i] * scale);
+    });
   });
   return scaled;
 }

@@ -1,5 +1,7 @@
 #include "reference/survey.h"
 
+#include <optional>
+
 #include "reference/vectorised.h"
 
 namespace tilefuzz {
@@ -56,7 +58,7 @@ Line worst_of(std::span<const Line> lines) {
   return worst;
 }
 
-Survey survey(const Factor& factor, const Numerics& numerics, double alpha) {
+Survey survey(const Factor& factor, const Numerics& numerics, double alpha, Detail detail) {
   const Format& format = format_of(factor.type);
   const bool folded = factor.scaled() && numerics.folds_scales;
   const double min_normal = format.min_normal();
@@ -65,12 +67,20 @@ Survey survey(const Factor& factor, const Numerics& numerics, double alpha) {
   const bool alpha_shrinks = alpha != 0 && alpha < 1 && !range.is_integer();
   const double folded_flush_below = folded || alpha_shrinks ? range.min_normal() / (alpha_shrinks ? alpha : 1) : 0;
 
-  Survey out{.lines = std::vector<Line>(factor.all_lines())};
+  // Under one scale, one long scan finds the worst that any line can be. That is too coarse for sparse lines.
+  std::optional<Block> whole;
+  if (detail == Detail::worst_line && factor.scales.size() == 1 && !factor.values.empty() &&
+      std::ranges::count(factor.line(0), 0.0) == 0) {
+    whole = survey_block(factor.values, factor.scales.front());
+    whole->terms = std::min(whole->terms, factor.k);
+  }
+
+  Survey out{.lines = std::vector<Line>(whole ? 1 : factor.all_lines())};
   if (format.precision() > numerics.operand_bits) out.rounding += power_of_two(1 - numerics.operand_bits);
   // The scale may be rounded to 16 bits, and then the product.
   if (folded) out.rounding += 2 * power_of_two(1 - kFoldPrecision.precision());
 
-  for (int64_t index = 0; index < factor.all_lines(); ++index) {
+  for (int64_t index = 0; index < std::ssize(out.lines); ++index) {
     Line line;
     uint64_t value_bits = 0;
     uint64_t scaled_bits = 0;
@@ -82,7 +92,7 @@ Survey survey(const Factor& factor, const Numerics& numerics, double alpha) {
       line.smallest_scale = std::min(line.smallest_scale, scale);
       line.largest_scale = std::max(line.largest_scale, scale);
       const int64_t end = std::min(first + factor.block_k, line_end);
-      const Block block = survey_block(std::span(factor.values).subspan(first, end - first), scale);
+      const Block block = whole ? *whole : survey_block(std::span(factor.values).subspan(first, end - first), scale);
       line.terms += block.terms;
       line.largest_size = std::max(line.largest_size, std::max(block.largest, min_normal) * scale);
       line.total_size += static_cast<double>(block.terms) * std::max(block.largest, min_normal) * scale;

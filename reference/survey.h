@@ -49,8 +49,10 @@ struct Survey {
   std::vector<double> flushable;  // The scaled size of each value that may be flushed to zero. Empty where none may.
   double rounding = 0;            // The relative error that an operand may carry into the multiplier.
 };
+// A survey for the worst line is good for `worst_of` and `rounding` alone.
+enum class Detail : uint8_t { each_line, worst_line };
 // Alpha, like a scale, may be multiplied into either operand first.
-Survey survey(const Factor& factor, const Numerics& numerics, double alpha);
+Survey survey(const Factor& factor, const Numerics& numerics, double alpha, Detail detail);
 
 // With subnormals raised to the smallest normal, where hardware aligns them.
 std::vector<double> scaled_sizes(const Factor& factor);

@@ -6,60 +6,64 @@
 
 namespace tilefuzz {
 
-std::vector<Outcome> ExecutorClient::run(std::span<const Job* const> jobs, const Cancel& cancel) {
-  std::vector<Outcome> outcomes;
+using protocol::Channel;
+
+void ExecutorClient::begin(const Cancel& cancel) {
   await(cancel);  // A batch whose client was cancelled, or died, may still be running.
-  while (!jobs.empty()) {
-    const size_t count = submit(jobs);
-    await(cancel);
-    for (size_t i = 0; i < count; ++i) outcomes.push_back(collect(channel_.slots[i]));
-    jobs = jobs.subspan(count);
-  }
-  return outcomes;
+  jobs_ = used_ = 0;
+  outcomes_.clear();
 }
 
-size_t ExecutorClient::submit(std::span<const Job* const> jobs) {
-  using protocol::Channel;
-  uint64_t used = 0;
-  const auto reserve = [&](size_t size) {
-    const protocol::Blob blob{.offset = used, .size = size};
-    used += round_up(static_cast<int64_t>(size), 64);
-    if (used > Channel::kPayloadBytes) throw CannotCheck("a case needs more than 1 GiB of buffers");
-    return blob;
-  };
-  const auto put = [&](const auto& bytes) {
-    const protocol::Blob blob = reserve(bytes.size());
-    if (!bytes.empty()) std::memcpy(area_.bytes(index_, blob).data(), bytes.data(), bytes.size());
-    return blob;
-  };
+protocol::Blob ExecutorClient::reserve(size_t size) {
+  const protocol::Blob blob{.offset = used_, .size = size};
+  used_ += round_up(static_cast<int64_t>(size), 64);
+  if (used_ > Channel::kPayloadBytes) throw CannotCheck("a case needs more than 1 GiB of buffers");
+  return blob;
+}
 
-  uint32_t count = 0;
-  for (; count < std::min<size_t>(jobs.size(), Channel::kMostJobs) && used < Channel::kBatchBytes; ++count) {
-    const Job& job = *jobs[count];
-    protocol::JobSlot& slot = channel_.slots[count];
-    slot.point = put(job.point);
-    slot.code = {};
-    if (job.code) {
-      slot.code =
-          count > 0 && jobs[count - 1]->code == job.code ? channel_.slots[count - 1].code : put(job.code->packed);
-      slot.notes = put(job.code->notes);
-      job.code->hash.copy(slot.code_hash.data(), slot.code_hash.size());
-    }
-    for (size_t role = 0; role < kRoles; ++role) {
-      slot.layouts[role] = job.tensors[role].layout;
-      slot.tensors[role] = put(job.tensors[role].bytes);
-    }
-    slot.result = reserve(job.tensors[kD].bytes.size());
-    slot.options = job.options;
-    slot.is_done = false;
-    slot.interruptions = 0;
-    slot.lines = {};
+template <class Bytes>
+protocol::Blob ExecutorClient::put(const Bytes& bytes) {
+  const protocol::Blob blob = reserve(bytes.size());
+  if (!bytes.empty()) std::memcpy(area_.bytes(index_, blob).data(), bytes.data(), bytes.size());
+  return blob;
+}
+
+void ExecutorClient::add(const Job& job, const Cancel& cancel) {
+  if (jobs_ == Channel::kMostJobs || used_ >= Channel::kBatchBytes) run_batch(cancel);
+  protocol::JobSlot& slot = channel_.slots[jobs_];
+  slot.point = put(job.point);
+  slot.code = {};
+  if (job.code) {
+    slot.code = jobs_ > 0 && last_code_ == job.code ? channel_.slots[jobs_ - 1].code : put(job.code->packed);
+    slot.notes = put(job.code->notes);
+    job.code->hash.copy(slot.code_hash.data(), slot.code_hash.size());
   }
-  channel_.jobs = count;
+  last_code_ = job.code;
+  for (size_t role = 0; role < kRoles; ++role) {
+    slot.layouts[role] = job.tensors[role].layout;
+    slot.tensors[role] = put(job.tensors[role].bytes);
+  }
+  slot.result = reserve(job.tensors[kD].bytes.size());
+  slot.options = job.options;
+  slot.is_done = false;
+  slot.interruptions = 0;
+  slot.lines = {};
+  ++jobs_;
+}
+
+std::vector<Outcome> ExecutorClient::end(const Cancel& cancel) {
+  if (jobs_ > 0) run_batch(cancel);
+  return std::move(outcomes_);
+}
+
+void ExecutorClient::run_batch(const Cancel& cancel) {
+  channel_.jobs = jobs_;
   channel_.latest_job = 0;
   channel_.pending = true;
   sem_post(&area_.header().work);
-  return count;
+  await(cancel);
+  for (uint32_t i = 0; i < jobs_; ++i) outcomes_.push_back(collect(channel_.slots[i]));
+  jobs_ = used_ = 0;
 }
 
 void ExecutorClient::await(const Cancel& cancel) {

@@ -13,18 +13,28 @@ class ExecutorClient {
   ExecutorClient(int shared_fd, uint32_t channel)
       : area_(shared_fd), index_(channel), channel_(area_.channel(channel)) {}
 
-  // One outcome for each job. Throws Cancelled; BadInput for a target's own mistake; CannotCheck for the machine's.
-  std::vector<Outcome> run(std::span<const Job* const> jobs, const Cancel& cancel);
+  // Between `begin` and `end`, jobs are copied as they are added, and sent in batches. These throw Cancelled; BadInput
+  // for a target's own mistake; and CannotCheck for the machine's.
+  void begin(const Cancel& cancel);
+  void add(const Job& job, const Cancel& cancel);
+  // One outcome for each job.
+  std::vector<Outcome> end(const Cancel& cancel);
 
  private:
-  // Sends as many of the jobs as make a batch, and returns how many that was.
-  size_t submit(std::span<const Job* const> jobs);
+  protocol::Blob reserve(size_t size);
+  template <class Bytes>
+  protocol::Blob put(const Bytes& bytes);
+  void run_batch(const Cancel& cancel);
   void await(const Cancel& cancel);
   [[nodiscard]] Outcome collect(const protocol::JobSlot& slot) const;
 
   protocol::SharedArea area_;
   uint32_t index_;
   protocol::Channel& channel_;
+  uint32_t jobs_ = 0;  // In the batch that is being made, and the bytes that they take.
+  uint64_t used_ = 0;
+  std::shared_ptr<const Built> last_code_;
+  std::vector<Outcome> outcomes_;
 };
 
 }  // namespace tilefuzz

@@ -196,8 +196,8 @@ class Executor::RunCall final : public tf_call {
       : executor_(executor),
         options_(job.options),
         code_(code),
-        point_(to_point(unpack(as_text(executor.area_.bytes(channel, job.point))))) {
-    if (code != nullptr) unpack(as_text(executor.area_.bytes(channel, job.notes))).get_to(notes_);
+        point_(unpack_point(as_text(executor.area_.bytes(channel, job.point)))),
+        packed_notes_(code != nullptr ? as_text(executor.area_.bytes(channel, job.notes)) : "") {
     if (options_.trace_path[0] != 0)
       trace_ = std::make_unique<Trace>(options_.trace_path.data(), *executor.device_, options_.logs_stores);
     GuardedMemory& memory = executor.memory_;
@@ -287,6 +287,7 @@ class Executor::RunCall final : public tf_call {
   }
 
   const std::string& note(const std::string& name) override {
+    if (notes_.empty() && !packed_notes_.empty()) unpack(packed_notes_).get_to(notes_);
     if (!notes_.contains(name)) throw BadInput("its build left no note named " + name);
     return notes_.at(name);
   }
@@ -319,6 +320,7 @@ class Executor::RunCall final : public tf_call {
   JobOptions options_;
   const LoadedCode* code_;
   Point point_;
+  std::string_view packed_notes_;
   std::unique_ptr<Trace> trace_;
   std::map<std::string, std::string> notes_;
   std::array<tf_tensor, kRoles> tensors_{};

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <bit>
 #include <cerrno>
 
 namespace tilefuzz {
@@ -26,6 +27,36 @@ Point to_point(const Message& message) {
   point.reserve(message.size());
   for (const Message& value : message) {
     point.push_back(value.is_string() ? Value(value.get<std::string>()) : make_number(value.get<double>()));
+  }
+  return point;
+}
+
+// Each value is its alternative's number, and then a word: the number itself, or the length of the text that follows.
+std::string pack_point(const Point& point) {
+  std::string bytes;
+  for (const Value& value : point) {
+    const auto* text = std::get_if<std::string>(&value);
+    const auto* real = std::get_if<double>(&value);
+    const int64_t word = text != nullptr   ? std::ssize(*text)
+                         : real != nullptr ? std::bit_cast<int64_t>(*real)
+                                           : std::get<int64_t>(value);
+    bytes += static_cast<char>(value.index());
+    bytes.append(reinterpret_cast<const char*>(&word), sizeof(word));
+    if (text != nullptr) bytes += *text;
+  }
+  return bytes;
+}
+
+Point unpack_point(std::string_view bytes) {
+  int64_t word = 0;
+  Point point;
+  point.reserve(bytes.size() / (1 + sizeof(word)));
+  while (!bytes.empty()) {
+    const char alternative = bytes.front();
+    bytes.remove_prefix(1 + bytes.copy(reinterpret_cast<char*>(&word), sizeof(word), 1));
+    if (alternative == 0) point.emplace_back(word);
+    if (alternative == 1) point.emplace_back(std::bit_cast<double>(word));
+    if (alternative == 2) bytes.remove_prefix(as_word(point.emplace_back(std::string(bytes.substr(0, word)))).size());
   }
   return point;
 }

@@ -29,6 +29,9 @@ Message unpack(std::string_view bytes);
 
 Message to_message(const Point& point);
 Point to_point(const Message& message);
+// For the executor, which has no time for a Message with each case.
+std::string pack_point(const Point& point);
+Point unpack_point(std::string_view bytes);
 
 // The exception being handled, as a message; and the same exception again, if the message is one.
 Message current_error();
