@@ -43,10 +43,10 @@ bool keeps_small_term(Runner& runner, const Case& c, int bits, int64_t small_k) 
   const int b_low = lowest(c.problem.b.type);
   const int a_up = std::min(bits, exponent_of(format_of(c.problem.a.type).max) - a_low);
   Operands x(c.problem);
-  x.a.values[0] = power_of_two(a_low + a_up);
-  x.b.values[0] = power_of_two(b_low + bits - a_up);
-  x.a.values[small_k] = power_of_two(a_low);
-  x.b.values[small_k] = power_of_two(b_low);
+  x.a.values[0] = static_cast<float>(power_of_two(a_low + a_up));
+  x.b.values[0] = static_cast<float>(power_of_two(b_low + bits - a_up));
+  x.a.values[small_k] = static_cast<float>(power_of_two(a_low));
+  x.b.values[small_k] = static_cast<float>(power_of_two(b_low));
   return runner.measure(c, x).front() == power_of_two(a_low + b_low) * (power_of_two(bits) + 1);
 }
 

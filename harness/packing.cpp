@@ -42,8 +42,8 @@ void for_each_row(const tf_tensor& t, const Body& body) {
 }
 
 // Encoding is quick only in long runs, and a transposition only in blocks.
-template <class Code>
-void pack_in_bands(PackedTensor& tensor, std::span<const double> values) {
+template <class Code, class Real>
+void pack_in_bands(PackedTensor& tensor, std::span<const Real> values) {
   constexpr int64_t kBand = 16;
   const tf_tensor t = tensor.layout.shape;
   std::vector<Code> band(std::min(kBand, t.rows) * t.cols);
@@ -71,8 +71,9 @@ void pack_in_bands(PackedTensor& tensor, std::span<const double> values) {
   }
 }
 
-PackedTensor pack(const Storage& storage, int64_t matrices, int64_t rows, int64_t cols, std::span<const double> values,
-                  std::byte padding = kPoison) {
+template <class Real = double>
+PackedTensor pack(const Storage& storage, int64_t matrices, int64_t rows, int64_t cols,
+                  std::span<const std::type_identity_t<Real>> values, std::byte padding = kPoison) {
   PackedTensor tensor = allocate(storage, matrices, rows, cols, padding);
   const Format& format = format_of(storage.type);
   const tf_tensor& shape = tensor.layout.shape;
@@ -84,8 +85,10 @@ PackedTensor pack(const Storage& storage, int64_t matrices, int64_t rows, int64_
     store_values(format, tensor.bytes.data(), 0, 1, values.data(), matrices * rows * cols);
   } else if (format.bits == 8) {
     pack_in_bands<uint8_t>(tensor, values);
+  } else if (format.bits == 16) {
+    pack_in_bands<uint16_t>(tensor, values);
   } else {
-    (format.bits == 16 ? pack_in_bands<uint16_t> : pack_in_bands<uint32_t>)(tensor, values);
+    pack_in_bands<uint32_t>(tensor, values);
   }
   return tensor;
 }
@@ -94,7 +97,7 @@ PackedTensor pack(const Storage& storage, int64_t matrices, int64_t rows, int64_
 PackedTensor pack_b(const Problem& problem, const Factor& b) {
   Storage transposed = problem.b;
   transposed.layout = problem.b.layout == Layout::row ? Layout::col : Layout::row;
-  PackedTensor tensor = pack(transposed, b.matrices, b.lines, b.k, b.values);
+  PackedTensor tensor = pack<float>(transposed, b.matrices, b.lines, b.k, b.values);
   std::swap(tensor.layout.shape.rows, tensor.layout.shape.cols);
   std::swap(tensor.layout.shape.row_stride, tensor.layout.shape.col_stride);
   return tensor;
@@ -130,7 +133,7 @@ PackedTensor pack_bias(const Problem& problem, std::span<const double> values) {
 
 std::array<PackedTensor, kRoles> pack_inputs(const Problem& p, const Operands& x) {
   std::array<PackedTensor, kRoles> tensors;
-  tensors[kA] = pack(p.a, p.batch, p.m, p.k, x.a.values);
+  tensors[kA] = pack<float>(p.a, p.batch, p.m, p.k, x.a.values);
   tensors[kB] = pack_b(p, x.b);
   tensors[kC] = p.c_mode == CMode::separate ? pack(p.c, p.batch, p.m, p.n, x.c) : absent(p.c.type);
   tensors[kAScale] = pack_scales(x.a);

@@ -80,12 +80,16 @@ void encode_bounded(Operands& x, const Problem& problem, const Inputs& inputs) {
   for (Factor* factor : {&x.a, &x.b}) {
     const Format& format = format_of(factor->type);
     const int centre = centres[factor == &x.a ? 2 : 3].value;
+    const double largest = round_to(format_of(Type::f32), format.max, Rounding::down);
+    const auto draw = [&] {
+      return static_cast<float>(std::min(draw_value(format, centre, extreme, random), largest));
+    };
     for (int64_t index = 0; index < factor->all_lines(); ++index) {
-      const std::span<double> line = factor->line(index);
+      const std::span<float> line = factor->line(index);
       if (factor == sparse && terms < problem.k) {
-        for (int64_t i = 0; i < terms; ++i) line[dealer.k_of(index, i)] = draw_value(format, centre, extreme, random);
+        for (int64_t i = 0; i < terms; ++i) line[dealer.k_of(index, i)] = draw();
       } else {
-        for (double& value : line) value = draw_value(format, centre, extreme, random);
+        std::ranges::generate(line, draw);
       }
     }
   }

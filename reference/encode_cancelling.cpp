@@ -119,15 +119,15 @@ std::vector<int64_t> order_pairs_first(int64_t k, int64_t unpaired, Random& rand
 }
 
 // The stream is passed by value, so that the loop can be vectorised.
-[[gnu::always_inline]] inline Random draw_values(std::span<double> values, const Side& side, bool is_negative,
+[[gnu::always_inline]] inline Random draw_values(std::span<float> values, const Side& side, bool is_negative,
                                                  bool varies_sign, Random random) {
   const auto count = static_cast<uint32_t>(side.largest - side.smallest + 1);
   const auto smallest = static_cast<int32_t>(side.smallest);
   const uint32_t sign_bit = varies_sign ? 1 : 0;
-  for (double& value : values) {
+  for (float& value : values) {
     const uint64_t bits = random.next();
     const int32_t size = smallest + static_cast<int32_t>((bits >> 32) * count >> 32);
-    value = (static_cast<uint32_t>(bits) & sign_bit) != 0 || is_negative ? -size : size;
+    value = static_cast<float>((static_cast<uint32_t>(bits) & sign_bit) != 0 || is_negative ? -size : size);
   }
   return random;
 }
@@ -138,9 +138,9 @@ void fill(Factor& factor, const Side& side, std::span<const int64_t> order, std:
   std::vector<int32_t> block(factor.scale_k > 1 ? order.size() : 0);
   for (size_t i = 0; i < block.size(); ++i) block[i] = static_cast<int32_t>(order[i] / factor.block_k);
 
-  std::vector<double> drawn(order.size() - pair_signs.size());
+  std::vector<float> drawn(order.size() - pair_signs.size());
   for (int64_t index = 0; index < factor.all_lines(); ++index) {
-    const std::span<double> line = factor.line(index);
+    const std::span<float> line = factor.line(index);
     const std::span<const double> scales = factor.scales_of(index);
     const bool is_negative = random.sign() < 0 && one_sign;
     // With no pairs, the order is that of k.
@@ -158,8 +158,8 @@ void fill(Factor& factor, const Side& side, std::span<const int64_t> order, std:
         first *= first_scale == second_scale ? 1 : second_scale / common;
         second *= first_scale == second_scale ? 1 : first_scale / common;
       }
-      line[order[2 * pair]] = first;
-      line[order[2 * pair + 1]] = second;
+      line[order[2 * pair]] = static_cast<float>(first);
+      line[order[2 * pair + 1]] = static_cast<float>(second);
     }
     for (size_t i = 2 * pair_signs.size(); i < order.size(); ++i) line[order[i]] = drawn[i - pair_signs.size()];
   }

@@ -24,9 +24,24 @@ Spelling spelling_for(const Factor& factor, const Problem& problem, const Inputs
     spelling.alphabet.push_back(next);
   }
   const int64_t base = std::ssize(spelling.alphabet);
-  for (int64_t reach = base; reach < std::ssize(scale ? factor.scales : factor.values); reach *= base)
+  for (int64_t reach = base; reach < (scale ? std::ssize(factor.scales) : std::ssize(factor.values)); reach *= base)
     ++spelling.digits;
   return spelling;
+}
+
+// While only the lowest digit of the index changes, it and the check digit count on, and the others stay.
+template <class Real>
+void spell_all(std::vector<Real>& values, const Spelling& spelling, int64_t digit) {
+  const std::vector<double>& alphabet = spelling.alphabet;
+  const int64_t place = digit % spelling.digits;
+  const bool counts = place == 0 || place == spelling.digits - 1;
+  for (size_t first = 0; first < values.size(); first += alphabet.size()) {
+    auto letter = std::ranges::find(alphabet, spelling.spell(static_cast<int64_t>(first), digit));
+    for (Real& value : std::span(values).subspan(first, std::min(alphabet.size(), values.size() - first))) {
+      value = static_cast<Real>(*letter);
+      if (counts && ++letter == alphabet.end()) letter = alphabet.begin();
+    }
+  }
 }
 
 }  // namespace
@@ -63,9 +78,12 @@ void encode_identity(Operands& x, const Problem& problem, const Inputs& inputs) 
   Factor& selector = spells_a(inputs.encoding) ? x.b : x.a;
   const Spelling spelling = spelling_for(speller, problem, inputs);
 
-  std::ranges::fill(speller.values, 1.0);
-  std::vector<double>& spelt = spells_scale(speller, inputs.encoding) ? speller.scales : speller.values;
-  for (int64_t i = 0; i < std::ssize(spelt); ++i) spelt[i] = spelling.spell(i, inputs.digit);
+  if (spells_scale(speller, inputs.encoding)) {
+    std::ranges::fill(speller.values, 1.0F);
+    spell_all(speller.scales, spelling, inputs.digit);
+  } else {
+    spell_all(speller.values, spelling, inputs.digit);
+  }
 
   if (problem.k == 0) return;
   Random random(inputs.seed, 3);

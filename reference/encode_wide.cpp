@@ -1,6 +1,7 @@
 // Small integers leave an operand's low bits untested. Here one operand uses every bit that the result can show,
 // and the other is +-1 at as many k as there is room for.
 #include "reference/encoders.h"
+#include "reference/vectorised.h"
 
 namespace tilefuzz {
 namespace {
@@ -10,18 +11,22 @@ double fill_wide(Factor& factor, double room, int operand_bits, Random& random) 
   const Format& format = format_of(factor.type);
   const double smallest = power_of_two(format.min_exponent - format.mantissa_bits);
   if (format.bits <= 8 && -format.lowest() / smallest <= room) {
-    for (double& value : factor.values) {
+    for (float& value : factor.values) {
       do {
-        value = decode(format, static_cast<uint32_t>(random.below(int64_t{1} << format.bits)));
+        value = static_cast<float>(decode(format, static_cast<uint32_t>(random.below(int64_t{1} << format.bits))));
       } while (value == 0 || !std::isfinite(value));
     }
     return -format.lowest() / smallest;
   }
-  const double largest = std::max(1.0, std::min({room, format.max_count(), power_of_two(operand_bits)}));
-  for (double& value : factor.values) {
-    value = static_cast<double>(random.between(1, static_cast<int64_t>(largest)));
-    value *= random.sign();
-  }
+  const double largest = std::max(1.0, std::min({room, format.max_count(), power_of_two(std::min(operand_bits, 24))}));
+  random = vectorised([&factor, count = static_cast<uint32_t>(largest), random] {
+    Random stream = random;
+    for (float& value : factor.values) {
+      const int32_t size = 1 + static_cast<int32_t>(stream.below_32_bits(count));
+      value = static_cast<float>(stream.next() >> 63 == 0 ? size : -size);
+    }
+    return stream;
+  });
   return largest;
 }
 
@@ -47,7 +52,8 @@ void encode_wide(Operands& x, const Problem& problem, const Inputs& inputs) {
   const int64_t terms = std::min(problem.k, static_cast<int64_t>(std::max(1.0, shared_room / largest)));
   const Dealer dealer(problem.k, terms, random);
   for (int64_t line = 0; line < sparse.all_lines(); ++line) {
-    for (int64_t term = 0; term < terms; ++term) sparse.line(line)[dealer.k_of(line, term)] = random.sign();
+    for (int64_t term = 0; term < terms; ++term)
+      sparse.line(line)[dealer.k_of(line, term)] = static_cast<float>(random.sign());
   }
 }
 

@@ -69,8 +69,8 @@ constexpr int64_t kChunk = 1024;
 
 // Most values are zero, or normal numbers that the format holds exactly: their codes are their bits as floats, moved.
 // False where one of them is not. Each loop has one width of element, and the second whole vectors alone.
-template <size_t kIndex, class Code>
-[[gnu::always_inline]] inline bool encode_plain(const double* values, int64_t count, std::array<Code, kChunk>& codes) {
+template <size_t kIndex, class Real, class Code>
+[[gnu::always_inline]] inline bool encode_plain(const Real* values, int64_t count, std::array<Code, kChunk>& codes) {
   constexpr const Format& f = kFormats[kIndex];
   constexpr int kShift = 23 - f.mantissa_bits;
   constexpr int32_t kLeast = (127 + f.min_exponent) << 23;
@@ -79,7 +79,8 @@ template <size_t kIndex, class Code>
   uint64_t lost = 0;
   for (int64_t i = 0; i < count; ++i) {
     floats[i] = static_cast<float>(values[i]);
-    lost |= std::bit_cast<uint64_t>(double{floats[i]}) ^ std::bit_cast<uint64_t>(values[i]);
+    if constexpr (std::is_same_v<Real, double>)
+      lost |= std::bit_cast<uint64_t>(double{floats[i]}) ^ std::bit_cast<uint64_t>(values[i]);
   }
   std::fill_n(floats.begin() + count, kVector, 0.0F);
 
@@ -139,7 +140,8 @@ void store_code(std::byte* data, int64_t index, int bits, uint32_t code) {
   std::memcpy(data + index * bits / 8, &word, bytes);
 }
 
-void store_values(const Format& format, std::byte* data, int64_t first, int64_t stride, const double* values,
+template <class Real>
+void store_values(const Format& format, std::byte* data, int64_t first, int64_t stride, const Real* values,
                   int64_t count) {
   specialise(format, [=](auto index) {
     constexpr const Format& f = kFormats[index];
@@ -161,6 +163,8 @@ void store_values(const Format& format, std::byte* data, int64_t first, int64_t 
     }
   });
 }
+template void store_values(const Format&, std::byte*, int64_t, int64_t, const float*, int64_t);
+template void store_values(const Format&, std::byte*, int64_t, int64_t, const double*, int64_t);
 
 void load_values(const Format& format, const std::byte* data, int64_t first, int64_t stride, double* values,
                  int64_t count) {

@@ -94,7 +94,8 @@ uint32_t load_code(const std::byte* data, int64_t index, int bits);
 void store_code(std::byte* data, int64_t index, int bits, uint32_t code);
 
 // Element `index` of the arrays is element `index * stride` of the memory that starts at element `first`.
-void store_values(const Format& format, std::byte* data, int64_t first, int64_t stride, const double* values,
+template <class Real>
+void store_values(const Format& format, std::byte* data, int64_t first, int64_t stride, const Real* values,
                   int64_t count);
 void load_values(const Format& format, const std::byte* data, int64_t first, int64_t stride, double* values,
                  int64_t count);

@@ -29,7 +29,7 @@ Operands::Operands(const Problem& problem)
 
 Operands Operands::slice(int64_t begin, int64_t end) const {
   Operands part = *this;
-  std::ranges::fill(part.a.values, 0.0);
+  std::ranges::fill(part.a.values, 0.0F);
   for (int64_t line = 0; line < a.all_lines(); ++line) {
     for (int64_t i = begin; i < end; ++i) part.a.line(line)[k_order[i]] = a.line(line)[k_order[i]];
   }

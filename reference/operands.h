@@ -17,7 +17,8 @@ struct Factor {
   int64_t matrices;
   int64_t lines;  // In each matrix.
   int64_t k;
-  std::vector<double> values;  // [matrix][line][k]
+  // [matrix][line][k]. A float holds any format's value, but only 24 bits of an i32, which no instruction multiplies.
+  std::vector<float> values;
 
   // Lines and k that share a scale, and the scales' own extent. A tensor scale serves every matrix.
   int64_t block_lines;
@@ -29,8 +30,8 @@ struct Factor {
 
   // `index` counts lines through all the matrices.
   [[nodiscard]] int64_t all_lines() const { return matrices * lines; }
-  [[nodiscard]] std::span<double> line(int64_t index) { return {values.data() + index * k, static_cast<size_t>(k)}; }
-  [[nodiscard]] std::span<const double> line(int64_t index) const {
+  [[nodiscard]] std::span<float> line(int64_t index) { return {values.data() + index * k, static_cast<size_t>(k)}; }
+  [[nodiscard]] std::span<const float> line(int64_t index) const {
     return {values.data() + index * k, static_cast<size_t>(k)};
   }
   [[nodiscard]] std::span<const double> scales_of(int64_t index) const;

@@ -24,15 +24,19 @@ void multiply_into(Real* result, const Problem& problem, const Real* a, const Re
     add(result + s.first_row * n, a + s.first_row * k, b + s.b_matrix * n * k, s.rows, n, k);
 }
 
+// They are put in `scaled`, unless the factor's own will do.
 template <class Real>
-Column<Real> scaled_values(const Factor& factor) {
-  Column<Real> scaled(factor.values.size());
+const Real* scaled_values(const Factor& factor, Column<Real>& scaled) {
+  if constexpr (std::is_same_v<Real, float>) {
+    if (factor.scales.size() == 1 && factor.scales.front() == 1) return factor.values.data();
+  }
+  scaled.resize(std::ssize(factor.values));
   factor.for_each_block([to = scaled.data(), from = factor.values.data()](int64_t first, int64_t end, double scale) {
     vectorised([=] {
       for (int64_t i = first; i < end; ++i) to[i] = static_cast<Real>(from[i] * scale);
     });
   });
-  return scaled;
+  return scaled.data();
 }
 
 }  // namespace
@@ -46,7 +50,9 @@ std::vector<double> multiply(const Problem& problem, std::span<const double> a, 
 template <class Real>
 std::vector<double> product_in(const Problem& problem, const Operands& x) {
   std::vector<Real> result(problem.outputs());
-  multiply_into(result.data(), problem, scaled_values<Real>(x.a).data(), scaled_values<Real>(x.b).data());
+  Column<Real> a;
+  Column<Real> b;
+  multiply_into(result.data(), problem, scaled_values(x.a, a), scaled_values(x.b, b));
   if constexpr (std::is_same_v<Real, double>) {
     return result;
   } else {

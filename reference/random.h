@@ -27,6 +27,11 @@ class Random {
   int64_t below(int64_t count) {
     return static_cast<int64_t>((static_cast<unsigned __int128>(next()) * static_cast<uint64_t>(count)) >> 64);
   }
+  // Just what `below` gives, in steps that can be vectorised.
+  uint32_t below_32_bits(uint32_t count) {
+    const uint64_t bits = next();
+    return static_cast<uint32_t>(((bits >> 32) * count + ((bits & UINT32_MAX) * count >> 32)) >> 32);
+  }
   int64_t between(int64_t low, int64_t high) { return low + below(high - low + 1); }
 
   bool one_in(int64_t count) { return below(count) == 0; }

@@ -7,41 +7,52 @@
 namespace tilefuzz {
 namespace {
 
-int significant_bits(uint64_t fraction_bits) { return 53 - std::countr_zero(fraction_bits | uint64_t{1} << 52); }
-
 // Sizes are compared by their bits, as integers, so that the loop can be vectorised.
-[[gnu::always_inline]] inline Block scan(std::span<const double> values, double scale) {
-  constexpr auto kNone = std::bit_cast<int64_t>(kInfinity);
-  int64_t terms = 0;
-  int64_t step = kNone;
-  int64_t smallest = kNone;
-  int64_t largest = 0;
-  uint64_t value_bits = 0;
-  uint64_t scaled_bits = 0;
-  for (const double value : values) {
-    const double size = std::abs(value);
-    const auto bits = std::bit_cast<int64_t>(size);
-    const double without_lowest = std::bit_cast<double>((bits << 12) == 0 ? 0 : bits & (bits - 1));
-    terms += bits == 0 ? 0 : 1;
-    step = std::min<int64_t>(step, bits == 0 ? kNone : std::bit_cast<int64_t>(size - without_lowest));
-    smallest = std::min<int64_t>(smallest, bits == 0 ? kNone : bits);
-    largest = std::max(largest, bits);
-    value_bits |= bits;
-    scaled_bits |= std::bit_cast<uint64_t>(size * scale);
+template <class Real, class Value>
+Block scan(std::span<const Value> values, Real scale) {
+  using Bits = std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>;
+  constexpr int kDigits = std::numeric_limits<Real>::digits;
+  constexpr Bits kLeadingOne = Bits{1} << (kDigits - 1);
+  constexpr auto kNone = std::bit_cast<Bits>(std::numeric_limits<Real>::infinity());
+  return vectorised([=] {
+    Bits terms = 0;
+    Bits step = kNone;
+    Bits smallest = kNone;
+    Bits largest = 0;
+    Bits value_bits = kLeadingOne;
+    Bits scaled_bits = kLeadingOne;
+    for (const Real value : values) {
+      const Real size = std::abs(value);
+      const auto bits = std::bit_cast<Bits>(size);
+      const auto without_lowest = std::bit_cast<Real>(bits % kLeadingOne == 0 ? 0 : bits & (bits - 1));
+      terms += bits == 0 ? 0 : 1;
+      step = std::min<Bits>(step, bits == 0 ? kNone : std::bit_cast<Bits>(size - without_lowest));
+      smallest = std::min<Bits>(smallest, bits == 0 ? kNone : bits);
+      largest = std::max(largest, bits);
+      value_bits |= bits;
+      scaled_bits |= std::bit_cast<Bits>(size * scale);
+    }
+    return Block{.terms = static_cast<int64_t>(terms),
+                 .step = std::bit_cast<Real>(step),
+                 .smallest = std::bit_cast<Real>(smallest),
+                 .largest = std::bit_cast<Real>(largest),
+                 .value_bits = kDigits - std::countr_zero(value_bits),
+                 .scaled_bits = kDigits - std::countr_zero(scaled_bits)};
+  });
+}
+
+// Floats will do where a scale adds no bits, and no value is among their subnormals.
+Block survey_block(std::span<const float> values, double scale) {
+  if (lowest_bit(scale) == scale) {
+    const Block block = scan(values, 1.0F);
+    if (block.smallest >= std::numeric_limits<float>::min()) return block;
   }
-  return {terms,
-          std::bit_cast<double>(step),
-          std::bit_cast<double>(smallest),
-          std::bit_cast<double>(largest),
-          value_bits,
-          scaled_bits};
+  return scan(values, scale);
 }
 
 }  // namespace
 
-Block survey_block(std::span<const double> values, double scale) {
-  return vectorised([=] { return scan(values, scale); });
-}
+Block survey_block(std::span<const double> values) { return scan(values, 1.0); }
 
 Line worst_of(std::span<const Line> lines) {
   Line worst;
@@ -82,8 +93,8 @@ Survey survey(const Factor& factor, const Numerics& numerics, double alpha, Deta
 
   for (int64_t index = 0; index < std::ssize(out.lines); ++index) {
     Line line;
-    uint64_t value_bits = 0;
-    uint64_t scaled_bits = 0;
+    int value_bits = 0;
+    int scaled_bits = 0;
     double largest = 0;
     int64_t first = index * factor.k;
     const int64_t line_end = first + factor.k;
@@ -99,8 +110,8 @@ Survey survey(const Factor& factor, const Numerics& numerics, double alpha, Deta
       line.step = std::min(line.step, block.step);
       line.has_subnormals |= block.smallest < min_normal;
       largest = std::max({largest, block.largest, block.largest * scale});
-      value_bits |= block.value_bits;
-      scaled_bits |= block.scaled_bits;
+      value_bits = std::max(value_bits, block.value_bits);
+      scaled_bits = std::max(scaled_bits, block.scaled_bits);
       const auto may_vanish = [&](double size) {
         return size < flush_below || std::min(size, size * scale) < folded_flush_below;
       };
@@ -115,8 +126,7 @@ Survey survey(const Factor& factor, const Numerics& numerics, double alpha, Deta
     const double rounded_up = largest * (1 + out.rounding);
     line.may_overflow = rounded_up > format_of(Type::f32).max ||
                         ((folded || alpha > 1) && rounded_up * std::max(alpha, 1.0) > range.max);
-    if (significant_bits(value_bits) > numerics.operand_bits ||
-        (folded && significant_bits(scaled_bits) > kFoldPrecision.precision())) {
+    if (value_bits > numerics.operand_bits || (folded && scaled_bits > kFoldPrecision.precision())) {
       line.is_kept_exactly = false;
     }
     out.lines[index] = line;
@@ -129,7 +139,7 @@ std::vector<double> scaled_sizes(const Factor& factor) {
   std::vector<double> sizes(factor.values.size());
   factor.for_each_block([&](int64_t first, int64_t end, double scale) {
     for (int64_t i = first; i < end; ++i)
-      sizes[i] = factor.values[i] == 0 ? 0 : std::max(std::abs(factor.values[i]), min_normal) * scale;
+      sizes[i] = factor.values[i] == 0 ? 0 : std::max<double>(std::abs(factor.values[i]), min_normal) * scale;
   });
   return sizes;
 }

@@ -25,9 +25,9 @@ inline bool may_flush(const Format& format, const Numerics& numerics) {
 struct Block {
   int64_t terms;
   double step, smallest, largest;
-  uint64_t value_bits, scaled_bits;
+  int value_bits, scaled_bits;  // Significant ones, in the value that has most.
 };
-Block survey_block(std::span<const double> values, double scale = 1);
+Block survey_block(std::span<const double> values);
 
 // One row of A, or one column of B.
 struct Line {

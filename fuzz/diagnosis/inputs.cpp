@@ -9,8 +9,10 @@ InputTables::InputTables(const Problem& problem) : problem(problem), blank(probl
     b_matrix_of_row_.insert(b_matrix_of_row_.end(), segment.rows, segment.b_matrix);
 }
 
-std::vector<double>& InputTables::values(Operands& x, Input input) {
-  return *std::array{&x.a.values, &x.b.values, &x.a.scales, &x.b.scales, &x.c, &x.bias}.at(static_cast<size_t>(input));
+void InputTables::fill(Operands& x, Input input, const std::function<double(int64_t)>& value) {
+  with_values(x, input, [&]<class Real>(std::vector<Real>& values) {
+    for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = static_cast<Real>(value(i));
+  });
 }
 
 int64_t InputTables::width(Input input) const {
@@ -22,7 +24,9 @@ int64_t InputTables::width(Input input) const {
 
 double InputTables::at(const Operands& x, Input input, Entry entry) const {
   const bool is_inside = entry.line >= 0 && entry.line < lines(input) && entry.along >= 0 && entry.along < width(input);
-  return is_inside ? values(x, input)[entry.line * width(input) + entry.along] : 0;
+  if (!is_inside) return 0;
+  return with_values(x, input,
+                     [&](const auto& values) -> double { return values[entry.line * width(input) + entry.along]; });
 }
 
 Entry InputTables::right_entry(Input input, const Coordinates& at) const {

@@ -1,6 +1,8 @@
 // A problem's inputs as tables, and which entry of each a term of the product should use.
 #pragma once
 
+#include <functional>
+
 #include "fuzz/diagnosis/region.h"
 #include "reference/operands.h"
 
@@ -31,12 +33,19 @@ class InputTables {
     return {output / (problem.m * problem.n), output / problem.n % problem.m, output % problem.n, k};
   }
 
-  static std::vector<double>& values(Operands& x, Input input);
-  static const std::vector<double>& values(const Operands& x, Input input) {
-    return values(const_cast<Operands&>(x), input);
+  // Gives body(the input's values), which are floats or doubles.
+  template <class AnyOperands, class Body>
+  static auto with_values(AnyOperands& x, Input input, const Body& body) {
+    if (input <= Input::b) return body(input == Input::a ? x.a.values : x.b.values);
+    return body(*std::array{&x.a.scales, &x.b.scales, &x.c, &x.bias}.at(static_cast<size_t>(input) - 2));
+  }
+  // Sets element i to value(i).
+  static void fill(Operands& x, Input input, const std::function<double(int64_t)>& value);
+  [[nodiscard]] int64_t size(Input input) const {
+    return with_values(blank, input, [](const auto& values) { return std::ssize(values); });
   }
   [[nodiscard]] int64_t width(Input input) const;
-  [[nodiscard]] int64_t lines(Input input) const { return std::ssize(values(blank, input)) / width(input); }
+  [[nodiscard]] int64_t lines(Input input) const { return size(input) / width(input); }
   // Zero outside the table.
   [[nodiscard]] double at(const Operands& x, Input input, Entry entry) const;
 

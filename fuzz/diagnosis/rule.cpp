@@ -121,12 +121,11 @@ bool predicts(const Clauses& clauses, const Specimen& specimen) {
     const std::span ks = std::span(order).subspan(first, std::min(terms, p.k - first));
     Operands x = tables.blank;
     for (const Input input : {sparse == Input::a ? Input::b : Input::a, Input::c, Input::bias}) {
-      for (double& value : InputTables::values(x, input))
-        value = random.sign() * static_cast<double>(random.between(1, 2));
+      InputTables::fill(x, input, [&](int64_t) { return random.sign() * static_cast<double>(random.between(1, 2)); });
     }
     for (int64_t line = 0; line < tables.lines(sparse); ++line) {
       for (const int64_t k : ks)
-        InputTables::values(x, sparse)[line * p.k + k] = static_cast<double>(random.between(1, 2));
+        (sparse == Input::a ? x.a : x.b).line(line)[k] = static_cast<float>(random.between(1, 2));
     }
     for (Factor* factor : {&x.a, &x.b}) {
       for (double& scale : factor->scales) scale = factor->scaled() ? static_cast<double>(random.between(1, 2)) : 1;

@@ -59,16 +59,15 @@ class Looker {
   // `selector` is 1 at this k alone, and the other operand is 1 everywhere.
   [[nodiscard]] Operands selecting(Input selector, int64_t k) const {
     Operands x = tables_.blank;
-    std::ranges::fill(InputTables::values(x, selector == Input::a ? Input::b : Input::a), 1);
-    for (int64_t line = 0; line < tables_.lines(selector); ++line)
-      InputTables::values(x, selector)[line * p_.k + k] = 1;
+    std::ranges::fill((selector == Input::a ? x.b : x.a).values, 1.0F);
+    Factor& factor = selector == Input::a ? x.a : x.b;
+    for (int64_t line = 0; line < factor.all_lines(); ++line) factor.line(line)[k] = 1;
     return x;
   }
 
   template <class Value>
   std::vector<double> run(Operands& x, Input input, double unit, const Value& value) const {
-    std::vector<double>& values = InputTables::values(x, input);
-    for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = value(i);
+    InputTables::fill(x, input, value);
     std::vector<double> seen = measure_(x, std::nullopt);
     for (double& output : seen) output /= unit;
     return seen;
@@ -109,7 +108,7 @@ class Looker {
 
   void spell(Input input, Operands& x, double unit, std::span<const int64_t> outputs, std::span<const double> counts) {
     const int offset = is_scale(input) ? 1 : 0;
-    std::vector<std::vector<double>> bits(std::bit_width(InputTables::values(x, input).size()));
+    std::vector<std::vector<double>> bits(std::bit_width(static_cast<uint64_t>(tables_.size(input))));
     for (size_t bit = 0; bit < bits.size(); ++bit)
       bits[bit] = run(x, input, unit, [&](int64_t i) { return (i >> bit & 1) + offset; });
     const int64_t width = tables_.width(input);

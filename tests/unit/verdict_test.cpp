@@ -53,12 +53,13 @@ TEST_CASE("every input is exact in its own type") {
     const Problem p = random_problem(random);
     const Operands x = inputs_for(p, seed % 2 == 0 ? kF32Sums : Numerics{},
                                   static_cast<Encoding>(random.below(kEncodingNames.size())), seed);
-    const auto exact = [](Type type, const std::vector<double>& values) {
+    const auto exact = [](Type type, const auto& values) {
       return std::ranges::all_of(values, [&](double value) { return is_exact_in(format_of(type), value); });
     };
     REQUIRE((exact(p.a.type, x.a.values) && exact(p.b.type, x.b.values) && exact(p.c.type, x.c) &&
              exact(p.bias_type, x.bias)));
-    REQUIRE((exact(p.a_scale.type, x.a.scales) && exact(p.b_scale.type, x.b.scales) && exact(Type::f32, {x.d_scale})));
+    REQUIRE((exact(p.a_scale.type, x.a.scales) && exact(p.b_scale.type, x.b.scales) &&
+             exact(Type::f32, std::array{x.d_scale})));
   }
 }
 
@@ -118,6 +119,18 @@ TEST_CASE("a brief expectation says what the full one does") {
     }));
   }
   CHECK(brief > 1000);
+}
+
+TEST_CASE("an i32 operand stays within its type") {
+  const Problem p = plain(3, 3, 40, Type::i32, Type::i32);
+  const Numerics numerics = Numerics::defaults(p, "cpu");
+  for (uint64_t seed = 0; seed < 500; ++seed) {
+    CAPTURE(seed);
+    const Operands x = inputs_for(p, numerics, static_cast<Encoding>(seed % kEncodingNames.size()), seed);
+    for (const Factor* factor : {&x.a, &x.b})
+      REQUIRE(
+          std::ranges::all_of(factor->values, [](float value) { return is_exact_in(format_of(Type::i32), value); }));
+  }
 }
 
 TEST_CASE("one lost term is proven wrong, however long K and however narrow D") {
@@ -213,7 +226,7 @@ TEST_CASE("wide inputs catch f16 squeezed through bf16, and small integers do no
   const auto wrong = [&](Encoding encoding) {
     const Operands x = inputs_for(p, kF32Sums, encoding, 1);
     Operands squeezed = x;
-    for (double& value : squeezed.a.values) value = round_to(format_of(Type::bf16), value);
+    for (float& value : squeezed.a.values) value = static_cast<float>(round_to(format_of(Type::bf16), value));
     return judge(expect(p, x, kF32Sums), ModelKernel{}.run(p, squeezed)).wrong;
   };
   CHECK(wrong(Encoding::exact) == 0);
@@ -256,7 +269,7 @@ TEST_CASE("overflow may saturate or not, unless the target says which") {
 TEST_CASE("an operand may overflow as it is rounded to tf32, or multiplied by alpha") {
   Problem p = plain(1, 1, 1, Type::f32, Type::f32);
   Operands x(p);
-  x.a.values = {format_of(Type::f32).max};
+  x.a.values = {static_cast<float>(format_of(Type::f32).max)};
   x.b.values = {0x1p-30};
   CHECK_FALSE(expect(p, x, kF32Sums).front().admits(INFINITY));
   CHECK(expect(p, x, {.window = 24, .range = Type::f32, .operand_bits = 11}).front().admits(INFINITY));
@@ -276,7 +289,7 @@ TEST_CASE("identity outputs name the element that they came from") {
     }
     const Factor selector = make_operands(p, inputs).b;
     for (int64_t i = 0; i < p.outputs(); ++i) {
-      const std::span<const double> column = selector.line(i % p.n);
+      const std::span<const float> column = selector.line(i % p.n);
       CHECK(spelling.read(digits[i]) == i / p.n * p.k + (std::ranges::find(column, 1) - column.begin()));
     }
     digits[0].back() = digits[0].back() == 1 ? 2 : 1;
@@ -307,8 +320,8 @@ TEST_CASE("the bound holds MMA-Sim's dot products") {
     p.c_mode = CMode::separate;
     p.beta = 1;
     Operands x(p);
-    x.a.values = values(type, row[2]);
-    x.b.values = values(type, row[3]);
+    std::ranges::copy(values(type, row[2]), x.a.values.begin());
+    std::ranges::copy(values(type, row[3]), x.b.values.begin());
     x.c = values(Type::f32, row[4]);
     const bool hopper_fp8 = row[0] == "sm_90" && format_of(type).bits == 8;
     REQUIRE(expect(p, x, {.window = hopper_fp8 ? 14 : 24, .range = Type::f32})
@@ -328,8 +341,9 @@ TEST_CASE("version 1 of each encoding gives the same inputs for ever") {
       Random random(seed);
       const Problem p = random_problem(random);
       const Operands x = inputs_for(p, seed % 2 == 0 ? kF32Sums : Numerics{}, static_cast<Encoding>(encoding), seed);
+      const auto wide = [](const Factor& f) { return std::vector<double>(f.values.begin(), f.values.end()); };
       for (const std::vector<double>& values :
-           {x.a.values, x.a.scales, x.b.values, x.b.scales, x.c, x.bias, std::vector{x.d_scale}}) {
+           {wide(x.a), x.a.scales, wide(x.b), x.b.scales, x.c, x.bias, std::vector{x.d_scale}}) {
         all.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double));
       }
     }
