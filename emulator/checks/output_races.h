@@ -8,6 +8,7 @@
 
 #include "emulator/checks/bytes.h"
 #include "emulator/memory.h"
+#include "emulator/pages.h"
 #include "emulator/scheduler.h"
 #include "emulator/store_log.h"
 
@@ -63,6 +64,7 @@ class OutputRaces {
   StoreLog* log_;
   std::map<uint32_t, uint32_t> logged_sites_;
   std::array<std::unique_ptr<Cell, Free>, Memory::kRegions> cells_;
+  std::map<uint64_t, Pages> vast_cells_;  // By region.
   OpenBuffer open_;
 };
 

@@ -13,7 +13,7 @@ const std::initializer_list<Embedded> kHeaders{
 int64_t ceil_div(int64_t x, int64_t y) { return (x + y - 1) / y; }
 
 void declare_problem(Declare& t) {
-  t.choice("d_type", {"f32", "f16", "bf16", "i32"});
+  t.choice("d_type", {"f32", "f16", "bf16", "i32", "i32", "i32"});  // Only i8 can take the last.
   t.choice("d_scale", {"none", "none", "tensor"});
   t.choice("alpha", {1, 1, 1, 1, 1, -1, 2, 3, 0.5});
   t.choice("beta", {0, 0, 0, 0, 1, 1, -1, 2, 0.5});

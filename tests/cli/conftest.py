@@ -86,6 +86,11 @@ def build_with_host_code(source, arch, output, *flags):
     subprocess.run([*command, "-std=c++20", "-w", *flags, source, *libraries, "-o", output], check=True)
 
 
+def run_reproducer(tilefuzz, path, arch):
+    build_with_host_code(path, arch, path.with_suffix(""))
+    return tilefuzz("emulate", "--device", f"emu:{arch}", "--", path.with_suffix(""))
+
+
 def skip_if_absent(run):
     """.ci/run installs every library that a built-in target needs."""
     absence = re.search(r"(Python has no|\w+ was not found|\w+ were not found).*", run.stdout + run.stderr)
@@ -105,6 +110,11 @@ def compile_target(name, folder):
 @pytest.fixture(scope="session")
 def ailing(tmp_path_factory):
     return compile_target("ailing", tmp_path_factory.mktemp("a target"))
+
+
+@pytest.fixture(scope="session")
+def unruly(tmp_path_factory):
+    return compile_target("unruly", tmp_path_factory.mktemp("target"))
 
 
 @pytest.fixture

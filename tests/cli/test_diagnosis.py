@@ -1,7 +1,7 @@
 """Rules, boundaries and reproducers."""
 
 import pytest
-from conftest import ROOT, build_with_host_code
+from conftest import ROOT, run_reproducer
 
 RULES = {
     "mfma/scale-row-carry": [
@@ -16,11 +16,6 @@ RULES = {
         "Where m % 128 >= 64, D[m][n] holds something that comes from no input.",
     ],
 }
-
-
-def run_reproducer(tilefuzz, path, arch):
-    build_with_host_code(path, arch, path.with_suffix(""))
-    return tilefuzz("emulate", "--device", f"emu:{arch}", "--", path.with_suffix(""))
 
 
 @pytest.mark.parametrize("name", RULES)

@@ -3,12 +3,6 @@
 import json
 
 import pytest
-from conftest import compile_target
-
-
-@pytest.fixture(scope="module")
-def unruly(tmp_path_factory):
-    return compile_target("unruly", tmp_path_factory.mktemp("target"))
 
 
 @pytest.mark.parametrize(

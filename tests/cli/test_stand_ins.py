@@ -37,6 +37,21 @@ def test_our_own_devices_on_two_gpus(tilefuzz, tmp_path, api, arch, name, failin
     assert (code, [finding["kind"] for finding in summary["findings"]]) == (1, ["mismatch"])
 
 
+@pytest.mark.parametrize(
+    ("trouble", "kind"),
+    [("wild_write", "out-of-bounds"), ("write_input", "out-of-bounds"), ("trap", "crash"), ("host_abort", "crash")],
+)
+def test_a_failure_in_a_batch_on_cuda_is_pinned_to_its_case(tilefuzz, unruly, tmp_path, trouble, kind):
+    """Each case with m = 3 fails, and no other."""
+    command = ["fuzz", unruly, "--device=cuda", "--cases=48", "--seed=1", "--jobs=1", "--out=out", "--set=m=2,3,4"]
+    tilefuzz("emulate", "--device=emu:sm_80", "--", PROGRAM, *command, f"--set=trouble={trouble}")
+    summary = json.loads((tmp_path / "out/summary.json").read_text())
+    (finding,) = summary["findings"]
+    (target,) = summary["targets"]
+    assert (finding["kind"], target["cases"]) == (kind, 48)
+    assert 1 + finding["repeats"] == target["failed"] == target["values"]["m"]["3"]["cases"] > 4
+
+
 @pytest.mark.parametrize("arch", ["gfx942", "sm_80"])
 def test_a_library_target(tilefuzz, write_case, tmp_path, arch):
     shared = ["-shared", "-fPIC" if arch == "gfx942" else "-Xcompiler=-fPIC", f"-I{ROOT}/harness/include"]

@@ -61,7 +61,7 @@ void declare(tilefuzz::Declare& t) {
            {"none", "wild_write", "over_read", "spin", "trap", "skip_output", "write_input", "write_padding",
             "accumulate", "race", "bad_code", "host_abort", "first_come", "unwritten_shared", "unwritten_register"});
   t.choice("unroll", {1, 2});
-  t.range("m", 1, 8);
+  t.choice("m", {1, 2, 3, 4, 5, 6, 7, 8});
   t.range("n", 1, 40);
   t.range("k", 1, 40);
   t.range("d_pad", 0, 4);

@@ -61,6 +61,19 @@ TEST_CASE("the generator reaches every relation, and steps outside a checked rul
   CHECK((outside > 100 && outside < 1000));
 }
 
+TEST_CASE("even shapes favour no size") {
+  const Space space = builtin_space("mma", "sm_90a");
+  const Generator generator(space, {}, {{"shapes", "even"}, {"m", "1..256"}, {"n", "1..256"}, {"k", "1..256"}}, false);
+  std::array<int, 8> counts{};
+  Random random(1);
+  for (int i = 0; i < 1000; ++i) {
+    const Problem p = generator.decode(generator.random_choices(random)).value_or(Case{}).problem;
+    for (const int64_t size : {p.m, p.n, p.k}) ++counts.at((size - 1) / 32);
+  }
+  CHECK((std::ranges::min(counts) > 310 && std::ranges::max(counts) < 440));
+  CHECK_THROWS_WITH(Generator(space, {}, {{"shapes", "odd"}}, false), CONTAINS("related to the tile, or even"));
+}
+
 TEST_CASE("pins hold, and spread over their range") {
   const Space space = builtin_space("mfma", "gfx950");
   const Generator generator(space, {},

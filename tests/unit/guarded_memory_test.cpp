@@ -1,0 +1,130 @@
+#include "harness/device/guarded_memory.h"
+
+#include "reference/random.h"
+#include "tests/unit/catch.h"
+
+namespace tilefuzz {
+namespace {
+
+// As on a GPU, a kernel can reach the whole of a slot, and the host's memory that is shared with it.
+class OpenDevice final : public Device {
+ public:
+  AddressRange map_slot(int slot, uint64_t bytes) override {
+    const int place = places_.try_emplace(slot, places_.size()).first->second;
+    const AddressRange range = emulator_->map_slot(place, bytes);
+    emulator_->confine(place, "a slot", range, true);
+    return range;
+  }
+  uint64_t share(std::span<std::byte> bytes) override {
+    constexpr int kLast = Emulator::kSlots - 1;
+    const uint64_t address = emulator_->borrow(kLast, bytes);
+    emulator_->confine(kLast, "the window", {.address = address, .size = bytes.size()}, true);
+    return address;
+  }
+  void upload(uint64_t address, std::span<const std::byte> bytes) override { emulator_->upload(address, bytes); }
+  void download(uint64_t address, std::span<std::byte> bytes) override { emulator_->download(address, bytes); }
+  void fill(AddressRange range, std::byte value) override { emulator_->fill(range, value); }
+  std::unique_ptr<Module> load(const std::string& image, const std::string& /*ptx*/) override {
+    return emulator_->load({}, image);
+  }
+  void launch(Module& module, const tf_launch& launch, const Schedule& /*schedule*/) override {
+    emulator_->launch(module, launch, {.seed = 1, .instruction_budget = 100'000'000});
+  }
+  void synchronize() override {}
+
+  void flip(uint64_t address) {
+    std::byte byte{};
+    download(address, {&byte, 1});
+    fill({.address = address, .size = 1}, ~byte);
+  }
+
+ private:
+  std::unique_ptr<Emulator> emulator_ = open_emulator("sm_80");
+  std::map<int, int> places_;
+};
+
+template <class Check>
+std::string reason_from(const Check& check) {
+  try {
+    check();
+    return {};
+  } catch (const CaseEnded& ended) {
+    return ended.result.reason;
+  }
+}
+
+}  // namespace
+
+TEST_CASE("the copier and the conveyor bring D back, and name any other byte that has changed") {
+  constexpr size_t kPart = 8192;
+  constexpr std::array kNames{"A", "D", "the workspace"};
+  struct {
+    Conveyor::Receipt receipt;
+    alignas(64) std::array<std::array<std::byte, kPart>, 4> parts;  // The last is spare.
+  } shared{};
+  for (const bool conveys : {false, true}) {
+    OpenDevice device;
+    GuardedMemory memory(device);
+    for (uint64_t seed = 0; seed < 150; ++seed) {
+      CAPTURE(conveys, seed);
+      Random random(seed);
+      for (auto& part : shared.parts)
+        std::ranges::generate(part, [&] { return static_cast<std::byte>(random.next()); });
+      const int64_t size = random.between(1, random.one_in(2) ? 9 : kPart);
+      const auto part = [&](size_t i) { return std::span(shared.parts[i]).first(size); };
+      const auto placement = static_cast<Placement>(random.below(3));
+      memory.reset(placement, 1, std::as_writable_bytes(std::span(&shared, conveys ? 1 : 0)));
+      const std::array addresses{memory.add({.name = "A", .bytes = part(0)}),
+                                 memory.add({.name = "D", .bytes = part(1), .writable = true, .result = part(2)}),
+                                 memory.add_workspace(size, std::byte{0xff})};
+      memory.conveyor().dispatch();
+      std::vector<std::byte> seen(size);
+      device.download(addresses[0], seen);
+      REQUIRE(std::ranges::equal(seen, part(0)));
+      device.download(addresses[2], seen);
+      REQUIRE(std::ranges::count(seen, std::byte{0xff}) == size);
+
+      const size_t victim = random.below(3);
+      const int64_t first = placement == Placement::page_start ? 0 : -4096;
+      const int64_t last = size - 1 + (placement == Placement::page_end ? 0 : 4096);
+      const int64_t offset = std::clamp(
+          random.pick(std::array<int64_t, 7>{first, -1, 0, size - 1, size, last, random.between(first, last)}), first,
+          last);
+      device.flip(addresses.at(victim) + offset);
+      const std::string reason = reason_from([&] {
+        memory.copier().fetch();
+        memory.copier().check();
+        const std::vector<GuardedBuffer> buffers = memory.conveyor().end(shared.receipt);
+        REQUIRE(buffers.size() == (conveys ? 3 : 0));
+        memory.conveyor().dispatch();
+        if (conveys) Conveyor::check(buffers, shared.receipt.exchange(0));
+      });
+      if (victim == 0 || offset < 0 || offset >= size) {
+        REQUIRE(
+            reason.starts_with("the kernel wrote at offset " + std::to_string(offset) + " of " + kNames.at(victim)));
+        continue;
+      }
+      if (victim == 1) part(1)[offset] ^= std::byte{0xff};
+      REQUIRE((reason.empty() && std::ranges::equal(part(1), part(2))));
+    }
+  }
+}
+
+TEST_CASE("a spread tensor's bytes lie where its strides say, even where a line ends inside a byte") {
+  for (const uint64_t bits : {4, 6, 16}) {
+    for (const uint64_t line : {256, 257, 259}) {
+      CAPTURE(bits, line);
+      const Spread spread{.lines = 5, .line_bits = line * bits, .gap_bytes = 1000 * bits};
+      const uint64_t size = (5 * line * bits + 7) / 8;
+      spread.for_each_piece(size, 0, [&](uint64_t held, uint64_t offset, uint64_t count) {
+        for (uint64_t i = 0; i < count; ++i)
+          REQUIRE((spread.to_device(held + i) == offset + i && spread.to_host(offset + i) == held + i));
+        if (held + count < size) CHECK(!spread.to_host(offset + count));
+      });
+      for (uint64_t row = 0; row < 5; ++row)
+        CHECK(spread.to_device(row * line * bits / 8) == row * (line + 8000) * bits / 8);
+    }
+  }
+}
+
+}  // namespace tilefuzz
