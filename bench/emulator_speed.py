@@ -1,7 +1,9 @@
 """Cases a second on the emulator with a warm cache, and the time for an fp8 GEMM of 1024 cubed."""
 
 import argparse
+import json
 import os
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 from running import ARCHS, ROOT, summary_of
@@ -14,15 +16,23 @@ def rate(target: str, cases: int, seed: int) -> float:
     return cases / float(summary_of(*command)["seconds"])
 
 
+def replay_seconds(runs: int, checks: str) -> float:
+    """The best of four. The inputs and the reference are made once, and each run is judged."""
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
+        json.dump(json.loads((ROOT / "bench/fp8-1024.json").read_text()) | {"runs": runs}, file)
+        file.flush()
+        replays = (summary_of("replay", file.name, env={"TILEFUZZ_RACE_CHECKS": checks}) for _ in range(4))
+        return min(float(summary["seconds"]) for summary in replays)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", default=list(ARCHS))
     parser.add_argument("--cases", type=int, default=1000)
     options = parser.parse_args()
     for checks in "01":
-        command = ["replay", ROOT / "bench/fp8-1024.json"]
-        seconds = min(summary_of(*command, env={"TILEFUZZ_RACE_CHECKS": checks})["seconds"] for _ in range(4))
-        print(f"fp8 1024^3, race checks {checks}\t{seconds:.2f} s", flush=True)
+        once, often = (replay_seconds(runs, checks) for runs in (1, 6))
+        print(f"fp8 1024^3, race checks {checks}\t{(often - once) / 5:.2f} s a run\t{once:.2f} s in all", flush=True)
     cores = len(os.sched_getaffinity(0))
     with ThreadPoolExecutor(cores) as pool:
         for target in options.targets:
