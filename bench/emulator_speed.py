@@ -28,7 +28,7 @@ def replay_seconds(runs: int, checks: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", default=list(ARCHS))
-    parser.add_argument("--cases", type=int, default=1000)
+    parser.add_argument("--cases", type=int, default=4000)
     options = parser.parse_args()
     for checks in "01":
         once, often = (replay_seconds(runs, checks) for runs in (1, 6))

@@ -6,12 +6,13 @@ import time
 
 import torch
 
-from running import summary_of
+from running import Json, summary_of
 
 PROBLEM = "shapes=even m=1..256 n=1..256 k=1..256 batch=1 a_type=f16 d_type=f16 a_scale=none b_scale=none d_scale=none"
-PROBLEM += " alpha=1 beta=0 c=none bias=none a_pad=0..4096 b_pad=0..4096 c_pad=0..4096 d_pad=0..4096"
+PROBLEM += " alpha=1 beta=0 c=none bias=none"
 # The bounded encodings leave some outputs unjudged.
 PROBLEM += " encoding=exact,exact-one-sign,exact-wide-a,exact-wide-b,identity-a,identity-b"
+NOT_VAST = "a_pad=0..4096 b_pad=0..4096 c_pad=0..4096 d_pad=0..4096"
 # With few build keys, one short run warms the cache.
 CONFIGS = {
     "mma": "groups=0 api=mma_sync double_k=1 waves_m=2 waves_n=2 k_repeat=2 stages=2 split_k=1 b_preshuffled=0"
@@ -32,24 +33,26 @@ def pytorch_loop(seconds: float) -> float:
     return cases / (time.perf_counter() - start)
 
 
+def campaign(target: str, pins: str, seconds: int) -> Json:
+    sets = (f"--set={pin}" for pin in pins.split())
+    return summary_of("fuzz", target, "--device=cuda", f"--time={seconds}s", "--seed=1", *sets)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=20)
-    parser.add_argument("--jobs", type=int, nargs="*", default=[], help="counts of workers to try besides the default")
+    parser.add_argument("--seconds", type=int, default=10)
     options = parser.parse_args()
     pytorch_loop(3)
     baseline = pytorch_loop(options.seconds)
     print(f"PyTorch loop\t{baseline:.0f}/s", flush=True)
     for target, config in CONFIGS.items():
-        pins = [f"--set={pin}" for pin in f"{PROBLEM} {config}".split()]
-        command = ["fuzz", target, "--device=cuda", f"--time={options.seconds}s", "--seed=1", *pins]
-        summary_of(*command)
-        for jobs in [[], *([f"--jobs={count}"] for count in options.jobs)]:
-            summary = summary_of(*command, *jobs)
+        campaign(target, f"{PROBLEM} {config}", options.seconds)
+        for name, pads in (("small pads", NOT_VAST), ("any pads", "")):
+            summary = campaign(target, f"{PROBLEM} {config} {pads}", options.seconds)
             result = summary["targets"][0]
             rate = summary["cases"] / summary["seconds"]
             print(
-                " ".join([target, *jobs]),
+                f"{target}, {name}",
                 f"{rate:.0f}/s",
                 f"{rate / baseline:.1f} times",
                 f"median {result['median_shape']}",

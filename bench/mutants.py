@@ -3,15 +3,19 @@
 import argparse
 import collections
 import json
+import os
 import random
 import re
+import statistics
+import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from running import ARCHS, ROOT, call
+from running import ARCHS, PROGRAM, ROOT
 
 # Each file is given to a target that runs all of it.
 SOURCES = {
@@ -55,44 +59,48 @@ def all_mutants(targets: list[str]) -> Iterator[Mutant]:
                     yield Mutant(target, f"{name}:{number + 1}", lines[first : number + 1], change)
 
 
-def fate(mutant: Mutant, seconds: int, seed: int) -> str:
-    """The kind of its first finding, or `survived`."""
-    with tempfile.TemporaryDirectory() as folder:
-        patch = Path(folder) / "mutant.patch"
+def fate(mutant: Mutant, seconds: int) -> tuple[str, float]:
+    """The kind of its first finding, or `survived`, and the seconds until then. It does not wait for shrinking."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        patch = folder / "mutant.patch"
         added = [*mutant.before[:-1], mutant.line]
         patch.write_text("\n".join(["A mutant.", *("-" + x for x in mutant.before), *("+" + x for x in added), ""]))
-        command = ["fuzz", mutant.target, f"--device=emu:{ARCHS[mutant.target]}", "--fault=mutant", "--jobs=1"]
-        command += [f"--time={seconds}s", f"--seed={seed}", "--max-findings=1", f"--out={folder}"]
-        done = call(*command, env={"TILEFUZZ_PATCH": str(patch)})
-        if done.returncode not in (0, 1):
-            return "error"
-        findings = json.loads((Path(folder) / "summary.json").read_text())["findings"]
-        return str(findings[0]["kind"]) if findings else "survived"
+        command = [PROGRAM, "fuzz", mutant.target, f"--device=emu:{ARCHS[mutant.target]}", "--fault=mutant"]
+        command += ["--jobs=1", f"--time={seconds}s", "--seed=1", "--max-findings=1", f"--out={folder}"]
+        environment = os.environ | {"TILEFUZZ_PATCH": str(patch), "TILEFUZZ_CACHE": str(folder / "cache")}
+        start = time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=environment) as run:
+            while run.poll() is None and not any(folder.glob("findings/*.json")):
+                time.sleep(0.05)
+            elapsed = time.perf_counter() - start
+            run.terminate()
+        if run.returncode not in (0, 1):
+            return "error", elapsed
+        findings = json.loads((folder / "summary.json").read_text())["findings"]
+        return findings[0]["kind"] if findings else "survived", elapsed
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", default=list(SOURCES))
-    parser.add_argument("--count", type=int, default=300)
-    parser.add_argument("--seconds", type=int, nargs="+", default=[3, 60], help="for all, then for those that survive")
+    parser.add_argument("--count", type=int, default=320)
+    parser.add_argument("--seconds", type=int, default=120, help="for each mutant")
     parser.add_argument("--parallel", type=int, default=1, help="mutants at a time")
+    parser.add_argument("--places", nargs="+", default=[""], help="only those whose FILE:LINE ends like one of these")
     options = parser.parse_args()
-    mutants = list(all_mutants(options.targets))
-    left = random.Random(1).sample(mutants, min(options.count, len(mutants)))
-    caught: collections.Counter[str] = collections.Counter()
+    every = list(all_mutants(options.targets))
+    sample = random.Random(1).sample(every, min(options.count, len(every)))
+    mutants = [mutant for mutant in sample if mutant.place.endswith(tuple(options.places))]
+    times = collections.defaultdict(list)
     with ThreadPoolExecutor(options.parallel) as pool:
-        for seed, seconds in enumerate(options.seconds, 1):
-            tried, left = left, []
-            fates = pool.map(fate, tried, [seconds] * len(tried), [seed] * len(tried))
-            for mutant, kind in zip(tried, fates, strict=True):
-                print(seconds, kind, mutant.target, mutant.place, mutant.line.strip(), sep="\t", flush=True)
-                if kind in ("survived", "error"):
-                    left.append(mutant)
-                else:
-                    caught[kind] += 1
-            print(
-                f"after {seconds} s each: {len(left)} are left, and {caught.total()} caught: {dict(caught)}", flush=True
-            )
+        fates = pool.map(fate, mutants, [options.seconds] * len(mutants))
+        for mutant, (kind, seconds) in zip(mutants, fates, strict=True):
+            print(kind, f"{seconds:.1f}", mutant.target, mutant.place, mutant.line.strip(), sep="\t", flush=True)
+            times[kind].append(seconds)
+    print(f"{len(mutants)} of {len(every)} mutants")
+    for kind, values in sorted(times.items()):
+        print(f"{kind}: {len(values)}, median {statistics.median(values):.1f} s, most {max(values):.1f} s")
 
 
 if __name__ == "__main__":

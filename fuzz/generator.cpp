@@ -149,10 +149,12 @@ class Generator::Draw {
     return draw_slack(key.name, so_far, random);
   }
 
-  // In one case in a hundred, one operand's last line starts past what a 32-bit offset reaches, signed or not.
+  // Now and then, one operand's last line starts past what a 32-bit offset reaches, signed or not. On a GPU such a case
+  // takes as long as hundreds of others, so it is rarer there.
   std::optional<int64_t> draw_vast_pad(const std::string& name, const Point& so_far, Random& random) const {
     constexpr int64_t kMostLines = 2048;  // Each is copied by itself.
-    const int64_t operand = Random(choices_[generator_.slot(kShapeStyle)], 1).below(400);
+    const int64_t one_in = generator_.emulated_ ? 100 : 1000;
+    const int64_t operand = Random(choices_[generator_.slot(kShapeStyle)], 1).below(4 * one_in);
     if (!name.ends_with("_pad") || operand != name[0] - 'a') return std::nullopt;
     Problem problem;
     for (size_t key = 0; key < space_.index_of(name); ++key) {
@@ -184,6 +186,7 @@ class Generator::Draw {
                          .knows_tile = space_.lookup("tile_m", so_far).has_value(),
                          .emulated = generator_.emulated_,
                          .evenly = generator_.draws_evenly_,
+                         .sums_integers = to_string(so_far[space_.index_of("d_type")]) == "i32",
                          .scale_block = {a.lines, b.lines, std::max(a.k, b.k)},
                          .groups = as_integer(so_far[space_.index_of("groups")]),
                          .style = Random::mix(choices_[generator_.slot(kShapeStyle)])};

@@ -50,6 +50,8 @@ class ShapeDrawer {
       shape = tiny();
     } else if (style < 140) {
       shape = skinny();
+    } else if (style < 260 && request_.sums_integers) {
+      shape = deep();
     }
     return shape ? *shape : ordinary();
   }
@@ -147,6 +149,13 @@ class ShapeDrawer {
     shape[thin] = style_.one_in(2) ? 1 : style_.between(2, 16);
     if (style_.one_in(2)) shape[(thin + 1) % 3] = style_.between(1, 16);
     return if_affordable(shape, 4 * kOrdinaryCost);
+  }
+
+  // Products of i8 pass 2^24 from about 1,400 terms on.
+  std::optional<Shape> deep() {
+    Shape shape = tiny();
+    shape[kK] = around(ceil_div(style_.between(1'500, 3'000), tile_[kK]), tile_[kK], style_);
+    return if_affordable(shape, 8 * kOrdinaryCost);
   }
 
   std::optional<Shape> very_large() {

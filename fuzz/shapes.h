@@ -21,9 +21,10 @@ struct ShapeRequest {
   bool knows_tile;                     // Else a likely one is drawn.
   bool emulated;                       // Then a tile's padding costs time too.
   bool evenly;                         // Every size in the bounds is as likely, as in the usual random test.
+  bool sums_integers;                  // Then some sums are long enough to outgrow what f32 holds exactly.
   std::array<int64_t, 3> scale_block;  // Along M, N and K; zero where there is none.
   int64_t groups;
-  uint64_t style;  // Chooses among ordinary, tiny, skinny, very large and real models' shapes.
+  uint64_t style;  // Chooses among ordinary, tiny, skinny, deep, very large and real models' shapes.
   std::array<uint64_t, kAxes> seeds;
   Shape lowest;
   Shape highest;  // Equal to the lowest where an axis is settled already.

@@ -74,6 +74,27 @@ TEST_CASE("even shapes favour no size") {
   CHECK_THROWS_WITH(Generator(space, {}, {{"shapes", "odd"}}, false), CONTAINS("related to the tile, or even"));
 }
 
+TEST_CASE("integer sums are often long enough to outgrow f32, and vast operands are rarer on a GPU") {
+  const Space space = builtin_space("mma", "sm_90a");
+  const auto count_of = [&](const Pins& pins, bool emulated, const auto& holds) {
+    const Generator generator(space, {}, pins, emulated);
+    Random random(1);
+    int count = 0;
+    for (int i = 0; i < 4000; ++i)
+      count += holds(generator.decode(generator.random_choices(random)).value_or(Case{})) ? 1 : 0;
+    return count;
+  };
+  const auto is_long = [](const Case& c) { return c.problem.k > 1400; };
+  CHECK(count_of({{"d_type", "i32"}}, true, is_long) > 400);
+  CHECK(count_of({{"d_type", "f32"}}, true, is_long) < 200);
+
+  const auto is_vast = [](const Case& c) {
+    return std::ranges::any_of(footprints_of(c.problem), [](const Footprint& x) { return x.span_bytes() > 0x1p31; });
+  };
+  CHECK(count_of({}, true, is_vast) > 15);
+  CHECK(count_of({}, false, is_vast) < 10);
+}
+
 TEST_CASE("pins hold, and spread over their range") {
   const Space space = builtin_space("mfma", "gfx950");
   const Generator generator(space, {},
