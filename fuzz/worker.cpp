@@ -246,8 +246,13 @@ class Worker {
 std::optional<Connection> campaign;
 std::optional<Worker> worker;
 
+// NOLINTBEGIN(bugprone-unchecked-optional-access): both are set before libFuzzer starts.
 [[noreturn]] void leave() {
-  if (worker) worker->report();
+  try {
+    if (worker) worker->report();
+  } catch (const std::exception&) {
+    campaign->send(current_error());
+  }
   worker.reset();
   _exit(0);
 }
@@ -258,12 +263,11 @@ auto or_leave(const Body& body) noexcept {
     return body();
   } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the campaign is over.
   } catch (const std::exception&) {
-    campaign->send(current_error());  // NOLINT(bugprone-unchecked-optional-access)
+    campaign->send(current_error());
   }
   leave();
 }
 
-// NOLINTBEGIN(bugprone-unchecked-optional-access): both are set before libFuzzer starts.
 int test_one_input(const uint8_t* data, size_t size) {
   if (!or_leave([&] { return worker->run_sweep({data, size}); })) leave();
   return 0;
