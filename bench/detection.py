@@ -13,13 +13,12 @@ from running import ARCHS, seeded_faults, summary_of
 STYLES = ["fuzz", "no-feedback", "usual"]
 
 
-def hunt(target: str, fault: str, env: dict[str, str], out: Path | None) -> tuple[float, float]:
-    """The seconds to find it, and from then to its report, with one worker and a cold cache."""
+def hunt(target: str, fault: str, gpu: str | None, env: dict[str, str], out: Path | None) -> tuple[float, float]:
+    """The seconds to find it, and from then to its report, with a cold cache. The emulator gets one worker."""
+    device = [f"--device={gpu}"] if gpu else [f"--device=emu:{ARCHS[target]}", "--jobs=1"]
+    command = ["fuzz", target, *device, f"--fault={fault}", "--max-findings=1", "--time=60s", "--seed=1"]
     with tempfile.TemporaryDirectory() as cache:
-        command = ["fuzz", target, f"--device=emu:{ARCHS[target]}", f"--fault={fault}", "--max-findings=1"]
-        summary = summary_of(
-            *command, "--time=60s", "--seed=1", "--jobs=1", env=env | {"TILEFUZZ_CACHE": cache}, out=out
-        )
+        summary = summary_of(*command, env=env | {"TILEFUZZ_CACHE": cache}, out=out)
     found = min((finding["found_after_seconds"] for finding in summary["findings"]), default=math.inf)
     return found, summary["seconds"] - found if summary["findings"] else math.inf
 
@@ -29,15 +28,16 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="targets or faults (default: all)")
     parser.add_argument("--styles", nargs="+", choices=STYLES, default=STYLES)
     parser.add_argument("--parallel", type=int, default=1, help="faults at a time")
+    parser.add_argument("--gpu", help="fuzz on this device, such as cuda, with every core")
     parser.add_argument("--out", type=Path, help="keep each fault's findings under this folder")
     options = parser.parse_args()
 
     def measure(pair: tuple[str, str]) -> dict[str, float]:
         row: dict[str, float] = {}
         if "fuzz" in options.styles:
-            row["found"], row["shrunk"] = hunt(*pair, {}, options.out and options.out.joinpath(*pair))
+            row["found"], row["shrunk"] = hunt(*pair, options.gpu, {}, options.out and options.out.joinpath(*pair))
         if "no-feedback" in options.styles:
-            row["no-feedback"], _ = hunt(*pair, {"TILEFUZZ_NO_FEEDBACK": "1"}, None)
+            row["no-feedback"], _ = hunt(*pair, options.gpu, {"TILEFUZZ_NO_FEEDBACK": "1"}, None)
         if "usual" in options.styles:
             caught = usual_tests.tests_that_catch(*pair)
             row |= {test: test in caught for test in ("allclose", "nmse")}
