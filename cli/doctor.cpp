@@ -45,12 +45,13 @@ std::string describe_cublaslt() {
 
 void report_windows(const Target& target, const DeviceSpec& gpu) {
   constexpr double kWatchdogSeconds = 10;
-  fmt::print("\nBits that each instruction of {} keeps of a sum, measured on {} (hardware):\n", target.name, gpu.model);
+  fmt::print("\nBits that each instruction of {} keeps of a sum, measured on {} ({}):\n", target.name, gpu.model,
+             gpu.execution());
   Session session(target, gpu, kWatchdogSeconds);
   for (const Window& window : measure_windows(session.runner, {.target = target.name})) {
-    fmt::print("  {:<56} {}{}; the target declares {}{}\n", window.instruction, window.measured,
+    fmt::print("  {:<66} {:<20} {}{}; the target declares {}{}\n", window.instruction, window.types, window.measured,
                window.measured == window.limit ? " or more" : "", window.declared,
-               window.measured < window.declared ? ", which is TOO MANY: expect false alarms" : "");
+               window.is_overstated() ? ", which is TOO MANY: expect false alarms" : "");
   }
 }
 
@@ -83,9 +84,8 @@ int doctor_command() {
   for (const DeviceSpec& gpu : local_gpus()) {
     for (const std::string& name : builtin_names()) {
       const Target target = open_target(name);
-      const bool names_atoms =
-          std::ranges::count(target.declaration.defines, "atom_m", &Declaration::Pairs::value_type::first) > 0;
-      if (names_atoms && why_unavailable(target, gpu).empty()) report_windows(target, gpu);
+      if (why_unavailable(target, gpu).empty() && can_measure_windows(Space(target.declaration, gpu.arch)))
+        report_windows(target, gpu);
     }
   }
   return kClean;

@@ -1,5 +1,7 @@
 #include "fuzz/window.h"
 
+#include <fmt/format.h>
+
 #include <set>
 
 #include "fuzz/neighbours.h"
@@ -8,11 +10,15 @@
 namespace tilefuzz {
 namespace {
 
+std::optional<Point> simplest_point(const Space& space) {
+  return Solver(space).solve(
+      [&](size_t key, const Point&) { return Wish{.value = space.keys()[key].domain.simplest()}; });
+}
+
 // The simplest case under each operand type, and from there each value of the keys that may choose the instruction:
 // those that leave the tile at one instruction.
 std::vector<Case> one_instruction_cases(const Space& space, const Case& blank) {
-  const std::optional<Point> simplest =
-      Solver(space).solve([&](size_t key, const Point&) { return Wish{.value = space.keys()[key].domain.simplest()}; });
+  const std::optional<Point> simplest = simplest_point(space);
   if (!simplest) return {};
   std::vector<Case> cases{space.moved_to(blank, *simplest)};
   std::set<std::string> seen;
@@ -36,12 +42,16 @@ std::vector<Case> one_instruction_cases(const Space& space, const Case& blank) {
   return cases;
 }
 
+// Its normal values lie from 2^lowest to 2^(lowest + span). The lowest is f16's at least, so products stay normal in
+// f32.
+int lowest(Type type) { return std::max(format_of(type).min_exponent, -14); }
+int span(Type type) { return exponent_of(format_of(type).max) - lowest(type); }
+
 // The smallest normal product, beside one that is 2^bits times as large: in the same instruction, or the next.
 bool keeps_small_term(Runner& runner, const Case& c, int bits, int64_t small_k) {
-  const auto lowest = [](Type type) { return std::max(format_of(type).min_exponent, -14); };
   const int a_low = lowest(c.problem.a.type);
   const int b_low = lowest(c.problem.b.type);
-  const int a_up = std::min(bits, exponent_of(format_of(c.problem.a.type).max) - a_low);
+  const int a_up = std::min(bits, span(c.problem.a.type));
   Operands x(c.problem);
   x.a.values[0] = static_cast<float>(power_of_two(a_low + a_up));
   x.b.values[0] = static_cast<float>(power_of_two(b_low + bits - a_up));
@@ -53,10 +63,11 @@ bool keeps_small_term(Runner& runner, const Case& c, int bits, int64_t small_k) 
 Window measure_float(Runner& runner, Case c) {
   constexpr int kF32Bits = 24;
   c.problem.k = 2 * runner.space().geometry_at(runner.space().point_of(c)).tile_k;
+  const int limit = std::min(kF32Bits, span(c.problem.a.type) + span(c.problem.b.type) + 1);
   int bits = 1;
-  while (bits < kF32Bits && keeps_small_term(runner, c, bits, 1) && keeps_small_term(runner, c, bits, c.problem.k - 1))
+  while (bits < limit && keeps_small_term(runner, c, bits, 1) && keeps_small_term(runner, c, bits, c.problem.k - 1))
     ++bits;
-  return {.measured = bits, .limit = kF32Bits, .declared = c.inputs.sizing.window};
+  return {.measured = bits, .limit = limit, .declared = c.inputs.sizing.window};
 }
 
 // Odd sums of 127 * 127, each twice the last.
@@ -76,13 +87,22 @@ Window measure_integer(Runner& runner, const Case& start) {
 
 }  // namespace
 
+bool can_measure_windows(const Space& space) {
+  const std::optional<Point> point = simplest_point(space);
+  if (!point || space.declaration().has_host_code) return false;
+  return std::ranges::all_of(std::array{"atom_m", "atom_n", "atom_k"},
+                             [&](const char* name) { return space.lookup(name, *point).has_value(); });
+}
+
 std::vector<Window> measure_windows(Runner& runner, const Case& blank) {
   const std::vector<Case> cases = one_instruction_cases(runner.space(), blank);
   for (const Case& c : cases) runner.prefetch(c);
   std::vector<Window> windows;
   for (const Case& c : cases) {
-    windows.push_back(format_of(c.problem.a.type).is_integer() ? measure_integer(runner, c) : measure_float(runner, c));
-    windows.back().instruction = runner.instruction_of(c);
+    Window window = format_of(c.problem.a.type).is_integer() ? measure_integer(runner, c) : measure_float(runner, c);
+    window.instruction = runner.instruction_of(c);
+    window.types = fmt::format("{} x {}", format_of(c.problem.a.type).name, format_of(c.problem.b.type).name);
+    if (std::ranges::find(windows, window) == windows.end()) windows.push_back(window);
   }
   return windows;
 }

@@ -55,7 +55,8 @@ void declare_pipeline(Declare& t) {
   t.choice("split_k", {1, 1, 1, 1, 2, 3, 7});
   t.define("tile_m", "atom_m * m_tiles");
   t.define("tile_n", "atom_n");
-  t.define("tile_k", "k_repeat * 256 / bits(a_type)");
+  t.define("atom_k", "256 / bits(a_type)");
+  t.define("tile_k", "atom_k * k_repeat");
   t.define("swizzle_bytes", "max(swizzle, 16)");
   t.define("a_lines", "atom_m / ctas");
   t.define("b_lines", "atom_n / ctas");

@@ -53,7 +53,7 @@ void build(Build& b) {
   define_macros(b, {{"PROMOTES", "promotes"}, {"A_IN_REGISTERS", "a_from == registers"}});
   const bool is_integer = b.holds("a_type == i8");
   const bool in_registers = b.holds("a_from == registers");
-  const std::string name = "wgmma.mma_async.sync.aligned.m64n" + b.text("atom_n") + "k" + b.text("tile_k / k_repeat") +
+  const std::string name = "wgmma.mma_async.sync.aligned.m64n" + b.text("atom_n") + "k" + b.text("atom_k") +
                            (is_integer ? ".s32.s8.s8" : ".f32." + b.text("a_type") + "." + b.text("b_type"));
   b.instruction(name);
 

@@ -92,3 +92,15 @@ def test_jax_on_the_host(tilefuzz):
 def test_emulate_needs_a_device_and_a_program(tilefuzz):
     tilefuzz("emulate", "--device", "cuda", "true").assert_error(2, "needs an emulated GPU")
     tilefuzz("emulate", "--device", "emu:sm_80", "./absent").assert_error(2, "cannot run ./absent")
+
+
+@pytest.mark.parametrize("arch", ["sm_100a", "gfx1201"])
+def test_doctor_measures_each_target_that_the_gpu_runs(tilefuzz, arch):
+    result = tilefuzz("emulate", "--device", f"emu:{arch}", "--", PROGRAM, "doctor")
+    assert result.code == 0, result.stderr
+    sections = result.stdout.split("Bits that each instruction of ")[1:]
+    assert sections
+    for section in sections:
+        assert "(emulated):" in section
+        assert "; the target declares" in section
+        assert "TOO MANY" not in section
