@@ -43,6 +43,16 @@ std::set<u32> find_watched(const std::vector<const Statement*>& code) {
   return watched;
 }
 
+// The registers that hold a wgmma's A, which it goes on reading until its wait.
+std::set<u32> find_lent(const std::vector<const Statement*>& code) {
+  std::set<u32> lent;
+  for (const Statement* s : code) {
+    if (is_opcode(*s, "wgmma", "mma_async") && s->operands.size() > 1 && s->operands[1].kind == Node::Kind::list)
+      for_each_name(s->operands[1].items, [&](const Node& node) { lent.insert(node.symbol); });
+  }
+  return lent;
+}
+
 struct Life {
   size_t first;
   size_t last;
@@ -142,6 +152,7 @@ void Layout::place_registers() {
     for (const Statement& s : placed.function->body) code.push_back(&s);
   }
   const std::set<u32> asynchronous = find_watched(code);
+  const std::set<u32> lent = find_lent(code);
   std::multimap<size_t, std::pair<u32, size_t>> temporaries;  // By their first site: the symbol, and its last.
   for (const auto& [symbol, life] : find_lives(module, code, functions)) {
     const int bits = module.symbols[symbol].bits;
@@ -149,7 +160,7 @@ void Layout::place_registers() {
       registers_[symbol] = {.index = predicates++};
     } else if (asynchronous.contains(symbol)) {
       registers_[symbol] = {.index = add_rows(bits), .watch = static_cast<int>(watched++)};
-    } else if (life.is_local && bits <= 64) {
+    } else if (life.is_local && bits <= 64 && !lent.contains(symbol)) {
       temporaries.emplace(life.first, std::pair(symbol, life.last));
     } else {
       registers_[symbol] = {.index = add_rows(bits)};

@@ -58,6 +58,13 @@ struct NamedBarrier {
   SharedRaces::Clock clock;
 };
 
+// A register of A, and what it held when a wgmma took it.
+struct LentRegister {
+  Lanes<u32> held;
+  Value value;
+  u32 time;
+};
+
 struct Warpgroup {
   int arrived = 0;  // Warps, at a wgmma.
   u32 site = 0;
@@ -132,6 +139,7 @@ struct Warp : Registers {
     CommittedGroups copies;
     CommittedGroups bulk_copies;
     CommittedGroups wgmmas;
+    std::vector<LentRegister> lent;
     u32 results_ready = 0;  // The time before which asynchronous writes of registers are over.
   } waits;
   // For each register that may be written asynchronously, when that was issued.

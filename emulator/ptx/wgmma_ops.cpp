@@ -10,6 +10,15 @@ constexpr int kWarpRows = 16;
 
 Warpgroup& warpgroup_of(const Warp& w) { return w.cta->warpgroups[w.number / kWarpgroupWarps]; }
 
+// A write of the value that a register already held is harmless.
+void take_back_registers(Warp& w) {
+  for (const LentRegister& lent : w.waits.lent) {
+    if (w.row<u32>(lent.value) != lent.held)
+      throw Stop(Stop::Reason::race, "the warp has changed a wgmma's A before any wgmma.wait_group covered it");
+  }
+  std::erase_if(w.waits.lent, [&](const LentRegister& lent) { return lent.time <= w.waits.results_ready; });
+}
+
 class Wgmma {
  public:
   explicit Wgmma(Decoder& d) : shape_(d.shape()), sum_type_(d.type()), a_type_(d.type()), b_type_(d.type()) {
@@ -87,6 +96,8 @@ class Wgmma {
                   std::as_writable_bytes(std::span(a)));
       } else {
         gather_operand(*warp, a_registers_, kWarpRows, a);
+        for (const Value value : a_registers_)
+          warp->waits.lent.push_back({.held = warp->row<u32>(value), .value = value, .time = races.tick()});
       }
       core.a.read(a_type_, kWarpRows, k, bytes_of(a), negates_[0]);
 
@@ -130,6 +141,7 @@ void add_wgmma_ops(Opcodes& table) {
     d.converge();
     return [left = d.immediate(0)](Warp& w, u32) {
       w.waits.results_ready = std::max(w.waits.results_ready, w.waits.wgmmas.wait(1, left));
+      take_back_registers(w);
       w.wait_for(warpgroup_of(w).tensor_core, w.waits.results_ready);
       // A product that is over was reached by all four warps. CUTLASS has one of them release a stage for the others.
       const u32 first = w.number - w.number % kWarpgroupWarps;

@@ -78,6 +78,16 @@ TEST_CASE("wgmma's registers and its shared memory are off limits until its wait
                {"bar.sync 0;", "", Kind::race, "with no barrier between them"}});
 }
 
+TEST_CASE("the registers of a wgmma's A must keep their values until its wait") {
+  check_slips(R"(st.shared.b32 [%mine], 0; bar.sync 0; shr.u32 %r4, %smem, 4; cvt.u64.u32 %rd2, %r4; mov.b32 %r5, 0;
+    wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%r6, %r7, %r8, %r9}, {%r5, %r5, %r5, %r5}, %rd2, 0, 1, 1, 0;
+    wgmma.commit_group.sync.aligned; mov.u32 %r5, 0; wgmma.wait_group.sync.aligned 0; mov.b32 %r5, 1;
+    wgmma.wait_group.sync.aligned 0; st.global.b32 [%own], %r6;)",
+              {.threads = 128},
+              {{"mov.u32 %r5, 0", "mov.u32 %r5, 2", Kind::race, "changed a wgmma's A"},
+               {"aligned 0", "aligned 1", Kind::race, "changed a wgmma's A"}});
+}
+
 TEST_CASE("tensor memory's rules, which ptxas does not check") {
   const std::string free = "@%p1 tcgen05.dealloc.cta_group::1.sync.aligned.b32 %r5, 64;";
   check_slips(R"(setp.eq.u32 %p1, %warp, 0; st.shared.b32 [%mine], 0; @%p0 mbarrier.init.shared.b64 [%bar], 1;
