@@ -8,17 +8,21 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import usual_tests
-from running import ARCHS, seeded_faults, summary_of
+from running import ARCHS, first_finding, seeded_faults, summary_of
 
 STYLES = ["fuzz", "no-feedback", "usual"]
 
 
-def hunt(target: str, fault: str, gpu: str | None, env: dict[str, str], out: Path | None) -> tuple[float, float]:
-    """The seconds to find it, and from then to its report, with a cold cache. The emulator gets one worker."""
+def campaign(target: str, fault: str, gpu: str | None) -> list[str]:
+    """The emulator gets one worker."""
     device = [f"--device={gpu}"] if gpu else [f"--device=emu:{ARCHS[target]}", "--jobs=1"]
-    command = ["fuzz", target, *device, f"--fault={fault}", "--max-findings=1", "--time=60s", "--seed=1"]
+    return ["fuzz", target, *device, f"--fault={fault}", "--max-findings=1", "--time=60s", "--seed=1"]
+
+
+def hunt(command: list[str], out: Path | None) -> tuple[float, float]:
+    """The seconds to find it, and from then to its report, with a cold cache."""
     with tempfile.TemporaryDirectory() as cache:
-        summary = summary_of(*command, env=env | {"TILEFUZZ_CACHE": cache}, out=out)
+        summary = summary_of(*command, env={"TILEFUZZ_CACHE": cache}, out=out)
     found = min((finding["found_after_seconds"] for finding in summary["findings"]), default=math.inf)
     return found, summary["seconds"] - found if summary["findings"] else math.inf
 
@@ -34,10 +38,12 @@ def main() -> None:
 
     def measure(pair: tuple[str, str]) -> dict[str, float]:
         row: dict[str, float] = {}
+        command = campaign(*pair, options.gpu)
         if "fuzz" in options.styles:
-            row["found"], row["shrunk"] = hunt(*pair, options.gpu, {}, options.out and options.out.joinpath(*pair))
+            row["found"], row["shrunk"] = hunt(command, options.out and options.out.joinpath(*pair))
         if "no-feedback" in options.styles:
-            row["no-feedback"], _ = hunt(*pair, options.gpu, {"TILEFUZZ_NO_FEEDBACK": "1"}, None)
+            finding = first_finding(*command, env={"TILEFUZZ_NO_FEEDBACK": "1"})
+            row["no-feedback"] = finding["found_after_seconds"] if finding else math.inf
         if "usual" in options.styles:
             caught = usual_tests.tests_that_catch(*pair)
             row |= {test: test in caught for test in ("allclose", "nmse")}

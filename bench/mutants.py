@@ -2,20 +2,16 @@
 
 import argparse
 import collections
-import json
-import os
 import random
 import re
 import statistics
-import subprocess
 import tempfile
-import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from running import ARCHS, PROGRAM, ROOT
+from running import ARCHS, ROOT, first_finding
 
 # Each file is given to a target that runs all of it.
 SOURCES = {
@@ -60,25 +56,18 @@ def all_mutants(targets: list[str]) -> Iterator[Mutant]:
 
 
 def fate(mutant: Mutant, seconds: int) -> tuple[str, float]:
-    """The kind of its first finding, or `survived`, and the seconds until then. It does not wait for shrinking."""
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        patch = folder / "mutant.patch"
+    """The kind of its first finding, or `survived`, and the seconds until then."""
+    with tempfile.TemporaryDirectory() as folder:
+        patch = Path(folder) / "mutant.patch"
         added = [*mutant.before[:-1], mutant.line]
         patch.write_text("\n".join(["A mutant.", *("-" + x for x in mutant.before), *("+" + x for x in added), ""]))
-        command = [PROGRAM, "fuzz", mutant.target, f"--device=emu:{ARCHS[mutant.target]}", "--fault=mutant"]
-        command += ["--jobs=1", f"--time={seconds}s", "--seed=1", "--max-findings=1", f"--out={folder}"]
-        environment = os.environ | {"TILEFUZZ_PATCH": str(patch), "TILEFUZZ_CACHE": str(folder / "cache")}
-        start = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=environment) as run:
-            while run.poll() is None and not any(folder.glob("findings/*.json")):
-                time.sleep(0.05)
-            elapsed = time.perf_counter() - start
-            run.terminate()
-        if run.returncode not in (0, 1):
-            return "error", elapsed
-        findings = json.loads((folder / "summary.json").read_text())["findings"]
-        return findings[0]["kind"] if findings else "survived", elapsed
+        command = ["fuzz", mutant.target, f"--device=emu:{ARCHS[mutant.target]}", "--fault=mutant"]
+        command += ["--jobs=1", f"--time={seconds}s", "--seed=1", "--max-findings=1"]
+        try:
+            finding = first_finding(*command, env={"TILEFUZZ_PATCH": str(patch)})
+        except RuntimeError as error:
+            return str(error), 0
+        return (finding["kind"], finding["found_after_seconds"]) if finding else ("survived", seconds)
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,22 @@ def summary_of(*arguments: object, env: dict[str, str] | None = None, out: Path 
             raise SystemExit(f"tilefuzz {' '.join(map(str, arguments))}: {done.stderr}")
         summary: Json = json.loads((folder / "summary.json").read_text())
         return summary
+
+
+def first_finding(*arguments: object, env: dict[str, str]) -> Json | None:
+    """Of a campaign with a cold cache. It does not wait for shrinking."""
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as errors:
+        folder = Path(scratch)
+        command = [PROGRAM, *map(str, arguments), f"--out={folder}"]
+        environment = os.environ | env | {"TILEFUZZ_CACHE": str(folder / "cache")}
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors, env=environment) as run:
+            while run.poll() is None and not any(folder.glob("findings/*.json")):
+                time.sleep(0.05)
+            run.terminate()
+        if run.returncode not in (0, 1):
+            errors.seek(0)
+            raise RuntimeError(f"exit code {run.returncode}: {errors.read()[-200:]!r}")
+        return next(iter(json.loads((folder / "summary.json").read_text())["findings"]), None)
 
 
 def seeded_faults(names: list[str]) -> list[tuple[str, str]]:
