@@ -4,13 +4,14 @@
 
 #include <algorithm>
 
+#include "base/aliases.h"
+#include "base/text.h"
 #include "emulator/amdgpu/disassembler.h"
 #include "emulator/stop.h"
 #include "harness/compile/compile.h"
 #include "harness/compile/toolchain.h"
-#include "harness/space/spelling.h"
-#include "harness/system/text.h"
-#include "harness/target/host.h"
+#include "harness/executor/host_main.h"
+#include "harness/target/support.h"
 #include "harness/target/user_target.h"
 #include "kernels/builtin.h"
 #include "kernels/probe/instructions.h"
@@ -56,7 +57,7 @@ std::vector<std::string> builtin_names() {
 Target open_target(const std::string& name, const fs::path& file) {
   if (looks_like_path(name))
     return open_user_target(fs::path(name).lexically_normal(), file.empty() ? fs::path(name) : file);
-  if (const std::string usual = respell(name, builtin_names()); usual != name) return open_target(usual);
+  if (const std::string usual = resolve_alias(name, builtin_names()); usual != name) return open_target(usual);
   if (find_builtin(name) == nullptr)
     throw BadInput(fmt::format("there is no target '{}'. {}", name, suggest(name, builtin_names())));
   if (find_builtin(name)->target == nullptr) return open_python_builtin(name);
@@ -110,19 +111,19 @@ std::string why_unavailable(const Target& target, const std::optional<DeviceSpec
   if (!device) return fmt::format("it needs {}, and this machine has no such GPU or emulator", archs);
   if (!declaration.supports(device->arch))
     return fmt::format("it needs {}, and {} is {}", archs, device->name(), device->arch);
-  if (declaration.is_library && device->compiles_only) return "a library target has nothing to compile";
-  if (declaration.needs_gpu)
+  if (declaration.is_library() && device->compiles_only) return "a library target has nothing to compile";
+  if (declaration.needs_gpu())
     return device->emulated() && !device->compiles_only && device->arch != kHostArch ? "this target needs a GPU" : "";
-  // PyTorch and the vendors' libraries reach far past the stand-ins, and hold no PTX.
+  // PyTorch and the vendors' libraries reach far past the runtime shim, and hold no PTX.
   const bool can_be_emulated = looks_like_path(target.name) && target.host_command.at(0) == own_executable();
-  if (declaration.is_library && device->emulated() && device->arch != kHostArch && !can_be_emulated)
+  if (declaration.is_library() && device->emulated() && device->arch != kHostArch && !can_be_emulated)
     return "this library target needs a GPU";
-  if (declaration.is_library) return device->emulated() && device->arch != kHostArch ? "" : target.missing_library();
+  if (declaration.is_library()) return device->emulated() && device->arch != kHostArch ? "" : target.missing_library();
   try {
     if (device->emulated() && !device->compiles_only && sm_of(device->arch) == 0)
       const emu::Disassembler probe(device->arch);
-    if (declaration.has_host_code) toolchain_for(device->arch, true);
-    if (!declaration.builds_each_case && !declaration.has_host_code) require_compiler(device->arch);
+    if (declaration.has_host_code()) toolchain_for(device->arch, true);
+    if (!declaration.builds_each_case() && !declaration.has_host_code()) require_compiler(device->arch);
   } catch (const std::runtime_error& error) {
     return error.what();
   }

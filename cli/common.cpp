@@ -5,9 +5,9 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "base/errors.h"
 #include "cli/commands.h"
-#include "fuzz/known.h"
-#include "harness/errors.h"
+#include "fuzz/triage/known.h"
 #include "reports/html.h"
 #include "reports/junit.h"
 #include "reports/markdown.h"

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "harness/case_file.h"
+#include "harness/space/case_file.h"
 
 namespace tilefuzz {
 

@@ -1,16 +1,16 @@
 #include <fmt/format.h>
 
+#include "base/shared_library.h"
 #include "cli/catalog.h"
 #include "cli/commands.h"
 #include "emulator/amdgpu/disassembler.h"
-#include "fuzz/window.h"
+#include "fuzz/measure/accumulator_bits.h"
 #include "harness/compile/cache.h"
 #include "harness/compile/compile.h"
 #include "harness/compile/toolchain.h"
 #include "harness/device/gpu_driver.h"
-#include "harness/session.h"
-#include "harness/system/shared_library.h"
-#include "harness/target/user_target.h"
+#include "harness/run/session.h"
+#include "harness/target/support.h"
 
 namespace tilefuzz {
 namespace {
@@ -43,15 +43,15 @@ std::string describe_cublaslt() {
   return fmt::format("version {}.{}.{} ({})", version / 10'000, version / 100 % 100, version % 100, library.path());
 }
 
-void report_windows(const Target& target, const DeviceSpec& gpu) {
+void report_accumulators(const Target& target, const DeviceSpec& gpu) {
   constexpr double kWatchdogSeconds = 10;
   fmt::print("\nBits that each instruction of {} keeps of a sum, measured on {} ({}):\n", target.name, gpu.model,
              gpu.execution());
   Session session(target, gpu, kWatchdogSeconds);
-  for (const Window& window : measure_windows(session.runner, {.target = target.name})) {
-    fmt::print("  {:<66} {:<20} {}{}; the target declares {}{}\n", window.instruction, window.types, window.measured,
-               window.measured == window.limit ? " or more" : "", window.declared,
-               window.is_overstated() ? ", which is TOO MANY: expect false alarms" : "");
+  for (const AccumulatorBits& bits : measure_accumulators(session.runner, {.target = target.name})) {
+    fmt::print("  {:<66} {:<20} {}{}; the target declares {}{}\n", bits.instruction, bits.types, bits.measured,
+               bits.measured == bits.limit ? " or more" : "", bits.declared,
+               bits.is_overstated() ? ", which is TOO MANY: expect false alarms" : "");
   }
 }
 
@@ -80,12 +80,12 @@ int doctor_command() {
   fmt::print("\nTargets:\n");
   list_command(false);
 
-  if (local_gpus().empty()) fmt::print("\nThere is no GPU, so no instruction's window was measured.\n");
+  if (local_gpus().empty()) fmt::print("\nThere is no GPU, so no instruction's accumulator bits were measured.\n");
   for (const DeviceSpec& gpu : local_gpus()) {
     for (const std::string& name : builtin_names()) {
       const Target target = open_target(name);
-      if (why_unavailable(target, gpu).empty() && can_measure_windows(Space(target.declaration, gpu.arch)))
-        report_windows(target, gpu);
+      if (why_unavailable(target, gpu).empty() && can_measure_accumulators(Space(target.declaration, gpu.arch)))
+        report_accumulators(target, gpu);
     }
   }
   return kClean;

@@ -3,10 +3,11 @@
 
 #include <cstring>
 
+#include "base/errors.h"
 #include "cli/commands.h"
-#include "harness/errors.h"
-#include "harness/runtime/host_code.h"
+#include "harness/device/device.h"
 #include "harness/space/declaration.h"
+#include "harness/target/support.h"
 
 namespace tilefuzz {
 
@@ -15,7 +16,7 @@ int emulate_command(std::vector<std::string> program, const std::string& device)
     throw BadInput("emulate needs an emulated GPU, such as --device emu:sm_90a");
   const char* path = std::getenv("LD_LIBRARY_PATH");
   setenv("LD_LIBRARY_PATH",
-         (stand_ins_folder().string() + (path != nullptr && *path != '\0' ? std::string(":") + path : "")).c_str(), 1);
+         (shim_folder().string() + (path != nullptr && *path != '\0' ? std::string(":") + path : "")).c_str(), 1);
   setenv("TILEFUZZ_EMULATED_ARCH", DeviceSpec::find(device).arch.c_str(), 1);
   std::vector<char*> arguments(program.size() + 1);
   std::ranges::transform(program, arguments.begin(), [](std::string& word) { return word.data(); });

@@ -4,18 +4,18 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "base/process.h"
+#include "base/text.h"
 #include "cli/catalog.h"
 #include "cli/commands.h"
 #include "cli/common.h"
-#include "fuzz/campaign.h"
-#include "fuzz/corpus.h"
-#include "fuzz/known.h"
-#include "fuzz/merge.h"
-#include "fuzz/tally.h"
+#include "fuzz/campaign/campaign.h"
+#include "fuzz/campaign/merge.h"
+#include "fuzz/campaign/tally.h"
+#include "fuzz/search/corpus.h"
+#include "fuzz/triage/known.h"
 #include "harness/compile/builder.h"
 #include "harness/compile/cache.h"
-#include "harness/system/process.h"
-#include "harness/system/text.h"
 #include "harness/target/user_target.h"
 #include "reports/terminal.h"
 
@@ -129,9 +129,9 @@ Devices default_devices(const Target& target, bool compile_only) {
   if (!compile_only) return {choose_device(target)};
   Devices devices;
   for (const std::string& arch : target.declaration.archs) {
-    if (arch == kHostArch && !target.declaration.is_library) continue;
+    if (arch == kHostArch && !target.declaration.is_library()) continue;
     devices.emplace_back(DeviceSpec{.arch = arch.substr(0, arch.find('+')), .model = "none", .compiles_only = true});
-    if (target.declaration.is_library) break;
+    if (target.declaration.is_library()) break;
   }
   return devices.empty() ? Devices(1) : devices;
 }

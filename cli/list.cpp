@@ -5,7 +5,7 @@
 
 #include "cli/catalog.h"
 #include "cli/commands.h"
-#include "harness/case_file.h"
+#include "harness/space/case_file.h"
 
 namespace tilefuzz {
 

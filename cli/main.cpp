@@ -3,13 +3,13 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/errors.h"
+#include "base/text.h"
 #include "cli/catalog.h"
 #include "cli/commands.h"
-#include "fuzz/worker.h"
+#include "fuzz/campaign/worker.h"
 #include "harness/compile/cache.h"
 #include "harness/compile/toolchain.h"
-#include "harness/errors.h"
-#include "harness/system/text.h"
 
 namespace tilefuzz {
 namespace {

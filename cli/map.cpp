@@ -4,13 +4,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "cli/catalog.h"
 #include "cli/commands.h"
-#include "harness/finding.h"
-#include "harness/output_map.h"
-#include "harness/session.h"
-#include "harness/system/text.h"
-#include "maps/lane_map.h"
+#include "fuzz/measure/lane_map.h"
+#include "harness/model/finding.h"
+#include "harness/run/output_map.h"
+#include "harness/run/session.h"
 #include "reports/html.h"
 #include "reports/maps.h"
 
@@ -70,7 +70,7 @@ Json map_instruction(const std::string& name, const std::optional<DeviceSpec>& c
 Json map_case(const CaseFile& file, const std::optional<DeviceSpec>& chosen) {
   constexpr int64_t kMostOutputs = 1 << 18;
   const Target target = open_target(file.target(), file.find_target_file());
-  if (target.declaration.is_library || (chosen && !chosen->emulated()))
+  if (target.declaration.is_library() || (chosen && !chosen->emulated()))
     throw BadInput("only the emulator can say who stored each output, and only of a kernel target");
   const DeviceSpec device =
       require_device(target, chosen ? *chosen : DeviceSpec::find("emu:" + file.arch()), target.name);

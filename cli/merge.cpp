@@ -1,4 +1,4 @@
-#include "fuzz/merge.h"
+#include "fuzz/campaign/merge.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/common.h"
-#include "fuzz/campaign.h"
+#include "fuzz/campaign/campaign.h"
 #include "reports/terminal.h"
 
 namespace tilefuzz {

@@ -3,16 +3,16 @@
 
 #include <list>
 
+#include "base/text.h"
 #include "cli/catalog.h"
 #include "cli/commands.h"
 #include "cli/common.h"
-#include "fuzz/known.h"
-#include "fuzz/relations.h"
-#include "fuzz/tally.h"
-#include "fuzz/triage.h"
-#include "harness/comparison.h"
-#include "harness/recording.h"
-#include "harness/system/text.h"
+#include "fuzz/campaign/tally.h"
+#include "fuzz/search/relations.h"
+#include "fuzz/triage/known.h"
+#include "fuzz/triage/triage.h"
+#include "harness/run/comparison.h"
+#include "harness/run/recording.h"
 
 namespace tilefuzz {
 namespace {

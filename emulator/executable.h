@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/random.h"
 #include "emulator/memory.h"
 #include "emulator/scheduler.h"
-#include "reference/random.h"
 
 namespace tilefuzz::emu {
 

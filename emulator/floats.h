@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "emulator/bits.h"
-#include "reference/format.h"
+#include "reference/problem/format.h"
 
 namespace tilefuzz::emu {
 

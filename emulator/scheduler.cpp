@@ -4,8 +4,8 @@
 
 #include <vector>
 
+#include "base/random.h"
 #include "emulator/stop.h"
-#include "reference/random.h"
 
 namespace tilefuzz::emu {
 

@@ -1,7 +1,7 @@
 // The executor as a library, for the Python package to host.
 #include <cstdio>
 
-#include "harness/target/host.h"
+#include "harness/executor/host_main.h"
 
 extern "C" __attribute__((visibility("default"))) int tilefuzz_host(const tf_target* target, int count,
                                                                     char** arguments) {

@@ -1,7 +1,7 @@
 // Pages that need no network. Each is one template, and its data as JSON.
 #pragma once
 
-#include "harness/case_file.h"
+#include "harness/space/case_file.h"
 
 namespace tilefuzz {
 

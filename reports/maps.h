@@ -1,7 +1,7 @@
 // Lane maps and maps of a case's outputs, as text and as TSV.
 #pragma once
 
-#include "harness/case_file.h"
+#include "harness/space/case_file.h"
 
 namespace tilefuzz {
 

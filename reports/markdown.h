@@ -1,7 +1,7 @@
 // A run as Markdown, for a CI job's summary.
 #pragma once
 
-#include "harness/json_file.h"
+#include "base/json_file.h"
 
 namespace tilefuzz {
 

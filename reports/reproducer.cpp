@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "harness/system/text.h"
+#include "base/text.h"
 #include "reports/templates.h"
 #include "reports/terminal.h"
 

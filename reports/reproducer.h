@@ -1,7 +1,7 @@
 // One file that shows a finding without tilefuzz.
 #pragma once
 
-#include "harness/case_file.h"
+#include "harness/space/case_file.h"
 
 namespace tilefuzz {
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "harness/system/text.h"
+#include "base/text.h"
 
 namespace tilefuzz {
 namespace {
@@ -117,9 +117,9 @@ std::string render_target(const Json& target, bool with_coverage) {
     text += field("outputs", fmt::format("{} checked; {} not, where the error bound admits zero",
                                          target["outputs"]["checked"].dump(), target["outputs"]["unchecked"].dump()));
   }
-  std::string liberties;
-  for (const auto& item : target["left_unchecked"].items()) liberties += item.key() + "\n";
-  text += field("not tested", liberties);
+  std::string left_unchecked;
+  for (const auto& item : target["left_unchecked"].items()) left_unchecked += item.key() + "\n";
+  text += field("not tested", left_unchecked);
   for (const Json& note : target["notes"]) text += field("note", note);
   return text;
 }

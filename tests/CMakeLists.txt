@@ -2,7 +2,7 @@ find_package(Catch2 REQUIRED)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE tilefuzz_maps tilefuzz_reports Catch2::Catch2)
+target_link_libraries(unit_tests PRIVATE tilefuzz_fuzz tilefuzz_reports Catch2::Catch2)
 target_compile_options(unit_tests PRIVATE -O1)
 tilefuzz_precompile(unit_tests nlohmann/json.hpp)
 target_compile_definitions(unit_tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")

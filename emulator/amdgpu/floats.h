@@ -2,7 +2,7 @@
 #pragma once
 
 #include "emulator/amdgpu/valu.h"
-#include "reference/format.h"
+#include "reference/problem/format.h"
 
 namespace tilefuzz::emu {
 

@@ -137,7 +137,7 @@ enum class OtherHalf : u8 { zeroed, kept };
 // Writes `bits` to the active lanes of a register, through DPP's masks and SDWA's field.
 void write_result(Wave& wave, const Instruction& in, int index, const Lanes<u32>& bits);
 
-// Puts a result in the active lanes of the destination, through its modifiers. `result` is spoilt.
+// Puts a result in the active lanes of the destination, through its modifiers. `result` is overwritten.
 template <class T>
 [[gnu::noinline]] void merge_result(Wave& wave, const Instruction& in, Registers<T>& result, OtherHalf other,
                                     int sources) {

@@ -7,9 +7,9 @@
 #include <numeric>
 #include <utility>
 
+#include "base/random.h"
 #include "emulator/amdgpu/valu.h"
 #include "emulator/stop.h"
-#include "reference/random.h"
 
 namespace tilefuzz::emu {
 namespace {

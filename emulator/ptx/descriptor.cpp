@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "emulator/ptx/tensor_map.h"
-#include "reference/format.h"
+#include "reference/problem/format.h"
 
 namespace tilefuzz::emu::ptx {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "emulator/bits.h"
-#include "reference/format.h"
+#include "reference/problem/format.h"
 
 namespace tilefuzz::emu::ptx {
 

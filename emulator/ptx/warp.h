@@ -4,12 +4,12 @@
 #include <deque>
 #include <functional>
 
+#include "base/random.h"
 #include "emulator/checks/output_races.h"
 #include "emulator/ptx/mbarriers.h"
 #include "emulator/ptx/registers.h"
 #include "emulator/ptx/tensor_core.h"
 #include "emulator/ptx/tensor_memory.h"
-#include "reference/random.h"
 
 namespace tilefuzz::emu::ptx {
 

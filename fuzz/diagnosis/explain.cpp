@@ -4,10 +4,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/process.h"
 #include "fuzz/diagnosis/rule.h"
-#include "harness/output_map.h"
-#include "harness/recording.h"
-#include "harness/system/process.h"
+#include "harness/run/output_map.h"
+#include "harness/run/recording.h"
 
 namespace tilefuzz {
 namespace {
@@ -69,17 +69,18 @@ std::optional<Case> enlarge(const Space& space, Case c, int64_t tiles, unsigned 
   return c.problem.outputs() <= kMostOutputs ? std::optional(c) : std::nullopt;
 }
 
-Specimen specimen_of(Runner& runner, const Case& c) {
-  return {.problem = c.problem,
-          .measure = [&runner, c](const Operands& x,
-                                  std::optional<double> prefill) { return runner.measure(c, x, prefill); },
-          .room = std::min(c.inputs.sizing.room_in(c.problem.d.type), power_of_two(c.inputs.sizing.window) - 1)};
+ProbeCase probe_case_of(Runner& runner, const Case& c) {
+  return {
+      .problem = c.problem,
+      .measure = [&runner, c](const Operands& x,
+                              std::optional<double> prefill) { return runner.measure(c, x, prefill); },
+      .room = std::min(c.inputs.sizing.room_in(c.problem.d.type), power_of_two(c.inputs.sizing.accumulator_bits) - 1)};
 }
 
 std::string shape_of(const Case& c) { return fmt::format("{} x {} x {}", c.problem.m, c.problem.n, c.problem.k); }
 
 // A failing case of a telling size, and another of a different size.
-std::pair<Case, Case> choose_specimens(Runner& runner, const Case& shrunk) {
+std::pair<Case, Case> choose_probe_cases(Runner& runner, const Case& shrunk) {
   for (const int64_t tiles : {3, 1}) {
     for (const unsigned rests : {0, 4, 1, 2, 7}) {
       const std::optional<Case> c = enlarge(runner.space(), shrunk, tiles, rests);
@@ -96,12 +97,12 @@ std::pair<Case, Case> choose_specimens(Runner& runner, const Case& shrunk) {
 
 void diagnose(Runner& runner, Finding& finding, Json& evidence) {
   constexpr int64_t kMostOutputs = 1 << 18;
-  const auto [seen, fresh] = choose_specimens(runner, finding.c);
+  const auto [seen, fresh] = choose_probe_cases(runner, finding.c);
   if (seen.problem.outputs() > kMostOutputs) return;
   evidence["outputs"] = map_outputs(runner, seen, OutputDetail::excerpt);
   const Geometry g = runner.space().geometry_at(runner.space().point_of(seen));
   const Diagnosis diagnosis =
-      find_rule(specimen_of(runner, seen), specimen_of(runner, fresh), {1, g.tile_m, g.tile_n, g.tile_k});
+      find_rule(probe_case_of(runner, seen), probe_case_of(runner, fresh), {1, g.tile_m, g.tile_n, g.tile_k});
   finding.diagnosis = {.rule = diagnosis.sentences,
                        .table = diagnosis.table,
                        .fitted_on = shape_of(seen),

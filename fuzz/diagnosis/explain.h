@@ -1,9 +1,9 @@
 // All that is found out about a finding once it has been shrunk.
 #pragma once
 
-#include "fuzz/neighbours.h"
-#include "harness/finding.h"
-#include "harness/runner.h"
+#include "fuzz/triage/neighbours.h"
+#include "harness/model/finding.h"
+#include "harness/run/runner.h"
 
 namespace tilefuzz {
 

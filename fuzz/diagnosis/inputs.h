@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "fuzz/diagnosis/region.h"
-#include "reference/operands.h"
+#include "reference/problem/operands.h"
 
 namespace tilefuzz {
 

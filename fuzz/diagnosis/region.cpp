@@ -6,7 +6,7 @@
 #include <bit>
 #include <set>
 
-#include "harness/system/text.h"
+#include "base/text.h"
 
 namespace tilefuzz {
 namespace {

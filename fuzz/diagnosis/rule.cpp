@@ -5,7 +5,7 @@
 #include <numeric>
 #include <set>
 
-#include "reference/random.h"
+#include "base/random.h"
 
 namespace tilefuzz {
 namespace {
@@ -28,13 +28,13 @@ struct Clause {
 };
 using Clauses = std::vector<Clause>;
 
-bool fit_shift(Clause& clause, const InputTables& tables, std::span<const Sighting> sightings) {
-  const auto entry_of = [&](const Sighting& s) {
+bool fit_shift(Clause& clause, const InputTables& tables, std::span<const Observation> observations) {
+  const auto entry_of = [&](const Observation& s) {
     return s.effect == Effect::right ? tables.right_entry(clause.input, s.at) : s.entry;
   };
   for (const bool is_clamped : {false, true}) {
     std::array<std::vector<Formula::Sample>, 2> samples;
-    for (const Sighting& s : sightings) {
+    for (const Observation& s : observations) {
       const Entry right = tables.right_entry(clause.input, s.at);
       if (!is_clamped || entry_of(s).line + 1 < tables.lines(clause.input))
         samples[0].push_back({s.at, entry_of(s).line - right.line});
@@ -45,34 +45,35 @@ bool fit_shift(Clause& clause, const InputTables& tables, std::span<const Sighti
     if (!line || !along) continue;
     clause.shift = {*line, *along};
     clause.is_clamped = is_clamped;
-    if (std::ranges::all_of(sightings, [&](const Sighting& s) { return clause.entry_at(tables, s.at) == entry_of(s); }))
+    if (std::ranges::all_of(observations,
+                            [&](const Observation& s) { return clause.entry_at(tables, s.at) == entry_of(s); }))
       return true;
   }
   return false;
 }
 
-std::optional<Clauses> fit_clauses(Input input, const InputTables& tables, std::span<const Sighting> sightings,
+std::optional<Clauses> fit_clauses(Input input, const InputTables& tables, std::span<const Observation> observations,
                                    const Coordinates& tile) {
-  const auto kind_of = [](const Sighting& s) {
+  const auto kind_of = [](const Observation& s) {
     return std::pair(s.effect, s.effect == Effect::repeated ? s.entry.line : 0);
   };
   std::set<std::pair<Effect, int64_t>> kinds;
-  for (const Sighting& s : sightings) {
+  for (const Observation& s : observations) {
     if (s.effect != Effect::right) kinds.insert(kind_of(s));
   }
   Clauses clauses;
   for (const auto& kind : kinds) {
     Clause& clause = clauses.emplace_back(Clause{.input = input, .effect = kind.first, .times = kind.second});
     if (clause.effect == Effect::unclear) return std::nullopt;
-    std::vector<Sighting> own;
+    std::vector<Observation> own;
     std::array<std::vector<Coordinates>, 2> places;
-    for (const Sighting& s : sightings) {
+    for (const Observation& s : observations) {
       places[kind_of(s) == kind ? 0 : 1].push_back(s.at);
       if (kind_of(s) == kind) own.push_back(s);
     }
     const std::optional<Region> region = Region::fit(places[0], places[1], tables.extents(), tile);
     // A formula that is right in some places needs no region, and says more.
-    if (clause.effect == Effect::replaced && kinds.size() == 1 && fit_shift(clause, tables, sightings)) break;
+    if (clause.effect == Effect::replaced && kinds.size() == 1 && fit_shift(clause, tables, observations)) break;
     const bool names_entry = clause.effect == Effect::replaced || clause.effect == Effect::extra;
     if (!region || (names_entry && !fit_shift(clause, tables, own))) return std::nullopt;
     clause.region = *region;
@@ -89,7 +90,7 @@ const Clause* find_clause(const Clauses& clauses, const InputTables& tables, Inp
 double predict(const Clauses& clauses, const InputTables& tables, const Operands& x, int64_t output,
                std::span<const int64_t> ks) {
   const auto value = [&](Input input, int64_t k) {
-    Sighting s{.at = tables.place_of(output, k)};
+    Observation s{.at = tables.place_of(output, k)};
     if (const Clause* clause = find_clause(clauses, tables, input, s.at))
       s = {.at = s.at, .effect = clause->effect, .entry = clause->entry_at(tables, s.at)};
     return contribution(tables, x, input, s);
@@ -103,15 +104,15 @@ double predict(const Clauses& clauses, const InputTables& tables, const Operands
 }
 
 // One operand is dense, and the other has as many k as the result has room for.
-bool predicts(const Clauses& clauses, const Specimen& specimen) {
+bool predicts(const Clauses& clauses, const ProbeCase& probe) {
   constexpr int64_t kMostRuns = 32;
-  const InputTables tables(specimen.problem);
+  const InputTables tables(probe.problem);
   const Problem& p = tables.problem;
   const Input sparse = std::ranges::count(clauses, Input::b, &Clause::input) > 0 &&
                                std::ranges::count(clauses, Input::a, &Clause::input) == 0
                            ? Input::a
                            : Input::b;
-  const auto terms = static_cast<int64_t>(std::clamp(specimen.room / 64, 1.0, 64.0));
+  const auto terms = static_cast<int64_t>(std::clamp(probe.room / 64, 1.0, 64.0));
   Random random(2);
   std::vector<int64_t> order(p.k);
   std::iota(order.begin(), order.end(), 0);
@@ -130,7 +131,7 @@ bool predicts(const Clauses& clauses, const Specimen& specimen) {
     for (Factor* factor : {&x.a, &x.b}) {
       for (double& scale : factor->scales) scale = factor->scaled() ? static_cast<double>(random.between(1, 2)) : 1;
     }
-    const std::vector<double> seen = specimen.measure(x, std::nullopt);
+    const std::vector<double> seen = probe.measure(x, std::nullopt);
     for (int64_t i = 0; i < p.outputs(); ++i) {
       if (find_clause(clauses, tables, Input::output, tables.place_of(i, 0)) != nullptr) continue;
       const double value = predict(clauses, tables, x, i, ks);
@@ -176,15 +177,15 @@ std::string say(const Clause& clause, const InputTables& tables) {
          (clause.is_clamped ? " (an index past the end takes the last)." : ".");
 }
 
-std::vector<std::string> tabulate(const Sightings& sightings, const InputTables& tables) {
+std::vector<std::string> tabulate(const Observations& observations, const InputTables& tables) {
   constexpr size_t kRowsEach = 12;
   std::vector<std::string> rows;
-  for (const auto& [input, all] : sightings) {
+  for (const auto& [input, all] : observations) {
     const auto name = [&](Entry e) {
       return input == Input::output ? "" : tables.name(input, std::to_string(e.line), std::to_string(e.along));
     };
     const size_t end = rows.size() + kRowsEach;
-    for (const Sighting& s : all) {
+    for (const Observation& s : all) {
       if (s.effect == Effect::right || rows.size() == end) continue;
       const std::string output = fmt::format("D[{}][{}]", s.at[kBatch] * tables.problem.m + s.at[kM], s.at[kN]);
       rows.push_back(say(output, input, s.effect, input == Input::output ? "" : name(tables.right_entry(input, s.at)),
@@ -196,14 +197,14 @@ std::vector<std::string> tabulate(const Sightings& sightings, const InputTables&
 
 }  // namespace
 
-Diagnosis find_rule(const Specimen& seen, const Specimen& fresh, const Coordinates& tile) {
+Diagnosis find_rule(const ProbeCase& seen, const ProbeCase& fresh, const Coordinates& tile) {
   const InputTables tables(seen.problem);
-  const Sightings sightings = look_at(tables, seen.measure);
-  Diagnosis diagnosis{.table = tabulate(sightings, tables)};
+  const Observations observations = observe(tables, seen.measure);
+  Diagnosis diagnosis{.table = tabulate(observations, tables)};
   std::map<Input, std::optional<Clauses>> fitted;
-  for (const auto& [input, all] : sightings) fitted[input] = fit_clauses(input, tables, all, tile);
+  for (const auto& [input, all] : observations) fitted[input] = fit_clauses(input, tables, all, tile);
 
-  // A slip in one operand shows in the other's sightings too. So each is tried alone, and then both.
+  // A slip in one operand shows in the other's observations too. So each is tried alone, and then both.
   std::vector<Clauses> rules;
   for (const Input left_out : {Input::b, Input::a, Input::output}) {
     Clauses rule;

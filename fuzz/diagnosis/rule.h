@@ -1,11 +1,11 @@
 // The simplest rule that explains every wrong output of a kernel, from its behaviour alone.
 #pragma once
 
-#include "fuzz/diagnosis/sightings.h"
+#include "fuzz/diagnosis/observations.h"
 
 namespace tilefuzz {
 
-struct Specimen {
+struct ProbeCase {
   Problem problem;
   Measure measure;
   double room;  // The largest sum that comes out exactly.
@@ -19,6 +19,6 @@ struct Diagnosis {
 };
 
 // The rule is fitted on `seen`, and must then predict random inputs on both.
-Diagnosis find_rule(const Specimen& seen, const Specimen& fresh, const Coordinates& tile);
+Diagnosis find_rule(const ProbeCase& seen, const ProbeCase& fresh, const Coordinates& tile);
 
 }  // namespace tilefuzz

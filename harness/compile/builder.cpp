@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "harness/compile/compile.h"
 #include "harness/compile/inspect.h"
-#include "harness/system/text.h"
 #include "harness/target/wire.h"
 
 namespace tilefuzz {
@@ -20,10 +20,10 @@ Builder::~Builder() {
 
 Builder::Future Builder::request(const Case& c, bool urgent) {
   constexpr size_t kKept = 128;
-  if (space_.declaration().is_library) return {};
+  if (space_.declaration().is_library()) return {};
   Request request{.point = space_.point_of(c), .faults = c.faults};
   request.key =
-      (space_.declaration().builds_each_case ? pack(to_message(request.point)) : space_.build_key_at(request.point)) +
+      (space_.declaration().builds_each_case() ? pack(to_message(request.point)) : space_.build_key_at(request.point)) +
       " " + join_words(c.faults);
 
   const std::scoped_lock lock(mutex_);

@@ -10,7 +10,7 @@
 #include <mutex>
 #include <thread>
 
-#include "harness/result.h"
+#include "harness/model/result.h"
 #include "harness/target/target.h"
 
 namespace tilefuzz {

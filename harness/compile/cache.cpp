@@ -6,9 +6,10 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "harness/errors.h"
-#include "harness/space/spelling.h"
-#include "harness/system/text.h"
+#include "base/aliases.h"
+#include "base/errors.h"
+#include "base/text.h"
+#include "harness/model/value.h"
 
 namespace tilefuzz {
 namespace {
@@ -32,7 +33,7 @@ uint64_t cache_limit() {
   const std::string text = given != nullptr && *given != '\0' ? given : "2G";
   const size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
   const Value number = parse_value(text.substr(0, end));
-  const std::string unit = spelling_key(trim(text.substr(end)));
+  const std::string unit = canonical_name(trim(text.substr(end)));
   for (int power = 0; power <= 4 && !std::holds_alternative<std::string>(number); ++power) {
     const std::string letter = power == 0 ? "" : std::string(1, "kmgt"[power - 1]);
     if (unit == letter || unit == letter + "b" || unit == letter + "ib")

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "harness/system/files.h"
+#include "base/files.h"
 
 namespace tilefuzz {
 

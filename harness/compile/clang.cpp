@@ -2,21 +2,21 @@
 
 #include <cstdlib>
 
+#include "base/process.h"
 #include "harness/compile/toolchain.h"
 #include "harness/space/declaration.h"
-#include "harness/system/process.h"
 
 namespace tilefuzz {
 namespace {
 
-constexpr const char* kStandIns = "stand-ins";
+constexpr const char* kHeaderFolder = "minimal-hip";
 
-std::map<std::string, std::string> stand_in_headers() {
+std::map<std::string, std::string> minimal_hip_headers() {
   const std::initializer_list<std::pair<const char*, const char*>> files{
 #include "hip_headers.inc"
   };
   std::map<std::string, std::string> headers;
-  for (const auto& [name, text] : files) headers[fmt::format("{}/hip/{}", kStandIns, name)] = text;
+  for (const auto& [name, text] : files) headers[fmt::format("{}/hip/{}", kHeaderFolder, name)] = text;
   return headers;
 }
 
@@ -53,7 +53,7 @@ std::vector<std::string> clang_command(const Code& code, const std::string& arch
                                    "-fno-crash-diagnostics",
                                    "-I.",
                                    "-idirafter",
-                                   kStandIns};
+                                   kHeaderFolder};
   for (const std::string& path : code.include_paths) command.push_back("-I" + path);
   command.insert(command.end(), code.flags.begin(), code.flags.end());
   command.insert(command.end(), {code.name, "-o", kOutputName});
@@ -72,7 +72,7 @@ std::vector<std::string> host_code_command(const Code& code, const std::string& 
   });
   command.insert(command.end(), {"-shared", "-fPIC", "-no-hip-rt", "-Wl,-Bsymbolic,-s", "-D__HIP_PLATFORM_AMD__"});
   command.push_back(has_rocm ? "--rocm-path=" + rocm.string()
-                             : fmt::format("-include{}/hip/device_library.h", kStandIns));
+                             : fmt::format("-include{}/hip/device_library.h", kHeaderFolder));
   return command;
 }
 
@@ -80,7 +80,7 @@ Toolchain look_for_clang() {
   if (clang_path().empty()) return {};
   const Finished version = run_command({.arguments = {clang_path(), "--version"}});
   return {.version = version.exit.succeeded() ? version.output.substr(0, version.output.find('\n')) : "",
-          .headers = stand_in_headers(),
+          .headers = minimal_hip_headers(),
           .command = clang_command};
 }
 

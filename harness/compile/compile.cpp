@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "base/process.h"
+#include "base/text.h"
+#include "emulator/runtime/fat_binary.h"
 #include "harness/compile/cache.h"
 #include "harness/compile/includes.h"
 #include "harness/compile/toolchain.h"
-#include "harness/result.h"
-#include "harness/runtime/fat_binary.h"
+#include "harness/model/result.h"
 #include "harness/space/declaration.h"
-#include "harness/system/process.h"
-#include "harness/system/text.h"
 
 namespace tilefuzz {
 namespace {

@@ -1,7 +1,7 @@
 // Turns a target's code into what a device loads, through the disk cache.
 #pragma once
 
-#include "harness/errors.h"
+#include "base/errors.h"
 #include "harness/target/code.h"
 
 namespace tilefuzz {

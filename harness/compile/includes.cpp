@@ -3,8 +3,8 @@
 #include <deque>
 #include <set>
 
-#include "harness/system/files.h"
-#include "harness/system/text.h"
+#include "base/files.h"
+#include "base/text.h"
 
 namespace tilefuzz {
 namespace {

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/errors.h"
 #include "emulator/amdgpu/code_object.h"
 #include "emulator/amdgpu/disassembler.h"
 #include "emulator/elf_file.h"
 #include "emulator/stop.h"
-#include "harness/errors.h"
 
 namespace tilefuzz {
 namespace {

@@ -1,7 +1,7 @@
 // The compile check: what can be said of built code without running it.
 #pragma once
 
-#include "harness/result.h"
+#include "harness/model/result.h"
 #include "harness/target/code.h"
 
 namespace tilefuzz {

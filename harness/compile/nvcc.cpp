@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
+#include "base/process.h"
+#include "base/text.h"
 #include "harness/compile/toolchain.h"
-#include "harness/system/process.h"
-#include "harness/system/text.h"
 
 namespace tilefuzz {
 namespace {

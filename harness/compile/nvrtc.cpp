@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
+#include "base/errors.h"
+#include "base/files.h"
+#include "base/shared_library.h"
 #include "harness/compile/nvrtc_api.h"
 #include "harness/compile/toolchain.h"
-#include "harness/errors.h"
-#include "harness/system/files.h"
-#include "harness/system/shared_library.h"
 #include "harness/target/wire.h"
 
 namespace tilefuzz {

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
+#include "base/errors.h"
+#include "base/text.h"
 #include "harness/device/gpu_driver.h"
-#include "harness/errors.h"
+#include "harness/model/value.h"
 #include "harness/space/declaration.h"
-#include "harness/space/value.h"
-#include "harness/system/text.h"
 
 namespace tilefuzz {
 namespace {
@@ -81,7 +81,7 @@ DeviceSpec DeviceSpec::to_compile_for(const std::string& name) {
 
 const char* DeviceSpec::execution() const {
   if (compiles_only) return "none";
-  return emulated() || model == kStandInModel ? "emulated" : "hardware";
+  return emulated() || model == kShimModel ? "emulated" : "hardware";
 }
 
 std::string DeviceSpec::name() const {

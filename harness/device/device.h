@@ -10,12 +10,12 @@
 #include <vector>
 
 #include "emulator/store_log.h"
-#include "harness/result.h"
+#include "harness/model/result.h"
 
 namespace tilefuzz {
 
-// The model that the stand-ins for CUDA and HIP report.
-inline constexpr std::string_view kStandInModel = "tilefuzz emulator";
+// The model that the runtime shim reports.
+inline constexpr std::string_view kShimModel = "tilefuzz emulator";
 
 struct DeviceSpec {
   enum class Api : uint8_t { cuda, hip, emulator };
@@ -36,7 +36,7 @@ struct DeviceSpec {
 
   [[nodiscard]] bool emulated() const { return api == Api::emulator; }
   [[nodiscard]] std::string name() const;
-  // A GPU that the stand-ins play is reached as a real one is, and its results are still "emulated".
+  // A GPU that the runtime shim plays is reached as a real one is, and its results are still "emulated".
   [[nodiscard]] const char* execution() const;
 };
 
@@ -92,11 +92,11 @@ class Device {
   virtual void log_stores(emu::StoreLog* /*log*/) {}
   virtual void take_coverage(Module& /*module*/, LineCoverage& /*lines*/) {}
 
-  // A function of the driver, or the emulator's stand-in for it. Null where there is none.
+  // A function of the driver, or the emulator's own. Null where there is none.
   virtual void* find_symbol(const std::string& /*name*/) { return nullptr; }
 
   // After a fault, a GPU is of no more use to this process.
-  [[nodiscard]] virtual bool spoilt() const { return false; }
+  [[nodiscard]] virtual bool has_faulted() const { return false; }
 };
 
 // What host code can reach of the emulator, beside what a target can.

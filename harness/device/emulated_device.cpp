@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/errors.h"
 #include "emulator/amdgpu/program.h"
 #include "emulator/byte_reader.h"
 #include "emulator/checks/garbage.h"
@@ -10,9 +11,8 @@
 #include "emulator/ptx/tensor_map.h"
 #include "emulator/stop.h"
 #include "harness/device/device.h"
-#include "harness/errors.h"
 #include "harness/space/declaration.h"
-#include "reference/problem.h"
+#include "reference/problem/problem.h"
 
 namespace tilefuzz {
 namespace {

@@ -4,8 +4,8 @@
 #include <bit>
 #include <map>
 
+#include "base/errors.h"
 #include "harness/device/gpu_driver.h"
-#include "harness/errors.h"
 
 namespace tilefuzz {
 namespace {
@@ -112,7 +112,7 @@ class GpuDevice final : public Device {
   void synchronize() override {
     const int error = driver_.synchronize();
     if (error == 0) return;
-    spoilt_ = true;
+    has_faulted_ = true;
     blame_machine(error);
     Kind kind = Kind::crash;
     if (error == gpu::kErrorIllegalAddress) kind = Kind::out_of_bounds;
@@ -122,7 +122,7 @@ class GpuDevice final : public Device {
 
   void* find_symbol(const std::string& name) override { return driver_.find_symbol(name); }
 
-  [[nodiscard]] bool spoilt() const override { return spoilt_; }
+  [[nodiscard]] bool has_faulted() const override { return has_faulted_; }
 
  private:
   struct Slot {
@@ -150,7 +150,7 @@ class GpuDevice final : public Device {
   gpu::AllocationProperties properties_;
   size_t page_ = 0;
   std::map<int, Slot> slots_;
-  bool spoilt_ = false;
+  bool has_faulted_ = false;
 };
 
 }  // namespace

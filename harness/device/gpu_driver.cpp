@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "harness/errors.h"
-#include "harness/system/shared_library.h"
+#include "base/errors.h"
+#include "base/shared_library.h"
 
 namespace tilefuzz {
 namespace {

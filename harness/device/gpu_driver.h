@@ -3,8 +3,8 @@
 
 #include <string>
 
+#include "base/gpu_api.h"
 #include "harness/device/device.h"
-#include "harness/device/gpu_api.h"
 
 namespace tilefuzz {
 

@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 
-#include "harness/device/spread.h"
-#include "harness/result.h"
+#include "harness/model/result.h"
+#include "reference/problem/spread.h"
 
 namespace tilefuzz {
 

@@ -4,26 +4,26 @@
 
 #include <algorithm>
 
-#include "harness/errors.h"
+#include "base/errors.h"
 
 namespace tilefuzz {
 
-void GuardedMemory::reset(Placement placement, uint64_t alignment, std::span<std::byte> window) {
+void GuardedMemory::reset(Placement placement, uint64_t alignment, std::span<std::byte> region) {
   placement_ = placement;
   alignment_ = alignment;
   buffers_ = 0;
-  uses_spare_slots_ = conveyor_.holds_checks() && !uses_spare_slots_;
+  uses_spare_slots_ = copy_kernel_.holds_checks() && !uses_spare_slots_;
   copier_.reset();
   device_.release_buffers();
-  conveyor_.begin(window);
+  copy_kernel_.begin(region);
 }
 
 uint64_t GuardedMemory::place(GuardedBuffer buffer, uint64_t offset, uint64_t alignment) {
   constexpr uint64_t kGuard = GuardedBuffer::kGuard;
   if (buffers_ == kMostBuffers)
     throw BadInput(fmt::format("it asks for more than {} buffers in one case", kMostBuffers));
-  const bool may_convey = std::cmp_less(buffers_, Conveyor::kMostBuffers);
-  const int slot = buffers_++ + (may_convey && uses_spare_slots_ ? kMostBuffers + 1 : 0);
+  const bool may_use_kernel = std::cmp_less(buffers_, CopyKernel::kMostBuffers);
+  const int slot = buffers_++ + (may_use_kernel && uses_spare_slots_ ? kMostBuffers + 1 : 0);
   const uint64_t size = buffer.size();
   const AddressRange range = device_.map_slot(slot, size + offset + 3 * kGuard);
   const uint64_t end = range.address + range.size;
@@ -36,7 +36,7 @@ uint64_t GuardedMemory::place(GuardedBuffer buffer, uint64_t offset, uint64_t al
   buffer.front = std::min(kGuard, buffer.address - range.address);
   buffer.back = std::min(kGuard, end - buffer.address - size);
   device_.confine(slot, buffer.name, {.address = buffer.address, .size = size}, buffer.writable);
-  if (!may_convey || !conveyor_.send(buffer)) copier_.send(buffer);
+  if (!may_use_kernel || !copy_kernel_.send(buffer)) copier_.send(buffer);
   return buffer.address;
 }
 

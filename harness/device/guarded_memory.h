@@ -1,9 +1,9 @@
 // The buffers of one case on a device, with guard bytes or an unmapped page beside each.
 #pragma once
 
-#include "harness/case.h"
-#include "harness/device/conveyor.h"
 #include "harness/device/copier.h"
+#include "harness/device/copy_kernel.h"
+#include "harness/model/case.h"
 
 namespace tilefuzz {
 
@@ -11,10 +11,10 @@ class GuardedMemory {
  public:
   static constexpr int kMostBuffers = 48;  // The emulator's other slots are for host code's own allocations.
 
-  explicit GuardedMemory(Device& device) : device_(device), copier_(device), conveyor_(device, kMostBuffers) {}
+  explicit GuardedMemory(Device& device) : device_(device), copier_(device), copy_kernel_(device, kMostBuffers) {}
 
-  // Starts a case. The conveyor takes the buffers that lie in `window`, where it can.
-  void reset(Placement placement, uint64_t alignment, std::span<std::byte> window);
+  // Starts a case. The copy kernel takes the buffers that lie in `region`, where it can.
+  void reset(Placement placement, uint64_t alignment, std::span<std::byte> region);
 
   // Each returns the buffer's address, which is `offset` bytes past an aligned one.
   uint64_t add(GuardedBuffer buffer, uint64_t offset = 0);
@@ -22,14 +22,14 @@ class GuardedMemory {
 
   // Between them they hold the case's buffers.
   Copier& copier() { return copier_; }
-  Conveyor& conveyor() { return conveyor_; }
+  CopyKernel& copy_kernel() { return copy_kernel_; }
 
  private:
   uint64_t place(GuardedBuffer buffer, uint64_t offset, uint64_t alignment);
 
   Device& device_;
   Copier copier_;
-  Conveyor conveyor_;
+  CopyKernel copy_kernel_;
   Placement placement_ = Placement::guarded;
   uint64_t alignment_ = 1;
   int buffers_ = 0;

@@ -5,10 +5,10 @@
 #include <bit>
 #include <map>
 
+#include "base/errors.h"
+#include "base/files.h"
 #include "emulator/pages.h"
 #include "harness/device/device.h"
-#include "harness/errors.h"
-#include "harness/system/files.h"
 
 namespace tilefuzz {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "harness/errors.h"
+#include "base/errors.h"
 #include "harness/executor/protocol.h"
 
 namespace tilefuzz {

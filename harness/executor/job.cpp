@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/system/text.h"
+#include "base/text.h"
 
 namespace tilefuzz {
 

@@ -8,11 +8,11 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/case.h"
 #include "harness/compile/builder.h"
 #include "harness/device/device.h"
-#include "harness/device/spread.h"
-#include "harness/result.h"
+#include "harness/model/case.h"
+#include "harness/model/result.h"
+#include "reference/problem/spread.h"
 
 namespace tilefuzz {
 

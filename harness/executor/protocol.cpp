@@ -2,6 +2,7 @@
 
 #include <ctime>
 
+#include "base/process.h"
 #include "harness/target/wire.h"
 
 namespace tilefuzz::protocol {
@@ -10,7 +11,7 @@ void Note::set(std::string_view packed) { size = static_cast<uint32_t>(packed.co
 
 uint32_t Channel::awaited_job() const {
   uint32_t job = 0;
-  while (job < latest_job && (slots[job].is_done || slots[job].receipt != 0)) ++job;
+  while (job < latest_job && (slots[job].is_done || slots[job].check_status != 0)) ++job;
   return job;
 }
 
@@ -18,6 +19,11 @@ void Channel::finish() {
   if (!std::ranges::all_of(std::span(slots).first(jobs), &JobSlot::is_done)) return;
   pending = false;
   sem_post(&finished);
+}
+
+void Header::enter(Phase next, bool watched) {
+  deadline = watched ? Clock::now().time_since_epoch().count() + watchdog_nanoseconds : 0;
+  phase = next;
 }
 
 void note_current_error(Note& note) {

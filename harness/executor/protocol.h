@@ -7,8 +7,8 @@
 #include <atomic>
 #include <string_view>
 
+#include "base/files.h"
 #include "harness/executor/job.h"
-#include "harness/system/files.h"
 
 namespace tilefuzz::protocol {
 
@@ -39,7 +39,7 @@ struct JobSlot {
 
   int32_t interruptions;  // Executors that were killed from outside while they held it.
   bool is_done;
-  std::atomic<uint32_t> receipt;  // The conveyor's.
+  std::atomic<uint32_t> check_status;  // The copy kernel's.
   LineCoverage lines;
   Note error;  // Empty where it ran to its end.
 };
@@ -74,6 +74,9 @@ struct Header {
   std::atomic<int64_t> deadline;  // On the steady clock; zero while the watchdog is paused.
   std::atomic<bool> broken;       // No executor will come, and `error` says why.
   Note error;
+
+  // The watchdog runs only while the target or its kernels do. On the emulator, a hang is a budget spent instead.
+  void enter(Phase next, bool watched = false);
 };
 
 class SharedArea {
@@ -88,8 +91,11 @@ class SharedArea {
   [[nodiscard]] std::span<std::byte> bytes(uint32_t channel, Blob blob) const {
     return {mapping_.data() + kStride * (channel + 1) + kChannelBytes + blob.offset, blob.size};
   }
+  [[nodiscard]] std::string_view text(uint32_t channel, Blob blob) const {
+    return {reinterpret_cast<const char*>(bytes(channel, blob).data()), blob.size};
+  }
   // A channel, and as much of its payload as most batches take.
-  [[nodiscard]] std::span<std::byte> window(uint32_t channel) const {
+  [[nodiscard]] std::span<std::byte> batch_region(uint32_t channel) const {
     return {mapping_.data() + kStride * (channel + 1), kChannelBytes + 2 * Channel::kBatchBytes};
   }
 

@@ -5,8 +5,9 @@
 
 #include <csignal>
 
-#include "harness/runtime/host_code.h"
-#include "harness/system/text.h"
+#include "base/text.h"
+#include "harness/executor/host_code.h"
+#include "harness/target/support.h"
 
 namespace tilefuzz {
 
@@ -106,9 +107,8 @@ void ExecutorService::explain_death(const Exit& exit, Phase phase) const {
   }
   if (const std::optional<std::string> missing = missing_runtime_function(tail_of(output, 1));
       missing && exit.code == 127) {
-    throw CaseEnded(
-        Status::unrunnable,
-        (device_.emulated() ? "the stand-ins for CUDA and HIP lack " : "no library that is loaded has ") + *missing);
+    throw CaseEnded(Status::unrunnable,
+                    device_.emulated() ? not_in_shim(*missing) : "no library that is loaded has " + *missing);
   }
   if (exit.signal == 0) {
     throw BadInput(fmt::format("it called exit({}) in the middle of a case. To decline a case, refuse it.{}", exit.code,

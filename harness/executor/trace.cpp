@@ -6,8 +6,8 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "emulator/ptx/tensor_map.h"
-#include "harness/system/text.h"
 
 namespace tilefuzz {
 namespace {

@@ -5,9 +5,9 @@
 #include <fstream>
 #include <span>
 
-#include "harness/case_file.h"
 #include "harness/device/device.h"
 #include "harness/device/guarded_buffer.h"
+#include "harness/space/case_file.h"
 
 namespace tilefuzz {
 

@@ -6,8 +6,8 @@
 #include <bit>
 #include <charconv>
 
-#include "harness/errors.h"
-#include "harness/space/value.h"
+#include "base/errors.h"
+#include "harness/model/value.h"
 
 namespace tilefuzz {
 namespace {
@@ -20,6 +20,16 @@ void put(Declaration::Pairs& pairs, const std::string& name, const std::string& 
   } else {
     found->second = text;
   }
+}
+
+// The words may come in any order. A library has no build for the last two to change.
+TargetKind refined(TargetKind kind, std::string_view word) {
+  using enum TargetKind;
+  const TargetTraits traits = traits_of(kind);
+  if (word == "needs_gpu") return traits.has_build ? jit_library : gpu_library;
+  if (!traits.has_build || traits.needs_gpu) return kind;
+  if (word == "host_code") return traits.builds_each_case ? jit_host_code : host_code;
+  return traits.has_host_code ? jit_host_code : jit_kernel;
 }
 
 // "sm_90" is the same hardware as "sm_90a".
@@ -55,10 +65,8 @@ void Declaration::add(std::string_view what, const std::string& first, const std
     build_keys.push_back(first);
   } else if (what == "run_key") {
     run_keys.push_back(first);
-  } else if (what == "needs_gpu") {
-    needs_gpu = builds_each_case = true;
-  } else if (what == "host_code") {
-    has_host_code = true;
+  } else if (what == "needs_gpu" || what == "host_code" || what == "builds_each_case") {
+    kind = refined(kind, what);
   } else if (what == "numerics") {
     put(numerics, first, second);
   } else if (what == "alignment") {
@@ -68,8 +76,6 @@ void Declaration::add(std::string_view what, const std::string& first, const std
     }
   } else if (what == "library") {
     libraries.push_back(first);
-  } else if (what == "builds_each_case") {
-    builds_each_case = true;
   } else if (what == "unavailable") {
     unavailable = first;
   } else if (what == "fault") {

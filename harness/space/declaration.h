@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "harness/space/target_kind.h"
+
 namespace tilefuzz {
 
 // For library targets that compute on the host.
@@ -21,11 +23,7 @@ struct Declaration {
   using Pairs = std::vector<std::pair<std::string, std::string>>;
 
   std::string name;
-  bool is_library = false;
-  bool builds_each_case = false;  // Its code may depend on any key. The build key then only shapes the sweeps.
-  bool has_host_code = false;     // Its source is built whole, into a shared library that launches the kernels.
-  bool needs_gpu =
-      false;  // Its library compiles and runs by itself. Its build gives no code, and only checks the case.
+  TargetKind kind = TargetKind::kernel;
   std::string unavailable;  // What this machine lacks, by the target's own account.
   std::vector<std::string> archs;
   Pairs choices;
@@ -38,8 +36,13 @@ struct Declaration {
   std::vector<std::string> libraries;
   std::map<std::string, std::string> faults;
 
-  // One call of tf_api::declare. Throws BadInput.
+  // One call of tf_api::declare. `kind` starts as a kernel or a library, and the words refine it. Throws BadInput.
   void add(std::string_view what, const std::string& first, const std::string& second);
+
+  [[nodiscard]] bool is_library() const { return !traits_of(kind).has_build; }
+  [[nodiscard]] bool builds_each_case() const { return traits_of(kind).builds_each_case; }
+  [[nodiscard]] bool has_host_code() const { return traits_of(kind).has_host_code; }
+  [[nodiscard]] bool needs_gpu() const { return traits_of(kind).needs_gpu; }
 
   [[nodiscard]] bool supports(std::string_view arch) const;
   // With "sm_80+" spelt out as the architectures known today.

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <map>
 
-#include "harness/errors.h"
-#include "harness/space/problem_keys.h"
+#include "base/errors.h"
+#include "harness/model/problem_keys.h"
 
 namespace tilefuzz {
 namespace {
@@ -150,7 +150,7 @@ class Expression::Parser {
     if (!inverted && token_ != "in") return left;
     require("in");
     const std::vector<Expression> members = list();
-    uint64_t keys = left.keys();
+    KeySet keys = left.keys();
     for (const Expression& member : members) keys |= member.keys();
     return {[=](const Point& p) {
               const Value value = left.evaluate(p);
@@ -227,11 +227,11 @@ class Expression::Parser {
 Expression Expression::parse(std::string_view text, const Resolver& resolve) { return Parser(text, resolve).parse(); }
 
 Expression Expression::constant(Value value) {
-  return {[value = std::move(value)](const Point&) { return value; }, 0};
+  return {[value = std::move(value)](const Point&) { return value; }, {}};
 }
 
 Expression Expression::key(size_t index) {
-  return {[index](const Point& point) { return point[index]; }, uint64_t{1} << index};
+  return {[index](const Point& point) { return point[index]; }, KeySet().set(index)};
 }
 
 std::string quote(const Value& value) {

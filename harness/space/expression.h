@@ -9,7 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/space/value.h"
+#include "harness/model/value.h"
+#include "harness/space/key_set.h"
 
 namespace tilefuzz {
 
@@ -30,16 +31,16 @@ class Expression {
   [[nodiscard]] Value evaluate(const Point& point) const { return function_(point); }
   [[nodiscard]] bool holds(const Point& point) const { return as_number(evaluate(point)) != 0; }
 
-  // Bit i is set where key i is read.
-  [[nodiscard]] uint64_t keys() const { return keys_; }
+  // Those that it reads.
+  [[nodiscard]] const KeySet& keys() const { return keys_; }
 
  private:
   class Parser;
   using Function = std::function<Value(const Point&)>;
-  Expression(Function function, uint64_t keys) : function_(std::move(function)), keys_(keys) {}
+  Expression(Function function, KeySet keys) : function_(std::move(function)), keys_(keys) {}
 
   Function function_;
-  uint64_t keys_;
+  KeySet keys_;
 };
 
 // A value as an expression would write it.

@@ -1,4 +1,4 @@
-// Finds a legal point near a wished-for one. The generator draws with it, and the shrinker repairs with it.
+// Finds a legal point near a preferred one. The generator draws with it, and the shrinker repairs with it.
 #pragma once
 
 #include <functional>
@@ -9,7 +9,7 @@
 
 namespace tilefuzz {
 
-struct Wish {
+struct Preference {
   Value value;
   // Where the value will not do, a range tries its neighbours. A list is tried in an order shuffled by this,
   // or simplest first where it is zero.
@@ -29,8 +29,8 @@ class Solver {
   void break_rule(size_t rule) { wanted_[rule] = Wanted::broken; }
   void waive_rule(size_t rule) { wanted_[rule] = Wanted::either; }
 
-  // Assigns the keys in order. `wish` sees the values of those before. Gives up after a bounded search.
-  std::optional<Point> solve(const std::function<Wish(size_t key, const Point& so_far)>& wish) const;
+  // Assigns the keys in order. `prefer` sees the values of those before. Gives up after a bounded search.
+  std::optional<Point> solve(const std::function<Preference(size_t key, const Point& so_far)>& prefer) const;
 
  private:
   enum class Wanted : uint8_t { kept, broken, either };

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "harness/errors.h"
-#include "harness/system/text.h"
+#include "base/errors.h"
+#include "base/text.h"
 
 namespace tilefuzz {
 namespace {
@@ -44,7 +44,7 @@ void set_flag(Numerics& numerics, const Value& value) {
 
 auto numerics_setter(const std::string& key) {
   static const std::map<std::string, void (*)(Numerics&, const Value&)> kSetters{
-      {"window", [](Numerics& n, const Value& v) { n.window = to_bits(v); }},
+      {"window", [](Numerics& n, const Value& v) { n.accumulator_bits = to_bits(v); }},
       {"range", [](Numerics& n, const Value& v) { n.range = to_type(v); }},
       {"operand_bits", [](Numerics& n, const Value& v) { n.operand_bits = to_bits(v); }},
       {"overflow", [](Numerics& n, const Value& v) { n.overflow = to_overflow(v); }},
@@ -132,7 +132,9 @@ void Space::add_keys() {
                      .follows = false});
   }
   for (const ProblemKey& key : problem_keys().subspan(kKeysBeforeConfig)) add_problem_key(key);
-  if (keys_.size() > 64) throw BadInput(fmt::format("a config has at most {} keys", 64 - problem_keys().size()));
+  const size_t config_keys = keys_.size() - problem_keys().size();
+  if (config_keys > kMostConfigKeys)
+    throw BadInput(fmt::format("its config has {} keys, and the limit is {}", config_keys, kMostConfigKeys));
 
   for (const std::string& name : declaration_.run_keys)
     keys_[about("its run keys", [&] { return index_of(name); })].changes_code = false;
@@ -149,7 +151,7 @@ void Space::add_keys() {
       key.changes_code |= keys_[index_of(leader)].changes_code;
     }
     // What never varies cannot be wrong to build in.
-    if (key.changes_code || key.domain.size() == 1) build_keys_ |= uint64_t{1} << i;
+    if (key.changes_code || key.domain.size() == 1) build_keys_.set(i);
   }
 }
 

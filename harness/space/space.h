@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "harness/case.h"
+#include "harness/model/case.h"
+#include "harness/model/problem_keys.h"
 #include "harness/space/declaration.h"
 #include "harness/space/expression.h"
-#include "harness/space/problem_keys.h"
 
 namespace tilefuzz {
 
@@ -49,8 +49,8 @@ class Space {
   [[nodiscard]] std::optional<size_t> find_key(std::string_view name) const;
   // Throws BadInput, with a suggestion.
   [[nodiscard]] size_t index_of(std::string_view name) const;
-  // Bit i is set where key i is part of the build key.
-  [[nodiscard]] uint64_t build_keys() const { return build_keys_; }
+  // Those that a build may read.
+  [[nodiscard]] const KeySet& build_keys() const { return build_keys_; }
 
   [[nodiscard]] Expression compile(std::string_view text) const;
   // The value of a key or a defined name, where there is one.
@@ -79,7 +79,7 @@ class Space {
   Declaration declaration_;
   std::string arch_;
   std::vector<Key> keys_;
-  uint64_t build_keys_ = 0;
+  KeySet build_keys_;
   std::map<std::string, Expression> names_;
   std::vector<Rule> rules_;
   std::vector<std::pair<void (*)(Numerics&, const Value&), Expression>> numerics_;

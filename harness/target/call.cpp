@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "harness/errors.h"
-#include "harness/result.h"
-#include "harness/system/text.h"
+#include "base/errors.h"
+#include "base/text.h"
+#include "harness/model/result.h"
 
 namespace tilefuzz {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "harness/errors.h"
-#include "harness/system/text.h"
+#include "base/errors.h"
+#include "base/text.h"
 
 namespace tilefuzz {
 

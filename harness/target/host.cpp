@@ -2,11 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <bit>
 #include <map>
 
-#include "harness/executor/executor.h"
-#include "harness/packing.h"
+#include "harness/run/packing.h"
 #include "harness/target/call.h"
 #include "harness/target/wire.h"
 
@@ -29,10 +27,10 @@ class BuildCall final : public tf_call {
   // Code that depended on any other key would be reused for cases that it was not built for.
   Value evaluate(const std::string& text) override {
     const Expression& expression = evaluator_.compile(text);
-    if (const uint64_t outside = expression.keys() & ~evaluator_.space().build_keys();
-        outside != 0 && !builds_each_case()) {
+    const KeySet outside = expression.keys() & ~evaluator_.space().build_keys();
+    if (outside.any() && !builds_each_case()) {
       throw BadInput(fmt::format("its build reads {}, which it must then declare as a build key",
-                                 evaluator_.space().keys()[std::countr_zero(outside)].name));
+                                 evaluator_.space().keys()[first_key(outside)].name));
     }
     return expression.evaluate(point_);
   }
@@ -78,7 +76,7 @@ class BuildCall final : public tf_call {
   Code result;
 
  private:
-  [[nodiscard]] bool builds_each_case() const { return evaluator_.space().declaration().builds_each_case; }
+  [[nodiscard]] bool builds_each_case() const { return evaluator_.space().declaration().builds_each_case(); }
 
   void read_source(const fs::path& path) {
     try {
@@ -111,9 +109,9 @@ class Responder {
       ended.result.kind = Kind::compile_error;
       throw;
     }
-    if (call.result.name.empty() && call.result.modules.empty() && !declaration_.needs_gpu)
+    if (call.result.name.empty() && call.result.modules.empty() && !declaration_.needs_gpu())
       throw BadInput("its build gives no device code: call file or source");
-    call.result.has_host_code = declaration_.has_host_code;
+    call.result.has_host_code = declaration_.has_host_code();
     return {{"code", call.result}};
   }
 
@@ -122,22 +120,6 @@ class Responder {
   Declaration declaration_;
   std::map<std::string, Evaluator> evaluators_;
 };
-
-int answer_questions(const TargetLoader& load, const Connection& connection) {
-  std::optional<Responder> responder;
-  while (const std::optional<Message> question = connection.receive()) {
-    Message answer;
-    try {
-      if (!responder) responder.emplace(checked_target(load));
-      answer = responder->answer(*question);
-    } catch (const std::exception&) {
-      answer = current_error();
-    }
-    static_cast<void>(std::fflush(nullptr));
-    connection.send(answer);
-  }
-  return 0;
-}
 
 }  // namespace
 
@@ -155,22 +137,31 @@ const tf_target& checked_target(const TargetLoader& load) {
 
 Declaration read_declaration(const tf_target& target) {
   DeclareCall call;
+  call.declaration.kind = target.build != nullptr ? TargetKind::kernel : TargetKind::library;
   try {
     call.invoke(target.declare);
   } catch (const std::exception& error) {
     throw BadInput(std::string("while declaring itself, ") + error.what());
   }
-  call.declaration.is_library = target.build == nullptr;
   if (call.declaration.archs.empty()) throw BadInput("it declares no architecture");
   return call.declaration;
 }
 
-int run_host(const TargetLoader& load, const std::vector<std::string>& arguments) {
-  if (arguments.size() == 2 && arguments[0] == "answer")
-    return answer_questions(load, Connection(Descriptor(std::stoi(arguments[1]))));
-  if (arguments.size() == 3 && arguments[0] == "execute") run_executor(load, std::stoi(arguments[1]), arguments[2]);
-  fmt::print(stderr, "a host is started by tilefuzz, not by hand\n");
-  return 2;
+int answer_questions(const TargetLoader& load, int socket) {
+  const Connection connection{Descriptor(socket)};
+  std::optional<Responder> responder;
+  while (const std::optional<Message> question = connection.receive()) {
+    Message answer;
+    try {
+      if (!responder) responder.emplace(checked_target(load));
+      answer = responder->answer(*question);
+    } catch (const std::exception&) {
+      answer = current_error();
+    }
+    static_cast<void>(std::fflush(nullptr));
+    connection.send(answer);
+  }
+  return 0;
 }
 
 }  // namespace tilefuzz

@@ -15,8 +15,8 @@ namespace tilefuzz {
 // Gives the target, or throws BadInput.
 using TargetLoader = std::function<const tf_target*()>;
 
-// The whole life of a host. `arguments` are those that Target and ExecutorService add to the host's command.
-int run_host(const TargetLoader& load, const std::vector<std::string>& arguments);
+// Answers a TargetHost until it closes the socket. Gives the exit code.
+int answer_questions(const TargetLoader& load, int socket);
 
 // These throw BadInput.
 const tf_target& checked_target(const TargetLoader& load);

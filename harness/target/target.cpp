@@ -5,8 +5,8 @@
 
 #include <csignal>
 
-#include "harness/system/shared_library.h"
-#include "harness/system/text.h"
+#include "base/shared_library.h"
+#include "base/text.h"
 #include "harness/target/wire.h"
 
 namespace tilefuzz {

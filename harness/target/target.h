@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/process.h"
 #include "harness/space/space.h"
-#include "harness/system/process.h"
 #include "harness/target/code.h"
 
 namespace tilefuzz {

@@ -7,8 +7,8 @@
 #include <iomanip>
 #include <sstream>
 
-#include "harness/runtime/host_code.h"
-#include "harness/system/text.h"
+#include "base/text.h"
+#include "harness/target/support.h"
 
 namespace tilefuzz {
 namespace {
@@ -74,30 +74,6 @@ std::string compile_target(const Target& target, const fs::path& source) {
 
 }  // namespace
 
-fs::path support_folder() {
-  // In a Python host, the executable is Python.
-  if (Dl_info own{}; dladdr(reinterpret_cast<void*>(support_folder), &own) != 0 &&
-                     std::string_view(own.dli_fname).ends_with("/libtilefuzz_host.so"))
-    return fs::path(own.dli_fname).parent_path();
-  const fs::path folder = own_executable().parent_path();
-  for (const fs::path& root : {folder, folder.parent_path()}) {
-    if (fs::exists(root / "lib/tilefuzz/libtilefuzz_host.so")) return root / "lib/tilefuzz";
-  }
-  throw CannotCheck(
-      fmt::format("lib/tilefuzz, which Python targets and host code need, is not in or beside {}", folder.string()));
-}
-
-fs::path find_python() {
-  const char* chosen = std::getenv("TILEFUZZ_PYTHON");
-  const char* environment = std::getenv("VIRTUAL_ENV");
-  std::string name =
-      environment != nullptr && *environment != '\0' ? std::string(environment) + "/bin/python" : "python3";
-  if (chosen != nullptr) name = chosen;
-  const std::optional<fs::path> path = find_program(name);
-  if (!path) throw CannotCheck(name + " was not found: install Python 3.10 or later, or set TILEFUZZ_PYTHON");
-  return *path;
-}
-
 bool looks_like_path(const std::string& name) { return name.find_first_of("/.") != std::string::npos; }
 
 Target open_user_target(const std::string& name, const fs::path& file) {
@@ -137,7 +113,7 @@ const tf_target* load_shared_target(const std::string& path, bool on_emulator) {
         !missing_runtime_function(why))
       throw BadInput("it cannot be loaded: " + why);
     try {
-      load_stand_ins();
+      load_shim();
     } catch (const CannotCheck&) {  // NOLINT(bugprone-empty-catch): most targets do not need them.
     }
     library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);

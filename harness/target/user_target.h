@@ -13,10 +13,6 @@ bool looks_like_path(const std::string& name);
 // `name` is what case files will record, and `file` is where it is. Throws BadInput.
 Target open_user_target(const std::string& name, const fs::path& file);
 
-// What is installed with the binary for Python targets, and the interpreter that runs them. These throw CannotCheck.
-fs::path support_folder();
-fs::path find_python();
-
 // In a host. Throws BadInput.
 const tf_target* load_shared_target(const std::string& path, bool on_emulator);
 

@@ -4,19 +4,18 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "harness/errors.h"
-#include "harness/result.h"
+#include "base/errors.h"
+#include "base/files.h"
+#include "harness/model/result.h"
 #include "harness/space/declaration.h"
 #include "harness/space/expression.h"
-#include "harness/system/files.h"
 #include "harness/target/code.h"
 
 namespace tilefuzz {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Declaration::Rule, expression, reason, checked)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Declaration, name, is_library, builds_each_case, has_host_code, needs_gpu,
-                                   unavailable, archs, choices, defines, rules, build_keys, run_keys, numerics,
-                                   alignment, libraries, faults)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Declaration, name, kind, unavailable, archs, choices, defines, rules, build_keys,
+                                   run_keys, numerics, alignment, libraries, faults)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Code, name, bytes, headers, include_paths, flags, instruction, modules, ptx, notes,
                                    includes_hash, refusals, has_host_code)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, code, ptx)

@@ -4,10 +4,10 @@
 #include <cuda_runtime_api.h>
 #include <nvrtc.h>
 
+#include "base/gpu_api.h"
+#include "emulator/runtime/shim/layouts.h"
 #include "harness/compile/nvrtc_api.h"
-#include "harness/device/gpu_api.h"
 #include "kernels/cublaslt/api.h"
-#include "stand_ins/layouts.h"
 #include "tests/abi/same_call.h"
 
 using namespace tilefuzz;
@@ -50,21 +50,20 @@ static_assert(gpu::kCudaMaxDynamicShared == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED
 static_assert(gpu::kErrorInvalidValue == cudaErrorInvalidValue && gpu::kErrorNoBinary == CUDA_ERROR_NO_BINARY_FOR_GPU);
 static_assert(gpu::kErrorLaunchFailed == cudaErrorLaunchFailure && gpu::kErrorNotSupported == cudaErrorNotSupported);
 #if CUDART_VERSION >= 13000
-static_assert(sizeof(cudaDeviceProp) == stand_ins::kCudaPropertiesBytes);
-static_assert(offsetof(cudaDeviceProp, multiProcessorCount) == stand_ins::kCudaProcessorsAt);
-static_assert(offsetof(cudaDeviceProp, sharedMemPerBlockOptin) == stand_ins::kCudaMostSharedAt);
-static_assert(offsetof(cudaDeviceProp, warpSize) == offsetof(stand_ins::Properties, wave));
-static_assert(offsetof(cudaDeviceProp, minor) == offsetof(stand_ins::Properties, minor));
+static_assert(sizeof(cudaDeviceProp) == shim::kCudaPropertiesBytes);
+static_assert(offsetof(cudaDeviceProp, multiProcessorCount) == shim::kCudaProcessorsAt);
+static_assert(offsetof(cudaDeviceProp, sharedMemPerBlockOptin) == shim::kCudaMostSharedAt);
+static_assert(offsetof(cudaDeviceProp, warpSize) == offsetof(shim::Properties, wave));
+static_assert(offsetof(cudaDeviceProp, minor) == offsetof(shim::Properties, minor));
 #endif
-SAME_FIELD(stand_ins::LaunchConfig, shared_bytes, cudaLaunchConfig_t, dynamicSmemBytes)
-SAME_FIELD(stand_ins::LaunchConfig, attribute_count, cudaLaunchConfig_t, numAttrs)
-SAME_FIELD(stand_ins::LaunchAttribute, cluster, cudaLaunchAttribute, val.clusterDim)
-static_assert(stand_ins::kClusterDimension == cudaLaunchAttributeClusterDimension);
-static_assert(stand_ins::kStreamSerialization == cudaLaunchAttributeProgrammaticStreamSerialization);
-static_assert(stand_ins::kCudaMostThreads == cudaDevAttrMaxThreadsPerBlock &&
-              stand_ins::kCudaWarpSize == cudaDevAttrWarpSize);
-static_assert(stand_ins::kCudaProcessors == cudaDevAttrMultiProcessorCount);
-static_assert(stand_ins::kCudaSharedBytes == cudaDevAttrMaxSharedMemoryPerBlock);
-static_assert(stand_ins::kCudaMostSharedBytes == cudaDevAttrMaxSharedMemoryPerBlockOptin);
+SAME_FIELD(shim::LaunchConfig, shared_bytes, cudaLaunchConfig_t, dynamicSmemBytes)
+SAME_FIELD(shim::LaunchConfig, attribute_count, cudaLaunchConfig_t, numAttrs)
+SAME_FIELD(shim::LaunchAttribute, cluster, cudaLaunchAttribute, val.clusterDim)
+static_assert(shim::kClusterDimension == cudaLaunchAttributeClusterDimension);
+static_assert(shim::kStreamSerialization == cudaLaunchAttributeProgrammaticStreamSerialization);
+static_assert(shim::kCudaMostThreads == cudaDevAttrMaxThreadsPerBlock && shim::kCudaWarpSize == cudaDevAttrWarpSize);
+static_assert(shim::kCudaProcessors == cudaDevAttrMultiProcessorCount);
+static_assert(shim::kCudaSharedBytes == cudaDevAttrMaxSharedMemoryPerBlock);
+static_assert(shim::kCudaMostSharedBytes == cudaDevAttrMaxSharedMemoryPerBlockOptin);
 
 int main() {}

@@ -1,11 +1,11 @@
-// Compiles only if harness/device/gpu_api.h agrees with the HIP headers on the include path.
+// Compiles only if base/gpu_api.h agrees with the HIP headers on the include path.
 #define __HIP_PLATFORM_AMD__
 #define __HIP_DISABLE_CPP_FUNCTIONS__
 #include <hip/hip_runtime_api.h>
 #include <hip/hip_version.h>
 
-#include "harness/device/gpu_api.h"
-#include "stand_ins/layouts.h"
+#include "base/gpu_api.h"
+#include "emulator/runtime/shim/layouts.h"
 #include "tests/abi/same_call.h"
 
 using namespace tilefuzz;
@@ -39,13 +39,13 @@ static_assert(gpu::kErrorUncorrectable == hipErrorECCNotCorrectable);
 static_assert(gpu::kErrorInvalidValue == hipErrorInvalidValue && gpu::kErrorNoBinary == hipErrorNoBinaryForGpu);
 static_assert(gpu::kErrorLaunchFailed == hipErrorLaunchFailure && gpu::kErrorNotSupported == hipErrorNotSupported);
 
-static_assert(offsetof(hipDeviceProp_tR0600, multiProcessorCount) == stand_ins::kHipProcessorsAt);
-static_assert(offsetof(hipDeviceProp_tR0600, warpSize) == offsetof(stand_ins::Properties, wave));
-static_assert(offsetof(hipDeviceProp_tR0600, minor) == offsetof(stand_ins::Properties, minor));
-static_assert(stand_ins::kHipMostThreads == hipDeviceAttributeMaxThreadsPerBlock &&
-              stand_ins::kHipWarpSize == hipDeviceAttributeWarpSize);
-static_assert(stand_ins::kHipProcessors == hipDeviceAttributeMultiprocessorCount);
-static_assert(stand_ins::kHipSharedBytes == hipDeviceAttributeMaxSharedMemoryPerBlock);
+static_assert(offsetof(hipDeviceProp_tR0600, multiProcessorCount) == shim::kHipProcessorsAt);
+static_assert(offsetof(hipDeviceProp_tR0600, warpSize) == offsetof(shim::Properties, wave));
+static_assert(offsetof(hipDeviceProp_tR0600, minor) == offsetof(shim::Properties, minor));
+static_assert(shim::kHipMostThreads == hipDeviceAttributeMaxThreadsPerBlock &&
+              shim::kHipWarpSize == hipDeviceAttributeWarpSize);
+static_assert(shim::kHipProcessors == hipDeviceAttributeMultiprocessorCount);
+static_assert(shim::kHipSharedBytes == hipDeviceAttributeMaxSharedMemoryPerBlock);
 
 // These are pointers, and so no constant expressions.
 int main() {

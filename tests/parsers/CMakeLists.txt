@@ -14,8 +14,8 @@ function(tilefuzz_parser_fuzzer name library)
   target_link_options(fuzz_${name} PRIVATE ${sanitizers})
 endfunction()
 
-tilefuzz_parser_fuzzer(case_file tilefuzz_harness harness/json_file.cpp harness/case_file.cpp harness/space/spelling.cpp
-                       harness/space/value.cpp harness/space/problem_keys.cpp harness/space/expression.cpp reference/problem.cpp)
+tilefuzz_parser_fuzzer(case_file tilefuzz_harness base/json_file.cpp harness/space/case_file.cpp base/aliases.cpp
+                       harness/model/value.cpp harness/model/problem_keys.cpp harness/space/expression.cpp reference/problem/problem.cpp)
 target_link_libraries(fuzz_case_file PRIVATE tilefuzz_kernels)
 tilefuzz_parser_fuzzer(ptx tilefuzz_emulator emulator/ptx/tokens.cpp emulator/ptx/syntax.cpp emulator/ptx/layout.cpp
                        emulator/ptx/decoder.cpp emulator/ptx/kernel.cpp)

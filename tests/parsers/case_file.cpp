@@ -1,9 +1,9 @@
 // A case file is refused as bad input, or it reads as a case that is written and read back unchanged.
-#include "harness/case_file.h"
+#include "harness/space/case_file.h"
 
 #include <nlohmann/json.hpp>
 
-#include "harness/errors.h"
+#include "base/errors.h"
 #include "harness/target/host.h"
 #include "kernels/builtin.h"
 

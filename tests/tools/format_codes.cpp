@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <string_view>
 
-#include "reference/format.h"
+#include "reference/problem/format.h"
 
 template <class From, class Convert>
 void convert_all(const Convert& convert) {

@@ -1,12 +1,12 @@
 // The emulator's MFMA and WMMA, run one instruction at a time, against AMD's own tables and MMA-Sim.
 #include <fmt/format.h>
 
+#include "base/random.h"
+#include "base/text.h"
 #include "emulator/amdgpu/wave.h"
-#include "fuzz/generator.h"
+#include "fuzz/search/generator.h"
 #include "harness/compile/compile.h"
 #include "harness/compile/inspect.h"
-#include "harness/system/text.h"
-#include "reference/random.h"
 #include "tests/unit/support.h"
 
 namespace tilefuzz {

@@ -1,9 +1,9 @@
 #include "harness/compile/compile.h"
 
-#include "fuzz/generator.h"
+#include "fuzz/search/generator.h"
 #include "harness/compile/includes.h"
 #include "harness/compile/toolchain.h"
-#include "harness/result.h"
+#include "harness/model/result.h"
 #include "tests/unit/support.h"
 
 namespace tilefuzz {

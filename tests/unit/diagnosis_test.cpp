@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
+#include "base/random.h"
 #include "fuzz/diagnosis/rule.h"
-#include "harness/session.h"
-#include "maps/lane_map.h"
-#include "reference/random.h"
+#include "fuzz/measure/lane_map.h"
+#include "harness/run/session.h"
 #include "tests/unit/support.h"
 
 namespace tilefuzz {
@@ -23,7 +23,7 @@ double product(const Problem& p, const Operands& x, int64_t m, int64_t n) {
 }
 
 std::vector<std::string> rule_of(Problem p, const Model& model) {
-  const auto specimen = [&](int64_t size) -> Specimen {
+  const auto probe = [&](int64_t size) -> ProbeCase {
     p.m = p.n = p.k = size;
     const auto measure = [p, &model](const Operands& x, std::optional<double>) {
       std::vector<double> d(p.outputs());
@@ -32,7 +32,7 @@ std::vector<std::string> rule_of(Problem p, const Model& model) {
     };
     return {.problem = p, .measure = measure, .room = 4096};
   };
-  return find_rule(specimen(12), specimen(16), {1, 4, 4, 4}).sentences;
+  return find_rule(probe(12), probe(16), {1, 4, 4, 4}).sentences;
 }
 
 }  // namespace

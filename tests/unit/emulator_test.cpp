@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
+#include "base/random.h"
+#include "base/text.h"
 #include "emulator/amdgpu/opcodes.h"
 #include "emulator/amdgpu/program.h"
 #include "emulator/byte_reader.h"
 #include "emulator/stop.h"
-#include "harness/system/text.h"
-#include "reference/random.h"
 #include "tests/unit/differential.h"
 #include "tests/unit/small_kernel.h"
 #include "tests/unit/support.h"

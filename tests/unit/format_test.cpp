@@ -1,7 +1,7 @@
 // tests/cli/test_formats.py compares every code with ml_dtypes.
-#include "reference/format.h"
+#include "reference/problem/format.h"
 
-#include "reference/random.h"
+#include "base/random.h"
 #include "tests/unit/catch.h"
 
 namespace tilefuzz {

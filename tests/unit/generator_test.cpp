@@ -1,9 +1,9 @@
-#include "fuzz/generator.h"
+#include "fuzz/search/generator.h"
 
 #include <nlohmann/json.hpp>
 
-#include "fuzz/relations.h"
-#include "harness/case_file.h"
+#include "fuzz/search/relations.h"
+#include "harness/space/case_file.h"
 #include "tests/unit/support.h"
 
 namespace tilefuzz {
@@ -74,7 +74,7 @@ TEST_CASE("even shapes favour no size") {
   CHECK_THROWS_WITH(Generator(space, {}, {{"shapes", "odd"}}, false), CONTAINS("related to the tile, or even"));
 }
 
-TEST_CASE("integer sums are often long enough to outgrow f32, and vast operands are rarer on a GPU") {
+TEST_CASE("integer sums are often long enough to outgrow f32, and huge operands are rarer on a GPU") {
   const Space space = builtin_space("mma", "sm_90a");
   const auto count_of = [&](const Pins& pins, bool emulated, const auto& holds) {
     const Generator generator(space, {}, pins, emulated);

@@ -1,6 +1,6 @@
 #include "harness/device/guarded_memory.h"
 
-#include "reference/random.h"
+#include "base/random.h"
 #include "tests/unit/catch.h"
 
 namespace tilefuzz {
@@ -18,7 +18,7 @@ class OpenDevice final : public Device {
   uint64_t share(std::span<std::byte> bytes) override {
     constexpr int kLast = Emulator::kSlots - 1;
     const uint64_t address = emulator_->borrow(kLast, bytes);
-    emulator_->confine(kLast, "the window", {.address = address, .size = bytes.size()}, true);
+    emulator_->confine(kLast, "the region", {.address = address, .size = bytes.size()}, true);
     return address;
   }
   void upload(uint64_t address, std::span<const std::byte> bytes) override { emulator_->upload(address, bytes); }
@@ -55,29 +55,29 @@ std::string reason_from(const Check& check) {
 
 }  // namespace
 
-TEST_CASE("the copier and the conveyor bring D back, and name any other byte that has changed") {
+TEST_CASE("the copier and the copy kernel bring D back, and name any other byte that has changed") {
   constexpr size_t kPart = 8192;
   constexpr std::array kNames{"A", "D", "the workspace"};
   struct {
-    Conveyor::Receipt receipt;
+    CopyKernel::CheckStatus check_status;
     alignas(64) std::array<std::array<std::byte, kPart>, 4> parts;  // The last is spare.
   } shared{};
-  for (const bool conveys : {false, true}) {
+  for (const bool uses_kernel : {false, true}) {
     OpenDevice device;
     GuardedMemory memory(device);
     for (uint64_t seed = 0; seed < 150; ++seed) {
-      CAPTURE(conveys, seed);
+      CAPTURE(uses_kernel, seed);
       Random random(seed);
       for (auto& part : shared.parts)
         std::ranges::generate(part, [&] { return static_cast<std::byte>(random.next()); });
       const int64_t size = random.between(1, random.one_in(2) ? 9 : kPart);
       const auto part = [&](size_t i) { return std::span(shared.parts[i]).first(size); };
       const auto placement = static_cast<Placement>(random.below(3));
-      memory.reset(placement, 1, std::as_writable_bytes(std::span(&shared, conveys ? 1 : 0)));
+      memory.reset(placement, 1, std::as_writable_bytes(std::span(&shared, uses_kernel ? 1 : 0)));
       const std::array addresses{memory.add({.name = "A", .bytes = part(0)}),
                                  memory.add({.name = "D", .bytes = part(1), .writable = true, .result = part(2)}),
                                  memory.add_workspace(size, std::byte{0xff})};
-      memory.conveyor().dispatch();
+      memory.copy_kernel().dispatch();
       std::vector<std::byte> seen(size);
       device.download(addresses[0], seen);
       REQUIRE(std::ranges::equal(seen, part(0)));
@@ -94,10 +94,10 @@ TEST_CASE("the copier and the conveyor bring D back, and name any other byte tha
       const std::string reason = reason_from([&] {
         memory.copier().fetch();
         memory.copier().check();
-        const std::vector<GuardedBuffer> buffers = memory.conveyor().end(shared.receipt);
-        REQUIRE(buffers.size() == (conveys ? 3 : 0));
-        memory.conveyor().dispatch();
-        if (conveys) Conveyor::check(buffers, shared.receipt.exchange(0));
+        const std::vector<GuardedBuffer> buffers = memory.copy_kernel().end(shared.check_status);
+        REQUIRE(buffers.size() == (uses_kernel ? 3 : 0));
+        memory.copy_kernel().dispatch();
+        if (uses_kernel) CopyKernel::check(buffers, shared.check_status.exchange(0));
       });
       if (victim == 0 || offset < 0 || offset >= size) {
         REQUIRE(

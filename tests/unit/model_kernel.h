@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "reference/random.h"
-#include "reference/verdict.h"
+#include "base/random.h"
+#include "reference/verdict/verdict.h"
 
 namespace tilefuzz {
 

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
+#include "base/random.h"
+#include "base/text.h"
 #include "emulator/ptx/instruction_descriptor.h"
 #include "emulator/stop.h"
-#include "harness/system/text.h"
-#include "reference/random.h"
 #include "tests/unit/small_ptx.h"
 #include "tests/unit/support.h"
 

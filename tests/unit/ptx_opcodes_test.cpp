@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/errors.h"
+#include "base/files.h"
+#include "base/random.h"
+#include "base/text.h"
 #include "emulator/ptx/kernel.h"
 #include "harness/compile/compile.h"
 #include "harness/device/device.h"
-#include "harness/errors.h"
-#include "harness/system/files.h"
-#include "harness/system/text.h"
-#include "reference/random.h"
 #include "tests/unit/small_ptx.h"
 #include "tests/unit/support.h"
 

@@ -1,8 +1,8 @@
 // The bugs here are predicates, after those in public bug reports.
-#include "fuzz/shrinker.h"
+#include "fuzz/triage/shrinker.h"
 
-#include "fuzz/generator.h"
-#include "fuzz/signature.h"
+#include "fuzz/search/generator.h"
+#include "fuzz/triage/signature.h"
 #include "tests/unit/support.h"
 
 namespace tilefuzz {

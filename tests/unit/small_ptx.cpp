@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/errors.h"
 #include "harness/device/device.h"
-#include "harness/errors.h"
 
 namespace tilefuzz {
 namespace {

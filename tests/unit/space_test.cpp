@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
-#include "harness/case_file.h"
+#include "base/aliases.h"
+#include "harness/space/case_file.h"
 #include "harness/space/solver.h"
-#include "harness/space/spelling.h"
 #include "tests/unit/support.h"
 
 namespace tilefuzz {
@@ -76,7 +76,7 @@ TEST_CASE("a case file that leaves keys out takes their defaults") {
                                     "problem": {"m": 3, "n": 4.0, "k": 5, "a_type": "i8", "d_type": "i32"}})");
   const Case c = CaseFile(json, "x.json").read(space);
   CHECK(c == case_with(space, {{"tile", 32}, {"m", 3}, {"n", 4}, {"k", 5}, {"a_type", "i8"}, {"d_type", "i32"}}));
-  CHECK(c.inputs.sizing.window == 31);
+  CHECK(c.inputs.sizing.accumulator_bits == 31);
 }
 
 TEST_CASE("a broken case file is named, with its cause") {
@@ -111,7 +111,7 @@ TEST_CASE("types have their usual other names, and no name that means two things
       {"e8m0", {"float8_e8m0fnu", "ue8m0"}},
       {"i8", {"int8"}}};
   for (const auto& [ours, others] : names) {
-    for (const std::string& other : others) CHECK(tilefuzz::spelling_key(other) == ours);
+    for (const std::string& other : others) CHECK(tilefuzz::canonical_name(other) == ours);
   }
-  for (const char* other : {"fp8", "float8_e4m3b11fnuz", "uint8"}) CHECK(tilefuzz::spelling_key(other) == other);
+  for (const char* other : {"fp8", "float8_e4m3b11fnuz", "uint8"}) CHECK(tilefuzz::canonical_name(other) == other);
 }

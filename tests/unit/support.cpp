@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
+#include "base/text.h"
 #include "harness/space/solver.h"
-#include "harness/system/text.h"
 
 namespace tilefuzz {
 
@@ -34,7 +34,7 @@ Case case_with(const Space& space, const std::map<std::string, Value>& values) {
   Solver solver(space);
   for (const auto& [name, value] : values) solver.fix(space.index_of(name), value);
   const std::optional<Point> point =
-      solver.solve([&](size_t key, const Point&) { return Wish{.value = solver.domain(key).simplest()}; });
+      solver.solve([&](size_t key, const Point&) { return Preference{.value = solver.domain(key).simplest()}; });
   if (!point) throw std::runtime_error("no legal case has these values");
   return space.moved_to({.target = space.declaration().name}, *point);
 }

@@ -1,6 +1,6 @@
-#include "reference/encoding.h"
+#include "reference/inputs/encoding.h"
 
-#include "harness/system/text.h"
+#include "base/text.h"
 #include "tests/unit/model_kernel.h"
 #include "tests/unit/support.h"
 
@@ -8,7 +8,7 @@ namespace tilefuzz {
 namespace {
 
 constexpr Numerics kF32Sums{
-    .window = 24, .range = Type::f32, .operand_bits = 24, .folds_scales = false, .rounds_to_nearest = true};
+    .accumulator_bits = 24, .range = Type::f32, .operand_bits = 24, .folds_scales = false, .rounds_to_nearest = true};
 
 Problem plain(int64_t m, int64_t n, int64_t k, Type operands, Type output) {
   return {.m = m, .n = n, .k = k, .a = {.type = operands}, .b = {.type = operands}, .d = {.type = output}};
@@ -137,7 +137,7 @@ TEST_CASE("one lost term is proven wrong, however long K and however narrow D") 
   for (const Type output : {Type::f32, Type::f16, Type::bf16, Type::e4m3, Type::e5m2}) {
     for (const int64_t k : {1, 2, 77, 4096, 65535}) {
       for (const Numerics& numerics : {Numerics{}, kF32Sums}) {
-        CAPTURE(format_of(output).name, k, numerics.window);
+        CAPTURE(format_of(output).name, k, numerics.accumulator_bits);
         const Problem p = plain(2, 2, k, Type::f16, output);
         const int64_t lost = Random(k).below(k);
         const ModelKernel kernel{
@@ -161,8 +161,9 @@ TEST_CASE("gfx11's inexact sums raise no alarm, and hide no lost term") {
     ModelKernel kernel{.truncates = random.one_in(2), .is_gfx11 = true};
     Numerics numerics = Numerics::defaults(p, "gfx1151");
     if (random.one_in(2))
-      numerics = {.window = 24, .range = Type::f32, .rounds_to_nearest = !kernel.truncates, .exact_sums = false};
-    CAPTURE(seed, p.k, format_of(output).name, numerics.window, kernel.truncates);
+      numerics = {
+          .accumulator_bits = 24, .range = Type::f32, .rounds_to_nearest = !kernel.truncates, .exact_sums = false};
+    CAPTURE(seed, p.k, format_of(output).name, numerics.accumulator_bits, kernel.truncates);
     const auto encoding = static_cast<Encoding>(random.below(kEncodingNames.size()));
     REQUIRE(kernel.verdict(p, inputs_for(p, numerics, encoding, seed), numerics).wrong == 0);
 
@@ -171,7 +172,8 @@ TEST_CASE("gfx11's inexact sums raise no alarm, and hide no lost term") {
     REQUIRE(verdict.wrong == 0);
     if (p.k < 65535) REQUIRE(verdict.checked == 4);  // Over so long a K, the errors can add up to half a term.
     perturbed += kernel.run(p, x) != ModelKernel{}.run(p, x) ? 1 : 0;
-    alarms_if_taken_as_exact += judge(expect(p, x, {.window = 24, .range = Type::f32}), kernel.run(p, x)).wrong;
+    alarms_if_taken_as_exact +=
+        judge(expect(p, x, {.accumulator_bits = 24, .range = Type::f32}), kernel.run(p, x)).wrong;
 
     const int64_t lost = random.below(p.k);
     kernel.loses = [&](int64_t row, int64_t col, int64_t k) { return row == 1 && col == 0 && k == lost; };
@@ -195,8 +197,8 @@ TEST_CASE("a small result is no proof") {
   Operands x(p);
   std::ranges::fill(x.a.values, 1);
   for (int64_t k = 0; k < p.k; ++k) x.b.values[k] = k < p.k / 2 ? 1 : -1;
-  CHECK_FALSE(expect(p, x, {.window = 14, .range = Type::f32}).front().proven);
-  CHECK(expect(p, x, {.window = 15, .range = Type::f32}).front().proven);
+  CHECK_FALSE(expect(p, x, {.accumulator_bits = 14, .range = Type::f32}).front().proven);
+  CHECK(expect(p, x, {.accumulator_bits = 15, .range = Type::f32}).front().proven);
 }
 
 TEST_CASE("a scale from the wrong block along K shows") {
@@ -256,7 +258,7 @@ TEST_CASE("overflow may saturate or not, unless the target says which") {
   x.a.values = {1000};
   x.b.values = {70};
   const auto admits = [&](Overflow overflow, double result) {
-    return expect(p, x, {.window = 24, .range = Type::f32, .overflow = overflow}).front().admits(result);
+    return expect(p, x, {.accumulator_bits = 24, .range = Type::f32, .overflow = overflow}).front().admits(result);
   };
   CHECK((admits(Overflow::any, 65504) && admits(Overflow::any, INFINITY) && admits(Overflow::any, NAN)));
   CHECK((admits(Overflow::saturate, 65504) && !admits(Overflow::saturate, INFINITY)));
@@ -272,7 +274,7 @@ TEST_CASE("an operand may overflow as it is rounded to tf32, or multiplied by al
   x.a.values = {static_cast<float>(format_of(Type::f32).max)};
   x.b.values = {0x1p-30};
   CHECK_FALSE(expect(p, x, kF32Sums).front().admits(INFINITY));
-  CHECK(expect(p, x, {.window = 24, .range = Type::f32, .operand_bits = 11}).front().admits(INFINITY));
+  CHECK(expect(p, x, {.accumulator_bits = 24, .range = Type::f32, .operand_bits = 11}).front().admits(INFINITY));
   p.alpha = 2;
   CHECK(expect(p, x, kF32Sums).front().admits(INFINITY));
 }
@@ -324,7 +326,7 @@ TEST_CASE("the bound holds MMA-Sim's dot products") {
     std::ranges::copy(values(type, row[3]), x.b.values.begin());
     x.c = values(Type::f32, row[4]);
     const bool hopper_fp8 = row[0] == "sm_90" && format_of(type).bits == 8;
-    REQUIRE(expect(p, x, {.window = hopper_fp8 ? 14 : 24, .range = Type::f32})
+    REQUIRE(expect(p, x, {.accumulator_bits = hopper_fp8 ? 14 : 24, .range = Type::f32})
                 .front()
                 .admits(values(Type::f32, row[5]).front()));
   }

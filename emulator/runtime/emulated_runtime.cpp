@@ -1,0 +1,204 @@
+#include "emulator/runtime/emulated_runtime.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "base/errors.h"
+#include "base/gpu_api.h"
+#include "emulator/pages.h"
+#include "emulator/runtime/fat_binary.h"
+#include "harness/space/declaration.h"
+
+namespace tilefuzz {
+namespace {
+
+constexpr const char* kAllocation = "an allocation of the host code";
+
+}  // namespace
+
+std::string not_in_shim(std::string_view what) {
+  return fmt::format("the runtime shim is incomplete: the stand-ins for CUDA and HIP lack {}", what);
+}
+
+void EmulatedRuntime::begin(const Schedule& schedule) {
+  schedule_ = schedule;
+  failure_.reset();
+  for (const auto& [slot, allocation] : allocations_) device_.confine(slot, kAllocation, allocation.mapped, true);
+}
+
+void EmulatedRuntime::take_coverage(LineCoverage& lines) {
+  if (last_module_ != nullptr) device_.take_coverage(*std::exchange(last_module_, nullptr), lines);
+}
+
+int EmulatedRuntime::status() const noexcept {
+  if (!failure_) return 0;
+  if (!failure_->failed()) return gpu::kErrorNotSupported;
+  return failure_->kind == Kind::out_of_bounds ? gpu::kErrorIllegalAddress : gpu::kErrorLaunchFailed;
+}
+
+int EmulatedRuntime::attempt(const std::function<int()>& work) noexcept {
+  try {
+    if (!failure_) return work();
+  } catch (CaseEnded& ended) {
+    failure_ = std::move(ended.result);
+  } catch (const std::exception& error) {
+    failure_ = {.status = Status::unrunnable, .reason = error.what()};
+  }
+  return status();
+}
+
+int EmulatedRuntime::lack(const char* what) noexcept {
+  return attempt([&]() -> int { throw CaseEnded(Status::unrunnable, not_in_shim(what)); });
+}
+
+// Slots take turns, so that a freed buffer's addresses stay unused for a while.
+std::optional<int> EmulatedRuntime::take_slot() {
+  const int slots = Emulator::kSlots - first_slot_;
+  if (std::ssize(allocations_) == slots) return std::nullopt;
+  while (allocations_.contains(first_slot_ + (++last_slot_ %= slots))) {
+  }
+  return first_slot_ + last_slot_;
+}
+
+int EmulatedRuntime::reserve(uint64_t* address, uint64_t bytes) noexcept {
+  return attempt([&] {
+    constexpr uint64_t kLargest = uint64_t{1} << 35;
+    if (bytes > kLargest) return gpu::kErrorOutOfMemory;
+    const std::optional<int> slot = take_slot();
+    if (!slot) return lack(fmt::format("room for more than {} allocations", allocations_.size()).c_str());
+    *address = device_.map_slot(*slot, bytes).address;
+    allocations_[*slot] = {.reserved = {.address = *address, .size = bytes},
+                           .mapped = {.address = *address, .size = 0}};
+    return 0;
+  });
+}
+
+// A caller can do without, so most slots are left for allocations.
+int EmulatedRuntime::share(std::span<std::byte> bytes) noexcept {
+  return attempt([&] {
+    const auto shared = std::ranges::count_if(allocations_, [](const auto& entry) { return entry.second.shared; });
+    const std::optional<int> slot = shared < Emulator::kSlots / 8 ? take_slot() : std::nullopt;
+    if (!slot) return gpu::kErrorOutOfMemory;
+    const AddressRange range{.address = device_.borrow(*slot, bytes), .size = bytes.size()};
+    allocations_[*slot] = {.reserved = range, .mapped = range, .shared = bytes.data()};
+    device_.confine(*slot, kAllocation, range, true);
+    return 0;
+  });
+}
+
+int EmulatedRuntime::find_shared(uint64_t* address, const std::byte* host) noexcept {
+  for (const auto& [slot, allocation] : allocations_) {
+    const uintptr_t offset = reinterpret_cast<uintptr_t>(host) - reinterpret_cast<uintptr_t>(allocation.shared);
+    if (allocation.shared == nullptr || offset >= allocation.mapped.size) continue;
+    *address = allocation.mapped.address + offset;
+    return status();
+  }
+  return gpu::kErrorInvalidValue;
+}
+
+int EmulatedRuntime::map(AddressRange range) noexcept {
+  return attempt([&] {
+    for (auto& [slot, allocation] : allocations_) {
+      const uint64_t offset = range.address - allocation.reserved.address;
+      if (offset > allocation.reserved.size || range.size > allocation.reserved.size - offset) continue;
+      if (allocation.mapped.size != 0) return lack("a second mapping in one reserved range");
+      device_.confine(slot, kAllocation, allocation.mapped = range, true);
+      // NaN shows a read of what was never written. Gigabytes of it would not fit the host.
+      constexpr uint64_t kMostNan = uint64_t{1} << 28;
+      device_.fill({.address = range.address, .size = std::min(range.size, kMostNan)}, std::byte{0xff});
+      return 0;
+    }
+    return gpu::kErrorInvalidValue;
+  });
+}
+
+// It works after a failure too, or each failing case would leak.
+int EmulatedRuntime::release(uint64_t address) noexcept {
+  const auto found =
+      std::ranges::find(allocations_, address, [](const auto& entry) { return entry.second.mapped.address; });
+  if (found == allocations_.end()) return address == 0 ? status() : gpu::kErrorInvalidValue;
+  device_.confine(found->first, "a freed allocation", {.address = address, .size = 0}, false);
+  allocations_.erase(found);
+  return status();
+}
+
+int EmulatedRuntime::copy(void* to, const void* from, uint64_t bytes) noexcept {
+  const auto reach = [&](const void* pointer, bool writes) {
+    const auto address = reinterpret_cast<uint64_t>(pointer);
+    return Emulator::owns(address) ? device_.bytes_at({.address = address, .size = bytes}, writes)
+                                   : const_cast<void*>(pointer);
+  };
+  return attempt([&] {
+    if (bytes > 0) std::memmove(reach(to, true), reach(from, false), bytes);
+    return 0;
+  });
+}
+
+int EmulatedRuntime::fill(AddressRange range, int value) noexcept {
+  return attempt([&] {
+    if (range.size > 0) emu::fill_lazily({device_.bytes_at(range, true), range.size}, static_cast<std::byte>(value));
+    return 0;
+  });
+}
+
+Device::Module& EmulatedRuntime::module_at(const void* image) {
+  if (!modules_.contains(image)) {
+    const Image found = image_at(image, arch_);
+    modules_.emplace(image, device_.load(found.code, found.ptx));
+  }
+  return *modules_.at(image);
+}
+
+int EmulatedRuntime::load(const void* handle, const void* image) noexcept {
+  return attempt([&] {
+    const Image found = image_at(image, arch_);
+    if (sm_of(arch_) != 0 && found.ptx.empty()) return gpu::kErrorNoBinary;
+    modules_[handle] = device_.load(found.code, found.ptx);
+    return 0;
+  });
+}
+
+void EmulatedRuntime::unload(const void* image) noexcept {
+  last_module_ = nullptr;
+  modules_.erase(image);
+}
+
+int EmulatedRuntime::find_kernel(const void* image, const char* kernel) noexcept {
+  return attempt([&] {
+    Device::Module& module = module_at(image);
+    try {
+      device_.parameters(module, kernel);
+    } catch (const BadInput&) {
+      return gpu::kErrorNotFound;
+    }
+    return 0;
+  });
+}
+
+int EmulatedRuntime::launch(const Launch& launch) noexcept {
+  if (on_kernel_) on_kernel_(true);
+  const int error = attempt([&] {
+    last_module_ = &module_at(launch.image);
+    std::vector<std::byte> arguments(launch.buffer.begin(), launch.buffer.end());
+    if (void* const* parameter = launch.parameters; parameter != nullptr) {
+      for (const auto& [offset, size] : device_.parameters(*last_module_, launch.kernel)) {
+        arguments.resize(std::max(arguments.size(), offset + size));
+        std::memcpy(&arguments[offset], *parameter++, size);
+      }
+    }
+    tf_launch plain{.kernel = launch.kernel,
+                    .shared_bytes = static_cast<uint32_t>(launch.shared_bytes),
+                    .arguments = arguments.data(),
+                    .argument_bytes = arguments.size()};
+    std::ranges::copy(launch.grid, plain.grid);
+    std::ranges::copy(launch.block, plain.block);
+    schedule_.cluster = launch.cluster;
+    device_.launch(*last_module_, plain, schedule_);
+    return 0;
+  });
+  if (on_kernel_) on_kernel_(false);
+  return error;
+}
+
+}  // namespace tilefuzz

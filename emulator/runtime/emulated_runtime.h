@@ -1,0 +1,83 @@
+// What the runtime shim for CUDA and HIP does, on the emulator. In an executor it shares the case's device and buffers.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "harness/device/device.h"
+
+namespace tilefuzz {
+
+// Why a program that needs `what` cannot run on the emulator.
+std::string not_in_shim(std::string_view what);
+
+// Each function returns an error code that CUDA and HIP share. They are virtual, and throw nothing, because the
+// shim is a library with its own copy of the emulator and of libstdc++.
+class EmulatedRuntime {
+ public:
+  struct Launch {
+    const void* image;  // A handle, or what image_at takes.
+    const char* kernel;
+    std::array<uint32_t, 3> grid, block, cluster;
+    uint64_t shared_bytes;
+    void* const* parameters;  // A pointer to each; or else null, and all of them in `buffer`.
+    std::span<const std::byte> buffer;
+  };
+
+  // Its allocations take the slots from `first_slot` on. `on_kernel` is told when one starts and ends.
+  EmulatedRuntime(Emulator& device, std::string arch, int first_slot, std::function<void(bool runs)> on_kernel = {})
+      : device_(device), arch_(std::move(arch)), first_slot_(first_slot), on_kernel_(std::move(on_kernel)) {}
+  virtual ~EmulatedRuntime() = default;
+
+  [[nodiscard]] const std::string& arch() const { return arch_; }
+  // The first thing that went wrong. Every call fails until the next `begin`.
+  [[nodiscard]] const std::optional<Result>& failure() const { return failure_; }
+  // Before each case, whose buffers have replaced all others.
+  void begin(const Schedule& schedule);
+  void take_coverage(LineCoverage& lines);
+
+  [[nodiscard]] virtual int status() const noexcept;
+  virtual int lack(const char* what) noexcept;
+
+  // What is reserved can be used once a part of it is mapped. Unmapping releases the whole.
+  virtual int reserve(uint64_t* address, uint64_t bytes) noexcept;
+  virtual int map(AddressRange range) noexcept;
+  virtual int release(uint64_t address) noexcept;
+  // Opens the host's own memory to kernels, and finds its address for them.
+  virtual int share(std::span<std::byte> bytes) noexcept;
+  virtual int find_shared(uint64_t* address, const std::byte* host) noexcept;
+  // Either side may be the host's.
+  virtual int copy(void* to, const void* from, uint64_t bytes) noexcept;
+  virtual int fill(AddressRange range, int value) noexcept;
+
+  // A module is known by `handle`. A handle that was never loaded is its own image.
+  virtual int load(const void* handle, const void* image) noexcept;
+  virtual void unload(const void* image) noexcept;
+  virtual int find_kernel(const void* image, const char* kernel) noexcept;
+  virtual int launch(const Launch& launch) noexcept;
+
+ private:
+  struct Allocation {
+    AddressRange reserved;
+    AddressRange mapped;
+    const std::byte* shared = nullptr;
+  };
+
+  int attempt(const std::function<int()>& work) noexcept;
+  std::optional<int> take_slot();
+  Device::Module& module_at(const void* image);
+
+  Emulator& device_;
+  std::string arch_;
+  int first_slot_;
+  std::function<void(bool)> on_kernel_;
+  Schedule schedule_{.seed = 1, .instruction_budget = int64_t{1} << 33};
+  std::optional<Result> failure_;
+  std::map<int, Allocation> allocations_;  // By slot.
+  int last_slot_ = -1;
+  std::map<const void*, std::unique_ptr<Device::Module>> modules_;
+  Device::Module* last_module_ = nullptr;
+};
+
+}  // namespace tilefuzz

@@ -1,0 +1,208 @@
+#include "emulator/runtime/shim/core.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <deque>
+#include <mutex>
+
+#include "base/gpu_api.h"
+#include "base/text.h"
+#include "harness/space/declaration.h"
+
+namespace tilefuzz::shim {
+namespace {
+
+// It is never destroyed: host code calls in from its own static constructors and destructors.
+struct State {
+  std::recursive_mutex mutex;
+  EmulatedRuntime* runtime = nullptr;
+  std::unique_ptr<Emulator> own_device;  // In a program of its own, where no executor has attached one.
+  bool has_complained = false;
+  std::deque<Function> functions;
+  std::map<const void*, Function*> by_stub;
+};
+State& state() {
+  static State& state = *new State;
+  return state;
+}
+thread_local int last_error = 0;
+
+std::string variable(const char* name) { return std::getenv(name) != nullptr ? std::getenv(name) : ""; }
+
+// A program may ignore the error that it is given, and must not then pass.
+void complain(const Result& failure) {
+  fmt::print(stderr, "tilefuzz: {}: {}\n{}", failure.failed() ? name_of(failure.kind) : name_of(failure.status),
+             failure.reason, failure.detail.empty() ? "" : failure.detail + "\n");
+  static const int kCode = failure.failed() ? 1 : 3;
+  static_cast<void>(std::atexit([] {
+    static_cast<void>(std::fflush(nullptr));
+    _exit(kCode);
+  }));
+}
+
+}  // namespace
+
+TILEFUZZ_EXPORT void tilefuzz_attach(EmulatedRuntime* runtime) { state().runtime = runtime; }
+
+int with_runtime(const std::function<int(EmulatedRuntime&)>& work) {
+  State& s = state();
+  const std::scoped_lock lock(s.mutex);
+  if (s.runtime == nullptr) {
+    const std::string arch = variable("TILEFUZZ_EMULATED_ARCH");
+    if (arch.empty()) return last_error = gpu::kErrorNoDevice;
+    s.own_device = open_emulator(arch);
+    s.runtime = new EmulatedRuntime(*s.own_device, arch, 0);
+  }
+  const int error = work(*s.runtime);
+  const std::optional<Result>& failure = s.runtime->failure();
+  if (s.own_device && failure && !std::exchange(s.has_complained, true)) complain(*failure);
+  if (error != 0 && !failure) last_error = error;
+  return error;
+}
+
+int status() {
+  return with_runtime([](EmulatedRuntime& runtime) { return runtime.status(); });
+}
+int lack(const char* what) {
+  return with_runtime([&](EmulatedRuntime& runtime) { return runtime.lack(what); });
+}
+
+int take_last_error(bool clears) {
+  const int error = status() != 0 ? status() : last_error;
+  if (clears) last_error = 0;
+  return error;
+}
+
+const char* error_name(int error) {
+  switch (error) {
+    case 0: return "no error";
+    case gpu::kErrorInvalidValue: return "invalid value";
+    case gpu::kErrorOutOfMemory: return "out of memory";
+    case gpu::kErrorNoDevice: return "no device";
+    case gpu::kErrorNoBinary: return "no code for the emulator";
+    case gpu::kErrorNotFound: return "not found";
+    case gpu::kErrorIllegalAddress: return "illegal address";
+    case gpu::kErrorNotSupported: return "not supported by the emulator";
+    default: return "launch failed";
+  }
+}
+
+Gpu describe(bool is_nvidia) {
+  Gpu gpu;
+  with_runtime([&](const EmulatedRuntime& runtime) { return gpu.arch = runtime.arch(), 0; });
+  gpu.sm = sm_of(gpu.arch);
+  if (gpu.arch.empty() || is_nvidia != (gpu.sm != 0)) return gpu;
+  gpu.count =
+      static_cast<int>(std::clamp(std::strtol(variable("TILEFUZZ_EMULATED_GPUS").c_str(), nullptr, 10), 1L, 64L));
+  gpu.wave = gpu.arch.starts_with("gfx9") ? 64 : 32;
+  gpu.shared_bytes = 1024 * (is_nvidia ? 48 : gpu.arch == "gfx950" ? 160 : 64);
+  gpu.most_shared_bytes = is_nvidia ? 1024 * (gpu.sm < 90 ? 163 : 227) : gpu.shared_bytes;
+  return gpu;
+}
+
+int count_devices(bool is_nvidia, int* count) {
+  *count = describe(is_nvidia).count;
+  return *count > 0 ? 0 : gpu::kErrorNoDevice;
+}
+
+int cuda_attribute(int* value, int attribute) {
+  const Gpu gpu = describe(true);
+  const std::map<int, int> values{{kCudaMostThreads, gpu.most_threads},
+                                  {kCudaSharedBytes, gpu.shared_bytes},
+                                  {kCudaWarpSize, gpu.wave},
+                                  {kCudaProcessors, gpu.processors},
+                                  {kCudaMostSharedBytes, gpu.most_shared_bytes},
+                                  {gpu::kCudaComputeMajor, gpu.sm / 10},
+                                  {gpu::kCudaComputeMinor, gpu.sm % 10}};
+  if (!values.contains(attribute)) return lack(fmt::format("CUDA's device attribute {}", attribute).c_str());
+  *value = values.at(attribute);
+  return 0;
+}
+
+void fill_properties(const Gpu& gpu, Properties& properties) {
+  properties = {.memory_bytes = size_t{8} << 30,
+                .shared_bytes = static_cast<size_t>(gpu.shared_bytes),
+                .registers = 65536,
+                .wave = gpu.wave,
+                .most_threads = gpu.most_threads,
+                .most_block = {1024, 1024, 64},
+                .most_grid = {INT32_MAX, 65535, 65535},
+                .major = gpu.sm / 10,
+                .minor = gpu.sm % 10};
+  kShimModel.copy(properties.name.data(), properties.name.size());
+}
+
+Function* add_function(const void* image, const char* name, const void* stub) {
+  State& s = state();
+  const std::scoped_lock lock(s.mutex);
+  const auto same =
+      std::ranges::find_if(s.functions, [&](const Function& f) { return f.image == image && f.name == name; });
+  Function* function =
+      same != s.functions.end() ? &*same : &s.functions.emplace_back(Function{.image = image, .name = name});
+  return s.by_stub[stub != nullptr ? stub : function] = function;
+}
+
+Function* function_of(const void* stub) {
+  const std::scoped_lock lock(state().mutex);
+  return state().by_stub.contains(stub) ? state().by_stub.at(stub) : nullptr;
+}
+
+int allocate(void** pointer, size_t bytes) {
+  return with_runtime([&](EmulatedRuntime& runtime) {
+    auto* address = reinterpret_cast<uint64_t*>(pointer);
+    const int error = runtime.reserve(address, bytes);
+    return error != 0 ? error : runtime.map({.address = *address, .size = bytes});
+  });
+}
+
+int allocate_host(void** pointer, size_t bytes) {
+  *pointer = std::malloc(bytes + 1);
+  return *pointer != nullptr ? 0 : gpu::kErrorOutOfMemory;
+}
+
+int copy(void* to, const void* from, size_t bytes) {
+  return with_runtime([&](EmulatedRuntime& runtime) { return runtime.copy(to, from, bytes); });
+}
+
+int fill(const void* at, int value, size_t bytes) {
+  return with_runtime([&](EmulatedRuntime& runtime) {
+    return runtime.fill({.address = reinterpret_cast<uint64_t>(at), .size = bytes}, value);
+  });
+}
+
+// The others are hints, or permissions that the emulator does not ask for.
+int set_function_attribute(Function* function, int attribute, int value) {
+  return with_runtime([&](const EmulatedRuntime& runtime) {
+    if (function == nullptr) return gpu::kErrorInvalidValue;
+    if (attribute != gpu::kCudaMaxDynamicShared) return 0;
+    if (value < 0 || value > describe(sm_of(runtime.arch()) != 0).most_shared_bytes) return gpu::kErrorInvalidValue;
+    function->most_dynamic_shared = value;
+    return 0;
+  });
+}
+
+int launch(const Function* function, Extent grid, Extent block, size_t shared_bytes, void** parameters, void** extra,
+           Extent cluster) {
+  const std::byte* buffer = nullptr;
+  size_t size = 0;
+  for (; extra != nullptr && reinterpret_cast<uintptr_t>(extra[0]) - gpu::kArgumentBuffer < 2; extra += 2) {
+    if (reinterpret_cast<uintptr_t>(extra[0]) == gpu::kArgumentBuffer) buffer = static_cast<const std::byte*>(extra[1]);
+    if (reinterpret_cast<uintptr_t>(extra[0]) == gpu::kArgumentBufferSize) size = *static_cast<const size_t*>(extra[1]);
+  }
+  return with_runtime([&](EmulatedRuntime& runtime) {
+    if (function == nullptr || (sm_of(runtime.arch()) != 0 && shared_bytes > function->most_dynamic_shared))
+      return gpu::kErrorInvalidValue;
+    return runtime.launch({.image = function->image,
+                           .kernel = function->name.c_str(),
+                           .grid = grid,
+                           .block = block,
+                           .cluster = cluster,
+                           .shared_bytes = shared_bytes,
+                           .parameters = parameters,
+                           .buffer = {buffer, size}});
+  });
+}
+
+}  // namespace tilefuzz::shim

@@ -1,0 +1,71 @@
+// What the shim's functions for CUDA and for HIP share. Every call is done by the time that it returns.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "emulator/runtime/emulated_runtime.h"
+#include "emulator/runtime/shim/layouts.h"
+
+#define TILEFUZZ_EXPORT extern "C" __attribute__((visibility("default")))
+
+// One function under two names. Parameters that it does not need are left off its end.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+// `kIsCuda` tells the body which it is.
+#define TWO_NAMES(cuda, hip, parameters, ...)        \
+  TILEFUZZ_EXPORT auto cuda parameters {             \
+    [[maybe_unused]] constexpr bool kIsCuda = true;  \
+    __VA_ARGS__;                                     \
+  }                                                  \
+  TILEFUZZ_EXPORT auto hip parameters {              \
+    [[maybe_unused]] constexpr bool kIsCuda = false; \
+    __VA_ARGS__;                                     \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+namespace tilefuzz::shim {
+
+// The handle that either API gives for a kernel.
+struct Function {
+  const void* image;
+  std::string name;
+  uint64_t most_dynamic_shared = 48UL * 1024;  // On NVIDIA.
+};
+
+// Runs `work` under a lock, and keeps its error for the API's GetLastError.
+int with_runtime(const std::function<int(EmulatedRuntime&)>& work);
+int status();
+int lack(const char* what);
+int take_last_error(bool clears);
+const char* error_name(int error);
+
+// Of the emulated architecture. With none, or the other vendor's, there is no device.
+struct Gpu {
+  int count = 0;
+  std::string arch;
+  int sm = 0;
+  int processors = 8;  // Few, so that small problems reach the loops of persistent kernels.
+  int wave = 32;
+  int most_threads = 1024;
+  int shared_bytes = 0;
+  int most_shared_bytes = 0;
+};
+Gpu describe(bool is_nvidia);
+int count_devices(bool is_nvidia, int* count);
+int cuda_attribute(int* value, int attribute);
+void fill_properties(const Gpu& gpu, Properties& properties);
+
+// Kernels that host code registers are known by their stubs' addresses.
+Function* add_function(const void* image, const char* name, const void* stub = nullptr);
+Function* function_of(const void* stub);
+
+int allocate(void** pointer, size_t bytes);
+int allocate_host(void** pointer, size_t bytes);
+int copy(void* to, const void* from, size_t bytes);
+int fill(const void* at, int value, size_t bytes);
+int set_function_attribute(Function* function, int attribute, int value);
+// `extra` is as in cuLaunchKernel.
+int launch(const Function* function, Extent grid, Extent block, size_t shared_bytes, void** parameters,
+           void** extra = nullptr, Extent cluster = {});
+
+}  // namespace tilefuzz::shim

@@ -1,0 +1,274 @@
+#include "fuzz/campaign/campaign.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+
+#include <csignal>
+#include <deque>
+#include <list>
+
+#include "base/text.h"
+#include "fuzz/campaign/assignment.h"
+#include "fuzz/search/corpus.h"
+#include "fuzz/triage/journal.h"
+#include "harness/executor/service.h"
+
+namespace tilefuzz {
+namespace {
+
+class WorkerProcess {
+ public:
+  explicit WorkerProcess(Assignment assignment) : WorkerProcess(std::move(assignment), Connection::make_pair()) {}
+
+  [[nodiscard]] const Assignment& assignment() const { return assignment_; }
+  [[nodiscard]] const Connection& connection() const { return connection_; }
+  [[nodiscard]] std::string output() const { return output_.read_from(0); }
+  Exit wait() { return process_.wait(std::chrono::seconds(10)).value_or(Exit{.signal = SIGKILL}); }
+
+ private:
+  WorkerProcess(Assignment assignment, std::pair<Connection, Descriptor> ends)
+      : assignment_(std::move(assignment)), connection_(std::move(ends.first)), process_(command(ends.second.fd())) {
+    connection_.send(assignment_);
+  }
+
+  [[nodiscard]] Command command(int socket) const {
+    Command command{.arguments = {own_executable(), "__worker", std::to_string(socket)},
+                    .output = output_.fd(),
+                    .inherited = {socket, assignment_.control_fd, assignment_.journal_fd}};
+    if (assignment_.executor_fd >= 0) command.inherited.push_back(assignment_.executor_fd);
+    return command;
+  }
+
+  Assignment assignment_;
+  Connection connection_;
+  Descriptor output_ = Descriptor::anonymous_file();
+  Process process_;
+};
+
+class Campaign {
+ public:
+  Campaign(const CampaignOptions& options, const CampaignObserver& observer) : options_(options), observer_(observer) {}
+
+  CampaignResult run(const std::vector<Subject>& subjects) {
+    for (const Json& finding : options_.known) journal_.carry_over(finding, true);
+    for (const Json& finding : options_.resumed) journal_.carry_over(finding, false);
+    for (const Subject& subject : subjects) targets_.push_back(subject.summary({}));
+    int64_t cases = 0;
+    for (size_t i = 0; i < subjects.size(); ++i) {
+      const auto remaining = static_cast<int64_t>(subjects.size() - i);
+      tally_ = {};
+      control_.cases_left = options_.cases ? ceil_div(*options_.cases - cases, remaining) : INT64_MAX;
+      begun_ = Clock::now();
+      try {
+        if (!control_.interrupted && !control_.finished) fuzz(subjects[i], targets_[i], deadline_among(remaining));
+      } catch (const std::exception&) {
+        fail();
+      }
+      cases += tally_.cases;
+      update(subjects[i], targets_[i]);
+    }
+    announce_findings(true);
+    return {.summary = summary(), .error = error_};
+  }
+
+ private:
+  void update(const Subject& subject, Json& entry) const {
+    entry = subject.summary(tally_);
+    entry["seconds"] = std::round(seconds_since(begun_) * 100) / 100;
+  }
+
+  Json summary() {
+    Json summary = make_summary("fuzz", seconds_since(started_), targets_, Json::array());
+    for (const Journal::Entry& entry : journal_.read())
+      summary[entry.known ? "known" : "findings"].push_back(entry.report());
+    summary["seed"] = options_.seed;
+    summary["interrupted"] = control_.interrupted.load();
+    if (options_.shard) summary["shard"] = {{"index", options_.shard->index}, {"count", options_.shard->count}};
+    return summary;
+  }
+
+  // Whenever the findings change, and now and then.
+  void keep_progress() {
+    constexpr double kEverySeconds = 5;
+    std::string findings = "findings:";
+    for (const Journal::Entry& entry : journal_.read())
+      findings += entry.summary["id"].dump() + (entry.settled ? "" : "?");
+    if (!options_.keeps_progress || (findings == kept_findings_ && seconds_since(kept_at_) < kEverySeconds)) return;
+    kept_findings_ = findings;
+    kept_at_ = Clock::now();
+    try {
+      write_file(options_.out / kProgressFile, dump(summary()));
+    } catch (const std::system_error& error) {
+      tally_.notes.insert(error.what());
+    }
+  }
+
+  // An even share of the time that is left.
+  [[nodiscard]] int64_t deadline_among(int64_t subjects) const {
+    if (!options_.seconds) return INT64_MAX;
+    const double share = (*options_.seconds - seconds_since(started_)) / static_cast<double>(subjects);
+    return Clock::now().time_since_epoch().count() + static_cast<int64_t>(share * 1e9);
+  }
+
+  // Keeps the exception being handled, if it is the first, and winds the campaign up.
+  void fail() {
+    if (!error_) error_ = std::current_exception();
+    control_.interrupted = true;
+  }
+
+  [[nodiscard]] Assignment assignment_for(const Subject& subject, int64_t deadline) const {
+    const int64_t now = Clock::now().time_since_epoch().count();
+    const Shard shard = options_.shard.value_or(Shard{});
+    return {.target = subject.target,
+            .faults = subject.faults,
+            .pins = subject.pins,
+            .shared_seed = Random(options_.seed, ~uint64_t{shard.index % shard.count}).next(),
+            .workers = static_cast<uint32_t>(std::max<int64_t>(options_.jobs, std::ssize(subject.devices))),
+            .shard = shard.index % shard.count,
+            .shards = shard.count,
+            .corpus = options_.corpus,
+            .replay_until_cases_left = control_.cases_left / 3 * 2,
+            .replay_deadline = now + (deadline - now) / 3,
+            .out = options_.out,
+            .max_findings = options_.max_findings,
+            .watchdog_seconds = options_.watchdog_seconds,
+            .started = started_.time_since_epoch().count(),
+            .deadline = deadline,
+            .control_fd = control_file_.fd(),
+            .journal_fd = journal_file_.fd()};
+  }
+
+  void fuzz(const Subject& subject, Json& entry, int64_t deadline) {
+    keep_progress();
+    Assignment assignment = assignment_for(subject, deadline);
+    std::deque<ExecutorService> gpus;
+    for (const DeviceSpec& device : subject.devices) {
+      if (!device.emulated()) gpus.emplace_back(subject.target, device, assignment.workers, options_.watchdog_seconds);
+    }
+    std::list<WorkerProcess> workers;
+    for (; assignment.worker < assignment.workers; ++assignment.worker) {
+      const size_t place = assignment.worker % subject.devices.size();
+      assignment.device = subject.devices[place];
+      assignment.executor_fd = gpus.empty() ? -1 : gpus[place].shared_fd();
+      assignment.seed = Random(options_.seed, assignment.worker + (uint64_t{assignment.shard} << 32)).next();
+      workers.emplace_back(assignment);
+    }
+    watch(workers, subject, entry, deadline);
+    for (const ExecutorService& gpu : gpus) gpu.note_output(tally_.notes);
+    const Space space(subject.target.declaration, subject.devices.front().arch);
+    tally_.pruned = Corpus::prune(options_.corpus, space, subject.target.name, tally_.added);
+  }
+
+  // Workers stop by themselves. One that is deep in a reference is not waited for.
+  void watch(std::list<WorkerProcess>& workers, const Subject& subject, Json& entry, int64_t deadline) {
+    constexpr std::chrono::nanoseconds kPatience = kGrace + std::chrono::seconds(2);
+    for (Clock::time_point shown = Clock::now(); !workers.empty();) {
+      hear_from(workers);
+      const int64_t now = Clock::now().time_since_epoch().count();
+      if (observer_.interrupted()) control_.interrupted = true;
+      if (control_.interrupted) deadline = std::min(deadline, now);
+      if (now - kPatience.count() > deadline) workers.clear();
+      if (seconds_since(shown) < 0.2) continue;
+      shown = Clock::now();
+      update(subject, entry);
+      announce_findings(false);
+      observer_.progress(entry, seconds_since(begun_), std::ssize(announced_),
+                         journal_.count_new(false) > std::ssize(announced_));
+    }
+  }
+
+  void hear_from(std::list<WorkerProcess>& workers) {
+    std::vector<pollfd> sockets;
+    sockets.reserve(workers.size());
+    for (const WorkerProcess& worker : workers)
+      sockets.push_back({.fd = worker.connection().fd(), .events = POLLIN, .revents = 0});
+    if (poll(sockets.data(), sockets.size(), 50) <= 0) return;
+    auto worker = workers.begin();
+    for (const pollfd& socket : sockets) {
+      const auto current = worker++;
+      if (socket.revents == 0) continue;
+      const std::optional<Message> message = current->connection().receive();
+      try {
+        if (message) {
+          rethrow_if_error(*message);
+          tally_.merge((*message)["tally"]);
+        } else if (const std::optional<Assignment> again = reap(*current)) {
+          workers.emplace_back(*again);
+        }
+      } catch (const std::exception&) {
+        fail();
+      }
+      if (!message) workers.erase(current);
+    }
+  }
+
+  // A worker that was killed from outside, as for lack of memory, is replaced.
+  std::optional<Assignment> reap(WorkerProcess& worker) {
+    constexpr int kMostReplacements = 32;
+    constexpr std::string_view kWarning = "tilefuzz: ";
+    const Exit exit = worker.wait();
+    for (const std::string& line : split(worker.output(), '\n')) {
+      if (line.starts_with(kWarning)) tally_.notes.insert(line.substr(kWarning.size()));
+    }
+    if (exit.succeeded() || control_.interrupted) return std::nullopt;
+    if (!exit.was_ended_from_outside() || ++replacements_ > kMostReplacements) {
+      throw CannotCheck(fmt::format("a worker {}, which is a bug in tilefuzz. It wrote:\n{}", exit.describe(),
+                                    tail_of(worker.output(), 10)));
+    }
+    tally_.notes.insert(fmt::format("a worker {}, and was replaced", exit.describe()));
+    Assignment again = worker.assignment();
+    again.is_replacement = true;
+    again.seed = Random(again.seed).next();
+    return again;
+  }
+
+  // A finding is in the progress file before anyone is told of it.
+  void announce_findings(bool unsettled_too) {
+    const std::vector<Journal::Entry> entries = journal_.read();
+    keep_progress();
+    for (const Journal::Entry& entry : entries) {
+      if (entry.known || !(entry.settled || unsettled_too) || !announced_.insert(entry.summary["case"]).second)
+        continue;
+      try {
+        observer_.found(entry.summary);
+        if (!options_.corpus.empty() && entry.summary["shrunk"] == true)
+          Corpus::keep_finding(options_.corpus, entry.summary);
+      } catch (const std::system_error& error) {
+        tally_.notes.insert(error.what());
+      }
+    }
+  }
+
+  const CampaignOptions& options_;
+  const CampaignObserver& observer_;
+  Clock::time_point started_ = Clock::now();
+  Descriptor control_file_ = Descriptor::anonymous_file(sizeof(Control));
+  Mapping control_mapping_{control_file_.fd()};
+  Control& control_ = *reinterpret_cast<Control*>(control_mapping_.data());
+  Descriptor journal_file_ = Descriptor::anonymous_file();
+  Journal journal_{journal_file_.fd()};
+  std::set<std::string> announced_;
+  std::string kept_findings_;
+  Clock::time_point kept_at_;
+  Json targets_ = Json::array();
+  Clock::time_point begun_;  // These two are of the subject that is running.
+  Tally tally_;
+  int replacements_ = 0;
+  std::exception_ptr error_;
+};
+
+}  // namespace
+
+Json Subject::summary(const Tally& tally) const {
+  Json json = tally.summary(target.name, devices.front());
+  for (size_t i = 1; i < devices.size(); ++i)
+    json["device"] = json["device"].get<std::string>() + "," + devices[i].name();
+  return json;
+}
+
+CampaignResult run_campaign(const std::vector<Subject>& subjects, const CampaignOptions& options,
+                            const CampaignObserver& observer) {
+  return Campaign(options, observer).run(subjects);
+}
+
+}  // namespace tilefuzz

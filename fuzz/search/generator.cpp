@@ -1,0 +1,349 @@
+#include "fuzz/search/generator.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/aliases.h"
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace tilefuzz {
+namespace {
+
+constexpr uint64_t kDrawn = uint64_t{1} << 63;
+constexpr int64_t kSeeds = int64_t{1} << 31;
+
+bool is_drawn(uint64_t choice) { return (choice & kDrawn) != 0; }
+
+Domain read_values(const std::string& text, const Domain& offered) {
+  Domain given = Domain::parse(text);
+  if (!given.is_list()) return given;
+  std::vector<Value> values = given.list();
+  for (Value& value : values) value = resolve_value(value, offered);
+  return Domain(values);
+}
+
+// Keeps those of `weighted` that `values` names.
+template <class Enum>
+void keep_named(std::vector<Enum>& weighted, std::span<const std::string_view> names, const std::string& values) {
+  std::vector<Value> offered;
+  for (const std::string_view name : names) offered.emplace_back(std::string(name));
+  const Domain wanted = read_values(values, Domain(offered));
+  for (const Value& value : wanted.is_list() ? wanted.list() : std::vector{wanted.simplest()}) {
+    if (std::ranges::find(names, to_string(value)) != names.end()) continue;
+    throw BadInput(
+        fmt::format("'{}' is unknown. {}", to_string(value), suggest(to_string(value), {names.begin(), names.end()})));
+  }
+  std::erase_if(weighted, [&](Enum value) { return !wanted.contains(std::string(names[static_cast<size_t>(value)])); });
+}
+
+// However many block shapes a target offers, they are drawn no more often than two other granularities.
+Value draw_granularity(const Domain& domain, Random& random) {
+  std::vector<Value> blocks;
+  std::vector<Value> others;
+  for (const Value& value : domain.list()) (to_granularity(value).k > 0 ? blocks : others).push_back(value);
+  return random.pick(!blocks.empty() && random.below(std::ssize(others) + 2) < 2 ? blocks : others);
+}
+
+// Uneven, with empty ones among them.
+std::vector<int64_t> draw_groups(int64_t count, int64_t m, Random& random) {
+  std::vector<int64_t> weights(count);
+  for (int64_t& weight : weights) weight = random.one_in(4) ? 0 : random.between(1, 16);
+  return refit_groups(std::move(weights), count, m);
+}
+
+}  // namespace
+
+// One reading of a list of choices.
+class Generator::Draw {
+ public:
+  Draw(const Generator& generator, const Choices& choices)
+      : generator_(generator), space_(generator.space_), choices_(choices), solver_(generator.pinned_) {}
+
+  std::optional<Case> make_case(const Case* sweep) {
+    if (sweep != nullptr) {
+      const Point point = space_.point_of(*sweep);
+      for (size_t key = 0; key < point.size(); ++key) {
+        if (space_.keys()[key].changes_code) solver_.fix(key, point[key]);
+      }
+    }
+    std::optional<Point> point = solve_breaking_a_rule();
+    if (!point) point = solve(solver_);
+    if (!point) return std::nullopt;
+
+    Case c = space_.moved_to(generator_.blank_, *point);
+    if (!check_size(c.problem).empty()) return std::nullopt;
+    fill_groups(c.problem);
+    c.inputs.encoding = decide(kEncoding, [&](Random& r) { return r.pick(generator_.encodings_); });
+    c.inputs.seed = decide(kSeed, [](Random& r) { return r.below(kSeeds); });
+    const bool spells = c.inputs.encoding >= Encoding::identity_a && c.inputs.encoding <= Encoding::identity_b_scale;
+    c.inputs.digit = decide(kDigit, [&](Random& r) { return spells ? r.below(4) : 0; });
+    c.placement = decide(kPlacement, [&](Random& r) { return r.pick(generator_.placements_); });
+    c.schedule_seed = decide(kSchedule, [](Random& r) { return r.below(kSeeds); });
+    c.runs = decide(kRuns, [](Random& r) { return r.one_in(16) ? int64_t{3} : 1; });
+    return c;
+  }
+
+ private:
+  template <class DrawValue>
+  std::invoke_result_t<DrawValue, Random&> decide(Decision decision, const DrawValue& draw) const {
+    const uint64_t choice = choices_[generator_.slot(decision)];
+    Random random(choice);
+    return is_drawn(choice) ? draw(random) : static_cast<std::invoke_result_t<DrawValue, Random&>>(choice);
+  }
+
+  std::optional<Point> solve(const Solver& solver) const {
+    return solver.solve([&](size_t key, const Point& so_far) { return prefer(solver, key, so_far); });
+  }
+
+  // Now and then, a case that breaks just one of the rules that the target checks for itself.
+  [[nodiscard]] std::optional<Point> solve_breaking_a_rule() const {
+    const std::vector<size_t>& rules = generator_.checked_rules_;
+    const uint64_t choice = choices_[generator_.slot(kBreakRule)];
+    Random random(choice);
+    if (rules.empty() || choice == 0 || (is_drawn(choice) && !random.one_in(24))) return std::nullopt;
+    Solver solver = solver_;
+    if (is_drawn(choice)) {
+      solver.break_rule(random.pick(rules));
+    } else {
+      for (const size_t rule : rules) solver.waive_rule(rule);
+    }
+    return solve(solver);
+  }
+
+  [[nodiscard]] Value named_value(size_t key) const {
+    const Domain& domain = space_.keys()[key].domain;
+    return domain.at(static_cast<int64_t>(choices_[key] % domain.size()));
+  }
+
+  [[nodiscard]] Preference prefer(const Solver& solver, size_t key, const Point& so_far) const {
+    const uint64_t choice = choices_[key];
+    const Domain& domain = solver.domain(key);
+    if (!is_drawn(choice)) return {.value = named_value(key)};
+    if (domain.size() == 1) return {.value = domain.simplest()};
+    const auto* axis = std::ranges::find(generator_.axis_keys_, key);
+    if (axis != generator_.axis_keys_.end() && !domain.is_list()) {
+      return {.value = shape(solver, so_far)[axis - generator_.axis_keys_.begin()]};
+    }
+    Random random(choice);
+    return {.value = draw_value(space_.keys()[key], domain, so_far, random), .shuffle = choice};
+  }
+
+  Value draw_value(const Key& key, const Domain& domain, const Point& so_far, Random& random) const {
+    if (key.problem_key == nullptr) {
+      // The smallest configs, down to a tile of one instruction, would else be the rarest.
+      const bool minimal = decide(kConfigStyle, [](Random& r) { return r.one_in(10); });
+      return minimal && !random.one_in(10) ? domain.simplest() : domain.at(random.below(domain.size()));
+    }
+    // B is often as A is, and kernels have paths of their own for that.
+    if ((key.name == "b_scale" || key.name == "b_scale_type") && random.one_in(4)) {
+      const Value& twin = so_far[space_.index_of("a" + key.name.substr(1))];
+      if (domain.contains(twin)) return twin;
+    }
+    if (key.name == "a_scale" || key.name == "b_scale") return draw_granularity(domain, random);
+    if (domain.is_list()) return random.pick(domain.list());
+    if (key.name == "groups") return random.one_in(8) ? random.between(1, random.one_in(8) ? 16 : 5) : 0;
+    if (const std::optional<int64_t> pad = draw_huge_pad(key.name, so_far, random); pad && domain.contains(*pad))
+      return *pad;
+    return draw_slack(key.name, so_far, random);
+  }
+
+  // Now and then, one operand's last line starts past what a 32-bit offset reaches, signed or not. On a GPU such a case
+  // takes as long as hundreds of others, so it is rarer there.
+  std::optional<int64_t> draw_huge_pad(const std::string& name, const Point& so_far, Random& random) const {
+    constexpr int64_t kMostLines = 2048;  // Each is copied by itself.
+    const int64_t one_in = generator_.emulated_ ? 100 : 1000;
+    const int64_t operand = Random(choices_[generator_.slot(kShapeStyle)], 1).below(4 * one_in);
+    if (!name.ends_with("_pad") || operand != name[0] - 'a') return std::nullopt;
+    Problem problem;
+    for (size_t key = 0; key < space_.index_of(name); ++key) {
+      if (const ProblemKey* known = space_.keys()[key].problem_key) known->set(problem, so_far[key]);
+    }
+    const Footprint footprint = footprints_of(problem).at(operand);
+    if (footprint.lines < 3 || footprint.lines > kMostLines) return std::nullopt;
+    const int64_t reach = (int64_t{8} << random.between(31, 32)) / format_of(footprint.storage->type).bits;
+    const int64_t leading = ceil_div(reach + random.below(reach / 4), footprint.lines - 1);
+    return (random.one_in(4) ? leading : round_up(leading, 256)) - footprint.length;
+  }
+
+  // A pad or an offset: mostly none; else a little, or as much as aligns the lines again.
+  int64_t draw_slack(const std::string& name, const Point& so_far, Random& random) const {
+    const bool aligned_run = decide(kShapeStyle, [](Random& r) { return r.next() % 3 == 0; });
+    const int64_t alignment = int64_t{16} << random.below(2);
+    if (!aligned_run) return random.one_in(3) ? random.between(1, random.one_in(4) ? 64 : 8) : 0;
+    const int64_t more = random.one_in(3) ? alignment * random.between(1, 3) : 0;
+    if (!name.ends_with("_pad")) return more;
+    const int64_t unpadded = as_integer(space_.lookup("ld" + name.substr(0, 1), so_far).value_or(0)) -
+                             as_integer(so_far[space_.index_of(name)]);
+    return round_up(std::max<int64_t>(unpadded, 0), alignment) - std::max<int64_t>(unpadded, 0) + more;
+  }
+
+  [[nodiscard]] Shape shape(const Solver& solver, const Point& so_far) const {
+    const Granularity a = to_granularity(so_far[space_.index_of("a_scale")]);
+    const Granularity b = to_granularity(so_far[space_.index_of("b_scale")]);
+    ShapeRequest request{.geometry = space_.geometry_at(so_far),
+                         .knows_tile = space_.lookup("tile_m", so_far).has_value(),
+                         .emulated = generator_.emulated_,
+                         .evenly = generator_.draws_evenly_,
+                         .sums_integers = to_string(so_far[space_.index_of("d_type")]) == "i32",
+                         .scale_block = {a.lines, b.lines, std::max(a.k, b.k)},
+                         .groups = as_integer(so_far[space_.index_of("groups")]),
+                         .style = Random::mix(choices_[generator_.slot(kShapeStyle)])};
+    for (size_t axis = 0; axis < kAxes; ++axis) {
+      const size_t key = generator_.axis_keys_[axis];
+      const Domain& domain = solver.domain(key);
+      const bool named = !is_drawn(choices_[key]);
+      request.seeds[axis] = choices_[key];
+      request.lowest[axis] = as_integer(named ? named_value(key) : domain.simplest());
+      request.highest[axis] =
+          named || domain.is_list() ? request.lowest[axis] : as_integer(domain.at(domain.size() - 1));
+    }
+    return draw_shape(request);
+  }
+
+  // Choices past the decisions name the groups' rows.
+  void fill_groups(Problem& problem) const {
+    const uint64_t choice = choices_[space_.index_of("groups")];
+    const int64_t count = std::ssize(problem.groups);
+    Random random(choice, 1);
+    const std::vector<int64_t> named(choices_.begin() + static_cast<ptrdiff_t>(generator_.slot(kDecisions)),
+                                     choices_.end());
+    problem.groups = is_drawn(choice) ? draw_groups(count, problem.m, random) : refit_groups(named, count, problem.m);
+  }
+
+  const Generator& generator_;
+  const Space& space_;
+  const Choices& choices_;
+  Solver solver_;
+};
+
+Generator::Generator(const Space& space, Case blank, const Pins& pins, bool emulated)
+    : space_(space), blank_(std::move(blank)), emulated_(emulated), pinned_(space) {
+  for (size_t axis = 0; axis < kAxes; ++axis) axis_keys_[axis] = space.index_of(kAxisNames[axis]);
+  for (size_t rule = 0; rule < space.rules().size(); ++rule) {
+    if (space.rules()[rule].checked) checked_rules_.push_back(rule);
+  }
+  constexpr std::array<int, kEncodingNames.size()> kWeights{14, 5, 2, 2, 1, 1, 1, 1, 3, 2};
+  for (size_t i = 0; i < kWeights.size(); ++i)
+    encodings_.insert(encodings_.end(), kWeights[i], static_cast<Encoding>(i));
+  placements_.assign(5, Placement::guarded);
+  placements_.insert(placements_.end(), {Placement::page_end, Placement::page_end, Placement::page_start});
+
+  for (const auto& [name, values] : pins) {
+    try {
+      pin(name, values);
+    } catch (const BadInput& error) {
+      throw BadInput(fmt::format("--set {}={}: {}", name, values, error.what()));
+    }
+  }
+  require_a_legal_case(pins);
+}
+
+void Generator::pin(const std::string& name, const std::string& values) {
+  if (name == "encoding") {
+    keep_named(encodings_, kEncodingNames, values);
+  } else if (name == "placement") {
+    keep_named(placements_, kPlacementNames, values);
+  } else if (name == "shapes") {
+    if (values != "related" && values != "even") throw BadInput("shapes are either related to the tile, or even");
+    draws_evenly_ = values == "even";
+  } else {
+    const size_t key = space_.index_of(name);
+    const Domain& offered = space_.keys()[key].domain;
+    const Domain wanted = read_values(values, offered);
+    const Domain both = offered.intersect(wanted);
+    // A value that is named and never drawn would be false comfort.
+    if (both.empty() ||
+        !std::ranges::all_of(wanted.list(), [&](const Value& value) { return offered.contains(value); })) {
+      throw BadInput(fmt::format("no legal case meets it: for {}, {} takes {}", name, space_.declaration().name,
+                                 offered.describe()));
+    }
+    pinned_.restrict(key, both);
+  }
+}
+
+// The rule that the simplest case could do without, where there is one.
+std::string Generator::find_obstacle() const {
+  const auto solvable = [](const Solver& solver) {
+    return solver.solve([&](size_t key, const Point&) { return Preference{.value = solver.domain(key).simplest()}; })
+        .has_value();
+  };
+  if (solvable(pinned_)) return "the problem passes the size limits";
+  Solver all_so_far = pinned_;
+  for (const bool alone : {true, false}) {
+    for (size_t index = space_.rules().size(); index-- > 0;) {
+      Solver one = pinned_;
+      Solver& solver = alone ? one : all_so_far;
+      solver.waive_rule(index);
+      if (solvable(solver)) return fmt::format("{} ({})", space_.rules()[index].reason, space_.rules()[index].text);
+    }
+  }
+  return "no values meet its rules";
+}
+
+void Generator::require_a_legal_case(const Pins& pins) const {
+  Random random(0);
+  for (int attempt = 0; attempt < 64; ++attempt) {
+    Choices choices = random_choices(random);
+    choices[slot(kBreakRule)] = 0;
+    if (decode(choices)) return;
+  }
+  const std::string obstacle = find_obstacle();
+  std::string asked;
+  for (const auto& [name, values] : pins) asked += fmt::format(" --set {}={}", name, values);
+  const std::string& name = space_.declaration().name;
+  throw BadInput(pins.empty()
+                     ? fmt::format("the target {} has no legal case on {}: {}", name, space_.arch(), obstacle)
+                     : fmt::format("no legal case of {} on {} meets{}: {}", name, space_.arch(), asked, obstacle));
+}
+
+Choices Generator::random_choices(Random& random) const {
+  Choices choices(slot(kDecisions));
+  for (uint64_t& choice : choices) choice = random.next() | kDrawn;
+  return choices;
+}
+
+void Generator::mutate(Choices& choices, bool build_key, Random& random) const {
+  std::vector<size_t> open;
+  for (size_t key = 0; key < space_.keys().size(); ++key) {
+    if (space_.keys()[key].changes_code == build_key && pinned_.domain(key).size() > 1) open.push_back(key);
+  }
+  if (!build_key) open.insert(open.end(), {slot(kEncoding), slot(kPlacement), slot(kDigit)});
+  for (int64_t count = open.empty() ? 0 : random.between(1, 4); count > 0; --count)
+    choices[random.pick(open)] = random.next() | kDrawn;
+  // These are always drawn anew. Feedback would else favour the rare and costly styles, and repeat their seeds.
+  for (const Decision decision : {kShapeStyle, kBreakRule, kSeed, kSchedule, kRuns})
+    choices[slot(decision)] = random.next() | kDrawn;
+}
+
+std::optional<Case> Generator::decode(const Choices& choices, const Case* sweep) const {
+  if (choices.size() < slot(kDecisions)) return std::nullopt;
+  return Draw(*this, choices).make_case(sweep);
+}
+
+Choices Generator::encode(const Case& c) const {
+  const Point point = space_.point_of(c);
+  Choices choices(slot(kDecisions));
+  for (size_t key = 0; key < point.size(); ++key) choices[key] = space_.keys()[key].domain.index_of(point[key]);
+  choices[slot(kBreakRule)] =
+      std::ranges::all_of(space_.rules(), [&](const Rule& rule) { return space_.holds(rule, point); }) ? 0 : 1;
+  choices[slot(kEncoding)] = static_cast<uint64_t>(c.inputs.encoding);
+  choices[slot(kSeed)] = c.inputs.seed;
+  choices[slot(kDigit)] = c.inputs.digit;
+  choices[slot(kPlacement)] = static_cast<uint64_t>(c.placement);
+  choices[slot(kSchedule)] = c.schedule_seed;
+  choices[slot(kRuns)] = c.runs;
+  choices.insert(choices.end(), c.problem.groups.begin(), c.problem.groups.end());
+  return choices;
+}
+
+bool Generator::meets_pins(const Case& c) const {
+  const Point point = space_.point_of(c);
+  for (size_t key = 0; key < point.size(); ++key) {
+    if (!pinned_.domain(key).contains(point[key])) return false;
+  }
+  return std::ranges::count(encodings_, c.inputs.encoding) > 0 && std::ranges::count(placements_, c.placement) > 0;
+}
+
+}  // namespace tilefuzz

@@ -1,0 +1,69 @@
+// Turns a list of choices into a legal case, and a legal case back into choices. It knows of no particular bug.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fuzz/search/shapes.h"
+#include "harness/space/solver.h"
+
+namespace tilefuzz {
+
+// One for each key of the space, then one for each of the generator's own decisions. A choice with its top bit set
+// seeds a draw; any other names a value outright. Every list of choices gives a legal case, or none.
+using Choices = std::vector<uint64_t>;
+
+// What --set asks for: a key's name, and its values as Domain::parse reads them.
+using Pins = std::map<std::string, std::string>;
+
+// The keys that may be pinned besides those of a space.
+inline constexpr std::array<std::string_view, 3> kOtherPins{"encoding", "placement", "shapes"};
+
+class Generator {
+ public:
+  // `blank` gives every case its target and faults. Throws BadInput where no legal case meets the pins.
+  Generator(const Space& space, Case blank, const Pins& pins, bool emulated);
+
+  [[nodiscard]] Choices random_choices(Random& random) const;
+  // Draws a few of them afresh: of the build key, or of the rest.
+  void mutate(Choices& choices, bool build_key, Random& random) const;
+
+  // With the build key of `sweep`, where one is given.
+  [[nodiscard]] std::optional<Case> decode(const Choices& choices, const Case* sweep = nullptr) const;
+  [[nodiscard]] Choices encode(const Case& c) const;
+  [[nodiscard]] bool meets_pins(const Case& c) const;
+
+ private:
+  enum Decision : uint8_t {
+    kConfigStyle,
+    kShapeStyle,
+    kBreakRule,
+    kEncoding,
+    kSeed,
+    kDigit,
+    kPlacement,
+    kSchedule,
+    kRuns,
+    kDecisions
+  };
+  class Draw;
+
+  void pin(const std::string& name, const std::string& values);
+  [[nodiscard]] std::string find_obstacle() const;
+  void require_a_legal_case(const Pins& pins) const;
+  [[nodiscard]] size_t slot(Decision decision) const { return space_.keys().size() + decision; }
+
+  const Space& space_;
+  Case blank_;
+  bool emulated_;
+  Solver pinned_;
+  std::array<size_t, kAxes> axis_keys_{};
+  std::vector<size_t> checked_rules_;
+  std::vector<Encoding> encodings_;  // Repeats are weights.
+  std::vector<Placement> placements_;
+  bool draws_evenly_ = false;
+};
+
+}  // namespace tilefuzz

@@ -1,0 +1,32 @@
+// Build keys for a target whose compiles are slow: each holds as many pairs of values as it can that none before it
+// did.
+#pragma once
+
+#include <unordered_set>
+
+#include "fuzz/search/generator.h"
+
+namespace tilefuzz {
+
+// The sequence depends on the seed alone. Each worker takes its own places in it, so that campaigns with any number of
+// workers build the same keys first, and `--compile-only` can fill the cache for them.
+class PairwiseKeys {
+ public:
+  PairwiseKeys(const Generator& generator, const Space& space, uint64_t seed, uint32_t worker, uint32_t workers)
+      : generator_(generator), space_(space), random_(seed), to_skip_(worker), workers_(workers) {}
+
+  Choices next();
+
+ private:
+  Choices draw();
+  [[nodiscard]] std::vector<uint64_t> pairs_in(const Case& c) const;
+
+  const Generator& generator_;
+  const Space& space_;
+  Random random_;
+  uint32_t to_skip_;
+  uint32_t workers_;
+  std::unordered_set<uint64_t> covered_;
+};
+
+}  // namespace tilefuzz

@@ -1,0 +1,165 @@
+#include "harness/executor/run_call.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include "emulator/pages.h"
+#include "harness/executor/trace.h"
+#include "harness/target/wire.h"
+
+namespace tilefuzz {
+namespace {
+
+using protocol::Phase;
+
+// As reports name them.
+constexpr std::array<const char*, kRoles> kBufferNames{"A",       "B",       "C",        "D",         "a_scale",
+                                                       "b_scale", "d_scale", "the bias", "the groups"};
+
+void* as_pointer(uint64_t address) { return reinterpret_cast<void*>(address); }  // NOLINT(performance-no-int-to-ptr)
+
+class RunCall final : public tf_call {
+ public:
+  RunCall(const RunContext& context, uint32_t channel, const protocol::JobSlot& job, const LoadedCode* code)
+      : context_(context),
+        options_(job.options),
+        code_(code),
+        point_(unpack_point(context.area.text(channel, job.point))),
+        packed_notes_(code != nullptr ? context.area.text(channel, job.notes) : "") {
+    if (options_.trace_path[0] != 0)
+      trace_ = std::make_unique<Trace>(options_.trace_path.data(), context.device, options_.logs_stores);
+    GuardedMemory& memory = context.memory;
+    // Starting the copy kernel is not worth it for one job.
+    const bool uses_kernel = !trace_ && (context.area.channel(channel).jobs > 1 || memory.copy_kernel().is_running());
+    memory.reset(options_.placement, context.evaluator.space().declaration().alignment,
+                 uses_kernel ? context.area.batch_region(channel) : std::span<std::byte>());
+    for (size_t role = 0; role < kRoles; ++role) {
+      const TensorLayout& layout = job.layouts[role];
+      tf_tensor& tensor = tensors_[role] = layout.describe();
+      if (!layout.present) continue;
+      const GuardedBuffer buffer{.name = kBufferNames[role],
+                                 .bytes = context.area.bytes(channel, job.tensors[role]),
+                                 .spread = layout.spread,
+                                 .writable = role == kD,
+                                 .result = context.area.bytes(channel, role == kD ? job.result : protocol::Blob{})};
+      tensor.host = on_the_host(buffer);
+      tensor.bytes = buffer.size();
+      tensor.data = add(buffer, layout.offset_bytes);
+    }
+    memory.copy_kernel().dispatch();
+    if (options_.c_is_d) tensors_[kC] = tensors_[kD];
+  }
+
+  Value evaluate(const std::string& expression) override {
+    if (expression == "device") return context_.device_name;
+    if (expression == "reproducing") return int64_t{trace_ ? 1 : 0};
+    return context_.evaluator.compile(expression).evaluate(point_);
+  }
+
+  tf_tensor tensor(const std::string& name) override { return tensors_[role_named(name)]; }
+
+  void* upload(const std::string& name, std::string_view data) override {
+    void* address = add({.name = name, .bytes = std::as_bytes(std::span(data))}, 0);
+    context_.memory.copy_kernel().dispatch();
+    return address;
+  }
+
+  void code(const std::string& what, const std::string& name, std::string_view data) override {
+    if (what != "reproducer") tf_call::code(what, name, data);
+    if (trace_) trace_->add_text(name, data);
+  }
+
+  // All ones is NaN in every float format with one.
+  void* workspace(uint64_t bytes) override {
+    constexpr uint64_t kLargest = uint64_t{1} << 32;
+    if (bytes > kLargest) throw CaseEnded(Status::unrunnable, "the target asks for more than 4 GiB of workspace");
+    const std::byte fill = options_.zero_workspace ? std::byte{0} : std::byte{0xff};
+    void* address = as_pointer(context_.memory.add_workspace(bytes, fill));
+    context_.memory.copy_kernel().dispatch();
+    if (trace_) trace_->add_workspace(address, bytes, fill);
+    return address;
+  }
+
+  void launch(const tf_launch& launch) override {
+    if (code_ == nullptr) throw BadInput("it launches a kernel, but has no build function");
+    const auto is_zero = [](uint32_t extent) { return extent == 0; };
+    if ((std::ranges::all_of(launch.grid, is_zero) && std::ranges::all_of(launch.block, is_zero)) !=
+        (code_->host != nullptr))
+      throw BadInput("a target calls its host code if it declares any, and else launches its kernels");
+    if (code_->host != nullptr) {
+      if (trace_) trace_->add_launch(launch);
+      if (!trace_ || options_.logs_stores)
+        code_->host->call(launch.kernel, {static_cast<const std::byte*>(launch.arguments), launch.argument_bytes});
+      return;
+    }
+    const std::string_view name = launch.kernel;
+    const size_t slash = name.rfind('/');
+    const auto module = code_->modules.find(std::string(slash == std::string_view::npos ? "" : name.substr(0, slash)));
+    if (module == code_->modules.end()) throw BadInput(fmt::format("its build gave no code for the kernel {}", name));
+    tf_launch in_module = launch;
+    in_module.kernel += slash + 1;
+    if (trace_) trace_->add_launch(in_module);
+    if (trace_ && !options_.logs_stores) return;
+    if (context_.is_emulated) context_.area.header().enter(Phase::emulator);
+    context_.device.launch(*module->second, in_module, options_.schedule);
+    if (context_.is_emulated) context_.area.header().enter(Phase::target, true);
+  }
+
+  void* symbol(const std::string& name) override {
+    for (const SharedLibrary& library : context_.libraries) {
+      if (void* found = library.find_symbol(name.c_str())) return trace_ ? Trace::watch(name, found) : found;
+    }
+    if (void* found = context_.device.find_symbol(name)) return trace_ ? Trace::watch(name, found) : found;
+    if (void* found = context_.has_shim ? dlsym(RTLD_DEFAULT, name.c_str()) : nullptr) return found;
+    throw CaseEnded(Status::unrunnable, "neither the driver nor a library that the target declares has " + name);
+  }
+
+  const std::string& note(const std::string& name) override {
+    if (notes_.empty() && !packed_notes_.empty()) unpack(packed_notes_).get_to(notes_);
+    if (!notes_.contains(name)) throw BadInput("its build left no note named " + name);
+    return notes_.at(name);
+  }
+
+  // Long enough for any JIT, and still an end to a target that waits on a GPU that has hung.
+  void preparing(bool is_preparing) override {
+    constexpr std::chrono::nanoseconds kPreparation = std::chrono::minutes(5);
+    context_.area.header().enter(Phase::target, true);
+    if (is_preparing) context_.area.header().deadline += kPreparation.count();
+  }
+
+ private:
+  void* add(const GuardedBuffer& buffer, uint64_t offset) {
+    void* address = as_pointer(context_.memory.add(buffer, offset));
+    if (trace_) trace_->add_buffer(buffer, address);
+    return address;
+  }
+
+  // Its bytes at the offsets that they have on the device.
+  const void* on_the_host(const GuardedBuffer& buffer) {
+    if (buffer.spread.lines == 0) return buffer.bytes.data();
+    std::byte* copy = spread_copies_.emplace_back(buffer.size()).data();
+    buffer.spread.for_each_piece(buffer.bytes.size(), 0, [&](uint64_t held, uint64_t offset, uint64_t size) {
+      std::ranges::copy(buffer.bytes.subspan(held, size), copy + offset);
+    });
+    return copy;
+  }
+
+  RunContext context_;
+  JobOptions options_;
+  const LoadedCode* code_;
+  Point point_;
+  std::string_view packed_notes_;
+  std::unique_ptr<Trace> trace_;
+  std::map<std::string, std::string> notes_;
+  std::array<tf_tensor, kRoles> tensors_{};
+  std::vector<emu::Pages> spread_copies_;
+};
+
+}  // namespace
+
+std::unique_ptr<tf_call> begin_run_call(const RunContext& context, uint32_t channel, const protocol::JobSlot& job,
+                                        const LoadedCode* code) {
+  return std::make_unique<RunCall>(context, channel, job, code);
+}
+
+}  // namespace tilefuzz

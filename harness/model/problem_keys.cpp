@@ -1,0 +1,187 @@
+#include "harness/model/problem_keys.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace tilefuzz {
+namespace {
+
+constexpr int64_t kLargestExtent = int64_t{1} << 24;
+constexpr int64_t kLargestPad = int64_t{1} << 30;  // So that a leading dimension fits an int.
+
+constexpr std::array<std::string_view, 2> kLayouts{"row", "col"};
+constexpr std::array<std::string_view, 3> kCModes{"none", "separate", "in_place"};
+constexpr std::array<std::string_view, 3> kBiases{"none", "row", "col"};
+constexpr std::array<std::string_view, 2> kDScales{"none", "tensor"};
+
+template <const auto& kNames, class Enum>
+Value to_word(Enum value) {
+  return std::string(kNames[static_cast<size_t>(value)]);
+}
+
+template <const auto& kNames, class Enum>
+void from_word(Enum& field, const Value& value) {
+  const std::string word = to_string(value);
+  const auto* found = std::ranges::find(kNames, word);
+  if (found == kNames.end())
+    throw BadInput(fmt::format("'{}' is unknown. {}", word, suggest(word, {kNames.begin(), kNames.end()})));
+  field = static_cast<Enum>(found - kNames.begin());
+}
+
+Value to_value(int64_t count) { return count; }
+Value to_value(double factor) { return make_number(factor); }
+Value to_value(Type type) { return std::string(format_of(type).name); }
+Value to_value(const Granularity& granularity) { return granularity.name(); }
+Value to_value(Layout layout) { return to_word<kLayouts>(layout); }
+Value to_value(CMode mode) { return to_word<kCModes>(mode); }
+Value to_value(Bias bias) { return to_word<kBiases>(bias); }
+Value to_value(bool d_scale) { return to_word<kDScales>(d_scale); }
+Value to_value(const std::vector<int64_t>& groups) { return std::ssize(groups); }
+
+void assign(int64_t& count, const Value& value, int64_t largest = kLargestExtent) {
+  count = as_integer(value);
+  if (count < 0 || count > largest) throw BadInput(fmt::format("{} is not between 0 and {}", count, largest));
+}
+void assign(double& factor, const Value& value) {
+  factor = as_number(value);
+  if (!is_exact_in(format_of(Type::f32), factor)) throw BadInput(fmt::format("{} is not exact in f32", factor));
+}
+void assign(Type& type, const Value& value) { type = to_type(value); }
+void assign(Granularity& granularity, const Value& value) { granularity = to_granularity(value); }
+void assign(Layout& layout, const Value& value) { from_word<kLayouts>(layout, value); }
+void assign(CMode& mode, const Value& value) { from_word<kCModes>(mode, value); }
+void assign(Bias& bias, const Value& value) { from_word<kBiases>(bias, value); }
+void assign(bool& d_scale, const Value& value) { from_word<kDScales>(d_scale, value); }
+// The key is the number of groups. Their rows are refitted once m is known.
+void assign(std::vector<int64_t>& groups, const Value& value) {
+  int64_t count = 0;
+  assign(count, value);
+  groups.resize(count);
+}
+
+// The key for problem.*kPath..., such as problem.a.type.
+template <auto... kPath>
+constexpr ProblemKey key(std::string_view name, std::string_view values, std::string_view follows = {}) {
+  return {name, values, follows, [](const Problem& p) { return to_value((p.*....*kPath)); },
+          [](Problem& p, const Value& value) { assign((p.*....*kPath), value); }};
+}
+
+template <Storage Problem::* kOperand>
+constexpr ProblemKey pad_key(std::string_view name, std::string_view values, std::string_view follows = {}) {
+  ProblemKey pad = key<kOperand, &Storage::pad>(name, values, follows);
+  pad.set = [](Problem& p, const Value& value) { assign((p.*kOperand).pad, value, kLargestPad); };
+  return pad;
+}
+
+using P = Problem;
+constexpr std::array kKeys{
+    key<&P::a, &Storage::type>("a_type", "f16"),
+    key<&P::b, &Storage::type>("b_type", "", "a_type"),
+    key<&P::d, &Storage::type>("d_type", "", "a_type"),
+    key<&P::c, &Storage::type>("c_type", "", "d_type"),
+    key<&P::bias_type>("bias_type", "", "d_type"),
+    key<&P::a_scale, &Scale::type>("a_scale_type", "f32"),
+    key<&P::b_scale, &Scale::type>("b_scale_type", "", "a_scale_type"),
+    key<&P::a_scale, &Scale::granularity>("a_scale", "none"),
+    key<&P::b_scale, &Scale::granularity>("b_scale", "none"),
+    key<&P::d_scale>("d_scale", "none"),
+    key<&P::alpha>("alpha", "1"),
+    key<&P::beta>("beta", "0"),
+    key<&P::c_mode>("c", "none"),
+    key<&P::bias>("bias", "none"),
+    key<&P::a, &Storage::layout>("a_layout", "row"),
+    key<&P::b, &Storage::layout>("b_layout", "row"),
+    key<&P::d, &Storage::layout>("d_layout", "row"),
+    key<&P::c, &Storage::layout>("c_layout", "", "d_layout"),
+    key<&P::batch>("batch", "1"),
+    key<&P::groups>("groups", "0"),
+    key<&P::m>("m", "1..1048576"),
+    key<&P::n>("n", "1..1048576"),
+    key<&P::k>("k", "1..1048576"),
+    pad_key<&P::a>("a_pad", "0"),
+    pad_key<&P::b>("b_pad", "0"),
+    pad_key<&P::d>("d_pad", "0"),
+    pad_key<&P::c>("c_pad", "", "d_pad"),
+    key<&P::a, &Storage::offset>("a_offset", "0"),
+    key<&P::b, &Storage::offset>("b_offset", "0"),
+    key<&P::d, &Storage::offset>("d_offset", "0"),
+    key<&P::c, &Storage::offset>("c_offset", "0"),
+};
+static_assert(kKeys.size() <= kMostProblemKeys);
+
+const Format* find_format(std::string_view name) {
+  const auto* found = std::ranges::find(kFormats, name, &Format::name);
+  return found == kFormats.end() ? nullptr : found;
+}
+
+}  // namespace
+
+std::span<const ProblemKey> problem_keys() { return kKeys; }
+
+const ProblemKey* find_problem_key(std::string_view name) {
+  const auto* found = std::ranges::find(kKeys, name, &ProblemKey::name);
+  return found == kKeys.end() ? nullptr : found;
+}
+
+Type to_type(const Value& value) {
+  const auto* word = std::get_if<std::string>(&value);
+  if (const Format* format = word != nullptr ? find_format(*word) : nullptr)
+    return static_cast<Type>(format - kFormats.data());
+  std::vector<std::string> names;
+  names.reserve(kFormats.size());
+  for (const Format& format : kFormats) names.emplace_back(format.name);
+  throw BadInput(fmt::format("'{}' is not a type. {}", to_string(value), suggest(to_string(value), names)));
+}
+
+Granularity to_granularity(const Value& value) {
+  const auto* word = std::get_if<std::string>(&value);
+  if (const auto granularity = word != nullptr ? Granularity::parse(*word) : std::nullopt) return *granularity;
+  throw BadInput(fmt::format("'{}' is not a scale granularity. Use none, tensor, row, or a block such as 1x128.",
+                             to_string(value)));
+}
+
+bool is_problem_word(std::string_view word) {
+  const auto among = [&](const auto& names) { return std::ranges::find(names, word) != names.end(); };
+  return find_format(word) != nullptr || among(kLayouts) || among(kCModes) || among(kDScales);
+}
+
+std::vector<int64_t> refit_groups(std::vector<int64_t> groups, int64_t count, int64_t m) {
+  groups.resize(count);
+  if (count == 0) return groups;
+  if (std::ranges::max(groups) == 0) std::ranges::fill(groups, 1);
+  const int64_t total = std::reduce(groups.begin(), groups.end());
+  int64_t old_end = 0;
+  int64_t new_end = 0;
+  for (int64_t& rows : groups) {
+    old_end += rows;
+    rows = old_end * m / total - new_end;
+    new_end += rows;
+  }
+  return groups;
+}
+
+std::string check_size(const Problem& p) {
+  constexpr double kMostElements = 1 << 26;
+  constexpr double kMostProducts = 0x1p36;
+  constexpr double kMostBytes = 0x1p34;
+  double elements = 0;
+  double bytes = 0;
+  for (const Footprint& footprint : footprints_of(p)) {
+    const Storage& storage = *footprint.storage;
+    elements += static_cast<double>(footprint.lines) * static_cast<double>(footprint.length + storage.held_pad());
+    bytes += footprint.span_bytes();
+  }
+  if (elements > kMostElements)
+    return fmt::format("its operands have {:.3g} elements, and the limit is 2^26", elements);
+  if (bytes > kMostBytes) return fmt::format("its operands span {:.3g} bytes, and the limit is 2^34", bytes);
+  const double products = static_cast<double>(p.outputs()) * static_cast<double>(p.k);
+  if (products > kMostProducts) return fmt::format("it has {:.3g} products, and the limit is 2^36", products);
+  return {};
+}
+
+}  // namespace tilefuzz

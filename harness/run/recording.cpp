@@ -1,0 +1,162 @@
+#include "harness/run/recording.h"
+
+#include <nlohmann/json.hpp>
+#include <regex>
+#include <set>
+
+#include "base/process.h"
+#include "base/text.h"
+#include "harness/compile/toolchain.h"
+#include "harness/executor/trace.h"
+#include "harness/run/output_map.h"
+#include "harness/target/support.h"
+
+namespace tilefuzz {
+namespace {
+
+Json lacking(const std::string& why) { return {{"lacks", why}}; }
+
+// For each output that can be judged: its row, its column, its place in the buffer, and its least and most.
+Json record_outputs(const Runner::Examination& run) {
+  const TensorLayout& d = run.tensors[kD].layout;
+  const Format& format = format_of(d.type);
+  Json rows = Json::array();
+  for (int64_t i = 0; i < std::ssize(run.expected); ++i) {
+    const Expected& e = run.expected[i];
+    const double low = e.aims_exact ? e.value - e.slack : e.low;
+    const double high = e.aims_exact ? e.value + e.slack : e.high;
+    if (std::isfinite(low + high))
+      rows.push_back({i / d.shape.cols, i % d.shape.cols, place_in_buffer(d.describe(), i), low, high});
+  }
+  return {{"type", format.name},
+          {"bits", format.bits},
+          {"exponent_bits", format.exponent_bits},
+          {"min_exponent", format.min_exponent},
+          {"rows", rows}};
+}
+
+// Puts each file that is included in quotes in its place, once.
+std::string inline_includes(const Code& code, const std::string& text, std::set<std::string>& done) {
+  static const std::regex kInclude(R"re(\s*#\s*include\s*"([^"]+)".*)re");
+  std::string result;
+  for (const std::string& line : split(text, '\n')) {
+    std::smatch match;
+    std::optional<std::string> included;
+    if (line.size() < 400 && std::regex_match(line, match, kInclude)) {
+      if (code.headers.contains(match[1])) included = code.headers.at(match[1]);
+      for (const fs::path folder : code.include_paths) {
+        if (!included && fs::is_regular_file(folder / match[1].str())) included = read_file(folder / match[1].str());
+      }
+    }
+    if (included && done.insert(match[1]).second) result += inline_includes(code, *included, done);
+    if (!included && line != "#pragma once") result += line + '\n';
+  }
+  return result;
+}
+
+// The target and the neighbours that it names, with the value of every key, and of every string in them that is an
+// expression.
+void record_python(const Space& space, const Case& c, const fs::path& file, const Runner::Examination& run,
+                   Json& recording) {
+  const std::string main = read_file(file);
+  recording["sources"]["fuzz_target.py"] = main;
+  for (const fs::directory_entry& entry : fs::directory_iterator(file.parent_path())) {
+    const fs::path& path = entry.path();
+    if (path == file || path.extension() != ".py") continue;
+    if (std::regex_search(main, std::regex("(import|from|import_module\\(\")\\s*" +
+                                           std::regex_replace(path.stem().string(), std::regex("\\W"), ".") + "\\b"))) {
+      recording["sources"][path.filename()] = read_file(path);
+    }
+  }
+  std::vector<std::string> expressions;
+  for (const Key& key : space.keys()) expressions.push_back(key.name);
+  for (const auto& define : space.declaration().defines) expressions.push_back(define.first);
+  expressions.insert(expressions.end(), {"arch", "sm", "lda", "ldb", "ldc", "ldd"});
+  const std::regex subscript(R"re(\[(?:"([^"\n]{1,400})"|'([^'\n]{1,400})')\])re");
+  for (const Json& source : recording["sources"]) {
+    const std::string text = source;
+    for (std::sregex_iterator match(text.begin(), text.end(), subscript); match != std::sregex_iterator(); ++match) {
+      expressions.push_back((*match)[1].str() + (*match)[2].str());
+    }
+  }
+  for (const std::string& expression : expressions) {
+    try {
+      std::visit([&](const auto& value) { recording["settings"][expression] = value; },
+                 space.compile(expression).evaluate(space.point_of(c)));
+    } catch (const BadInput&) {
+      continue;  // It is some other string.
+    }
+  }
+  const auto declares = [&](const char* key) {
+    return std::ranges::count(space.declaration().choices, key, &Declaration::Pairs::value_type::first) > 0;
+  };
+  const size_t first = declares("batch") || declares("groups") ? 0 : 1;
+  for (size_t role = 0; role < kRoles; ++role) {
+    const tf_tensor t = run.tensors[role].layout.describe();
+    if (!run.tensors[role].layout.present) continue;
+    const std::array shape{t.matrices, t.rows, t.cols};
+    const std::array strides{t.matrix_stride, t.row_stride, t.col_stride};
+    recording["tensors"][kRoleNames[role]] = {{"type", t.type},
+                                              {"bits", t.bits},
+                                              {"shape", std::vector(shape.begin() + first, shape.end())},
+                                              {"strides", std::vector(strides.begin() + first, strides.end())},
+                                              {"offset", run.tensors[role].layout.offset_bytes},
+                                              {"data", to_hex(run.tensors[role].bytes)}};
+    if (const Spread& spread = run.tensors[role].layout.spread; spread.lines > 0)
+      recording["tensors"][kRoleNames[role]].update({{"line_bits", spread.line_bits}, {"gap", spread.gap_bytes}});
+  }
+  // The interpreter is the one that runs the target.
+  const char* ask =
+      "import importlib.metadata as m, sys\n"
+      "seen = [f'{d.name} {d.version}' for d in m.distributions() if d.name in ('torch', 'triton', 'jax')]\n"
+      "print(', '.join(['Python ' + sys.version.split()[0], *seen]))";
+  recording["versions"] = trim(run_command({.arguments = {find_python(), "-c", ask}}, {}).output);
+  recording["extension"] = ".py";
+}
+
+}  // namespace
+
+Json record(Runner& runner, const Case& c, Kind kind) {
+  constexpr double kMostElements = 1 << 20;
+  const Problem& p = c.problem;
+  const auto count = [](int64_t x) { return static_cast<double>(x); };
+  if (count(p.b_matrices()) * (count(p.m + p.n) * count(p.k) + 16 * count(p.m * p.n)) > kMostElements)
+    return lacking("its operands are too large to print");
+
+  const Space& space = runner.space();
+  const std::vector<std::string>& command = runner.target().host_command;
+  const auto python = std::ranges::find_if(command, [](const std::string& word) { return word.ends_with(".py"); });
+  const TemporaryFolder folder;
+  const Runner::Examination run = runner.examine(c, folder.path() / "trace");
+  Json recording{{"outputs", record_outputs(run)}};
+  const Json trace = Trace::read(folder.path() / "trace");
+  if (python != command.end() && (space.declaration().is_library() || space.declaration().builds_each_case())) {
+    record_python(space, c, *python, run, recording);
+    return recording;
+  }
+  if (space.arch() == kHostArch || (space.declaration().is_library() && trace["texts"].empty())) {
+    return lacking("the target does not say how it calls its library");
+  }
+  const bool is_nvidia = sm_of(space.arch()) != 0;
+  if (!space.declaration().is_library()) {
+    Code code;
+    try {
+      code = runner.code_of(c);
+    } catch (const CaseEnded&) {
+      return lacking("the target gives no source");
+    }
+    if (!code.name.ends_with(".cu") && !code.name.ends_with(".hip")) return lacking("the target gives no source");
+    if (trace["buffers"].empty() && kind != Kind::compile_error) return lacking("its launches could not be recorded");
+    std::set<std::string> done;
+    recording.update({{"source", inline_includes(code, code.bytes, done)},
+                      {"flags", code.flags},
+                      {"include_paths", code.has_host_code ? code.include_paths : std::vector<std::string>{}},
+                      {"versions", toolchain_for(space.arch(), code.has_host_code).version}});
+  }
+  recording.update(trace);
+  recording.erase("stores");
+  recording["extension"] = is_nvidia ? ".cu" : ".hip";
+  return recording;
+}
+
+}  // namespace tilefuzz

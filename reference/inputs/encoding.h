@@ -1,0 +1,72 @@
+// Input encodings: the ways in which a seed becomes a problem's inputs. docs/verdict.md says what each is for.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "reference/problem/numerics.h"
+#include "reference/problem/operands.h"
+
+namespace tilefuzz {
+
+enum class Encoding : uint8_t {
+  exact,
+  exact_one_sign,
+  exact_wide_a,
+  exact_wide_b,
+  identity_a,
+  identity_b,
+  identity_a_scale,
+  identity_b_scale,
+  bounded_normal,
+  bounded_extreme,
+};
+
+inline constexpr std::array<std::string_view, 10> kEncodingNames{
+    "exact",      "exact-one-sign",   "exact-wide-a",     "exact-wide-b",   "identity-a",
+    "identity-b", "identity-a-scale", "identity-b-scale", "bounded-normal", "bounded-extreme"};
+
+// A change to what any seed gives needs a new version, with the old one kept for saved cases.
+constexpr int kEncodingVersion = 1;
+
+// What inputs are sized for. A saved case records it, and so keeps its inputs when its target's numerics change.
+struct Sizing {
+  int accumulator_bits = 8;
+  Type range = Type::f16;
+  int operand_bits = 11;
+  // Of d_type, left unused. An output that is truncated after an inexact sum is then off by under half a term.
+  int spare_bits = 0;
+
+  static Sizing of(const Numerics& numerics) {
+    return {numerics.accumulator_bits, numerics.range, numerics.operand_bits, numerics.exact_sums ? 0 : 2};
+  }
+  // How many steps a result may have.
+  [[nodiscard]] double room_in(Type output) const { return format_of(output).max_count() * power_of_two(-spare_bits); }
+  bool operator==(const Sizing&) const = default;
+};
+
+struct Inputs {
+  Encoding encoding = Encoding::exact;
+  uint64_t seed = 1;
+  int64_t digit = 0;  // Identity encodings: which digit this run spells. It wraps after the check digit.
+  Sizing sizing;
+
+  bool operator==(const Inputs&) const = default;
+};
+
+Operands make_operands(const Problem& problem, const Inputs& inputs);
+
+// How an identity encoding spells the index of an element of Factor::values or Factor::scales.
+struct Spelling {
+  std::vector<double> alphabet;  // The value of each digit. None is zero, which would look like a lost term.
+  int64_t digits;                // The last is a check digit: two summed elements would else spell a third.
+
+  [[nodiscard]] double spell(int64_t index, int64_t digit) const;
+  // The index that one value for each digit names, if they name any.
+  [[nodiscard]] std::optional<int64_t> read(std::span<const double> values) const;
+};
+Spelling spelling_of(const Problem& problem, const Inputs& inputs);
+
+}  // namespace tilefuzz

@@ -1,0 +1,43 @@
+#include "reference/problem/numerics.h"
+
+#include <fmt/format.h>
+
+namespace tilefuzz {
+
+Numerics Numerics::defaults(const Problem& problem, std::string_view arch) {
+  Numerics numerics;
+  const bool scaled = problem.a_scale.granularity.present() || problem.b_scale.granularity.present() || problem.d_scale;
+  if (format_of(problem.a.type).is_integer() && format_of(problem.b.type).is_integer() && problem.d.type == Type::i32 &&
+      !scaled) {
+    numerics.accumulator_bits = 31;
+    numerics.range = Type::i32;
+  } else if (arch.starts_with("gfx11")) {
+    numerics.exact_sums = false;
+  }
+  return numerics;
+}
+
+std::vector<std::string> Numerics::left_unchecked(const Problem& problem) const {
+  std::vector<std::string> list;
+  const auto add = [&](bool applies, std::string text) {
+    if (applies) list.push_back(std::move(text));
+  };
+  const bool float_output = !format_of(problem.d.type).is_integer();
+  const bool scaled = problem.a_scale.granularity.present() || problem.b_scale.granularity.present();
+  add(accumulator_bits < 24,
+      fmt::format("window = {0}: precision lost beyond {0} bits of a partial sum", accumulator_bits));
+  add(format_of(range).max < 0x1p30, fmt::format("range = {}: overflow of a partial sum", format_of(range).name));
+  add(operand_bits < std::max(format_of(problem.a.type).precision(), format_of(problem.b.type).precision()),
+      fmt::format("operand_bits = {}: operands cut to {} bits", operand_bits, operand_bits));
+  add(!exact_sums, "exact_sums = 0: errors of less than half a term");
+  add(folds_scales && scaled, "folds_scales = 1: scales rounded into 16-bit operands");
+  add(!rounds_to_nearest && float_output, "rounds_to_nearest = 0: which way the output is rounded");
+  add(overflow == Overflow::any && float_output, "overflow = any: what an output beyond its type's range becomes");
+  add(flushes_subnormals && float_output, "flushes_subnormals = 1: subnormals taken as zero");
+  add(reads_unused_c && problem.c_mode != CMode::none, "reads_unused_c = 1: whether C is read when beta is 0");
+  add(needs_zeroed_output, "needs_zeroed_output = 1: outputs that are never written, where they should be 0");
+  add(needs_zeroed_workspace, "needs_zeroed_workspace = 1: reads of workspace that was never written");
+  return list;
+}
+
+}  // namespace tilefuzz

@@ -1,0 +1,75 @@
+// The inputs of a problem as numbers, apart from any layout in memory. Each is exact in its own type.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "reference/problem/problem.h"
+
+namespace tilefuzz {
+
+// A or B with its scales. Both are held as lines along K: A's rows, and B's columns.
+struct Factor {
+  Factor(Type type, const Scale& scale, int64_t matrices, int64_t lines, int64_t k);
+
+  Type type;
+  Scale scale;
+  int64_t matrices;
+  int64_t lines;  // In each matrix.
+  int64_t k;
+  // [matrix][line][k]. A float holds any format's value, but only 24 bits of an i32, which no instruction multiplies.
+  std::vector<float> values;
+
+  // Lines and k that share a scale, and the scales' own extent. A tensor scale serves every matrix.
+  int64_t block_lines;
+  int64_t block_k;
+  int64_t scale_matrices;
+  int64_t scale_lines;
+  int64_t scale_k;
+  std::vector<double> scales;  // [matrix][line block][k block]; a single 1 where there is no scale.
+
+  // `index` counts lines through all the matrices.
+  [[nodiscard]] int64_t all_lines() const { return matrices * lines; }
+  [[nodiscard]] std::span<float> line(int64_t index) { return {values.data() + index * k, static_cast<size_t>(k)}; }
+  [[nodiscard]] std::span<const float> line(int64_t index) const {
+    return {values.data() + index * k, static_cast<size_t>(k)};
+  }
+  [[nodiscard]] std::span<const double> scales_of(int64_t index) const;
+  [[nodiscard]] bool scaled() const { return scale.granularity.present(); }
+
+  // Calls body(first, end, scale) for each run of `values` that lies under one scale.
+  template <class Body>
+  void for_each_block(const Body& body) const {
+    if (scales.size() == 1) {
+      body(0, std::ssize(values), scales.front());
+      return;
+    }
+    for (int64_t index = 0; index < all_lines(); ++index) {
+      int64_t first = index * k;
+      for (const double each : scales_of(index)) {
+        const int64_t end = std::min(first + block_k, (index + 1) * k);
+        body(first, end, each);
+        first = end;
+      }
+    }
+  }
+};
+
+struct Operands {
+  // All zeros, under scales of one.
+  explicit Operands(const Problem& problem);
+
+  Factor a;
+  Factor b;
+  std::vector<double> c;  // [batch][m][n], or empty.
+  std::vector<double> bias;
+  double d_scale = 1;
+
+  // Set by the encodings that mean the result to be exact: every k, each cancelling pair side by side.
+  std::vector<int64_t> k_order;
+
+  // The same, with A zero at every k but k_order[begin] to k_order[end - 1].
+  [[nodiscard]] Operands slice(int64_t begin, int64_t end) const;
+};
+
+}  // namespace tilefuzz
