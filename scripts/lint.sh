@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 source scripts/packages.sh
 
 choose_clang
-install_packages "clang-format-$CLANG" "clang-tidy-$CLANG"
+install_packages git "clang-format-$CLANG" "clang-tidy-$CLANG"
 install_requirements scripts/lint-requirements.txt
 
 git ls-files -z '*.cpp' '*.h' '*.hpp' '*.hip' '*.cu' | xargs -0 "clang-format-$CLANG" --dry-run --Werror

@@ -25,12 +25,29 @@ install_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends "${missing[@]}"
 }
 
+# Debian 12 has clang 22 only among its security updates. Its installer and its containers list them; debootstrap does not.
+add_security_updates() {
+  local sources mirror list=/etc/apt/sources.list.d/bookworm-security.list
+  # shellcheck disable=SC2016
+  sources=$(apt-get indextargets --format '$(LABEL):$(CODENAME) $(REPO_URI)')
+  [[ $sources != *:bookworm-security\ * && $sources =~ Debian:bookworm\ ([^[:space:]]+)/ ]] || return 0
+  mirror=${BASH_REMATCH[1]}-security
+  echo "Adding $mirror to apt's sources, in $list, for a clang that knows gfx950." >&2
+  echo "deb $mirror bookworm-security main" | as_root tee "$list" >/dev/null
+  if ! as_root apt-get update -q; then
+    as_root rm "$list"
+    echo "This mirror has no security updates. Add a source of bookworm-security to apt, and run this again." >&2
+    exit 2
+  fi
+}
+
 # Sets CLANG to a major version. gfx950 needs 20 or later; with an older one, the emulator runs gfx942 alone.
 choose_clang() {
   for CLANG in 22 21 20; do
     if is_installed "clang-$CLANG"; then return; fi
   done
   update_lists
+  has_package clang-22 || has_package clang-21 || has_package clang-20 || add_security_updates
   for CLANG in 22 21 20 19 18; do
     if has_package "clang-$CLANG"; then return; fi
   done

@@ -37,7 +37,7 @@ jobs:
         run: |
           source scripts/packages.sh
           choose_clang
-          install_packages "clang-$CLANG" "lld-$CLANG" zstd
+          install_packages "clang-$CLANG" "clang-tools-$CLANG" "lld-$CLANG" zstd
           install_requirements tests/requirements.txt
           build/venv/bin/pip install -q --target build/nvrtc 'nvidia-cuda-nvrtc==13.0.*'
           echo "VIRTUAL_ENV=$PWD/build/venv" >> "$GITHUB_ENV"
