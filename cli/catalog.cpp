@@ -42,10 +42,6 @@ Target open_python_builtin(const std::string& name) {
   }
 }
 
-bool is_same_hardware(const std::string& a, const std::string& b) {
-  return a == b || (sm_of(a) != 0 && sm_of(a) == sm_of(b));
-}
-
 }  // namespace
 
 std::vector<std::string> builtin_names() {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 
 #include "base/errors.h"
 #include "harness/model/value.h"
@@ -32,29 +31,23 @@ TargetKind refined(TargetKind kind, std::string_view word) {
   return traits.has_host_code ? jit_host_code : jit_kernel;
 }
 
-// "sm_90" is the same hardware as "sm_90a".
-bool matches(std::string_view pattern, std::string_view arch) {
-  if (sm_of(pattern) == 0) return pattern == arch;
-  return pattern.ends_with('+') ? sm_of(arch) >= sm_of(pattern) : sm_of(arch) == sm_of(pattern);
-}
+bool is_arch(const std::string& word) { return gpu_of(word).vendor != Vendor::none || word == kHostArch; }
 
 }  // namespace
-
-int sm_of(std::string_view arch) {
-  int sm = 0;
-  if (arch.starts_with("sm_")) std::from_chars(arch.data() + 3, arch.data() + arch.size(), sm);
-  return sm;
-}
 
 void Declaration::add(std::string_view what, const std::string& first, const std::string& second) {
   if (what == "name") {
     name = first;
   } else if (what == "arch") {
-    if (sm_of(first) == 0 && !first.starts_with("gfx") && first != kHostArch) {
-      throw BadInput(
-          fmt::format("'{}' is not an architecture. They are written as gfx942, sm_90a, sm_80+ or cpu.", first));
+    for (const std::string& arch : expand_archs({first})) {
+      if (!is_arch(arch)) {
+        throw BadInput(fmt::format(
+            "'{}' is not an architecture. They are written as gfx942, sm_90a, sm_80+ or cpu, or as a family or a "
+            "feature, such as rdna3 or wgmma.",
+            arch));
+      }
+      if (std::ranges::find(archs, arch) == archs.end()) archs.push_back(arch);
     }
-    archs.push_back(first);
   } else if (what == "choice") {
     put(choices, first, second);
   } else if (what == "define") {
@@ -86,20 +79,14 @@ void Declaration::add(std::string_view what, const std::string& first, const std
 }
 
 bool Declaration::supports(std::string_view arch) const {
-  return std::ranges::any_of(archs, [&](const std::string& pattern) { return matches(pattern, arch); });
+  return std::ranges::any_of(archs, [&](const std::string& pattern) { return matches_arch(pattern, arch); });
 }
 
 std::vector<std::string> Declaration::known_archs() const {
   std::vector<std::string> known;
   for (const std::string& pattern : archs) {
-    if (!pattern.ends_with('+')) {
-      known.push_back(pattern);
-      continue;
-    }
-    for (const char* arch : {"sm_75", "sm_80", "sm_86", "sm_87", "sm_89", "sm_90a", "sm_100a", "sm_103a", "sm_110a",
-                             "sm_120a", "sm_121a"}) {
-      if (matches(pattern, arch)) known.emplace_back(arch);
-    }
+    const std::vector<std::string> names = pattern.ends_with('+') ? listed_archs(pattern) : std::vector{pattern};
+    known.insert(known.end(), names.begin(), names.end());
   }
   return known;
 }

@@ -7,12 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include "base/gpus.h"
 #include "harness/space/target_kind.h"
 
 namespace tilefuzz {
-
-// For library targets that compute on the host.
-inline constexpr const char* kHostArch = "cpu";
 
 struct Declaration {
   struct Rule {
@@ -24,8 +22,8 @@ struct Declaration {
 
   std::string name;
   TargetKind kind = TargetKind::kernel;
-  std::string unavailable;  // What this machine lacks, by the target's own account.
-  std::vector<std::string> archs;
+  std::string unavailable;         // What this machine lacks, by the target's own account.
+  std::vector<std::string> archs;  // Names, and patterns such as "sm_80+". A family or a feature is spelt out.
   Pairs choices;
   Pairs defines;
   std::vector<Rule> rules;
@@ -48,8 +46,5 @@ struct Declaration {
   // With "sm_80+" spelt out as the architectures known today.
   [[nodiscard]] std::vector<std::string> known_archs() const;
 };
-
-// 90 for "sm_90a"; 0 for what is not NVIDIA's.
-int sm_of(std::string_view arch);
 
 }  // namespace tilefuzz

@@ -1,0 +1,236 @@
+#include "base/gpus.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <utility>
+
+namespace tilefuzz {
+namespace {
+
+using enum Feature;
+
+constexpr uint32_t kKiB = 1024;
+
+// The families.
+
+constexpr Gpu kCdna3{.family = "cdna3",
+                     .vendor = Vendor::amd,
+                     .lanes = 64,
+                     .lds_granule = 512,
+                     .fp8 = Fp8::fnuz,
+                     .fp8_sum_bits = 24,
+                     .most_lds_in_flight = 15,
+                     .features = {mfma, mfma_xf32}};
+constexpr Gpu kCdna4{.family = "cdna4",
+                     .vendor = Vendor::amd,
+                     .lanes = 64,
+                     .lds_granule = 1280,
+                     .fp8 = Fp8::ocp,
+                     .most_lds_in_flight = 15,
+                     .oldest_llvm = 20,
+                     .features = {mfma, mfma_double_k, block_scales}};
+constexpr Gpu kRdna3{.family = "rdna3",
+                     .vendor = Vendor::amd,
+                     .lanes = 32,
+                     .lds_granule = 512,
+                     .most_lds_in_flight = 63,
+                     .features = {wmma, wmma_256b, inexact_sums, true16, rdna_mnemonics, store_counter, oob_select}};
+// Nobody has measured its fp8 sums for us.
+constexpr Gpu kRdna4{.family = "rdna4",
+                     .vendor = Vendor::amd,
+                     .lanes = 32,
+                     .lds_granule = 512,
+                     .fp8 = Fp8::ocp,
+                     .most_lds_in_flight = 63,
+                     .features = {wmma, wmma_128b, scalar_floats, true16, rdna_mnemonics, store_counter, oob_select,
+                                  split_wait_counters, ids_in_ttmp}};
+
+constexpr Gpu nvidia_family(std::string_view name, Fp8 fp8, Features features) {
+  return {.family = name,
+          .vendor = Vendor::nvidia,
+          .lanes = 32,
+          .static_shared_bytes = 48 * kKiB,
+          .tensor_memory_columns = features.has(tcgen05) ? 512 : 0,
+          .fp8 = fp8,
+          .mma_alignment_bits = features.has(mma_32_bytes) ? 25 : 24,
+          .features = features};
+}
+
+constexpr Features kWithTensorMemory{mma_32_bytes, clusters, tma, cluster_launch_control, block_scales, tcgen05};
+constexpr Gpu kTuring = nvidia_family("turing", Fp8::none, {});
+constexpr Gpu kAmpere = nvidia_family("ampere", Fp8::none, {});
+constexpr Gpu kAda = nvidia_family("ada", Fp8::ocp, {});
+constexpr Gpu kHopper = nvidia_family("hopper", Fp8::ocp, {mma_32_bytes, clusters, tma, wgmma});
+constexpr Gpu kBlackwell = nvidia_family("blackwell", Fp8::ocp, kWithTensorMemory);
+constexpr Gpu kBlackwellUltra = nvidia_family("blackwell_ultra", Fp8::ocp, kWithTensorMemory);
+constexpr Gpu kThor = nvidia_family("thor", Fp8::ocp, kWithTensorMemory);
+constexpr Gpu kBlackwellRtx =
+    nvidia_family("blackwell_rtx", Fp8::ocp, {mma_32_bytes, clusters, tma, cluster_launch_control, block_scales});
+
+// The GPUs.
+
+constexpr std::string_view kAmdPrefix = "gfx";
+constexpr std::string_view kNvidiaPrefix = "sm_";
+
+enum class Support : uint8_t { hardware_only, emulated };
+
+constexpr Gpu row(std::string_view name, Gpu gpu, uint32_t shared_kib, Support support) {
+  gpu.name = name;
+  gpu.has_emulator = support == Support::emulated;
+  gpu.shared_bytes = shared_kib * kKiB;
+  if (gpu.is_amd()) gpu.static_shared_bytes = gpu.shared_bytes;
+  for (const char c : name) {
+    const bool is_digit = c >= '0' && c <= '9';
+    if (gpu.is_nvidia() && is_digit) gpu.sm = 10 * gpu.sm + (c - '0');
+  }
+  return gpu;
+}
+
+// clang-format off
+constexpr std::array kGpus{
+    //  name       family           KiB of shared memory
+    row("gfx950",  kCdna4,          160, Support::emulated),
+    row("gfx942",  kCdna3,           64, Support::emulated),
+    row("gfx1201", kRdna4,           64, Support::emulated),
+    row("gfx1100", kRdna3,           64, Support::emulated),
+    row("sm_121a", kBlackwellRtx,    99, Support::hardware_only),
+    row("sm_120a", kBlackwellRtx,    99, Support::hardware_only),
+    row("sm_110a", kThor,           227, Support::hardware_only),
+    row("sm_103a", kBlackwellUltra, 227, Support::hardware_only),
+    row("sm_100a", kBlackwell,      227, Support::emulated),
+    row("sm_90a",  kHopper,         227, Support::emulated),
+    row("sm_89",   kAda,             99, Support::hardware_only),
+    row("sm_87",   kAmpere,         163, Support::hardware_only),
+    row("sm_86",   kAmpere,          99, Support::hardware_only),
+    row("sm_80",   kAmpere,         163, Support::emulated),
+    row("sm_75",   kTuring,          64, Support::hardware_only),
+};
+// clang-format on
+
+// A user's target may name a GPU that has no row, and run on the real one.
+
+Gpu unlisted_amd(std::string_view arch) {
+  Gpu family{.vendor = Vendor::amd, .lanes = arch.starts_with("gfx9") ? 64 : 32};
+  if (arch.starts_with("gfx11")) family = kRdna3;
+  if (arch.starts_with("gfx12")) family = kRdna4;
+  return row({}, family, 64, Support::hardware_only);
+}
+
+// It is taken to be like the latest that is no newer, or else like the oldest.
+Gpu unlisted_nvidia(int sm) {
+  const auto* like = std::ranges::find_if(kGpus, [&](const Gpu& gpu) { return gpu.is_nvidia() && gpu.sm <= sm; });
+  Gpu gpu = like != kGpus.end() ? *like : kGpus.back();
+  gpu.name = {};
+  gpu.sm = sm;
+  gpu.has_emulator = false;
+  return gpu;
+}
+
+constexpr std::array<std::pair<Feature, std::string_view>, static_cast<size_t>(count)> kFeatureNames{{
+    {block_scales, "block_scales"},
+    {mfma, "mfma"},
+    {mfma_xf32, "mfma_xf32"},
+    {mfma_double_k, "mfma_double_k"},
+    {wmma, "wmma"},
+    {wmma_256b, "wmma_256b"},
+    {wmma_128b, "wmma_128b"},
+    {inexact_sums, "inexact_sums"},
+    {scalar_floats, "scalar_floats"},
+    {true16, "true16"},
+    {rdna_mnemonics, "rdna_mnemonics"},
+    {store_counter, "store_counter"},
+    {split_wait_counters, "split_wait_counters"},
+    {oob_select, "oob_select"},
+    {ids_in_ttmp, "ids_in_ttmp"},
+    {mma_32_bytes, "mma_32_bytes"},
+    {clusters, "clusters"},
+    {tma, "tma"},
+    {wgmma, "wgmma"},
+    {tcgen05, "tcgen05"},
+    {cluster_launch_control, "cluster_launch_control"},
+}};
+static_assert(!kFeatureNames.back().second.empty(), "each feature has a name");
+
+template <class Predicate>
+std::vector<std::string> names_oldest_first(const Predicate& is_wanted) {
+  std::vector<std::string> names;
+  for (const Gpu& gpu : kGpus) {
+    if (is_wanted(gpu)) names.emplace(names.begin(), gpu.name);
+  }
+  return names;
+}
+
+}  // namespace
+
+std::span<const Gpu> listed_gpus() { return kGpus; }
+
+const Gpu* find_gpu(std::string_view arch) {
+  const auto* found = std::ranges::find(kGpus, arch, &Gpu::name);
+  return found == kGpus.end() ? nullptr : found;
+}
+
+Gpu gpu_of(std::string_view arch) {
+  if (const Gpu* listed = find_gpu(arch)) return *listed;
+  if (arch.starts_with(kAmdPrefix)) return unlisted_amd(arch);
+  if (const int sm = sm_of(arch); sm != 0) return unlisted_nvidia(sm);
+  return {};
+}
+
+int sm_of(std::string_view arch) {
+  int sm = 0;
+  if (arch.starts_with(kNvidiaPrefix))
+    std::from_chars(arch.data() + kNvidiaPrefix.size(), arch.data() + arch.size(), sm);
+  return sm;
+}
+
+// From Hopper on, the matrix instructions need the suffix.
+std::string nvidia_arch(int major, int minor) {
+  return std::string(kNvidiaPrefix) + std::to_string(major) + std::to_string(minor) + (major >= 9 ? "a" : "");
+}
+
+bool is_same_hardware(std::string_view a, std::string_view b) {
+  return a == b || (sm_of(a) != 0 && sm_of(a) == sm_of(b));
+}
+
+bool matches_arch(std::string_view pattern, std::string_view arch) {
+  const bool is_open_ended = sm_of(pattern) != 0 && pattern.ends_with('+');
+  return is_open_ended ? sm_of(arch) >= sm_of(pattern) : is_same_hardware(pattern, arch);
+}
+
+std::vector<std::string> listed_archs(std::string_view pattern) {
+  return names_oldest_first([&](const Gpu& gpu) { return matches_arch(pattern, gpu.name); });
+}
+
+std::vector<std::string> expand_archs(const std::vector<std::string>& words) {
+  std::vector<std::string> archs;
+  for (const std::string& word : words) {
+    const std::optional<Feature> feature = find_feature(word);
+    const std::vector<std::string> members = names_oldest_first(
+        [&](const Gpu& gpu) { return gpu.has_emulator && (feature ? gpu.has(*feature) : gpu.family == word); });
+    if (members.empty()) archs.push_back(word);
+    archs.insert(archs.end(), members.begin(), members.end());
+  }
+  return archs;
+}
+
+std::string_view name_of(Vendor vendor) {
+  constexpr std::array<std::string_view, 3> kNames{"none", "amd", "nvidia"};
+  return kNames[static_cast<size_t>(vendor)];
+}
+
+std::string_view name_of(Fp8 fp8) {
+  constexpr std::array<std::string_view, 3> kNames{"none", "fnuz", "ocp"};
+  return kNames[static_cast<size_t>(fp8)];
+}
+
+std::string_view name_of(Feature feature) {
+  return std::ranges::find(kFeatureNames, feature, [](const auto& entry) { return entry.first; })->second;
+}
+
+std::optional<Feature> find_feature(std::string_view name) {
+  const auto* found = std::ranges::find(kFeatureNames, name, [](const auto& entry) { return entry.second; });
+  return found == kFeatureNames.end() ? std::nullopt : std::optional(found->first);
+}
+
+}  // namespace tilefuzz
