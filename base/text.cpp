@@ -53,11 +53,17 @@ std::string join_words(const std::vector<std::string>& words, std::string_view c
   return text;
 }
 
+std::optional<std::string> nearest_word(std::string_view unknown, const std::vector<std::string>& known) {
+  const auto distance = [&](const std::string& word) { return edit_distance(unknown, word); };
+  const auto nearest = std::ranges::min_element(known, {}, distance);
+  if (nearest == known.end() || distance(*nearest) > std::min<size_t>(2, unknown.size() / 2)) return std::nullopt;
+  return *nearest;
+}
+
 std::string suggest(std::string_view unknown, const std::vector<std::string>& known) {
   if (known.empty()) return "There are none.";
-  const auto distance = [&](const std::string& word) { return edit_distance(unknown, word); };
-  const std::string& nearest = *std::ranges::min_element(known, {}, distance);
-  if (distance(nearest) <= std::min<size_t>(2, unknown.size() / 2)) return fmt::format("Did you mean '{}'?", nearest);
+  if (const std::optional<std::string> nearest = nearest_word(unknown, known))
+    return fmt::format("Did you mean '{}'?", *nearest);
   return fmt::format("Use {}.", join_words(known, "or"));
 }
 

@@ -1,6 +1,7 @@
 // Small things done to strings.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,8 @@ std::vector<std::string> split(std::string_view text, char separator);
 // "a, b and c".
 std::string join_words(const std::vector<std::string>& words, std::string_view conjunction = "and");
 
+// The one of `known` that `unknown` may be a slip for.
+std::optional<std::string> nearest_word(std::string_view unknown, const std::vector<std::string>& known);
 // A sentence that suggests the nearest of `known`, or else lists them.
 std::string suggest(std::string_view unknown, const std::vector<std::string>& known);
 

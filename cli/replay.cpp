@@ -12,6 +12,7 @@
 #include "fuzz/triage/known.h"
 #include "fuzz/triage/triage.h"
 #include "harness/run/comparison.h"
+#include "harness/run/probes.h"
 #include "harness/run/recording.h"
 
 namespace tilefuzz {
@@ -180,7 +181,7 @@ Json run_group(const Group& group, double watchdog_seconds, const OnResult& on_r
     try {
       session.runner.set_cancel(interrupted);
       result = session.runner.run(saved.c);
-      session.runner.locate(saved.c, result);
+      locate_uninitialized(session.runner, saved.c, result);
     } catch (const Cancelled&) {
       tally.unrunnable[result.reason] = static_cast<int64_t>(group.cases.size() - i);
       break;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "reference/problem/tensors.h"
 #include "reports/templates.h"
 #include "reports/terminal.h"
 
@@ -54,11 +55,13 @@ std::string render_python(const Json& finding, const Json& c, const Json& record
                            can_be_raw ? fmt::format("r{0}{1}{0}", std::string(3, '\''), text) : source.dump());
   }
   const std::string name = fs::path(plain(finding["reproducer"])).filename();
+  Json tensors = recording["tensors"];
+  for (const Role role : kAllRoles) tensors.emplace(std::string(info_of(role).name), nullptr);
   return fill_template("reproducer.py.in",
                        {{"HEADER", header(finding, c, recording, "# ", "python3 " + name + "   (it needs PyTorch)")},
                         {"SOURCES", sources},
                         {"SETTINGS", recording["settings"].dump(1)},
-                        {"TENSORS", recording["tensors"].dump()},
+                        {"TENSORS", tensors.dump()},
                         {"OUTPUTS", recording["outputs"]["rows"].dump()},
                         {"DEVICE", finding["arch"] == "cpu" ? "cpu" : "cuda"}});
 }

@@ -47,7 +47,7 @@ struct Assignment {
   int executor_fd = -1;  // Of the GPU's one executor. On the emulator, each worker starts its own.
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, name, folder, host_command, host_environment, declaration)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, name, folder, host_command, host_environment, python_file, declaration)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceSpec, api, index, arch, model, compiles_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, target, device, faults, pins, seed, shared_seed, worker, workers, shard,
                                    shards, is_replacement, corpus, replay_until_cases_left, replay_deadline, out,

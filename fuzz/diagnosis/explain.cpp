@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "fuzz/diagnosis/rule.h"
 #include "harness/run/output_map.h"
+#include "harness/run/probes.h"
 #include "harness/run/recording.h"
 
 namespace tilefuzz {
@@ -73,7 +74,7 @@ ProbeCase probe_case_of(Runner& runner, const Case& c) {
   return {
       .problem = c.problem,
       .measure = [&runner, c](const Operands& x,
-                              std::optional<double> prefill) { return runner.measure(c, x, prefill); },
+                              std::optional<double> prefill) { return measure(runner, c, x, prefill); },
       .room = std::min(c.inputs.sizing.room_in(c.problem.d.type), power_of_two(c.inputs.sizing.accumulator_bits) - 1)};
 }
 

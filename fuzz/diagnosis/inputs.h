@@ -4,14 +4,16 @@
 #include <functional>
 
 #include "fuzz/diagnosis/region.h"
-#include "reference/problem/operands.h"
+#include "reference/problem/epilogue.h"
 
 namespace tilefuzz {
 
-// `output` stands for what D holds whatever the inputs are.
-enum class Input : uint8_t { a, b, a_scale, b_scale, c, bias, output };
+inline bool is_scale(Role input) { return info_of(input).use == Use::scale; }
 
-constexpr bool is_scale(Input input) { return input == Input::a_scale || input == Input::b_scale; }
+// The operands, their scales, and the addends; and last D, which stands for what it holds whatever the inputs are.
+struct ByUse {
+  bool operator()(Role x, Role y) const { return std::pair(info_of(x).use, x) < std::pair(info_of(y).use, y); }
+};
 
 // A line is a row of A or C, a column of B, or a block of those. Lines count on through the batch.
 struct Entry {
@@ -27,35 +29,36 @@ class InputTables {
 
   const Problem problem;
   const Operands blank;
+  const Epilogue epilogue;
 
   [[nodiscard]] Coordinates extents() const { return {problem.batch, problem.m, problem.n, problem.k}; }
   [[nodiscard]] Coordinates place_of(int64_t output, int64_t k) const {
     return {output / (problem.m * problem.n), output / problem.n % problem.m, output % problem.n, k};
   }
 
-  // Gives body(the input's values), which are floats or doubles.
-  template <class AnyOperands, class Body>
-  static auto with_values(AnyOperands& x, Input input, const Body& body) {
-    if (input <= Input::b) return body(input == Input::a ? x.a.values : x.b.values);
-    return body(*std::array{&x.a.scales, &x.b.scales, &x.c, &x.bias}.at(static_cast<size_t>(input) - 2));
-  }
   // Sets element i to value(i).
-  static void fill(Operands& x, Input input, const std::function<double(int64_t)>& value);
-  [[nodiscard]] int64_t size(Input input) const {
-    return with_values(blank, input, [](const auto& values) { return std::ssize(values); });
+  static void fill(Operands& x, Role input, const std::function<double(int64_t)>& value);
+  [[nodiscard]] int64_t size(Role input) const {
+    return Operands::with_values(blank, input, [](const auto& values) { return std::ssize(values); });
   }
-  [[nodiscard]] int64_t width(Input input) const;
-  [[nodiscard]] int64_t lines(Input input) const { return size(input) / width(input); }
+  [[nodiscard]] int64_t width(Role input) const;
+  [[nodiscard]] int64_t lines(Role input) const { return size(input) / width(input); }
   // Zero outside the table.
-  [[nodiscard]] double at(const Operands& x, Input input, Entry entry) const;
+  [[nodiscard]] double at(const Operands& x, Role input, Entry entry) const;
 
-  [[nodiscard]] Entry right_entry(Input input, const Coordinates& at) const;
+  [[nodiscard]] Entry right_entry(Role input, const Coordinates& at) const;
   // The same within one matrix, as formulas.
-  [[nodiscard]] std::array<Formula, 2> right_formulas(Input input) const;
+  [[nodiscard]] std::array<Formula, 2> right_formulas(Role input) const;
   // Such as "B[along][line]".
-  [[nodiscard]] std::string name(Input input, const std::string& line, const std::string& along) const;
+  [[nodiscard]] std::string name(Role input, const std::string& line, const std::string& along) const;
 
  private:
+  // The axes along which an input has elements of its own.
+  [[nodiscard]] bool has_rows(Role input) const { return !layouts_[input].broadcast.rows; }
+  [[nodiscard]] bool has_columns(Role input) const { return !layouts_[input].broadcast.cols; }
+  [[nodiscard]] bool is_matrix(Role input) const { return has_rows(input) && has_columns(input); }
+
+  ByRole<TensorLayout> layouts_;
   std::vector<int64_t> b_matrix_of_row_;
 };
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/random.h"
+#include "reference/inputs/index_code.h"
 
 namespace tilefuzz {
 namespace {
@@ -29,13 +30,14 @@ class Prober {
   Observations run() && {
     probe_output();
     for (const int64_t k : p_.alpha == 0 ? std::set<int64_t>{} : choose_ks(p_.k)) {
-      for (const Input input : {Input::a, Input::b})
-        probe_input(input, k, selecting(input == Input::a ? Input::b : Input::a, k), p_.alpha);
-      if (tables_.blank.a.scaled()) probe_input(Input::a_scale, k, selecting(Input::b, k), p_.alpha);
-      if (tables_.blank.b.scaled()) probe_input(Input::b_scale, k, selecting(Input::a, k), p_.alpha);
+      for (const Role input : {kA, kB}) probe_input(input, k, selecting(input == kA ? kB : kA, k), p_.alpha);
+      if (tables_.blank.a.scaled()) probe_input(kAScale, k, selecting(kB, k), p_.alpha);
+      if (tables_.blank.b.scaled()) probe_input(kBScale, k, selecting(kA, k), p_.alpha);
     }
-    if (p_.beta != 0) probe_input(Input::c, 0, tables_.blank, p_.beta);
-    if (p_.bias != Bias::none) probe_input(Input::bias, 0, tables_.blank, 1);
+    for (const Stage& stage : tables_.epilogue) {
+      if (stage.operation == Stage::Operation::add && stage.tensor && stage.coefficient() != 0)
+        probe_input(*stage.tensor, 0, tables_.blank, stage.coefficient());
+    }
     return std::move(observations_);
   }
 
@@ -45,35 +47,35 @@ class Prober {
     const bool reads_d = p_.c_mode == CMode::in_place && p_.beta != 0;
     const std::vector<double> twos = reads_d ? zeros : measure_(tables_.blank, 2);
     Operands ones = tables_.blank;
-    if (p_.k > 0) ones = selecting(Input::b, 0);
+    if (p_.k > 0) ones = selecting(kB, 0);
     const std::vector<double> with_a_term = reads_d ? zeros : measure_(ones, 2);
     for (int64_t i = 0; i < p_.outputs(); ++i) {
       Effect effect = zeros[i] == 0 ? Effect::right : Effect::constant;
       if (effect != Effect::right && twos[i] == 2)
         effect = with_a_term[i] == 2 ? Effect::unwritten : Effect::accumulated;
-      observations_[Input::output].push_back({.at = tables_.place_of(i, 0), .effect = effect});
+      observations_[kD].push_back({.at = tables_.place_of(i, 0), .effect = effect});
       if (effect == Effect::right) outputs_.push_back(i);
     }
   }
 
   // `selector` is 1 at this k alone, and the other operand is 1 everywhere.
-  [[nodiscard]] Operands selecting(Input selector, int64_t k) const {
+  [[nodiscard]] Operands selecting(Role selector, int64_t k) const {
     Operands x = tables_.blank;
-    std::ranges::fill((selector == Input::a ? x.b : x.a).values, 1.0F);
-    Factor& factor = selector == Input::a ? x.a : x.b;
+    std::ranges::fill((selector == kA ? x.b : x.a).values, 1.0F);
+    Factor& factor = selector == kA ? x.a : x.b;
     for (int64_t line = 0; line < factor.all_lines(); ++line) factor.line(line)[k] = 1;
     return x;
   }
 
   template <class Value>
-  std::vector<double> run(Operands& x, Input input, double unit, const Value& value) const {
+  std::vector<double> run(Operands& x, Role input, double unit, const Value& value) const {
     InputTables::fill(x, input, value);
     std::vector<double> seen = measure_(x, std::nullopt);
     for (double& output : seen) output /= unit;
     return seen;
   }
 
-  void probe_input(Input input, int64_t k, Operands x, double unit) {
+  void probe_input(Role input, int64_t k, Operands x, double unit) {
     std::vector<double> counts = run(x, input, unit, [](int64_t) { return 1; });
     std::vector<int64_t> outputs = outputs_;
     if (is_scale(input)) {
@@ -94,11 +96,11 @@ class Prober {
       guess.at = at;
     }
     if (!confirms(input, x, unit, outputs) || !confirms(input, x, unit, outputs))
-      spell(input, x, unit, outputs, counts);
+      read_indices(input, x, unit, outputs, counts);
     for (const int64_t i : outputs) observations_[input].push_back(guesses[i]);
   }
 
-  bool confirms(Input input, Operands& x, double unit, std::span<const int64_t> outputs) {
+  bool confirms(Role input, Operands& x, double unit, std::span<const int64_t> outputs) {
     const std::vector<double> seen =
         run(x, input, unit, [&](int64_t) { return is_scale(input) ? 1 << random_.below(3) : random_.between(1, 4); });
     const std::vector<Observation>& guesses = guesses_[input];
@@ -106,11 +108,13 @@ class Prober {
                                [&](int64_t i) { return seen[i] == contribution(tables_, x, input, guesses[i]); });
   }
 
-  void spell(Input input, Operands& x, double unit, std::span<const int64_t> outputs, std::span<const double> counts) {
-    const int offset = is_scale(input) ? 1 : 0;
-    std::vector<std::vector<double>> bits(std::bit_width(static_cast<uint64_t>(tables_.size(input))));
-    for (size_t bit = 0; bit < bits.size(); ++bit)
-      bits[bit] = run(x, input, unit, [&](int64_t i) { return (i >> bit & 1) + offset; });
+  void read_indices(Role input, Operands& x, double unit, std::span<const int64_t> outputs,
+                    std::span<const double> counts) {
+    const IndexCode code({1, 2}, tables_.size(input));
+    std::vector<std::vector<double>> runs(code.digits());
+    for (int64_t digit = 0; digit < code.digits(); ++digit)
+      runs[digit] = run(x, input, unit, [&](int64_t i) { return code.value_of(i, digit); });
+    std::vector<double> digits(runs.size());
     const int64_t width = tables_.width(input);
     for (const int64_t i : outputs) {
       Observation& s = guesses_[input][i];
@@ -118,13 +122,9 @@ class Prober {
       const int64_t right_index = right.line * width + right.along;
       // The one entry that is left once `rights` times the right one is taken away, if it stands there `times` times.
       const auto rest = [&](double rights, double times) {
-        int64_t index = 0;
-        for (size_t bit = 0; bit < bits.size(); ++bit) {
-          const double sum = bits[bit][i] - offset - rights * static_cast<double>(right_index >> bit & 1);
-          if (sum != 0 && sum != times) return int64_t{-1};
-          index |= int64_t{sum != 0 ? 1 : 0} << bit;
-        }
-        return index;
+        for (int64_t digit = 0; digit < code.digits(); ++digit)
+          digits[digit] = (runs[digit][i] - rights * code.value_of(right_index, digit)) / times;
+        return code.read(digits).value_or(-1);
       };
       const double count = counts[i];
       const int64_t other = count == 1 || count == 2 ? rest(count - 1, 1) : -1;
@@ -151,7 +151,7 @@ class Prober {
 
 }  // namespace
 
-double contribution(const InputTables& tables, const Operands& x, Input input, const Observation& s) {
+double contribution(const InputTables& tables, const Operands& x, Role input, const Observation& s) {
   const double right = tables.at(x, input, tables.right_entry(input, s.at));
   const auto times = static_cast<double>(s.entry.line);
   switch (s.effect) {

@@ -1,5 +1,5 @@
-// Finds what each output is really made of. One operand selects a k, and the other, or a scale, spells its own index
-// a bit at a time. Only 0 to 4 are used, which every type holds.
+// Finds what each output is really made of. One operand selects a k, and the other, or a scale, holds the code of
+// its own index, as in the identity encodings. Only 0 to 4 are used, which every type holds.
 #pragma once
 
 #include <functional>
@@ -31,10 +31,10 @@ struct Observation {
 };
 
 // An output that is wrong when all inputs are zero has no other observations.
-using Observations = std::map<Input, std::vector<Observation>>;
+using Observations = std::map<Role, std::vector<Observation>, ByUse>;
 
 // What an input gives to a term, as an observation has it.
-double contribution(const InputTables& tables, const Operands& x, Input input, const Observation& s);
+double contribution(const InputTables& tables, const Operands& x, Role input, const Observation& s);
 
 Observations observe(const InputTables& tables, const Measure& measure);
 

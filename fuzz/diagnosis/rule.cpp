@@ -11,7 +11,7 @@ namespace tilefuzz {
 namespace {
 
 struct Clause {
-  Input input;
+  Role input;
   Effect effect;
   Region region;
   std::array<Formula, 2> shift;  // From the right entry to the other.
@@ -52,7 +52,7 @@ bool fit_shift(Clause& clause, const InputTables& tables, std::span<const Observ
   return false;
 }
 
-std::optional<Clauses> fit_clauses(Input input, const InputTables& tables, std::span<const Observation> observations,
+std::optional<Clauses> fit_clauses(Role input, const InputTables& tables, std::span<const Observation> observations,
                                    const Coordinates& tile) {
   const auto kind_of = [](const Observation& s) {
     return std::pair(s.effect, s.effect == Effect::repeated ? s.entry.line : 0);
@@ -81,7 +81,7 @@ std::optional<Clauses> fit_clauses(Input input, const InputTables& tables, std::
   return clauses;
 }
 
-const Clause* find_clause(const Clauses& clauses, const InputTables& tables, Input input, const Coordinates& at) {
+const Clause* find_clause(const Clauses& clauses, const InputTables& tables, Role input, const Coordinates& at) {
   const auto found = std::ranges::find_if(
       clauses, [&](const Clause& c) { return c.input == input && c.region.holds(at, tables.extents()); });
   return found == clauses.end() ? nullptr : &*found;
@@ -89,18 +89,20 @@ const Clause* find_clause(const Clauses& clauses, const InputTables& tables, Inp
 
 double predict(const Clauses& clauses, const InputTables& tables, const Operands& x, int64_t output,
                std::span<const int64_t> ks) {
-  const auto value = [&](Input input, int64_t k) {
+  const auto value = [&](Role input, int64_t k) {
     Observation s{.at = tables.place_of(output, k)};
     if (const Clause* clause = find_clause(clauses, tables, input, s.at))
       s = {.at = s.at, .effect = clause->effect, .entry = clause->entry_at(tables, s.at)};
     return contribution(tables, x, input, s);
   };
-  const Problem& p = tables.problem;
   double sum = 0;
-  for (const int64_t k : ks)
-    sum += value(Input::a, k) * value(Input::b, k) * value(Input::a_scale, k) * value(Input::b_scale, k);
-  return p.alpha * sum + (p.beta != 0 ? p.beta * value(Input::c, 0) : 0) +
-         (p.bias != Bias::none ? value(Input::bias, 0) : 0);
+  for (const int64_t k : ks) sum += value(kA, k) * value(kB, k) * value(kAScale, k) * value(kBScale, k);
+  // The factors are left at 1 in every probe.
+  for (const Stage& stage : tables.epilogue) {
+    const bool is_probed = stage.operation == Stage::Operation::add && stage.coefficient() != 0;
+    sum = stage.value(sum, is_probed && stage.tensor ? value(*stage.tensor, 0) : 1);
+  }
+  return sum;
 }
 
 // One operand is dense, and the other has as many k as the result has room for.
@@ -108,10 +110,9 @@ bool predicts(const Clauses& clauses, const ProbeCase& probe) {
   constexpr int64_t kMostRuns = 32;
   const InputTables tables(probe.problem);
   const Problem& p = tables.problem;
-  const Input sparse = std::ranges::count(clauses, Input::b, &Clause::input) > 0 &&
-                               std::ranges::count(clauses, Input::a, &Clause::input) == 0
-                           ? Input::a
-                           : Input::b;
+  const Role sparse =
+      std::ranges::count(clauses, kB, &Clause::input) > 0 && std::ranges::count(clauses, kA, &Clause::input) == 0 ? kA
+                                                                                                                  : kB;
   const auto terms = static_cast<int64_t>(std::clamp(probe.room / 64, 1.0, 64.0));
   Random random(2);
   std::vector<int64_t> order(p.k);
@@ -121,19 +122,20 @@ bool predicts(const Clauses& clauses, const ProbeCase& probe) {
     const int64_t first = run * terms < p.k ? run * terms : 0;
     const std::span ks = std::span(order).subspan(first, std::min(terms, p.k - first));
     Operands x = tables.blank;
-    for (const Input input : {sparse == Input::a ? Input::b : Input::a, Input::c, Input::bias}) {
+    for (const Role input : kAllRoles) {
+      const Use use = info_of(input).use;
+      if (input == sparse || (use != Use::operand && use != Use::addend)) continue;
       InputTables::fill(x, input, [&](int64_t) { return random.sign() * static_cast<double>(random.between(1, 2)); });
     }
     for (int64_t line = 0; line < tables.lines(sparse); ++line) {
-      for (const int64_t k : ks)
-        (sparse == Input::a ? x.a : x.b).line(line)[k] = static_cast<float>(random.between(1, 2));
+      for (const int64_t k : ks) (sparse == kA ? x.a : x.b).line(line)[k] = static_cast<float>(random.between(1, 2));
     }
     for (Factor* factor : {&x.a, &x.b}) {
       for (double& scale : factor->scales) scale = factor->scaled() ? static_cast<double>(random.between(1, 2)) : 1;
     }
     const std::vector<double> seen = probe.measure(x, std::nullopt);
     for (int64_t i = 0; i < p.outputs(); ++i) {
-      if (find_clause(clauses, tables, Input::output, tables.place_of(i, 0)) != nullptr) continue;
+      if (find_clause(clauses, tables, kD, tables.place_of(i, 0)) != nullptr) continue;
       const double value = predict(clauses, tables, x, i, ks);
       const Format& format = format_of(p.d.type);
       if (seen[i] != round_to(format, value, Rounding::down) && seen[i] != round_to(format, value, Rounding::up))
@@ -143,10 +145,10 @@ bool predicts(const Clauses& clauses, const ProbeCase& probe) {
   return true;
 }
 
-std::string say(const std::string& output, Input input, Effect effect, const std::string& right,
+std::string say(const std::string& output, Role input, Effect effect, const std::string& right,
                 const std::string& other, int64_t times) {
   const bool scales = is_scale(input);
-  const std::string term = input == Input::a || input == Input::b ? "the term with " + right : right;
+  const std::string term = info_of(input).use == Use::operand ? "the term with " + right : right;
   switch (effect) {
     case Effect::replaced:
       return fmt::format("{} {} {}, not {}", output, scales ? "is scaled by" : "uses", other, right);
@@ -165,7 +167,7 @@ std::string say(const std::string& output, Input input, Effect effect, const std
 std::string say(const Clause& clause, const InputTables& tables) {
   std::string right;
   std::string other;
-  if (clause.input != Input::output) {
+  if (clause.input != kD) {
     std::array<Formula, 2> formulas = tables.right_formulas(clause.input);
     right = tables.name(clause.input, formulas[0].text(kTermNames), formulas[1].text(kTermNames));
     other = tables.name(clause.input, (formulas[0] += clause.shift[0]).text(kTermNames),
@@ -182,13 +184,13 @@ std::vector<std::string> tabulate(const Observations& observations, const InputT
   std::vector<std::string> rows;
   for (const auto& [input, all] : observations) {
     const auto name = [&](Entry e) {
-      return input == Input::output ? "" : tables.name(input, std::to_string(e.line), std::to_string(e.along));
+      return input == kD ? "" : tables.name(input, std::to_string(e.line), std::to_string(e.along));
     };
     const size_t end = rows.size() + kRowsEach;
     for (const Observation& s : all) {
       if (s.effect == Effect::right || rows.size() == end) continue;
       const std::string output = fmt::format("D[{}][{}]", s.at[kBatch] * tables.problem.m + s.at[kM], s.at[kN]);
-      rows.push_back(say(output, input, s.effect, input == Input::output ? "" : name(tables.right_entry(input, s.at)),
+      rows.push_back(say(output, input, s.effect, input == kD ? "" : name(tables.right_entry(input, s.at)),
                          name(s.entry), s.entry.line));
     }
   }
@@ -201,16 +203,16 @@ Diagnosis find_rule(const ProbeCase& seen, const ProbeCase& fresh, const Coordin
   const InputTables tables(seen.problem);
   const Observations observations = observe(tables, seen.measure);
   Diagnosis diagnosis{.table = tabulate(observations, tables)};
-  std::map<Input, std::optional<Clauses>> fitted;
+  std::map<Role, std::optional<Clauses>, ByUse> fitted;
   for (const auto& [input, all] : observations) fitted[input] = fit_clauses(input, tables, all, tile);
 
   // A slip in one operand shows in the other's observations too. So each is tried alone, and then both.
   std::vector<Clauses> rules;
-  for (const Input left_out : {Input::b, Input::a, Input::output}) {
+  for (const Role left_out : {kB, kA, kD}) {
     Clauses rule;
     bool fits = true;
     for (const auto& [input, clauses] : fitted) {
-      if (input == left_out && input != Input::output) continue;
+      if (input == left_out && input != kD) continue;
       fits &= clauses.has_value();
       if (clauses) rule.insert(rule.end(), clauses->begin(), clauses->end());
     }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "fuzz/triage/neighbours.h"
+#include "harness/run/probes.h"
 #include "harness/space/solver.h"
 
 namespace tilefuzz {
@@ -57,7 +58,7 @@ bool keeps_small_term(Runner& runner, const Case& c, int bits, int64_t small_k) 
   x.b.values[0] = static_cast<float>(power_of_two(b_low + bits - a_up));
   x.a.values[small_k] = static_cast<float>(power_of_two(a_low));
   x.b.values[small_k] = static_cast<float>(power_of_two(b_low));
-  return runner.measure(c, x).front() == power_of_two(a_low + b_low) * (power_of_two(bits) + 1);
+  return measure(runner, c, x).front() == power_of_two(a_low + b_low) * (power_of_two(bits) + 1);
 }
 
 AccumulatorBits measure_float(Runner& runner, Case c) {
@@ -80,7 +81,7 @@ AccumulatorBits measure_integer(Runner& runner, const Case& start) {
     Operands x(c.problem);
     std::ranges::fill(x.a.values, 127);
     std::ranges::fill(x.b.values, 127);
-    if (runner.measure(c, x).front() != static_cast<double>(c.problem.k) * 127 * 127) break;
+    if (measure(runner, c, x).front() != static_cast<double>(c.problem.k) * 127 * 127) break;
   }
   return {.measured = bits, .limit = kI32Bits, .declared = c.inputs.sizing.accumulator_bits};
 }
@@ -101,7 +102,7 @@ std::vector<AccumulatorBits> measure_accumulators(Runner& runner, const Case& bl
   for (const Case& c : cases) {
     AccumulatorBits bits =
         format_of(c.problem.a.type).is_integer() ? measure_integer(runner, c) : measure_float(runner, c);
-    bits.instruction = runner.instruction_of(c);
+    if (const std::shared_ptr<const Built> built = runner.build(c)) bits.instruction = built->instruction;
     bits.types = fmt::format("{} x {}", format_of(c.problem.a.type).name, format_of(c.problem.b.type).name);
     if (std::ranges::find(all, bits) == all.end()) all.push_back(bits);
   }

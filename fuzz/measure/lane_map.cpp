@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "fuzz/diagnosis/formula.h"
+#include "harness/run/probes.h"
 
 namespace tilefuzz {
 namespace {
@@ -187,9 +188,9 @@ RunProbe probe_through(Runner& runner, const MatrixInstruction& instruction) {
     p.a.type = p.b.type = Type::i8;
     p.c.type = p.d.type = Type::i32;
     Operands x(p);
-    std::ranges::transform(rows, x.c.begin(), [](uint32_t word) { return static_cast<int32_t>(word); });
+    std::ranges::transform(rows, x[kC].begin(), [](uint32_t word) { return static_cast<int32_t>(word); });
     std::vector<uint32_t> results(rows.size());
-    std::ranges::transform(runner.measure(c, std::move(x)), results.begin(),
+    std::ranges::transform(measure(runner, c, std::move(x)), results.begin(),
                            [](double word) { return static_cast<int32_t>(word); });
     return results;
   };

@@ -155,7 +155,8 @@ class Generator::Draw {
     constexpr int64_t kMostLines = 2048;  // Each is copied by itself.
     const int64_t one_in = generator_.emulated_ ? 100 : 1000;
     const int64_t operand = Random(choices_[generator_.slot(kShapeStyle)], 1).below(4 * one_in);
-    if (!name.ends_with("_pad") || operand != name[0] - 'a') return std::nullopt;
+    constexpr std::array kPadKeys{"a_pad", "b_pad", "c_pad", "d_pad"};  // In the order of footprints_of.
+    if (operand >= std::ssize(kPadKeys) || name != kPadKeys[operand]) return std::nullopt;
     Problem problem;
     for (size_t key = 0; key < space_.index_of(name); ++key) {
       if (const ProblemKey* known = space_.keys()[key].problem_key) known->set(problem, so_far[key]);
@@ -179,7 +180,7 @@ class Generator::Draw {
     return round_up(std::max<int64_t>(unpadded, 0), alignment) - std::max<int64_t>(unpadded, 0) + more;
   }
 
-  [[nodiscard]] Shape shape(const Solver& solver, const Point& so_far) const {
+  [[nodiscard]] Sizes shape(const Solver& solver, const Point& so_far) const {
     const Granularity a = to_granularity(so_far[space_.index_of("a_scale")]);
     const Granularity b = to_granularity(so_far[space_.index_of("b_scale")]);
     ShapeRequest request{.geometry = space_.geometry_at(so_far),

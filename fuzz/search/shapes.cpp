@@ -40,10 +40,10 @@ class ShapeDrawer {
     for (int64_t& tile : tile_) tile = int64_t{16} << style_.below(4);
   }
 
-  Shape draw() {
+  Sizes draw() {
     if (request_.evenly) return even();
     const int64_t style = style_.below(1000);
-    std::optional<Shape> shape;
+    std::optional<Sizes> shape;
     if (style < 4) {
       shape = style == 0 ? model() : very_large();
     } else if (style < 70) {
@@ -58,7 +58,7 @@ class ShapeDrawer {
 
  private:
   // Roughly in nanoseconds: the products, then the operands and the outputs.
-  [[nodiscard]] double cost(const Shape& shape) const {
+  [[nodiscard]] double cost(const Sizes& shape) const {
     const auto padded = [&](Axis axis) {
       return static_cast<double>(request_.emulated ? round_up(shape[axis], tile_[axis]) : shape[axis]);
     };
@@ -76,13 +76,13 @@ class ShapeDrawer {
     return value >= low && value <= high ? value : random_[axis].between(low, std::min(high, low + 256));
   }
 
-  Shape within_bounds(Shape shape) {
+  Sizes within_bounds(Sizes shape) {
     for (const Axis axis : {kM, kN, kK, kBatch}) shape[axis] = within_bounds(axis, shape[axis]);
     return shape;
   }
 
-  std::optional<Shape> if_affordable(const Shape& shape, double budget) {
-    const Shape bounded = within_bounds(shape);
+  std::optional<Sizes> if_affordable(const Sizes& shape, double budget) {
+    const Sizes bounded = within_bounds(shape);
     return cost(bounded) <= budget ? std::optional(bounded) : std::nullopt;
   }
 
@@ -122,8 +122,8 @@ class ShapeDrawer {
   }
 
   // Over the budget, one axis after another is drawn again, and keeps the smaller value.
-  Shape ordinary() {
-    Shape shape = within_bounds({related(kM), related(kN), related(kK), related(kBatch)});
+  Sizes ordinary() {
+    Sizes shape = within_bounds({related(kM), related(kN), related(kK), related(kBatch)});
     const double budget = kOrdinaryCost * (style_.one_in(16) ? 8 : 1);
     for (int attempt = 0; attempt < 8 && cost(shape) > budget; ++attempt) {
       const auto axis = static_cast<Axis>(style_.below(kAxes));
@@ -132,18 +132,18 @@ class ShapeDrawer {
     return shape;
   }
 
-  Shape even() {
+  Sizes even() {
     const auto any = [&](Axis axis) { return random_[axis].between(request_.lowest[axis], request_.highest[axis]); };
     return within_bounds({any(kM), any(kN), any(kK), related(kBatch)});
   }
 
-  Shape tiny() {
+  Sizes tiny() {
     return within_bounds(
         {random_[kM].between(1, 4), random_[kN].between(1, 4), random_[kK].between(1, 8), related(kBatch)});
   }
 
-  std::optional<Shape> skinny() {
-    Shape shape{around(style_.between(2, 8), tile_[kM], style_), around(style_.between(2, 8), tile_[kN], style_),
+  std::optional<Sizes> skinny() {
+    Sizes shape{around(style_.between(2, 8), tile_[kM], style_), around(style_.between(2, 8), tile_[kN], style_),
                 around(style_.between(4, 32), tile_[kK], style_), 1};
     const int64_t thin = style_.below(3);
     shape[thin] = style_.one_in(2) ? 1 : style_.between(2, 16);
@@ -152,14 +152,14 @@ class ShapeDrawer {
   }
 
   // Products of i8 pass 2^24 from about 1,400 terms on.
-  std::optional<Shape> deep() {
-    Shape shape = tiny();
+  std::optional<Sizes> deep() {
+    Sizes shape = tiny();
     shape[kK] = around(ceil_div(style_.between(1'500, 3'000), tile_[kK]), tile_[kK], style_);
     return if_affordable(shape, 8 * kOrdinaryCost);
   }
 
-  std::optional<Shape> very_large() {
-    Shape shape = tiny();
+  std::optional<Sizes> very_large() {
+    Sizes shape = tiny();
     shape[kBatch] = 1;
     const auto axis = static_cast<Axis>(style_.below(request_.emulated || request_.groups > 0 ? 3 : 4));
     // The last passes 65,535 workgroups along the axis, which is a limit of a grid's y and z.
@@ -169,7 +169,7 @@ class ShapeDrawer {
     return if_affordable(shape, kLargeCost);
   }
 
-  std::optional<Shape> model() {
+  std::optional<Sizes> model() {
     for (int attempt = 0; attempt < 4; ++attempt) {
       const auto [n, k] = style_.pick(kModelShapes);
       const int64_t tokens = style_.pick(std::array{1, 1, 2, 4, 7, 8, 16, 17, 32, 64, 128});
@@ -186,7 +186,7 @@ class ShapeDrawer {
 
 }  // namespace
 
-Shape draw_shape(const ShapeRequest& request) { return ShapeDrawer(request).draw(); }
+Sizes draw_shape(const ShapeRequest& request) { return ShapeDrawer(request).draw(); }
 
 bool is_model_shape(int64_t n, int64_t k) {
   return std::ranges::find(kModelShapes, std::pair(n, k)) != kModelShapes.end();

@@ -11,7 +11,7 @@ namespace tilefuzz {
 
 enum Axis : uint8_t { kM, kN, kK, kBatch, kAxes };
 inline constexpr std::array<const char*, kAxes> kAxisNames{"m", "n", "k", "batch"};
-using Shape = std::array<int64_t, kAxes>;
+using Sizes = std::array<int64_t, kAxes>;
 
 // From here on a dimension counts as very large: it passes what 16 bits can index.
 constexpr int64_t kVeryLarge = 65'535;
@@ -26,11 +26,11 @@ struct ShapeRequest {
   int64_t groups;
   uint64_t style;  // Chooses among ordinary, tiny, skinny, deep, very large and real models' shapes.
   std::array<uint64_t, kAxes> seeds;
-  Shape lowest;
-  Shape highest;  // Equal to the lowest where an axis is settled already.
+  Sizes lowest;
+  Sizes highest;  // Equal to the lowest where an axis is settled already.
 };
 
-Shape draw_shape(const ShapeRequest& request);
+Sizes draw_shape(const ShapeRequest& request);
 
 // Whether N and K are those of a layer in a real model.
 bool is_model_shape(int64_t n, int64_t k);

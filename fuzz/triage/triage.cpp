@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "fuzz/diagnosis/explain.h"
 #include "fuzz/triage/shrinker.h"
+#include "harness/run/probes.h"
 
 namespace tilefuzz {
 namespace {
@@ -152,10 +153,10 @@ Triage::Outcome Triage::investigate(const Failure& failure, const Cancel& cancel
         other_forms.push_back({found.target, found.kind, find_conditions(space_, before, oracle_for(probe))});
         shrink(space_, best, oracle_for(finding));
       }
-      runner_.locate(finding.c, finding.result);
+      locate_uninitialized(runner_, finding.c, finding.result);
       found.conditions = find_conditions(space_, finding.c, oracle_for(probe));
       if (depends_on_values(found.kind)) {
-        add_detail(finding, runner_.zeroing_hint(finding.c));
+        add_detail(finding, zeroing_hint(runner_, finding.c));
       }
     }
     signature = std::move(found);

@@ -6,15 +6,9 @@
 #include <string>
 
 #include "harness/model/result.h"
-#include "reference/problem/spread.h"
+#include "reference/problem/packing.h"
 
 namespace tilefuzz {
-
-// Around and between an input's elements. It is a small finite number in every format, because a correct kernel may
-// read it and multiply it by zero.
-constexpr std::byte kPoison{0x41};
-// Around and between an output's.
-constexpr std::byte kCanary{0xa5};
 
 struct GuardedBuffer {
   static constexpr uint64_t kGuard = 4096;

@@ -39,11 +39,11 @@ void ExecutorClient::add(const Job& job, const Cancel& cancel) {
     job.code->hash.copy(slot.code_hash.data(), slot.code_hash.size());
   }
   last_code_ = job.code;
-  for (size_t role = 0; role < kRoles; ++role) {
+  for (const Role role : kAllRoles) {
     slot.layouts[role] = job.tensors[role].layout;
     slot.tensors[role] = put(job.tensors[role].bytes);
+    slot.outputs[role] = reserve(info_of(role).is_written() ? job.tensors[role].bytes.size() : 0);
   }
-  slot.result = reserve(job.tensors[kD].bytes.size());
   slot.options = job.options;
   slot.is_done = false;
   slot.interruptions = 0;
@@ -78,8 +78,10 @@ Outcome ExecutorClient::collect(const protocol::JobSlot& slot) const {
   Outcome outcome;
   try {
     if (slot.error.size != 0) rethrow_if_error(unpack(slot.error.view()));
-    const std::span<const std::byte> d = area_.bytes(index_, slot.result);
-    outcome.d.assign(d.begin(), d.end());
+    for (const Role role : kAllRoles) {
+      const std::span<const std::byte> bytes = area_.bytes(index_, slot.outputs[role]);
+      outcome.outputs[role].assign(bytes.begin(), bytes.end());
+    }
   } catch (CaseEnded& ended) {
     outcome.result = std::move(ended.result);
   }

@@ -32,9 +32,9 @@ struct JobSlot {
   Blob code;
   Blob notes;
   std::array<char, 32> code_hash;
-  std::array<TensorLayout, kRoles> layouts;
-  std::array<Blob, kRoles> tensors;
-  Blob result;  // D, afterwards. The tensors stay as they were, so that a job can be run again.
+  ByRole<TensorLayout> layouts;
+  ByRole<Blob> tensors;
+  ByRole<Blob> outputs;  // Afterwards. The tensors stay as they were, so that a job can be run again.
   JobOptions options;
 
   int32_t interruptions;  // Executors that were killed from outside while they held it.

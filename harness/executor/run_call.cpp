@@ -5,16 +5,13 @@
 
 #include "emulator/pages.h"
 #include "harness/executor/trace.h"
+#include "harness/target/tensor_view.h"
 #include "harness/target/wire.h"
 
 namespace tilefuzz {
 namespace {
 
 using protocol::Phase;
-
-// As reports name them.
-constexpr std::array<const char*, kRoles> kBufferNames{"A",       "B",       "C",        "D",         "a_scale",
-                                                       "b_scale", "d_scale", "the bias", "the groups"};
 
 void* as_pointer(uint64_t address) { return reinterpret_cast<void*>(address); }  // NOLINT(performance-no-int-to-ptr)
 
@@ -33,24 +30,26 @@ class RunCall final : public tf_call {
     const bool uses_kernel = !trace_ && (context.area.channel(channel).jobs > 1 || memory.copy_kernel().is_running());
     memory.reset(options_.placement, context.evaluator.space().declaration().alignment,
                  uses_kernel ? context.area.batch_region(channel) : std::span<std::byte>());
-    for (size_t role = 0; role < kRoles; ++role) {
+    for (const Role role : kAllRoles) {
       const TensorLayout& layout = job.layouts[role];
-      tf_tensor& tensor = tensors_[role] = layout.describe();
+      tf_tensor& tensor = tensors_[role] = describe(layout);
       if (!layout.present) continue;
-      const GuardedBuffer buffer{.name = kBufferNames[role],
+      const GuardedBuffer buffer{.name = std::string(info_of(role).title),
                                  .bytes = context.area.bytes(channel, job.tensors[role]),
                                  .spread = layout.spread,
-                                 .writable = role == kD,
-                                 .result = context.area.bytes(channel, role == kD ? job.result : protocol::Blob{})};
+                                 .writable = info_of(role).is_written(),
+                                 .result = context.area.bytes(channel, job.outputs[role])};
       tensor.host = on_the_host(buffer);
-      tensor.bytes = buffer.size();
       tensor.data = add(buffer, layout.offset_bytes);
     }
     memory.copy_kernel().dispatch();
-    if (options_.c_is_d) tensors_[kC] = tensors_[kD];
+    for (const Role role : kAllRoles) {
+      if (const std::optional<Role> output = job.layouts[role].stored_in) tensors_[role] = tensors_[*output];
+    }
   }
 
   Value evaluate(const std::string& expression) override {
+    if (expression == kTensorNamesQuery) return tensor_names();
     if (expression == "device") return context_.device_name;
     if (expression == "reproducing") return int64_t{trace_ ? 1 : 0};
     return context_.evaluator.compile(expression).evaluate(point_);
@@ -151,7 +150,7 @@ class RunCall final : public tf_call {
   std::string_view packed_notes_;
   std::unique_ptr<Trace> trace_;
   std::map<std::string, std::string> notes_;
-  std::array<tf_tensor, kRoles> tensors_{};
+  ByRole<tf_tensor> tensors_{};
   std::vector<emu::Pages> spread_copies_;
 };
 

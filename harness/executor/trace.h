@@ -33,7 +33,7 @@ class Trace {
 
   std::ofstream file_;
   Device& device_;
-  emu::StoreLog stores_{.buffer = "D"};
+  emu::StoreLog stores_{.buffer = std::string(info_of(kD).title)};
 };
 
 std::string to_hex(std::span<const std::byte> bytes);

@@ -29,7 +29,7 @@ Json to_json(const Case& c) {
             {"problem", problem},
             {"inputs",
              {{"encoding", kEncodingNames[static_cast<size_t>(c.inputs.encoding)]},
-              {"version", kEncodingVersion},
+              {"version", c.inputs.version},
               {"seed", c.inputs.seed},
               {"digit", c.inputs.digit},
               {"window", c.inputs.sizing.accumulator_bits},

@@ -6,7 +6,7 @@ namespace tilefuzz {
 namespace {
 
 bool is_same(const Outcome& a, const Outcome& b) {
-  return a.result.status == b.result.status && a.result.reason == b.result.reason && a.d == b.d;
+  return a.result.status == b.result.status && a.result.reason == b.result.reason && a.outputs == b.outputs;
 }
 
 Outcome zeroed_from(int64_t use, Job& job, const Execute& execute) {

@@ -8,8 +8,6 @@
 
 namespace tilefuzz {
 
-using Execute = std::function<Outcome(const Job&)>;
-
 // `seen` is the job's outcome as it is.
 bool depends_on_garbage(Job job, const Outcome& seen, const Execute& execute);
 

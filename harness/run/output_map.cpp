@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/executor/trace.h"
+#include "harness/run/probes.h"
 
 namespace tilefuzz {
 namespace {
@@ -48,15 +49,10 @@ std::vector<int64_t> last_stores(const std::vector<int64_t>& rows, const PackedT
 
 }  // namespace
 
-int64_t place_in_buffer(const tf_tensor& d, int64_t output) {
-  return output / (d.rows * d.cols) * d.matrix_stride + output / d.cols % d.rows * d.row_stride +
-         output % d.cols * d.col_stride;
-}
-
 Json map_outputs(Runner& runner, const Case& c, OutputDetail detail) {
   const TemporaryFolder folder;
   const fs::path trace = runner.emulates_gpu() ? folder.path() / "trace" : "";
-  const Runner::Examination run = runner.examine(c, trace, true);
+  const Examination run = examine(runner, c, trace, true);
   if (run.result.status != Status::passed) throw CaseEnded(run.result);
   const Problem& p = c.problem;
   const int64_t rows = p.batch * p.m;
@@ -83,7 +79,7 @@ Json map_outputs(Runner& runner, const Case& c, OutputDetail detail) {
     const int64_t output = (top + i / width) * p.n + left + i % width;
     Json cell{wrong[output] ? 1 : 0, fmt::format("{:.9g}", run.seen[output]),
               fmt::format("{:.9g}", run.expected[output].value)};
-    const int64_t at = last[place_in_buffer(run.tensors[kD].layout.shape, output)];
+    const int64_t at = last[run.tensors[kD].layout.shape.offset_of(output)];
     for (int64_t field = 2; at >= 0 && field < 6; ++field) cell.push_back(log[at + field]);
     cells.push_back(std::move(cell));
   }

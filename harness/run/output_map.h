@@ -12,7 +12,4 @@ enum class OutputDetail : uint8_t { excerpt, whole };
 // CaseEnded.
 Json map_outputs(Runner& runner, const Case& c, OutputDetail detail);
 
-// Where an output lies in D's buffer, in elements.
-int64_t place_in_buffer(const tf_tensor& d, int64_t output);
-
 }  // namespace tilefuzz

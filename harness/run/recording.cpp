@@ -8,8 +8,9 @@
 #include "base/text.h"
 #include "harness/compile/toolchain.h"
 #include "harness/executor/trace.h"
-#include "harness/run/output_map.h"
+#include "harness/run/probes.h"
 #include "harness/target/support.h"
+#include "harness/target/tensor_view.h"
 
 namespace tilefuzz {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 Json lacking(const std::string& why) { return {{"lacks", why}}; }
 
 // For each output that can be judged: its row, its column, its place in the buffer, and its least and most.
-Json record_outputs(const Runner::Examination& run) {
+Json record_outputs(const Examination& run) {
   const TensorLayout& d = run.tensors[kD].layout;
   const Format& format = format_of(d.type);
   Json rows = Json::array();
@@ -26,13 +27,21 @@ Json record_outputs(const Runner::Examination& run) {
     const double low = e.aims_exact ? e.value - e.slack : e.low;
     const double high = e.aims_exact ? e.value + e.slack : e.high;
     if (std::isfinite(low + high))
-      rows.push_back({i / d.shape.cols, i % d.shape.cols, place_in_buffer(d.describe(), i), low, high});
+      rows.push_back({i / d.shape.cols, i % d.shape.cols, d.on_device().offset_of(i), low, high});
   }
   return {{"type", format.name},
           {"bits", format.bits},
           {"exponent_bits", format.exponent_bits},
           {"min_exponent", format.min_exponent},
           {"rows", rows}};
+}
+
+// The case's device code, as its target gives it, with its faults applied.
+Code code_of(const Runner& runner, const Case& c) {
+  const Space& space = runner.space();
+  Code code = TargetHost(runner.target()).code(space, space.point_of(c), runner.cancel());
+  for (const std::string& fault : c.faults) apply_fault(code, fault, space.declaration().faults.at(fault));
+  return code;
 }
 
 // Puts each file that is included in quotes in its place, once.
@@ -56,8 +65,7 @@ std::string inline_includes(const Code& code, const std::string& text, std::set<
 
 // The target and the neighbours that it names, with the value of every key, and of every string in them that is an
 // expression.
-void record_python(const Space& space, const Case& c, const fs::path& file, const Runner::Examination& run,
-                   Json& recording) {
+void record_python(const Space& space, const Case& c, const fs::path& file, const Examination& run, Json& recording) {
   const std::string main = read_file(file);
   recording["sources"]["fuzz_target.py"] = main;
   for (const fs::directory_entry& entry : fs::directory_iterator(file.parent_path())) {
@@ -91,19 +99,19 @@ void record_python(const Space& space, const Case& c, const fs::path& file, cons
     return std::ranges::count(space.declaration().choices, key, &Declaration::Pairs::value_type::first) > 0;
   };
   const size_t first = declares("batch") || declares("groups") ? 0 : 1;
-  for (size_t role = 0; role < kRoles; ++role) {
-    const tf_tensor t = run.tensors[role].layout.describe();
+  for (const Role role : kAllRoles) {
+    const tf_tensor t = describe(run.tensors[role].layout);
     if (!run.tensors[role].layout.present) continue;
     const std::array shape{t.matrices, t.rows, t.cols};
     const std::array strides{t.matrix_stride, t.row_stride, t.col_stride};
-    recording["tensors"][kRoleNames[role]] = {{"type", t.type},
-                                              {"bits", t.bits},
-                                              {"shape", std::vector(shape.begin() + first, shape.end())},
-                                              {"strides", std::vector(strides.begin() + first, strides.end())},
-                                              {"offset", run.tensors[role].layout.offset_bytes},
-                                              {"data", to_hex(run.tensors[role].bytes)}};
+    recording["tensors"][info_of(role).name] = {{"type", t.type},
+                                                {"bits", t.bits},
+                                                {"shape", std::vector(shape.begin() + first, shape.end())},
+                                                {"strides", std::vector(strides.begin() + first, strides.end())},
+                                                {"offset", run.tensors[role].layout.offset_bytes},
+                                                {"data", to_hex(run.tensors[role].bytes)}};
     if (const Spread& spread = run.tensors[role].layout.spread; spread.lines > 0)
-      recording["tensors"][kRoleNames[role]].update({{"line_bits", spread.line_bits}, {"gap", spread.gap_bytes}});
+      recording["tensors"][info_of(role).name].update({{"line_bits", spread.line_bits}, {"gap", spread.gap_bytes}});
   }
   // The interpreter is the one that runs the target.
   const char* ask =
@@ -124,14 +132,13 @@ Json record(Runner& runner, const Case& c, Kind kind) {
     return lacking("its operands are too large to print");
 
   const Space& space = runner.space();
-  const std::vector<std::string>& command = runner.target().host_command;
-  const auto python = std::ranges::find_if(command, [](const std::string& word) { return word.ends_with(".py"); });
+  const fs::path& python = runner.target().python_file;
   const TemporaryFolder folder;
-  const Runner::Examination run = runner.examine(c, folder.path() / "trace");
+  const Examination run = examine(runner, c, folder.path() / "trace");
   Json recording{{"outputs", record_outputs(run)}};
   const Json trace = Trace::read(folder.path() / "trace");
-  if (python != command.end() && (space.declaration().is_library() || space.declaration().builds_each_case())) {
-    record_python(space, c, *python, run, recording);
+  if (!python.empty() && (space.declaration().is_library() || space.declaration().builds_each_case())) {
+    record_python(space, c, python, run, recording);
     return recording;
   }
   if (space.arch() == kHostArch || (space.declaration().is_library() && trace["texts"].empty())) {
@@ -141,7 +148,7 @@ Json record(Runner& runner, const Case& c, Kind kind) {
   if (!space.declaration().is_library()) {
     Code code;
     try {
-      code = runner.code_of(c);
+      code = code_of(runner, c);
     } catch (const CaseEnded&) {
       return lacking("the target gives no source");
     }

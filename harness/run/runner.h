@@ -1,11 +1,11 @@
-// run(case): fill, run, judge.
+// A case's path: prepare, execute, judge.
 #pragma once
 
 #include <span>
 
 #include "harness/compile/builder.h"
 #include "harness/executor/client.h"
-#include "reference/verdict/verdict.h"
+#include "harness/run/judge.h"
 
 namespace tilefuzz {
 
@@ -21,70 +21,34 @@ class Runner {
         builder_(target, space),
         executor_(device.compiles_only ? nullptr : std::make_unique<ExecutorClient>(shared_fd, channel)) {}
 
+  [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] const Space& space() const { return space_; }
+  [[nodiscard]] bool emulates_gpu() const { return emulates_gpu_; }
+  [[nodiscard]] bool compiles_only() const { return executor_ == nullptr; }
   [[nodiscard]] const Cancel& cancel() const { return cancel_; }
   void set_cancel(Cancel cancel) { cancel_ = std::move(cancel); }
 
-  // As one batch. A failure is a proof: it has been confirmed where that was needed.
+  // A failure is a proof: it has been confirmed where that was needed.
+  Result run(const Case& c);
+  // The same steps, with the cases executed as one batch.
   std::vector<Result> run(std::span<const Case> cases);
-  Result run(const Case& c) { return run({&c, 1}).front(); }
 
   // Starts compiling a case's code.
   void prefetch(const Case& c) { builder_.prefetch(c); }
+  // Null for a library target. Throws CaseEnded, as `prepare` does, where the code is refused or does not compile.
+  std::shared_ptr<const Built> build(const Case& c) { return builder_.get(c, cancel_); }
+  [[nodiscard]] Numerics numerics_of(const Case& c) const;
 
-  // Where zeroing D or the workspace cures a failing case, a sentence that says so.
-  std::string zeroing_hint(const Case& c);
-
-  // Makes an `uninitialized` failure say where the value came in, at the price of some 30 runs. Others are left alone.
-  void locate(const Case& c, Result& result);
-
-  // The kernel's outputs for these operands, unjudged. D starts as `prefill`, where one is given. Throws CaseEnded.
-  std::vector<double> measure(const Case& c, Operands operands, std::optional<double> prefill = std::nullopt);
-
-  // One run, with all that went in and came out.
-  struct Examination {
-    std::array<PackedTensor, kRoles> tensors;
-    std::vector<Expected> expected;
-    std::vector<double> seen;  // Empty where the kernel did not run to its end.
-    Result result;             // How it ended.
-  };
-  // With a path, it leaves a Trace there, and launches kernels only if it is to log their stores. Throws CaseEnded.
-  Examination examine(const Case& c, const fs::path& trace = {}, bool logs_stores = false);
-  // The case's device code, as its target gives it, with its faults applied.
-  Code code_of(const Case& c);
-  [[nodiscard]] const Target& target() const { return target_; }
-  [[nodiscard]] bool emulates_gpu() const { return emulates_gpu_; }
-
-  // D as the kernel leaves it, unjudged. Throws CaseEnded.
-  PackedTensor output_of(const Case& c);
-  // The matrix instruction that the case's code names. Throws CaseEnded.
-  std::string instruction_of(const Case& c);
+  // The steps one by one, for those who probe a kernel. The trial refers to `c`.
+  Trial prepare(const Case& c) { return prepare(c, numerics_of(c)); }
+  Trial prepare(const Case& c, const Numerics& numerics, std::optional<Operands> operands = std::nullopt);
+  Outcome execute(const Job& job);
+  Result judge(Trial& trial, std::span<Outcome> outcomes);
 
  private:
-  struct Trial;
-  struct Shortcut;
-  struct Judged;
-
-  [[nodiscard]] Numerics numerics_of(const Case& c) const;
-  Result check_build(const Case& c);
-  Trial prepare(const Case& c, const Numerics& numerics, Operands operands);
-  std::variant<Shortcut, Trial> prepare_briefly(const Case& c);
-  Job job_for(const Case& c, const Numerics& numerics);
-  static Trial fill(const Case& c, const Numerics& numerics, Operands operands, std::vector<Expected> expected,
-                    Job job);
   // Any BadInput from the executor is the target's mistake.
   template <class Body>
   auto with_executor(const Body& body);
-  Outcome execute(const Job& job);
-  // `outcomes` are those of the case's first runs, and the rest are made as they are needed.
-  Outcome& outcome_of(int64_t run, const Case& c, Job& job, std::vector<Outcome>& outcomes);
-  Result conclude(Shortcut& shortcut, std::vector<Outcome> outcomes);
-  Result conclude(Trial& trial, std::vector<Outcome> outcomes);
-  Result conclude_one_run(Trial& trial, Outcome outcome);
-  static Judged judge_outcome(const Trial& trial, Outcome outcome);
-  void classify_mismatch(const Trial& trial, Judged& judged);
-  void classify_garbage(const Trial& trial, Result& result);
-  void settle_suspects(const Trial& trial, Judged& judged);
 
   const Target& target_;
   const Space& space_;

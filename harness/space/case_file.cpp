@@ -81,8 +81,8 @@ class Section {
 const Json& require(const Json& json, const char* key) {
   if (json.contains(key)) return json[key];
   for (const auto& item : json.items()) {
-    const std::string suggestion = suggest(item.key(), {key});
-    if (suggestion.ends_with('?')) throw BadInput(fmt::format("it has the key '{}'. {}", item.key(), suggestion));
+    if (nearest_word(item.key(), {key}))
+      throw BadInput(fmt::format("it has the key '{}'. {}", item.key(), suggest(item.key(), {key})));
   }
   throw BadInput(fmt::format("it lacks the key '{}'", key));
 }
@@ -148,10 +148,13 @@ std::map<std::string, Value> read_config(const Json& json, const Space& space) {
 void read_inputs(const Json& json, Inputs& inputs) {
   const Section section(json, "the inputs",
                         {"encoding", "version", "seed", "digit", "window", "range", "operand_bits", "spare_bits"});
-  section.with("version", [](const Json& version) {
-    if (to_value(version) != Value(int64_t{kEncodingVersion})) {
-      throw BadInput(fmt::format("this tilefuzz knows only version {}. Use a later one.", kEncodingVersion));
+  section.with("version", [&](const Json& json) {
+    const int64_t version = as_integer(to_value(json));
+    if (version < 1 || version > kEncodingVersion) {
+      const char* from = kEncodingVersion == 1 ? "version" : "versions 1 to";
+      throw BadInput(fmt::format("this tilefuzz knows only {} {}. Use a later one.", from, kEncodingVersion));
     }
+    inputs.version = static_cast<int>(version);
   });
   section.word("encoding", kEncodingNames, inputs.encoding);
   section.integer("seed", 0, kLargestSeed, inputs.seed);
@@ -240,6 +243,7 @@ Case CaseFile::read(const Space& space) const {
     if (const std::string why = space.why_illegal(point); !why.empty()) throw BadInput("the case is not legal: " + why);
 
     c.inputs.sizing = Sizing::of(space.numerics_at(point, c.problem));
+    c.inputs.version = 1;  // A file that names none keeps its inputs too.
     if (json_->contains("inputs")) read_inputs((*json_)["inputs"], c.inputs);
     for (const char* key : {"fault", "faults"}) {
       section.with(key, [&](const Json& faults) { read_faults(faults, space.declaration(), c.faults); });

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "harness/run/packing.h"
 #include "harness/target/call.h"
+#include "harness/target/tensor_view.h"
 #include "harness/target/wire.h"
 
 namespace tilefuzz {
@@ -26,6 +26,7 @@ class BuildCall final : public tf_call {
 
   // Code that depended on any other key would be reused for cases that it was not built for.
   Value evaluate(const std::string& text) override {
+    if (text == kTensorNamesQuery) return tensor_names();
     const Expression& expression = evaluator_.compile(text);
     const KeySet outside = expression.keys() & ~evaluator_.space().build_keys();
     if (outside.any() && !builds_each_case()) {
@@ -91,7 +92,7 @@ class BuildCall final : public tf_call {
   Evaluator& evaluator_;
   Point point_;
   fs::path folder_;
-  std::optional<std::array<tf_tensor, kRoles>> tensors_;
+  std::optional<ByRole<tf_tensor>> tensors_;
 };
 
 class Responder {

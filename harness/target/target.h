@@ -16,6 +16,7 @@ struct Target {
   std::string folder;  // Where its relative paths start.
   std::vector<std::string> host_command;
   std::vector<std::string> host_environment;
+  fs::path python_file;  // Empty for a target in C or C++.
   Declaration declaration;
 
   // Starts a host, and asks it for the declaration. Throws BadInput for a target's own mistakes.

@@ -85,6 +85,7 @@ Target open_user_target(const std::string& name, const fs::path& file) {
   if (extension == ".cpp" || extension == ".cc" || extension == ".cxx") {
     target.host_command = {own_executable(), "__host", compile_target(target, path)};
   } else if (extension == ".py") {
+    target.python_file = path;
     const char* search_path = std::getenv("PYTHONPATH");
     target.host_command = {find_python(), "-u", "-m", "tilefuzz._host", support_folder() / "libtilefuzz_host.so", path};
     // The package beside the binary comes first: it is the one that matches.

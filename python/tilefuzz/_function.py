@@ -11,7 +11,8 @@ from ._calls import Declare, Mistake, Run, Settings
 from ._dlpack import CPU
 from ._tensor import Tensor
 
-TENSORS = {name: name for name in ("a", "b", "c", "a_scale", "b_scale", "d_scale", "bias")} | {"out": "d"}
+# A tensor's parameter has the tensor's name, but for these.
+PARAMETERS = {"d": "out"}
 
 
 def is_batched(t: Declare) -> bool:
@@ -29,12 +30,14 @@ def operand(settings: Settings, name: str, batched: bool) -> Tensor | None:
 def call_by_names(
     function: Callable[..., Any], settings: Settings, tensor: Callable[[str], Any], extras: Mapping[str, Any]
 ) -> Any:
+    tensors = {PARAMETERS.get(name, name): name for name in str(settings["@tensors"]).split(",")}
     arguments = {}
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD, parameter.POSITIONAL_ONLY):
             raise Mistake(f"{function.__name__} must name each parameter that it wants, and has {parameter}")
-        if name in TENSORS or (name == "groups" and "Tensor" in str(parameter.annotation)):
-            arguments[name] = tensor(TENSORS.get(name, name))
+        is_count = name == "groups" and "Tensor" not in str(parameter.annotation)
+        if name in tensors and not is_count:
+            arguments[name] = tensor(tensors[name])
         elif name in extras:
             arguments[name] = extras[name]
         elif name == "settings":

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <array>
-#include <optional>
-#include <span>
 #include <string_view>
 
 #include "reference/problem/numerics.h"
@@ -28,7 +26,7 @@ inline constexpr std::array<std::string_view, 10> kEncodingNames{
     "exact",      "exact-one-sign",   "exact-wide-a",     "exact-wide-b",   "identity-a",
     "identity-b", "identity-a-scale", "identity-b-scale", "bounded-normal", "bounded-extreme"};
 
-// A change to what any seed gives needs a new version, with the old one kept for saved cases.
+// The latest, which new cases get. A change to what any seed gives is a new version, in a folder beside v1/.
 constexpr int kEncodingVersion = 1;
 
 // What inputs are sized for. A saved case records it, and so keeps its inputs when its target's numerics change.
@@ -50,23 +48,13 @@ struct Sizing {
 struct Inputs {
   Encoding encoding = Encoding::exact;
   uint64_t seed = 1;
-  int64_t digit = 0;  // Identity encodings: which digit this run spells. It wraps after the check digit.
+  int64_t digit = 0;  // Identity encodings: which digit of the index this run holds. It wraps after the check digit.
   Sizing sizing;
+  int version = kEncodingVersion;
 
   bool operator==(const Inputs&) const = default;
 };
 
 Operands make_operands(const Problem& problem, const Inputs& inputs);
-
-// How an identity encoding spells the index of an element of Factor::values or Factor::scales.
-struct Spelling {
-  std::vector<double> alphabet;  // The value of each digit. None is zero, which would look like a lost term.
-  int64_t digits;                // The last is a check digit: two summed elements would else spell a third.
-
-  [[nodiscard]] double spell(int64_t index, int64_t digit) const;
-  // The index that one value for each digit names, if they name any.
-  [[nodiscard]] std::optional<int64_t> read(std::span<const double> values) const;
-};
-Spelling spelling_of(const Problem& problem, const Inputs& inputs);
 
 }  // namespace tilefuzz

@@ -1,19 +1,18 @@
 #include "reference/problem/operands.h"
 
+#include <utility>
+
 namespace tilefuzz {
 
 Factor::Factor(Type type, const Scale& scale, int64_t matrices, int64_t lines, int64_t k)
-    : type(type), scale(scale), matrices(matrices), lines(lines), k(k), values(matrices * lines * k) {
-  using Kind = Granularity::Kind;
-  const Granularity& g = scale.granularity;
-  const bool single = g.kind == Kind::none || g.kind == Kind::tensor;
-  block_lines = single ? std::max<int64_t>(lines, 1) : std::max<int64_t>(g.lines, 1);
-  block_k = g.kind == Kind::block ? g.k : std::max<int64_t>(k, 1);
-  scale_matrices = single ? 1 : matrices;
-  scale_lines = single ? 1 : ceil_div(lines, block_lines);
-  scale_k = g.kind == Kind::block ? ceil_div(k, block_k) : 1;
-  scales.assign(scale_matrices * scale_lines * scale_k, 1.0);
-}
+    : ScaleGrid(scale.granularity, matrices, lines, k),
+      type(type),
+      scale(scale),
+      matrices(matrices),
+      lines(lines),
+      k(k),
+      values(matrices * lines * k),
+      scales(scale_matrices * scale_lines * scale_k, 1.0) {}
 
 std::span<const double> Factor::scales_of(int64_t index) const {
   if (std::ssize(scales) == scale_k) return scales;
@@ -23,9 +22,26 @@ std::span<const double> Factor::scales_of(int64_t index) const {
 
 Operands::Operands(const Problem& problem)
     : a(problem.a.type, problem.a_scale, problem.batch, problem.m, problem.k),
-      b(problem.b.type, problem.b_scale, problem.b_matrices(), problem.n, problem.k),
-      c(problem.c_mode == CMode::none ? 0 : problem.outputs()),
-      bias(problem.bias_size()) {}
+      b(problem.b.type, problem.b_scale, problem.b_matrices(), problem.n, problem.k) {
+  for (const Role role : kAllRoles) {
+    const TensorInfo& info = info_of(role);
+    if (info.given != nullptr) {
+      others_[role] = info.given(problem);
+    } else if (info.use == Use::addend || info.use == Use::factor) {
+      others_[role].assign(info.layout(problem).shape.size(), info.use == Use::factor ? 1 : 0);
+    }
+  }
+}
+
+const std::vector<double>& Operands::operator[](Role role) const {
+  if (role == kAScale) return a.scales;
+  if (role == kBScale) return b.scales;
+  return others_[role];
+}
+
+std::vector<double>& Operands::operator[](Role role) {
+  return const_cast<std::vector<double>&>(std::as_const(*this)[role]);
+}
 
 Operands Operands::slice(int64_t begin, int64_t end) const {
   Operands part = *this;

@@ -4,12 +4,12 @@
 #include <span>
 #include <vector>
 
-#include "reference/problem/problem.h"
+#include "reference/problem/tensors.h"
 
 namespace tilefuzz {
 
 // A or B with its scales. Both are held as lines along K: A's rows, and B's columns.
-struct Factor {
+struct Factor : ScaleGrid {
   Factor(Type type, const Scale& scale, int64_t matrices, int64_t lines, int64_t k);
 
   Type type;
@@ -19,13 +19,6 @@ struct Factor {
   int64_t k;
   // [matrix][line][k]. A float holds any format's value, but only 24 bits of an i32, which no instruction multiplies.
   std::vector<float> values;
-
-  // Lines and k that share a scale, and the scales' own extent. A tensor scale serves every matrix.
-  int64_t block_lines;
-  int64_t block_k;
-  int64_t scale_matrices;
-  int64_t scale_lines;
-  int64_t scale_k;
   std::vector<double> scales;  // [matrix][line block][k block]; a single 1 where there is no scale.
 
   // `index` counts lines through all the matrices.
@@ -55,21 +48,34 @@ struct Factor {
   }
 };
 
-struct Operands {
+class Operands {
+ public:
   // All zeros, under scales of one.
   explicit Operands(const Problem& problem);
 
   Factor a;
   Factor b;
-  std::vector<double> c;  // [batch][m][n], or empty.
-  std::vector<double> bias;
-  double d_scale = 1;
+
+  // The values of any input but A and B, as [matrix][row][col].
+  std::vector<double>& operator[](Role role);
+  const std::vector<double>& operator[](Role role) const;
+
+  // Gives body(the values of any input), which are floats for A and B.
+  template <class Self, class Body>
+  static auto with_values(Self& x, Role role, const Body& body) {
+    if (role == kA) return body(x.a.values);
+    if (role == kB) return body(x.b.values);
+    return body(x[role]);
+  }
 
   // Set by the encodings that mean the result to be exact: every k, each cancelling pair side by side.
   std::vector<int64_t> k_order;
 
   // The same, with A zero at every k but k_order[begin] to k_order[end - 1].
   [[nodiscard]] Operands slice(int64_t begin, int64_t end) const;
+
+ private:
+  ByRole<std::vector<double>> others_;
 };
 
 }  // namespace tilefuzz

@@ -28,6 +28,16 @@ std::optional<Granularity> Granularity::parse(std::string_view name) {
   return block;
 }
 
+ScaleGrid::ScaleGrid(const Granularity& granularity, int64_t matrices, int64_t lines, int64_t k) {
+  using enum Granularity::Kind;
+  const bool single = granularity.kind == none || granularity.kind == tensor;
+  block_lines = std::max<int64_t>(single ? lines : granularity.lines, 1);
+  block_k = granularity.kind == block ? granularity.k : std::max<int64_t>(k, 1);
+  scale_matrices = single ? 1 : matrices;
+  scale_lines = single ? 1 : ceil_div(lines, block_lines);
+  scale_k = granularity.kind == block ? ceil_div(k, block_k) : 1;
+}
+
 int64_t Problem::bias_size() const {
   if (bias == Bias::none) return 0;
   return bias == Bias::row ? m : n;

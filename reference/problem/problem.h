@@ -49,6 +49,17 @@ struct Scale {
   bool operator==(const Scale&) const = default;
 };
 
+// The lines and k of an operand that share a scale, and the scales' own extent. A tensor scale serves every matrix.
+struct ScaleGrid {
+  ScaleGrid(const Granularity& granularity, int64_t matrices, int64_t lines, int64_t k);
+
+  int64_t block_lines;
+  int64_t block_k;
+  int64_t scale_matrices;
+  int64_t scale_lines;
+  int64_t scale_k;
+};
+
 struct Problem {
   int64_t m = 1;
   int64_t n = 1;
@@ -71,6 +82,7 @@ struct Problem {
   double beta = 0;
 
   [[nodiscard]] int64_t b_matrices() const { return groups.empty() ? batch : std::ssize(groups); }
+  // The elements of D.
   [[nodiscard]] int64_t outputs() const { return batch * m * n; }
   [[nodiscard]] int64_t bias_size() const;
   bool operator==(const Problem&) const = default;

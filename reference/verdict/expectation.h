@@ -5,8 +5,8 @@
 #include <variant>
 #include <vector>
 
+#include "reference/problem/epilogue.h"
 #include "reference/problem/numerics.h"
-#include "reference/problem/operands.h"
 
 namespace tilefuzz {
 
@@ -19,12 +19,18 @@ struct Expected {
   bool may_be_nan;
   float slack = 0;  // Where sums are not exact, a result this near the reference counts as equal to it.
 
+  static Expected exactly(double value) {
+    return {.value = value, .low = value, .high = value, .proven = true, .aims_exact = false, .may_be_nan = false};
+  }
   [[nodiscard]] bool admits(double result) const {
     return std::isnan(result) ? may_be_nan : low <= result && result <= high;
   }
 };
 
-// One entry for each output: [batch][m][n].
+// Of an output of type `output` that comes through these stages, as [batch][m][n].
+std::vector<Expected> expect(const Problem& problem, const Epilogue& epilogue, Type output, const Operands& x,
+                             const Numerics& numerics);
+// Of all the problem's outputs, one after the other.
 std::vector<Expected> expect(const Problem& problem, const Operands& x, const Numerics& numerics);
 
 // Where one proof covers every output, and each has just one right value, only those values are given. That is much

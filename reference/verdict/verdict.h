@@ -11,14 +11,14 @@
 namespace tilefuzz {
 
 struct WrongOutput {
-  int64_t index;  // In [batch][m][n].
+  int64_t index;  // In the flat list of outputs.
   double seen;
   Expected expected;
 };
 
 struct Verdict {
   int64_t checked = 0;                // Right, where a wrong result would have shown.
-  int64_t unchecked = 0;              // Within a bound so wide that it admits zero.
+  int64_t unchecked = 0;              // Too imprecise to judge: even 0 would have been within the bound.
   int64_t suspect = 0;                // Not the exact result, though rounding could explain it: see confirm_in_slices.
   int64_t wrong = 0;                  // Proven wrong.
   std::vector<WrongOutput> examples;  // The first few that are.

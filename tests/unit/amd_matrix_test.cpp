@@ -12,9 +12,9 @@
 namespace tilefuzz {
 namespace {
 
-constexpr int kA = 0;
-constexpr int kB = 8;
-constexpr int kD = 16;
+constexpr int kAAddress = 0;
+constexpr int kBAddress = 8;
+constexpr int kDAddress = 16;
 
 // A, B and D, by the words of an instruction's name.
 std::array<Type, 3> types_of(const std::string& name) {
@@ -75,19 +75,19 @@ void check_layout(const std::vector<std::vector<std::string>>& table, const std:
   std::array<std::array<std::array<double, 32>, 32>, 3> matrices{};
   for (int which = 0; which < 3; ++which) {
     const Format& format = format_of(types[which]);
-    for_each_entry(table, name, std::array{"A", "B", "D"}[which], format.bits,
-                   [&](int lane, int slot, int row, int col) {
-                     double& value = matrices[which][row][col];  // RDNA3 holds each element twice.
-                     if (value == 0) value = static_cast<double>(random.between(1, 3)) * random.sign();
-                     bench.put(std::array{kA, kB, kD}[which], lane, slot, format.bits, encode(format, value));
-                   });
+    for_each_entry(
+        table, name, std::array{"A", "B", "D"}[which], format.bits, [&](int lane, int slot, int row, int col) {
+          double& value = matrices[which][row][col];  // RDNA3 holds each element twice.
+          if (value == 0) value = static_cast<double>(random.between(1, 3)) * random.sign();
+          bench.put(std::array{kAAddress, kBAddress, kDAddress}[which], lane, slot, format.bits, encode(format, value));
+        });
   }
   bench.run(name, arch, name.find("_iu") == std::string::npos ? "" : "neg_lo:[1,1,0]");
   const Format& sums = format_of(types[2]);
   for_each_entry(table, name, "D", sums.bits, [&](int lane, int slot, int row, int col) {
     double expected = matrices[2][row][col];
     for (int k = 0; k < 32; ++k) expected += matrices[0][row][k] * matrices[1][k][col];
-    const auto* word = reinterpret_cast<const std::byte*>(&bench.wave->v[kD + slot * sums.bits / 32][lane]);
+    const auto* word = reinterpret_cast<const std::byte*>(&bench.wave->v[kDAddress + slot * sums.bits / 32][lane]);
     REQUIRE(decode(sums, load_code(word, slot % (32 / sums.bits), sums.bits)) == expected);
   });
 }
@@ -111,11 +111,11 @@ TEST_CASE("every layout equals the Matrix Instruction Calculator's") {
 TEST_CASE("WMMA's integers are unsigned unless neg_lo says so, and clamp saturates") {
   const auto corner = [](const std::string& modifiers, uint32_t c) {
     const Bench bench;
-    bench.put(kA, 0, 0, 8, 0xfe);
-    bench.put(kB, 0, 0, 8, 0xfd);
-    bench.put(kD, 0, 0, 32, c);
+    bench.put(kAAddress, 0, 0, 8, 0xfe);
+    bench.put(kBAddress, 0, 0, 8, 0xfd);
+    bench.put(kDAddress, 0, 0, 32, c);
     bench.run("v_wmma_i32_16x16x16_iu8", emu::Arch::gfx1201, modifiers);
-    return static_cast<int32_t>(bench.wave->v[kD][0]);
+    return static_cast<int32_t>(bench.wave->v[kDAddress][0]);
   };
   CHECK(corner("", 0) == 254 * 253);
   CHECK(corner("neg_lo:[1,0,0]", 0) == -2 * 253);
@@ -126,14 +126,14 @@ TEST_CASE("WMMA's integers are unsigned unless neg_lo says so, and clamp saturat
 TEST_CASE("a matrix instruction reads each code of an 8-bit float as its format has it") {
   for (const auto& [types, type] : {std::pair{"fp8_fp8", Type::e4m3}, {"bf8_bf8", Type::e5m2}}) {
     const Bench bench;
-    bench.put(kB, 0, 0, 8, encode(format_of(type), 1));
+    bench.put(kBAddress, 0, 0, 8, encode(format_of(type), 1));
     for (uint32_t code = 0; code < 256; ++code) {
       CAPTURE(types, code);
-      bench.put(kA, 0, 0, 8, code);
-      bench.put(kD, 0, 0, 32, 0);
+      bench.put(kAAddress, 0, 0, 8, code);
+      bench.put(kDAddress, 0, 0, 32, 0);
       bench.run(std::string("v_wmma_f32_16x16x16_") + types, emu::Arch::gfx1201);
       const double expected = decode(format_of(type), code);
-      const auto found = std::bit_cast<float>(bench.wave->v[kD][0]);
+      const auto found = std::bit_cast<float>(bench.wave->v[kDAddress][0]);
       REQUIRE((std::isnan(expected) ? std::isnan(found) : found == expected));
     }
   }
@@ -142,10 +142,10 @@ TEST_CASE("a matrix instruction reads each code of an 8-bit float as its format 
 TEST_CASE("two entries of the Matrix Instruction Calculator's table") {
   // For v_mfma_f32_32x32x8_f16: A[9][6] is in lane 41, slot 2; B[6][5] in lane 37, slot 2; D[9][5] in lane 5, slot 5.
   const Bench bench;
-  bench.put(kA, 41, 2, 16, encode(format_of(Type::f16), 3));
-  bench.put(kB, 37, 2, 16, encode(format_of(Type::f16), 5));
+  bench.put(kAAddress, 41, 2, 16, encode(format_of(Type::f16), 3));
+  bench.put(kBAddress, 37, 2, 16, encode(format_of(Type::f16), 5));
   bench.run("v_mfma_f32_32x32x8_f16");
-  CHECK(std::bit_cast<float>(bench.wave->v[kD + 5][5]) == 15);
+  CHECK(std::bit_cast<float>(bench.wave->v[kDAddress + 5][5]) == 15);
 }
 
 TEST_CASE("MFMA agrees with MMA-Sim to within the rounding of f32 sums") {
@@ -160,16 +160,16 @@ TEST_CASE("MFMA agrees with MMA-Sim to within the rounding of f32 sums") {
     const auto code = [](const std::string& text) { return static_cast<uint32_t>(std::stoul(text, nullptr, 16)); };
 
     const Bench bench;
-    bench.put(kD, 0, 0, 32, code(row[4]));
+    bench.put(kDAddress, 0, 0, 32, code(row[4]));
     double size = std::abs(std::bit_cast<float>(code(row[4])));
     for (int k = 0; k < std::ssize(a); ++k) {
-      bench.put(kA, k / run * lanes_per_row, k % run, format.bits, code(a[k]));
-      bench.put(kB, k / run * lanes_per_row, k % run, format.bits, code(b[k]));
+      bench.put(kAAddress, k / run * lanes_per_row, k % run, format.bits, code(a[k]));
+      bench.put(kBAddress, k / run * lanes_per_row, k % run, format.bits, code(b[k]));
       size += std::abs(decode(format, code(a[k])) * decode(format, code(b[k])));
     }
     bench.run(row[1]);
     const double error =
-        std::abs(double{std::bit_cast<float>(bench.wave->v[kD][0])} - std::bit_cast<float>(code(row[5])));
+        std::abs(double{std::bit_cast<float>(bench.wave->v[kDAddress][0])} - std::bit_cast<float>(code(row[5])));
     REQUIRE(error <= static_cast<double>(a.size()) * 0x1p-23 * size);
   }
 }

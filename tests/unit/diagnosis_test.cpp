@@ -63,10 +63,10 @@ TEST_CASE("each kind of slip gets its sentence") {
           return sum_terms(p, [&](int64_t k) { return x.a.line(m)[k] * x.b.line(n)[k] * (k % 4 == 0 ? 2 : 1); });
         }) == Sentences{"Where k % 4 == 0, D[m][n] counts the term with A[m][k] twice."});
   CHECK(rule_of({.c_mode = CMode::separate, .beta = 2}, [](auto& p, auto& x, int64_t m, int64_t n) {
-          return product(p, x, m, n) + 2 * x.c[n * p.n + m];
+          return product(p, x, m, n) + 2 * x[kC][n * p.n + m];
         }) == Sentences{"D[m][n] uses C[n][m], not C[m][n]."});
   CHECK(rule_of({.bias = Bias::col}, [](auto& p, auto& x, int64_t m, int64_t n) {
-          return product(p, x, m, n) + x.bias[m];
+          return product(p, x, m, n) + x[kBias][m];
         }) == Sentences{"D[m][n] uses bias[m], not bias[n]."});
   CHECK(rule_of({.b_scale = {.granularity = {.kind = Granularity::Kind::row}}}, product) ==
         Sentences{"D[m][n] is not scaled by b_scale[n]."});

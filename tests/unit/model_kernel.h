@@ -77,9 +77,9 @@ struct ModelKernel {
       for (int64_t row = segment.first_row; row < segment.first_row + segment.rows; ++row) {
         for (int64_t n = 0; n < p.n; ++n) {
           double value = narrow(sums, p.alpha * product(x, row, segment.b_matrix * p.n + n));
-          if (p.beta != 0) value = narrow(sums, value + p.beta * x.c[d.size()]);
-          if (p.bias != Bias::none) value = narrow(sums, value + x.bias[p.bias == Bias::row ? row % p.m : n]);
-          d.push_back(narrow(p.d.type, value * x.d_scale));
+          if (p.beta != 0) value = narrow(sums, value + p.beta * x[kC][d.size()]);
+          if (p.bias != Bias::none) value = narrow(sums, value + x[kBias][p.bias == Bias::row ? row % p.m : n]);
+          d.push_back(narrow(p.d.type, p.d_scale ? value * x[kDScale].front() : value));
         }
       }
     }

@@ -48,6 +48,19 @@ TEST_CASE("a wrong declaration is named, with its cause") {
   CHECK_THROWS_WITH(Space(declaration, "gfx942"), CONTAINS("the choices of b_type: 'f17' is not a type"));
 }
 
+TEST_CASE("a config's keys do not count against the problem's") {
+  Declaration declaration = small_target();
+  for (int i = 0; i < 126; ++i) declaration.choices.emplace_back("key" + std::to_string(i), "0,1,2");
+  declaration.rules.push_back({.expression = "key125 + key0 == 3 && c_offset == 0", .reason = "why", .checked = false});
+  const Space space(declaration, "gfx942");
+  Case c = case_with(space, {{"key0", 1}});
+  CHECK(c.config.at("key125") == Value(2));
+  c.config["key125"] = 1;
+  CHECK_THAT(space.why_illegal(space.point_of(c)), CONTAINS("why"));
+  declaration.choices.emplace_back("one_more", "0,1");
+  CHECK_THROWS_WITH(Space(declaration, "gfx942"), CONTAINS("its config has 129 keys, and the limit is 128"));
+}
+
 TEST_CASE("domains mix values and ranges") {
   const Domain domain = Domain::parse("40..42, 7, 1..3, 2..4");
   CHECK(domain.describe() == "1..4, 7 or 40..42");

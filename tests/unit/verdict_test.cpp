@@ -1,6 +1,7 @@
 #include "reference/inputs/encoding.h"
 
 #include "base/text.h"
+#include "reference/inputs/v1/encoders.h"
 #include "tests/unit/model_kernel.h"
 #include "tests/unit/support.h"
 
@@ -56,10 +57,9 @@ TEST_CASE("every input is exact in its own type") {
     const auto exact = [](Type type, const auto& values) {
       return std::ranges::all_of(values, [&](double value) { return is_exact_in(format_of(type), value); });
     };
-    REQUIRE((exact(p.a.type, x.a.values) && exact(p.b.type, x.b.values) && exact(p.c.type, x.c) &&
-             exact(p.bias_type, x.bias)));
-    REQUIRE((exact(p.a_scale.type, x.a.scales) && exact(p.b_scale.type, x.b.scales) &&
-             exact(Type::f32, std::array{x.d_scale})));
+    REQUIRE((exact(p.a.type, x.a.values) && exact(p.b.type, x.b.values) && exact(p.c.type, x[kC]) &&
+             exact(p.bias_type, x[kBias])));
+    REQUIRE((exact(p.a_scale.type, x.a.scales) && exact(p.b_scale.type, x.b.scales) && exact(Type::f32, x[kDScale])));
   }
 }
 
@@ -283,19 +283,19 @@ TEST_CASE("identity outputs name the element that they came from") {
   for (const Type type : {Type::f16, Type::e5m2, Type::e2m1}) {
     const Problem p = plain(5, 3, 41, type, Type::bf16);
     Inputs inputs{.encoding = Encoding::identity_a, .seed = 9};
-    const Spelling spelling = spelling_of(p, inputs);
+    const IndexCode code = v1::index_code_of(Operands(p), p, inputs);
     std::vector<std::vector<double>> digits(p.outputs());
-    for (inputs.digit = 0; inputs.digit < spelling.digits; ++inputs.digit) {
+    for (inputs.digit = 0; inputs.digit < code.digits(); ++inputs.digit) {
       const std::vector<double> d = ModelKernel{}.run(p, make_operands(p, inputs));
       for (size_t i = 0; i < d.size(); ++i) digits[i].push_back(d[i]);
     }
     const Factor selector = make_operands(p, inputs).b;
     for (int64_t i = 0; i < p.outputs(); ++i) {
       const std::span<const float> column = selector.line(i % p.n);
-      CHECK(spelling.read(digits[i]) == i / p.n * p.k + (std::ranges::find(column, 1) - column.begin()));
+      CHECK(code.read(digits[i]) == i / p.n * p.k + (std::ranges::find(column, 1) - column.begin()));
     }
     digits[0].back() = digits[0].back() == 1 ? 2 : 1;
-    CHECK_FALSE(spelling.read(digits[0]));
+    CHECK_FALSE(code.read(digits[0]));
   }
 }
 
@@ -324,7 +324,7 @@ TEST_CASE("the bound holds MMA-Sim's dot products") {
     Operands x(p);
     std::ranges::copy(values(type, row[2]), x.a.values.begin());
     std::ranges::copy(values(type, row[3]), x.b.values.begin());
-    x.c = values(Type::f32, row[4]);
+    x[kC] = values(Type::f32, row[4]);
     const bool hopper_fp8 = row[0] == "sm_90" && format_of(type).bits == 8;
     REQUIRE(expect(p, x, {.accumulator_bits = hopper_fp8 ? 14 : 24, .range = Type::f32})
                 .front()
@@ -345,7 +345,7 @@ TEST_CASE("version 1 of each encoding gives the same inputs for ever") {
       const Operands x = inputs_for(p, seed % 2 == 0 ? kF32Sums : Numerics{}, static_cast<Encoding>(encoding), seed);
       const auto wide = [](const Factor& f) { return std::vector<double>(f.values.begin(), f.values.end()); };
       for (const std::vector<double>& values :
-           {wide(x.a), x.a.scales, wide(x.b), x.b.scales, x.c, x.bias, std::vector{x.d_scale}}) {
+           {wide(x.a), x.a.scales, wide(x.b), x.b.scales, x[kC], x[kBias], p.d_scale ? x[kDScale] : std::vector{1.0}}) {
         all.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double));
       }
     }

@@ -1,8 +1,9 @@
 // Realistic and extreme values, for the error bound. The bound grows with the number of terms, so under a narrow
 // accumulator one operand is sparse: a bound as large as the result checks nothing.
-#include "reference/inputs/encoders.h"
+#include "reference/inputs/v1/encoders.h"
+#include "reference/problem/epilogue.h"
 
-namespace tilefuzz {
+namespace tilefuzz::v1 {
 namespace {
 
 // The binary exponent that one input's values gather around, and how far it may move.
@@ -95,9 +96,13 @@ void encode_bounded(Operands& x, const Problem& problem, const Inputs& inputs) {
   }
 
   const int addend = std::min(result(), top) - 1;
-  for (double& value : x.c) value = draw_value(format_of(problem.c.type), addend, extreme, random);
-  for (double& value : x.bias) value = draw_value(format_of(problem.bias_type), addend, extreme, random);
-  if (problem.d_scale) x.d_scale = round_to(format_of(Type::f32), 0.5 + random.unit());
+  for (const Stage& stage : epilogue_of(problem)) {
+    if (!stage.tensor) continue;
+    const Format& format = format_of(layout_of(*stage.tensor, problem).type);
+    const bool adds = stage.operation == Stage::Operation::add;
+    for (double& value : x[*stage.tensor])
+      value = adds ? draw_value(format, addend, extreme, random) : round_to(format, 0.5 + random.unit());
+  }
 }
 
-}  // namespace tilefuzz
+}  // namespace tilefuzz::v1

@@ -1,9 +1,9 @@
 // Small integers leave an operand's low bits untested. Here one operand uses every bit that the result can show,
 // and the other is +-1 at as many k as there is room for.
 #include "base/vectorised.h"
-#include "reference/inputs/encoders.h"
+#include "reference/inputs/v1/encoders.h"
 
-namespace tilefuzz {
+namespace tilefuzz::v1 {
 namespace {
 
 // Returns the largest value, in steps of the smallest.
@@ -57,4 +57,4 @@ void encode_wide(Operands& x, const Problem& problem, const Inputs& inputs) {
   }
 }
 
-}  // namespace tilefuzz
+}  // namespace tilefuzz::v1

@@ -3,9 +3,9 @@
 #include <numeric>
 
 #include "base/vectorised.h"
-#include "reference/inputs/encoders.h"
+#include "reference/inputs/v1/encoders.h"
 
-namespace tilefuzz {
+namespace tilefuzz::v1 {
 namespace {
 
 // How large one factor's values and scales may be.
@@ -187,4 +187,4 @@ void encode_cancelling(Operands& x, const Problem& problem, const Inputs& inputs
   fill(x.b, plan.b, x.k_order, pair_signs, one_sign, random);
 }
 
-}  // namespace tilefuzz
+}  // namespace tilefuzz::v1

@@ -1,15 +1,22 @@
-// The encodings one by one, and what they share. Internal to reference/.
+// Version 1 of the encodings, one by one, and what they share. Saved cases depend on every draw here, and on its order.
 #pragma once
 
 #include "base/random.h"
 #include "reference/inputs/encoding.h"
+#include "reference/inputs/index_code.h"
 
-namespace tilefuzz {
+namespace tilefuzz::v1 {
+
+// Fills operands that are blank.
+void encode(Operands& x, const Problem& problem, const Inputs& inputs);
 
 void encode_cancelling(Operands& x, const Problem& problem, const Inputs& inputs);
 void encode_wide(Operands& x, const Problem& problem, const Inputs& inputs);
 void encode_identity(Operands& x, const Problem& problem, const Inputs& inputs);
 void encode_bounded(Operands& x, const Problem& problem, const Inputs& inputs);
+
+// The code that an identity encoding writes.
+IndexCode index_code_of(const Operands& x, const Problem& problem, const Inputs& inputs);
 
 // The values that scales are drawn from in the exact encodings. Each has three or more: two would force period 2.
 enum class Alphabet : uint8_t { powers_of_two, small, rich };
@@ -21,10 +28,10 @@ void draw_scales(Operands& x, Alphabet for_a, Alphabet for_b, Random& random);
 // What the epilogue costs of an exact result's room, in units of the result's smallest step.
 struct EpilogueCost {
   double per_term;  // Multiplies each product.
-  double addends;   // beta * C + bias, at their largest.
+  double addends;   // All that is added to the sum, at its largest.
 };
 
-// Draws C, the bias and d_scale as small integers, where the result has `room` steps.
+// Draws the tensors of the epilogue's stages as small integers, where the result has `room` steps.
 EpilogueCost draw_epilogue(Operands& x, const Problem& problem, double room, Random& random);
 
 // Deals `terms` of the k to each line, tails first, so that the lines of a run and the runs of a campaign
@@ -46,4 +53,4 @@ class KSelector {
 
 inline double odd_part(double x) { return x == 0 ? 1 : std::abs(x) / lowest_bit(x); }
 
-}  // namespace tilefuzz
+}  // namespace tilefuzz::v1

@@ -1,0 +1,158 @@
+#include "harness/run/judge.h"
+
+#include <fmt/format.h>
+
+#include "harness/run/garbage_search.h"
+#include "reference/verdict/verdict.h"
+
+namespace tilefuzz {
+namespace {
+
+struct Judged {
+  Result result;
+  Verdict verdict;
+  std::vector<double> seen;
+};
+
+bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
+
+std::string describe(const Problem& p, const WrongOutput& wrong) {
+  const Expected& e = wrong.expected;
+  const std::string should =
+      e.low == e.high ? fmt::format("be {}", e.low) : fmt::format("lie in [{}, {}]", e.low, e.high);
+  return fmt::format("{} is {}, and should {}", name_output(p, wrong.index), wrong.seen, should);
+}
+
+Result mismatch(Trial& trial, const Verdict& verdict, const std::string& context) {
+  std::string examples;
+  for (const WrongOutput& wrong : verdict.examples)
+    examples += (examples.empty() ? "" : "\n") + describe(trial.problem(), wrong);
+  return Result::failure(Kind::mismatch,
+                         fmt::format("{} of {} outputs are wrong{}", verdict.wrong, trial.expected().size(), context),
+                         examples);
+}
+
+std::optional<Result> find_write_to_padding(const Problem& p, const Outputs& outputs) {
+  for (const Role output : outputs_of(p)) {
+    if (const std::optional<size_t> offset = changed_padding(layout_of(output, p), outputs[output])) {
+      return Result::failure(Kind::out_of_bounds, fmt::format("the kernel wrote at offset {} of {}, which is padding",
+                                                              *offset, info_of(output).title));
+    }
+  }
+  return std::nullopt;
+}
+
+Judged compare(Trial& trial, Outcome outcome) {
+  if (outcome.result.status != Status::passed) return {.result = std::move(outcome.result)};
+  if (const std::optional<int64_t> count = trial.count_if_exactly_right(outcome.outputs))
+    return {.verdict = {.checked = *count}};
+  if (std::optional<Result> stray = find_write_to_padding(trial.problem(), outcome.outputs))
+    return {.result = std::move(*stray)};
+  std::vector<double> seen = unpack_outputs(trial.problem(), outcome.outputs);
+  return {.verdict = judge(trial.expected(), seen), .seen = std::move(seen)};
+}
+
+// A wrong output was never written where it follows the prefill, twice over.
+std::optional<Result> find_unwritten(Trial& trial, std::span<const double> seen, const Execute& execute) {
+  const Problem& p = trial.problem();
+  if (p.c_mode == CMode::in_place || trial.numerics().needs_zeroed_output) return std::nullopt;
+
+  const std::vector<double> first = trial.prefill(Trial::Prefill::first);
+  std::vector<int64_t> kept;
+  for (int64_t i = 0; i < std::ssize(first); ++i) {
+    if (same(seen[i], first[i]) && !trial.expected()[i].admits(first[i])) kept.push_back(i);
+  }
+  if (kept.empty()) return std::nullopt;
+
+  const std::vector<double> second = trial.prefill(Trial::Prefill::second);
+  Job job = trial.job();
+  set_initial_outputs(job, second);
+  const Outcome outcome = execute(job);
+  if (outcome.result.status != Status::passed) return std::nullopt;
+  const std::vector<double> again = unpack_outputs(p, outcome.outputs);
+  std::erase_if(kept, [&](int64_t i) { return again[i] != second[i]; });
+  if (kept.empty()) return std::nullopt;
+  return Result::failure(
+      Kind::unwritten, fmt::format("{} of {} outputs were never written", kept.size(), first.size()),
+      fmt::format("the first is {}, and the last {}", name_output(p, kept.front()), name_output(p, kept.back())));
+}
+
+// Outputs that are off by no more than rounding could explain are run again on slices of K.
+Result settle_suspects(Trial& trial, const Execute& execute) {
+  const Job bare{.point = trial.job().point, .code = trial.job().code, .options = trial.job().options};
+  std::optional<Result> other_failure;
+  const std::optional<SliceVerdict> proof =
+      confirm_in_slices(trial.operands(), [&](const Operands& part) -> std::optional<Verdict> {
+        Trial slice(trial.c(), trial.numerics(), bare, part);
+        slice.choose_run(0);
+        const Judged sliced = compare(slice, execute(slice.job()));
+        if (sliced.result.failed()) other_failure = sliced.result;
+        return sliced.result.status == Status::passed ? std::optional(sliced.verdict) : std::nullopt;
+      });
+  if (proof) {
+    return mismatch(trial, proof->verdict,
+                    fmt::format(", with A zero outside {} of the k (one is {})", proof->terms, proof->first_k));
+  }
+  return other_failure.value_or(
+      Result{.status = Status::unchecked,
+             .reason = "sums too large for the declared accumulator bits were inexact, and no slice of K was wrong"});
+}
+
+void blame_uninitialized(Trial& trial, Result& result, const Execute& execute) {
+  // A hang costs too much to run again, and a race stops the kernel whatever its data.
+  if (result.kind == Kind::hang || result.kind == Kind::race) return;
+  if (!depends_on_garbage(trial.job(), execute(trial.job()), execute)) return;
+  result.kind = Kind::uninitialized;
+  result.detail = result.reason + (result.detail.empty() ? "" : "\n") + result.detail;
+  result.reason = "the result depends on a register, or on shared or scratch memory, that was never written";
+}
+
+Result judge_one_run(Trial& trial, Outcome outcome, const Rerun& rerun) {
+  const LineCoverage lines = outcome.result.lines;
+  auto [result, verdict, seen] = compare(trial, std::move(outcome));
+  if (verdict.wrong > 0) {
+    result = find_unwritten(trial, seen, rerun.execute).value_or(mismatch(trial, verdict, ""));
+  } else if (verdict.suspect > 0) {
+    result = settle_suspects(trial, rerun.execute);
+  }
+  if (rerun.emulates_gpu && result.failed()) blame_uninitialized(trial, result, rerun.execute);
+  result.lines = lines;
+  result.code = trial.inspection();
+  result.checked_outputs = verdict.checked + verdict.wrong;
+  result.unchecked_outputs = verdict.unchecked + verdict.suspect;
+  if (result.status == Status::passed && result.checked_outputs == 0 && result.unchecked_outputs > 0) {
+    result.status = Status::unchecked;
+    result.reason = "every output is too imprecise to judge";
+  }
+  return std::move(result);
+}
+
+}  // namespace
+
+// Every run is judged against the same proof, so runs that merely round differently are no finding.
+Result judge_runs(Trial& trial, std::span<Outcome> outcomes, const Rerun& rerun) {
+  constexpr int64_t kEnoughFailures = 12;
+  const int64_t runs = trial.c().runs;
+  const auto result_of = [&](int64_t run) {
+    trial.choose_run(run);
+    Outcome outcome = run < std::ssize(outcomes) ? std::move(outcomes[run]) : rerun.execute(trial.job());
+    return judge_one_run(trial, std::move(outcome), rerun);
+  };
+  Result first = result_of(0);
+  if (first.status == Status::refused || first.status == Status::unrunnable) return first;
+  int64_t failures = first.failed() ? 1 : 0;
+  for (int64_t run = 1; run < runs; ++run) {
+    // Hangs and crashes are slow to repeat, and what has failed every time so far is no intermittent failure.
+    if (failures == run && (run == kEnoughFailures || first.kind == Kind::hang)) return first;
+    Result again = result_of(run);
+    failures += again.failed() ? 1 : 0;
+    if (again.failed() && !first.failed()) first = std::move(again);
+  }
+  if (failures > 0 && failures < runs) {
+    first.reason = fmt::format("{} of {} runs failed ({}): {}", failures, runs, name_of(first.kind), first.reason);
+    first.kind = Kind::nondeterministic;
+  }
+  return first;
+}
+
+}  // namespace tilefuzz

@@ -1,0 +1,71 @@
+#include "harness/run/probes.h"
+
+#include <fmt/format.h>
+
+#include "harness/run/garbage_search.h"
+
+namespace tilefuzz {
+namespace {
+
+Outputs run_to_the_end(Runner& runner, const Job& job) {
+  Outcome outcome = runner.execute(job);
+  if (outcome.result.status != Status::passed) throw CaseEnded(outcome.result);
+  return std::move(outcome.outputs);
+}
+
+Examination examination_of(Trial& trial, const Outcome& outcome) {
+  const std::span of_d = std::span(trial.expected()).first(trial.problem().outputs());
+  Examination run{.tensors = trial.job().tensors, .expected = {of_d.begin(), of_d.end()}, .result = outcome.result};
+  if (outcome.result.status == Status::passed) run.seen = unpack_output(run.tensors[kD].layout, outcome.outputs[kD]);
+  return run;
+}
+
+}  // namespace
+
+Outputs outputs_after(Runner& runner, const Case& c) { return run_to_the_end(runner, runner.prepare(c).job()); }
+
+std::vector<double> measure(Runner& runner, const Case& c, Operands operands, std::optional<double> prefill) {
+  Trial trial = runner.prepare(c, runner.numerics_of(c), std::move(operands));
+  PackedTensor& d = trial.job().tensors[kD];
+  if (prefill) d.bytes = pack_uniform_output(d.layout, *prefill);
+  return unpack_output(d.layout, run_to_the_end(runner, trial.job())[kD]);
+}
+
+Examination examine(Runner& runner, const Case& c, const fs::path& trace, bool logs_stores) {
+  try {
+    Trial trial = runner.prepare(c);
+    if (runner.compiles_only()) return examination_of(trial, {.result = {.status = Status::unrunnable}});
+    JobOptions& options = trial.job().options;
+    trace.string().copy(options.trace_path.data(), options.trace_path.size() - 1);
+    options.logs_stores = logs_stores;
+    return examination_of(trial, runner.execute(trial.job()));
+  } catch (const CaseEnded& ended) {
+    Trial unbuilt(c, runner.numerics_of(c), {});
+    return examination_of(unbuilt, {.result = ended.result});
+  }
+}
+
+std::string zeroing_hint(Runner& runner, const Case& c) {
+  for (const bool output : {true, false}) {
+    Numerics numerics = runner.numerics_of(c);
+    bool& zeroed = output ? numerics.needs_zeroed_output : numerics.needs_zeroed_workspace;
+    if (zeroed) continue;
+    zeroed = true;
+    Trial trial = runner.prepare(c, numerics);
+    if (runner.judge(trial, {}).status != Status::passed) continue;
+    return fmt::format(
+        "It passes with {} zeroed. If the kernel is meant to need that, declare the numerics key needs_zeroed_{}.",
+        output ? "D" : "the workspace", output ? "output" : "workspace");
+  }
+  return {};
+}
+
+void locate_uninitialized(Runner& runner, const Case& c, Result& result) {
+  if (!result.failed() || result.kind != Kind::uninitialized) return;
+  const Result use = locate_garbage(runner.prepare(c).job(), [&](const Job& job) { return runner.execute(job); });
+  if (!use.failed() || use.kind != Kind::uninitialized) return;
+  result.reason = use.reason;
+  result.detail = use.detail + "\n" + result.detail;
+}
+
+}  // namespace tilefuzz

@@ -1,0 +1,31 @@
+// Runs that learn something about a kernel, and pass no verdict on it. They throw what Runner does.
+#pragma once
+
+#include "harness/run/runner.h"
+
+namespace tilefuzz {
+
+// The outputs as the kernel leaves them. Throws CaseEnded.
+Outputs outputs_after(Runner& runner, const Case& c);
+
+// D for these operands. It starts as `prefill`, where one is given. Throws CaseEnded.
+std::vector<double> measure(Runner& runner, const Case& c, Operands operands,
+                            std::optional<double> prefill = std::nullopt);
+
+// One run, with all that went in, and what came out in D.
+struct Examination {
+  ByRole<PackedTensor> tensors;
+  std::vector<Expected> expected;
+  std::vector<double> seen;  // Empty where the kernel did not run to its end.
+  Result result;             // How it ended.
+};
+// With a path, it leaves a Trace there, and launches kernels only if it is to log their stores.
+Examination examine(Runner& runner, const Case& c, const fs::path& trace = {}, bool logs_stores = false);
+
+// Where zeroing D or the workspace cures a failing case, a sentence that says so.
+std::string zeroing_hint(Runner& runner, const Case& c);
+
+// Makes an `uninitialized` failure say where the value came in, at the price of some 30 runs. Others are left alone.
+void locate_uninitialized(Runner& runner, const Case& c, Result& result);
+
+}  // namespace tilefuzz
