@@ -108,15 +108,13 @@ std::string why_unavailable(const Target& target, const std::optional<DeviceSpec
   if (!declaration.supports(device->arch))
     return fmt::format("it needs {}, and {} is {}", archs, device->name(), device->arch);
   if (declaration.is_library() && device->compiles_only) return "a library target has nothing to compile";
-  if (declaration.needs_gpu())
-    return device->emulated() && !device->compiles_only && device->arch != kHostArch ? "this target needs a GPU" : "";
+  if (declaration.needs_gpu()) return device->emulates_gpu() && !device->compiles_only ? "this target needs a GPU" : "";
   // PyTorch and the vendors' libraries reach far past the runtime shim, and hold no PTX.
   const bool can_be_emulated = looks_like_path(target.name) && target.host_command.at(0) == own_executable();
-  if (declaration.is_library() && device->emulated() && device->arch != kHostArch && !can_be_emulated)
-    return "this library target needs a GPU";
-  if (declaration.is_library()) return device->emulated() && device->arch != kHostArch ? "" : target.missing_library();
+  if (declaration.is_library() && device->emulates_gpu() && !can_be_emulated) return "this library target needs a GPU";
+  if (declaration.is_library()) return device->emulates_gpu() ? "" : target.missing_library();
   try {
-    if (device->emulated() && !device->compiles_only && sm_of(device->arch) == 0)
+    if (device->emulated() && !device->compiles_only && !device->gpu().is_nvidia())
       const emu::Disassembler probe(device->arch);
     if (declaration.has_host_code()) toolchain_for(device->arch, true);
     if (!declaration.builds_each_case() && !declaration.has_host_code()) require_compiler(device->arch);

@@ -61,11 +61,12 @@ int doctor_command() {
   local_gpus();  // Before LLVM, which brings in the system's libstdc++: a driver may need its own, newer one.
   fmt::print("What this machine has:\n");
   report("clang", "kernels for AMD GPUs, real or emulated", [] {
-    for (const std::string& arch : emulated_archs()) {
-      if (arch.starts_with("gfx")) require_compiler(arch);
+    for (const Gpu& gpu : listed_gpus()) {
+      if (gpu.is_amd() && gpu.has_emulator) require_compiler(std::string(gpu.name));
     }
     return find_clang().version;
   });
+  report("bundler", "targets with HIP host code, such as ck", find_offload_bundler);
   report("LLVM", "the AMD emulator, which decodes with it", emu::Disassembler::version);
   report("CUDA", "--device cuda", [] { return describe_driver(cuda_driver(), "cuda"); });
   report("NVRTC", "kernels for NVIDIA GPUs, real or emulated", [] { return find_nvrtc().version; });

@@ -6,13 +6,12 @@
 #include "base/errors.h"
 #include "cli/commands.h"
 #include "harness/device/device.h"
-#include "harness/space/declaration.h"
 #include "harness/target/support.h"
 
 namespace tilefuzz {
 
 int emulate_command(std::vector<std::string> program, const std::string& device) {
-  if (!device.starts_with("emu:") || DeviceSpec::find(device).arch == kHostArch)
+  if (!device.starts_with("emu:") || DeviceSpec::find(device).is_host())
     throw BadInput("emulate needs an emulated GPU, such as --device emu:sm_90a");
   const char* path = std::getenv("LD_LIBRARY_PATH");
   setenv("LD_LIBRARY_PATH",

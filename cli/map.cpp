@@ -27,7 +27,8 @@ std::vector<std::pair<std::string, std::vector<std::string>>> instruction_names(
   for (const MatrixInstruction& in : kernels::matrix_instructions()) {
     auto found = std::ranges::find(names, in.name, [](const auto& entry) { return entry.first; });
     if (found == names.end()) found = names.insert(found, {in.name, {}});
-    found->second.insert(found->second.end(), in.archs.begin(), in.archs.end());
+    const std::vector<std::string> archs = expand_archs(in.archs);
+    found->second.insert(found->second.end(), archs.begin(), archs.end());
   }
   return names;
 }
@@ -59,7 +60,7 @@ Json map_instruction(const std::string& name, const std::optional<DeviceSpec>& c
   narrowed.declaration.archs = archs_of(name);
   const DeviceSpec device = require_device(narrowed, chosen ? chosen : choose_device(narrowed), name);
   const auto in = std::ranges::find_if(kernels::matrix_instructions(), [&](const MatrixInstruction& each) {
-    return each.name == name && Declaration{.archs = each.archs}.supports(device.arch);
+    return each.name == name && Declaration{.archs = expand_archs(each.archs)}.supports(device.arch);
   });
   Session session(probe, device, kWatchdogSeconds);
   Json map = measure_lane_map(*in, probe_through(session.runner, *in));

@@ -19,6 +19,9 @@ inline Dim3 place_in(const Dim3& extent, uint64_t index) {
           static_cast<uint32_t>(index / extent[0] / extent[1])};
 }
 
+// Of a name that ends in x, y or z.
+inline size_t axis_of(std::string_view name) { return std::string_view("xyz").find(name.back()); }
+
 inline uint64_t volume(const Dim3& extent) { return uint64_t{extent[0]} * extent[1] * extent[2]; }
 
 class GarbageProbe;

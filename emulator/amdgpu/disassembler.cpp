@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <vector>
 
+#include "base/gpus.h"
 #include "emulator/stop.h"
 
 namespace tilefuzz::emu {
@@ -70,12 +71,14 @@ const Llvm& llvm() {
 }  // namespace
 
 Disassembler::Disassembler(const std::string& arch) {
+  const Gpu gpu = gpu_of(arch);
   // LLVM aborts the process over a processor that it does not know.
-  if (arch == "gfx950" && llvm().version[0] < 20) {
-    throw Stop(Stop::Reason::unsupported, version() + " does not know gfx950: install clang 20 or later");
+  if (llvm().version[0] < gpu.oldest_llvm) {
+    throw Stop(Stop::Reason::unsupported,
+               fmt::format("{} does not know {}: install clang {} or later", version(), arch, gpu.oldest_llvm));
   }
   // Without this, the high half of v0 would read as v128.
-  const char* features = arch.starts_with("gfx11") || arch.starts_with("gfx12") ? "+real-true16" : "";
+  const char* features = gpu.has(Feature::true16) ? "+real-true16" : "";
   context_ = llvm().create("amdgcn-amd-amdhsa", arch.c_str(), features, nullptr, 0, nullptr, nullptr);
   if (context_ == nullptr) throw Stop(Stop::Reason::unsupported, version() + " cannot decode " + arch);
 }

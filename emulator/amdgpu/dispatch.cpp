@@ -30,8 +30,8 @@ struct Packet {
 std::optional<u64> hidden_argument(const std::string& kind, const Launch& launch) {
   if (kind == "hidden_grid_dims") return 3;
   if (kind == "hidden_dynamic_lds_size") return launch.dynamic_shared_bytes;
-  if (kind.starts_with("hidden_block_count_")) return launch.grid.at(kind.back() - 'x');
-  if (kind.starts_with("hidden_group_size_")) return launch.block.at(kind.back() - 'x');
+  if (kind.starts_with("hidden_block_count_")) return launch.grid.at(axis_of(kind));
+  if (kind.starts_with("hidden_group_size_")) return launch.block.at(axis_of(kind));
   return kind.starts_with("hidden_") ? std::optional<u64>(0) : std::nullopt;
 }
 
@@ -84,12 +84,12 @@ void check_launch(const Program& program, const Kernel& kernel, const Launch& la
     reject(fmt::format("with {} threads: it allows 1 to {}", product(launch.block), kernel.max_threads));
   }
   const u64 lds = u64{kernel.descriptor.lds_bytes} + launch.dynamic_shared_bytes;
-  const u64 most_lds = facts_of(program.arch()).most_lds;
+  const u64 most_lds = program.gpu().shared_bytes;
   if (lds > most_lds) reject(fmt::format("with {} bytes of LDS: {} has {}", lds, program.object().arch, most_lds));
   if (kernel.descriptor.scratch_bytes > 128 * 1024 || kernel.descriptor.argument_bytes > 64 * 1024) {
     reject("with so much scratch, or so many arguments");
   }
-  if (is_rdna(program.arch()) && !bit(kernel.descriptor.properties, 10)) unsupported("waves of 64 on RDNA");
+  if (program.gpu().lanes == 32 && !bit(kernel.descriptor.properties, 10)) unsupported("waves of 64 on RDNA");
   if (bit(kernel.descriptor.rsrc2, 10)) unsupported("the workgroup information register");
   if ((kernel.descriptor.rsrc1 >> 12 & 15) != 0) unsupported("rounding modes other than to nearest");
 }

@@ -22,7 +22,7 @@ void describe_lds(std::string_view name, Effects& e) {
   e.sees_other_waves = contains(name, {"_rtn_"});
 }
 
-void describe_memory(const Instruction& in, Arch arch, Effects& e) {
+void describe_memory(const Instruction& in, const Gpu& gpu, Effects& e) {
   const std::string_view name = in.opcode();
   const bool is_load = contains(name, {"_load_"});
   const bool is_atomic = contains(name, {"_atomic_"});
@@ -34,8 +34,8 @@ void describe_memory(const Instruction& in, Arch arch, Effects& e) {
   e.sees_other_waves = is_atomic && in.returns;
   e.sees_other_workgroups = e.sees_other_waves || (is_load && in.is_coherent) || name == "buffer_gl1_inv" ||
                             (invalidates && contains(in.text, {"sc1", "SCOPE_DEV", "SCOPE_SYS"}));
-  // RDNA counts stores apart, and no register waits for one.
-  if (!is_rdna(arch) || e.loads_register || invalidates) e.counter = Counter::vector_memory;
+  // Where stores are counted apart, no register waits for one.
+  if (!gpu.has(Feature::store_counter) || e.loads_register || invalidates) e.counter = Counter::vector_memory;
   if (name.starts_with("s_")) e.counter = Counter::scalar_memory;
 }
 
@@ -46,7 +46,7 @@ bool could_be_in_a_spin_wait(const Instruction& in) {
 
 }  // namespace
 
-Effects effects_of(const Instruction& in, Arch arch) {
+Effects effects_of(const Instruction& in, const Gpu& gpu) {
   const std::string_view name = in.opcode();
   Effects e;
   for (const Operand& operand : in.operands) e.registers.add(operand);
@@ -55,11 +55,11 @@ Effects effects_of(const Instruction& in, Arch arch) {
   if (name.starts_with("ds_")) {
     describe_lds(name, e);
   } else if (starts_with(name, {"global_", "buffer_", "scratch_", "flat_", "s_load_", "s_store_", "s_atomic_"})) {
-    describe_memory(in, arch, e);
+    describe_memory(in, gpu, e);
   } else {
     e.is_memory = false;
   }
-  e.loads_half = e.loads_register && is_rdna(arch) && contains(name, {"_d16"});
+  e.loads_half = e.loads_register && gpu.has(Feature::true16) && contains(name, {"_d16"});
   return e;
 }
 

@@ -7,7 +7,7 @@
 
 namespace tilefuzz::emu {
 
-Effects effects_of(const Instruction& in, Arch arch);
+Effects effects_of(const Instruction& in, const Gpu& gpu);
 
 // In the ISA, a load that waits for another wave's flag looks like any other. It is told by its loop, which does
 // nothing else. `code` is in order of address.

@@ -1,7 +1,7 @@
 // The vector ALU's floating-point opcodes and conversions (CDNA3 ISA, 12.7, 12.8 and 12.11).
 // They round to nearest and keep subnormals, as compilers set the mode. Approximate opcodes are computed closely.
 #include "emulator/amdgpu/floats.h"
-#include "emulator/amdgpu/fp8.h"
+#include "emulator/floats.h"
 
 namespace tilefuzz::emu {
 namespace {
@@ -136,14 +136,14 @@ void add_float_ops(OpcodeTable& table) {
   valu(table, "v_rcp_iflag_f32", [](float a) { return 1 / a; });
   valu(table, "v_ldexp_f32", [](float a, i32 b) { return std::ldexp(a, b); });
 
-  if (table.arch() == Arch::gfx942) {
-    add_8_bit_conversions<fp8_of(Arch::gfx942)>(table, "fp8");
-    add_8_bit_conversions<bf8_of(Arch::gfx942)>(table, "bf8");
-  } else {
-    table.add("v_cvt_scalef32_pk_bf16_fp4", {scaled_bf16_from_fp4, kOpSel});
-    add_8_bit_conversions<fp8_of(Arch::gfx950)>(table, "fp8");
-    add_8_bit_conversions<bf8_of(Arch::gfx950)>(table, "bf8");
+  if (table.gpu().fp8 == Fp8::fnuz) {
+    add_8_bit_conversions<Type::e4m3fnuz>(table, "fp8");
+    add_8_bit_conversions<Type::e5m2fnuz>(table, "bf8");
+  } else if (table.gpu().fp8 == Fp8::ocp) {
+    add_8_bit_conversions<Type::e4m3>(table, "fp8");
+    add_8_bit_conversions<Type::e5m2>(table, "bf8");
   }
+  if (table.has(Feature::block_scales)) table.add("v_cvt_scalef32_pk_bf16_fp4", {scaled_bf16_from_fp4, kOpSel});
 }
 
 }  // namespace tilefuzz::emu

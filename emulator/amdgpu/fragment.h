@@ -1,8 +1,8 @@
 // Reading the operands of a matrix instruction.
 #pragma once
 
-#include "emulator/amdgpu/fp8.h"
 #include "emulator/amdgpu/valu.h"
+#include "emulator/floats.h"
 
 namespace tilefuzz::emu {
 

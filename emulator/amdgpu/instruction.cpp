@@ -268,10 +268,10 @@ std::string_view Instruction::opcode() const {
   return name;
 }
 
-Instruction parse_instruction(std::string text, Arch arch) {
+Instruction parse_instruction(std::string text, const Gpu& gpu) {
   Instruction in;
   in.text = std::move(text);
-  const Opcode* opcode = opcodes_of(arch).find(in.opcode());
+  const Opcode* opcode = opcodes_of(gpu).find(in.opcode());
   if (opcode == nullptr) {
     in.execute = in.text.empty() ? lack_decoding : lack_opcode;
   } else if (opcode->ignores_operands) {
@@ -280,20 +280,20 @@ Instruction parse_instruction(std::string text, Arch arch) {
     const bool understood = parse_words(in).empty() && !in.has(static_cast<uint16_t>(~opcode->modifiers));
     in.execute = understood ? opcode->execute : lack_form;
   }
-  in.effects = effects_of(in, arch);
+  in.effects = effects_of(in, gpu);
   return in;
 }
 
 // Both halves read their operands before either writes. Where the second needs what the first overwrites, it is
 // given a copy, in a register that RDNA does not have.
-std::vector<Instruction> parse_line(const std::string& text, Arch arch) {
+std::vector<Instruction> parse_line(const std::string& text, const Gpu& gpu) {
   constexpr std::string_view kSeparator = " :: ";
   const size_t separator = text.find(kSeparator);
-  if (separator == std::string::npos) return {parse_instruction(text, arch)};
+  if (separator == std::string::npos) return {parse_instruction(text, gpu)};
 
   std::vector<Instruction> steps;
   for (const std::string& half : {text.substr(0, separator), text.substr(separator + kSeparator.size())}) {
-    steps.push_back(parse_instruction(half.starts_with("v_dual_cndmask") ? half + ", vcc_lo" : half, arch));
+    steps.push_back(parse_instruction(half.starts_with("v_dual_cndmask") ? half + ", vcc_lo" : half, gpu));
   }
   const int overwritten = steps[0].operands[0].index;
   bool needs_copy = false;
@@ -302,7 +302,7 @@ std::vector<Instruction> parse_line(const std::string& text, Arch arch) {
     source.index = kFirstAgpr;
     needs_copy = true;
   }
-  if (needs_copy) steps.insert(steps.begin(), parse_instruction("v_mov_b32 a0, v" + std::to_string(overwritten), arch));
+  if (needs_copy) steps.insert(steps.begin(), parse_instruction("v_mov_b32 a0, v" + std::to_string(overwritten), gpu));
   return steps;
 }
 

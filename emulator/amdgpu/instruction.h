@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "emulator/amdgpu/arch.h"
+#include "base/gpus.h"
 
 namespace tilefuzz::emu {
 
@@ -173,9 +173,9 @@ inline uint64_t branch_target(const Instruction& in) {
 }
 
 // Never throws: what cannot be run becomes an instruction that stops the emulator, saying why, once it is reached.
-Instruction parse_instruction(std::string text, Arch arch);
+Instruction parse_instruction(std::string text, const Gpu& gpu);
 
 // The same, except that a VOPD pair becomes two or three instructions that do its work one after the other.
-std::vector<Instruction> parse_line(const std::string& text, Arch arch);
+std::vector<Instruction> parse_line(const std::string& text, const Gpu& gpu);
 
 }  // namespace tilefuzz::emu

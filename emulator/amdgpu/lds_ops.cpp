@@ -68,7 +68,7 @@ void atomic(Wave& wave, const Instruction& in) {
 
 template <class Data>
 void add_two_address_forms(OpcodeTable& table, const std::string& type) {
-  const bool rdna = is_rdna(table.arch());
+  const bool rdna = table.has(Feature::rdna_mnemonics);
   table.add((rdna ? "ds_load_2addr_" : "ds_read2_") + type, {read<Data, 2, Data::kBytes>, kOffsets});
   table.add((rdna ? "ds_load_2addr_stride64_" : "ds_read2st64_") + type, {read<Data, 2, 64 * Data::kBytes>, kOffsets});
   table.add((rdna ? "ds_store_2addr_" : "ds_write2_") + type, {write<Data, 2, Data::kBytes>, kOffsets});
@@ -80,7 +80,7 @@ void add_two_address_forms(OpcodeTable& table, const std::string& type) {
 
 void add_lds_ops(OpcodeTable& table) {
   const auto add = [&]<class Data>(const std::string& read_name, const std::string& write_name, Data) {
-    const bool rdna = is_rdna(table.arch());
+    const bool rdna = table.has(Feature::rdna_mnemonics);
     table.add((rdna ? "ds_load_" : "ds_read_") + read_name, {read<Data>, kOffsets});
     if (!write_name.empty()) table.add((rdna ? "ds_store_" : "ds_write_") + write_name, {write<Data>, kOffsets});
   };

@@ -105,11 +105,11 @@ class BufferSpace {
   BufferSpace(Wave& wave, const Instruction& in, int address_operand)
       : wave_(wave), offsets_(read_source<u32>(wave, in, 0, address_operand)) {
     const int descriptor = in.operands[address_operand + 1].index;
-    const bool rdna = is_rdna(wave.arch);
-    const bool swizzles = wave.s[descriptor + 1] >> (rdna ? 30 : 31) != 0;
+    const bool has_oob_select = wave.features.has(Feature::oob_select);
+    const bool swizzles = wave.s[descriptor + 1] >> (has_oob_select ? 30 : 31) != 0;
     const bool adds_lane = (wave.s[descriptor + 3] >> 23 & 1) != 0;
     // RDNA's OOB_SELECT is 3 for a range in bytes, and 2 for none (RDNA3 ISA, 9.4.1).
-    const u32 range_check = rdna ? wave.s[descriptor + 3] >> 28 & 3 : 3;
+    const u32 range_check = has_oob_select ? wave.s[descriptor + 3] >> 28 & 3 : 3;
     if (in.idxen || swizzles || adds_lane || range_check < 2) unsupported("structured and swizzled buffers");
     base_ = (wave.pair(descriptor) & 0xffff'ffff'ffff) + wave.scalar<u32>(in.operands[address_operand + 2]);
     records_ = range_check == 2 && wave.s[descriptor + 2] != 0 ? UINT64_MAX : wave.s[descriptor + 2];
@@ -219,16 +219,18 @@ struct Name {
   std::string cdna;
   std::string rdna;
 
-  [[nodiscard]] const std::string& on(Arch arch) const { return is_rdna(arch) ? rdna : cdna; }
+  [[nodiscard]] const std::string& in(const OpcodeTable& table) const {
+    return table.has(Feature::rdna_mnemonics) ? rdna : cdna;
+  }
 };
 
 template <class Space>
 void add_transfers(OpcodeTable& table, const std::string& prefix, u16 modifiers) {
   const u16 load_modifiers = Space::kDataFirst ? modifiers | kToLds : modifiers;
   const auto add = [&]<class Data>(const Name& load_name, const Name& store_name, Data) {
-    table.add(prefix + "_load_" + load_name.on(table.arch()), {load_lanes<Space, Data>, load_modifiers});
+    table.add(prefix + "_load_" + load_name.in(table), {load_lanes<Space, Data>, load_modifiers});
     if (store_name.cdna.empty()) return;
-    table.add(prefix + "_store_" + store_name.on(table.arch()), {store_lanes<Space, Data>, modifiers});
+    table.add(prefix + "_store_" + store_name.in(table), {store_lanes<Space, Data>, modifiers});
   };
   add({"ubyte", "u8"}, {"byte", "b8"}, Transfer<u8>{});
   add({"ushort", "u16"}, {"short", "b16"}, Transfer<u16>{});
@@ -249,14 +251,13 @@ void add_transfers(OpcodeTable& table, const std::string& prefix, u16 modifiers)
 template <class Space>
 void add_atomics(OpcodeTable& table, const std::string& prefix, u16 modifiers) {
   const auto add = [&]<class Function>(const Name& name, Function) {
-    table.add(prefix + "_atomic_" + name.on(table.arch()), {atomic<Space, Function>, modifiers});
+    table.add(prefix + "_atomic_" + name.in(table), {atomic<Space, Function>, modifiers});
   };
   for_each_atomic(
       [&](const std::string& name, const char* type, auto function) { add({name, name + "_" + type}, function); });
   add({"swap", "swap_b32"}, [](u32, u32 x) { return x; });
   add({"cmpswap", "cmpswap_b32"}, [](u32 old, u32 x, u32 expected) { return old == expected ? x : old; });
-  table.add(prefix + "_atomic_" + Name{"cmpswap_x2", "cmpswap_b64"}.on(table.arch()),
-            {compare_and_swap_64<Space>, modifiers});
+  table.add(prefix + "_atomic_" + Name{"cmpswap_x2", "cmpswap_b64"}.in(table), {compare_and_swap_64<Space>, modifiers});
   add({"umin", "min_u32"}, [](u32 old, u32 x) { return std::min(old, x); });
   add({"umax", "max_u32"}, [](u32 old, u32 x) { return std::max(old, x); });
   add({"smin", "min_i32"}, [](i32 old, i32 x) { return std::min(old, x); });
@@ -296,7 +297,7 @@ void scalar_store(Wave& wave, const Instruction& in) {
 template <int kDwords>
 void add_scalar_transfers(OpcodeTable& table) {
   const Name size{kDwords == 1 ? "dword" : "dwordx" + std::to_string(kDwords), "b" + std::to_string(32 * kDwords)};
-  table.add("s_load_" + size.on(table.arch()), {scalar_load<kDwords>, kMemoryModifiers});
+  table.add("s_load_" + size.in(table), {scalar_load<kDwords>, kMemoryModifiers});
   table.add("s_store_" + size.cdna, {scalar_store<kDwords>, kMemoryModifiers});
 }
 

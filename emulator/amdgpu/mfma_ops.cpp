@@ -105,12 +105,12 @@ void add_shapes(OpcodeTable& table, const std::string& types) {
   table.add(fmt::format("v_mfma_{}_32x32x{}_{}", sum, kK / 2, types), {mfma<32, kK / 2, kA, kB>});
 }
 
-template <Arch kArch>
+template <Type kFp8, Type kBf8>
 void add_8_bit_shapes(OpcodeTable& table) {
-  add_shapes<32, fp8_of(kArch), fp8_of(kArch)>(table, "fp8_fp8");
-  add_shapes<32, fp8_of(kArch), bf8_of(kArch)>(table, "fp8_bf8");
-  add_shapes<32, bf8_of(kArch), fp8_of(kArch)>(table, "bf8_fp8");
-  add_shapes<32, bf8_of(kArch), bf8_of(kArch)>(table, "bf8_bf8");
+  add_shapes<32, kFp8, kFp8>(table, "fp8_fp8");
+  add_shapes<32, kFp8, kBf8>(table, "fp8_bf8");
+  add_shapes<32, kBf8, kFp8>(table, "bf8_fp8");
+  add_shapes<32, kBf8, kBf8>(table, "bf8_bf8");
 }
 
 }  // namespace
@@ -120,14 +120,15 @@ void add_mfma_ops(OpcodeTable& table) {
   add_shapes<16, Type::f16>(table, "f16");
   add_shapes<16, Type::bf16>(table, "bf16");
   add_shapes<32, Type::i8>(table, "i8");
-  if (table.arch() == Arch::gfx942) {
-    add_shapes<8, Type::tf32>(table, "xf32");
-    add_8_bit_shapes<Arch::gfx942>(table);
-  } else {
+  if (table.gpu().fp8 == Fp8::fnuz) add_8_bit_shapes<Type::e4m3fnuz, Type::e5m2fnuz>(table);
+  if (table.gpu().fp8 == Fp8::ocp) add_8_bit_shapes<Type::e4m3, Type::e5m2>(table);
+  if (table.has(Feature::mfma_xf32)) add_shapes<8, Type::tf32>(table, "xf32");
+  if (table.has(Feature::mfma_double_k)) {
     add_shapes<32, Type::f16>(table, "f16");
     add_shapes<32, Type::bf16>(table, "bf16");
     add_shapes<64, Type::i8>(table, "i8");
-    add_8_bit_shapes<Arch::gfx950>(table);
+  }
+  if (table.has(Feature::block_scales)) {
     for (const std::string prefix : {"v_mfma_", "v_mfma_scale_"}) {
       table.add(prefix + "f32_16x16x128_f8f6f4", {block_mfma<16>, kMatrixFormats | kOpSel | kPacked});
       table.add(prefix + "f32_32x32x64_f8f6f4", {block_mfma<32>, kMatrixFormats | kOpSel | kPacked});

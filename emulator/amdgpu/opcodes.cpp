@@ -1,23 +1,25 @@
 #include "emulator/amdgpu/opcodes.h"
 
+#include <mutex>
+
 namespace tilefuzz::emu {
 
-OpcodeTable::OpcodeTable(Arch arch) : arch_(arch) {
+OpcodeTable::OpcodeTable(const Gpu& gpu) : gpu_(gpu) {
   for (const auto add_class : {add_control_ops, add_scalar_ops, add_integer_ops, add_float_ops, add_compare_ops,
                                add_packed_ops, add_lane_ops, add_memory_ops, add_lds_ops}) {
     add_class(*this);
   }
-  if (!is_rdna(arch)) {
-    add_mfma_ops(*this);
-    return;
-  }
-  for (const auto add_class : {add_scalar_float_ops, add_wmma_ops, add_rdna_names}) add_class(*this);
+  if (has(Feature::mfma)) add_mfma_ops(*this);
+  if (has(Feature::wmma)) add_wmma_ops(*this);
+  if (has(Feature::scalar_floats)) add_scalar_float_ops(*this);
+  if (has(Feature::rdna_mnemonics)) add_rdna_names(*this);
 }
 
-const OpcodeTable& opcodes_of(Arch arch) {
-  static const std::array<OpcodeTable, kArchs.size()> kTables{OpcodeTable(Arch::gfx942), OpcodeTable(Arch::gfx950),
-                                                              OpcodeTable(Arch::gfx1100), OpcodeTable(Arch::gfx1201)};
-  return kTables[static_cast<size_t>(arch)];
+const OpcodeTable& opcodes_of(const Gpu& gpu) {
+  static std::mutex mutex;
+  static std::map<std::string_view, OpcodeTable> tables;
+  const std::scoped_lock lock(mutex);
+  return tables.try_emplace(gpu.name, gpu).first->second;
 }
 
 }  // namespace tilefuzz::emu

@@ -16,9 +16,10 @@ struct Opcode {
 
 class OpcodeTable {
  public:
-  explicit OpcodeTable(Arch arch);
+  explicit OpcodeTable(const Gpu& gpu);
 
-  [[nodiscard]] Arch arch() const { return arch_; }
+  [[nodiscard]] const Gpu& gpu() const { return gpu_; }
+  [[nodiscard]] bool has(Feature feature) const { return gpu_.has(feature); }
   void add(const std::string& name, Opcode opcode) { opcodes_.emplace(name, opcode); }
   // Another name for an opcode that is already there.
   void alias(const std::string& name, const std::string& known) { add(name, opcodes_.at(known)); }
@@ -28,11 +29,12 @@ class OpcodeTable {
   }
 
  private:
-  Arch arch_;
+  Gpu gpu_;
   std::map<std::string, Opcode, std::less<>> opcodes_;
 };
 
-const OpcodeTable& opcodes_of(Arch arch);
+// Of a GPU that has a row.
+const OpcodeTable& opcodes_of(const Gpu& gpu);
 
 inline void do_nothing(Wave& /*wave*/, const Instruction& /*in*/) {}
 

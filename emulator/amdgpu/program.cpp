@@ -15,10 +15,10 @@
 namespace tilefuzz::emu {
 namespace {
 
-Arch require_arch(const std::string& name) {
-  const std::optional<Arch> arch = parse_arch(name);
-  if (!arch) unsupported("the architecture " + name);
-  return *arch;
+const Gpu& require_gpu(const std::string& arch) {
+  const Gpu* gpu = find_gpu(arch);
+  if (gpu == nullptr || !gpu->has_emulator) unsupported("the architecture " + arch);
+  return *gpu;
 }
 
 [[noreturn]] void run_off_the_end(Wave& /*wave*/, const Instruction& /*in*/) {
@@ -33,7 +33,7 @@ class Decodings {
     size_t size = 0;
   };
 
-  explicit Decodings(Arch arch) : arch_(arch), disassembler_(std::string(facts_of(arch).name)) {}
+  explicit Decodings(const Gpu& gpu) : gpu_(gpu), disassembler_(std::string(gpu.name)) {}
 
   // What `code` starts with. It lasts until the next call.
   const Line& first_of(std::string_view code) {
@@ -41,14 +41,16 @@ class Decodings {
       if (const auto known = known_.find(code.substr(0, size)); known != known_.end()) return known->second;
     }
     const auto [assembly, size] = disassembler_.decode(code);
-    Line line{.steps = parse_line(assembly, arch_), .size = size};
+    Line line{.steps = parse_line(assembly, gpu_), .size = size};
     // Bytes that mean nothing alone may also start a longer instruction.
-    const bool is_known = opcodes_of(arch_).find(line.steps.back().opcode()) != nullptr;
-    return (is_known ? known_[code.substr(0, size)] : unknown_) = std::move(line);
+    const bool is_known = opcodes_of(gpu_).find(line.steps.back().opcode()) != nullptr;
+    Line& place = is_known ? known_[code.substr(0, size)] : unknown_;
+    place = std::move(line);
+    return place;
   }
 
  private:
-  Arch arch_;
+  const Gpu& gpu_;
   Disassembler disassembler_;
   std::unordered_map<std::string_view, Line> known_;
   Line unknown_;
@@ -79,8 +81,8 @@ std::span<const Instruction> reach_of(std::span<const Instruction> code, const I
 
 }  // namespace
 
-Program::Program(std::string_view file) : object_(file), arch_(require_arch(object_.arch)) {
-  Decodings decodings(arch_);
+Program::Program(std::string_view file) : object_(file), gpu_(require_gpu(object_.arch)) {
+  Decodings decodings(gpu_);
   const std::string_view text = std::string_view(object_.image).substr(object_.text_address, object_.text_size);
   instructions_.reserve(text.size() / 5);
   index_of_word_.assign(text.size() / 4, -1);

@@ -25,7 +25,7 @@ class Program final : public Executable {
   void take_coverage(std::span<uint8_t> bitmap) override { coverage_.take(bitmap); }
 
   [[nodiscard]] const CodeObject& object() const { return object_; }
-  [[nodiscard]] Arch arch() const { return arch_; }
+  [[nodiscard]] const Gpu& gpu() const { return gpu_; }
 
   // The instruction at an address. Throws Stop where none starts there.
   [[nodiscard]] const Instruction* at(uint64_t address) const;
@@ -47,7 +47,7 @@ class Program final : public Executable {
   [[nodiscard]] const Kernel& find_kernel(const std::string& name) const;
 
   CodeObject object_;
-  Arch arch_;
+  const Gpu& gpu_;
   std::vector<Instruction> instructions_;
   std::vector<int32_t> index_of_word_;  // -1 inside an instruction.
   Coverage coverage_;

@@ -67,6 +67,12 @@ i32 with_overflow(i64 wide, bool& scc) {
   return static_cast<i32>(wide);
 }
 
+template <class T>
+T first_if(bool condition, T a, T b, bool& scc) {
+  scc = condition;
+  return condition ? a : b;
+}
+
 void add_arithmetic(OpcodeTable& t) {
   salu_with_scc(t, "s_add_u32", [](u32 a, u32 b, bool& scc) { return with_carry(u64{a} + b, scc); });
   salu_with_scc(t, "s_addc_u32", [](u32 a, u32 b, bool& scc) { return with_carry(u64{a} + b + u64{scc}, scc); });
@@ -78,10 +84,10 @@ void add_arithmetic(OpcodeTable& t) {
   salu_with_scc(t, "s_lshl2_add_u32", [](u32 a, u32 b, bool& scc) { return with_carry((u64{a} << 2) + b, scc); });
   salu_with_scc(t, "s_lshl3_add_u32", [](u32 a, u32 b, bool& scc) { return with_carry((u64{a} << 3) + b, scc); });
   salu_with_scc(t, "s_lshl4_add_u32", [](u32 a, u32 b, bool& scc) { return with_carry((u64{a} << 4) + b, scc); });
-  salu_with_scc(t, "s_min_i32", [](i32 a, i32 b, bool& scc) { return scc = a < b, std::min(a, b); });
-  salu_with_scc(t, "s_min_u32", [](u32 a, u32 b, bool& scc) { return scc = a < b, std::min(a, b); });
-  salu_with_scc(t, "s_max_i32", [](i32 a, i32 b, bool& scc) { return scc = a >= b, std::max(a, b); });
-  salu_with_scc(t, "s_max_u32", [](u32 a, u32 b, bool& scc) { return scc = a >= b, std::max(a, b); });
+  salu_with_scc(t, "s_min_i32", [](i32 a, i32 b, bool& scc) { return first_if(a < b, a, b, scc); });
+  salu_with_scc(t, "s_min_u32", [](u32 a, u32 b, bool& scc) { return first_if(a < b, a, b, scc); });
+  salu_with_scc(t, "s_max_i32", [](i32 a, i32 b, bool& scc) { return first_if(a >= b, a, b, scc); });
+  salu_with_scc(t, "s_max_u32", [](u32 a, u32 b, bool& scc) { return first_if(a >= b, a, b, scc); });
   salu<Scc::kept>(t, "s_add_nc_u64", [](u64 a, u64 b) { return a + b; });
   salu<Scc::kept>(t, "s_sub_nc_u64", [](u64 a, u64 b) { return a - b; });
   salu<Scc::kept>(t, "s_mul_u64", [](u64 a, u64 b) { return a * b; });

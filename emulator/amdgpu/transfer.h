@@ -32,7 +32,7 @@ struct Transfer {
   static void load_part(Wave& wave, int index, int lane, const std::byte* from) {
     const auto value = static_cast<u32>(emu::load<T>(from));  // NOLINT(bugprone-signed-char-misuse): sign extension
     u32& place = wave.v[index][lane];
-    const u32 kept = kHalf != Half::whole && is_rdna(wave.arch) ? place & 0xffff0000 >> kShift : 0;
+    const u32 kept = kHalf != Half::whole && wave.features.has(Feature::true16) ? place & 0xffff0000 >> kShift : 0;
     place = kHalf == Half::whole ? value : kept | (value & 0xffff) << kShift;
   }
   static void load(Wave& wave, int index, int lane, const std::byte* from) {

@@ -151,7 +151,7 @@ template <class T>
       for (u32& x : bits) x = to_bits(clamp_to_unit(from_bits<T>(x)));
     }
   }
-  if (sizeof(T) == 2 && (other == OtherHalf::kept || is_rdna(wave.arch))) {
+  if (sizeof(T) == 2 && (other == OtherHalf::kept || wave.features.has(Feature::true16))) {
     const int shift = in.operands[0].high_half ? 16 : 16 * (in.op_sel >> sources & 1);
     for (int i = 0; i < kLanes; ++i) bits[i] = (wave.v[index][i] & ~(0xffffU << shift)) | bits[i] << shift;
   }
@@ -203,13 +203,13 @@ void execute_valu(Wave& wave, const Instruction& in) {
 }
 
 template <class Function>
-constexpr u16 modifiers_of(Arch arch) {
+constexpr u16 modifiers_of(const Gpu& gpu) {
   using S = Signature<Function>;
   using First = std::tuple_element_t<0, typename S::Tuple>;
   using Last = std::tuple_element_t<S::kArity - 1, typename S::Tuple>;
   u16 modifiers = kNoModifiers;
   if (sizeof(typename S::Result) < 8 && sizeof(First) < 8 && sizeof(Last) < 8) modifiers |= kSdwa | kDpp;
-  if (is_rdna(arch) && (sizeof(typename S::Result) == 2 || sizeof(First) == 2)) modifiers |= kOpSel;
+  if (gpu.has(Feature::true16) && (sizeof(typename S::Result) == 2 || sizeof(First) == 2)) modifiers |= kOpSel;
   if (kIsFloat<First>) modifiers |= kSignModifiers;
   if (kIsFloat<typename S::Result>) modifiers |= kClamp;
   return modifiers;
@@ -219,14 +219,14 @@ constexpr u16 modifiers_of(Arch arch) {
 template <class Function>
 void valu(OpcodeTable& table, const std::string& name, Function /*function*/, u16 more_modifiers = kNoModifiers) {
   table.add(name, {execute_valu<Function, OtherHalf::zeroed>,
-                   static_cast<u16>(modifiers_of<Function>(table.arch()) | more_modifiers)});
+                   static_cast<u16>(modifiers_of<Function>(table.gpu()) | more_modifiers)});
 }
 
 // The same for a 16-bit opcode that picks its halves with op_sel.
 template <class Function>
 void valu_op_sel(OpcodeTable& table, const std::string& name, Function /*function*/) {
   table.add(name,
-            {execute_valu<Function, OtherHalf::kept>, static_cast<u16>(modifiers_of<Function>(table.arch()) | kOpSel)});
+            {execute_valu<Function, OtherHalf::kept>, static_cast<u16>(modifiers_of<Function>(table.gpu()) | kOpSel)});
 }
 
 // d = function(sources..., d)
@@ -242,7 +242,7 @@ void valu_accumulate(OpcodeTable& table, const std::string& name, Function /*fun
     write_each_lane(
         wave, in, [&](int i) { return Function{}(a[i], b[i], from_bits<T>(d[i] >> shift)); }, OtherHalf::zeroed, 3);
   };
-  table.add(name, {execute, static_cast<u16>(kSignModifiers | kDpp | (is_rdna(table.arch()) ? kOpSel : 0))});
+  table.add(name, {execute, static_cast<u16>(kSignModifiers | kDpp | (table.has(Feature::true16) ? kOpSel : 0))});
 }
 
 }  // namespace tilefuzz::emu

@@ -55,7 +55,7 @@ struct Wave {
 
   bool has_signalled = false;  // The barrier.
 
-  Arch arch = Arch::gfx942;
+  Features features;  // Its GPU's.
   u64 all_lanes = kAllLanes;
   int number = 0;  // In the workgroup.
   Group* group = nullptr;

@@ -1,7 +1,5 @@
 // WMMA in waves of 32: D = C + A B, with A of 16 x K and B of K x 16 (RDNA3 ISA, 7.9; RDNA4 ISA, 7.12).
-// Lane l holds row l % 16 of A, and column l % 16 of B and of D. With h = l / 16 its half of the wave:
-//   RDNA3: item k of A and B is at k, in both halves; item i of D is row 2 i + h. Each half uses its own A and B.
-//   RDNA4: the halves take turns along K, in runs of 8 bytes at most; item i of D is row 8 h + i.
+// Lane l holds row l % 16 of A, and column l % 16 of B and of D. Its half of the wave is l / 16.
 // WMMA ignores EXEC. Sums are taken in f32, in the order of k.
 #include "emulator/amdgpu/fragment.h"
 
@@ -12,15 +10,27 @@ constexpr int kSide = 16;
 constexpr int kItems = 8;
 constexpr int kWave = 2 * kSide;
 
-// A 16-bit D takes half of each register on RDNA3, as op_sel says, and is packed on RDNA4.
-template <Type kD, bool kRdna3>
+struct Layout {
+  // With 1, each half of the wave holds all of K, and uses its own A and B. With 2, the halves take turns along K, in
+  // runs of 8 bytes at most.
+  int k_holders;
+  // Item i of D is row half_stride * half + item_stride * i.
+  int half_stride;
+  int item_stride;
+  // Of a 16-bit D, in a register. Where it is 1, op_sel says which half of the register.
+  int narrow_items;
+};
+constexpr Layout k256Bit{.k_holders = 1, .half_stride = 1, .item_stride = 2, .narrow_items = 1};
+constexpr Layout k128Bit{.k_holders = 2, .half_stride = 8, .item_stride = 1, .narrow_items = 2};
+
+template <Type kD, Layout kLayout>
 struct Accumulator {
   static constexpr bool kIsNarrow = format_of(kD).bits == 16;
   using Sum = SumOf<kD>;
 
-  static int offset(int item) { return kIsNarrow && !kRdna3 ? item / 2 : item; }
+  static int offset(int item) { return kIsNarrow ? item / kLayout.narrow_items : item; }
   static int shift(const Instruction& in, int item) {
-    return kIsNarrow ? 16 * (kRdna3 ? in.op_sel >> 2 & 1 : item % 2) : 0;
+    return kIsNarrow ? 16 * (kLayout.narrow_items == 1 ? in.op_sel >> 2 & 1 : item % 2) : 0;
   }
 
   // These move one item in every lane.
@@ -62,13 +72,14 @@ void read_operand(const Wave& wave, const Instruction& in, int side, std::array<
   }
 }
 
-template <Type kD, int kK, Type kA, Type kB, bool kRdna3>
+template <Type kD, int kK, Type kA, Type kB, Layout kLayout>
 void wmma(Wave& wave, const Instruction& in) {
-  using D = Accumulator<kD, kRdna3>;
+  using D = Accumulator<kD, kLayout>;
   using Sum = SumOf<kA>;
+  constexpr int kHolders = kLayout.k_holders;
   constexpr int kRun = std::min(64 / format_of(kA).bits, kK / 2);
-  std::array<Lanes<Sum>, kRdna3 ? kK : kK / 2> a;
-  std::array<Lanes<Sum>, kRdna3 ? kK : kK / 2> b;
+  std::array<Lanes<Sum>, kK / kHolders> a;
+  std::array<Lanes<Sum>, kK / kHolders> b;
   read_operand<kA>(wave, in, 0, a);
   read_operand<kB>(wave, in, 1, b);
 
@@ -76,8 +87,8 @@ void wmma(Wave& wave, const Instruction& in) {
   std::array<Lanes<Sum>, kItems / 2> sums;
   const auto sums_of = [&](int item) { return &sums[item / 2][item % 2 * kWave]; };
   for (int item = 0; item < kItems; ++item) D::read(wave, in, item, sums_of(item));
-  const auto slot = [](unsigned k) { return kRdna3 ? k : k / (2 * kRun) * kRun + k % kRun; };
-  const auto holder = [](int half, unsigned k) { return kSide * (kRdna3 ? half : k / kRun % 2); };
+  const auto slot = [](unsigned k) { return k / (kHolders * kRun) * kRun + k % kRun; };
+  const auto holder = [](int half, unsigned k) { return kSide * (kHolders == 1 ? half : k / kRun % 2); };
   for (int pair = 0; pair < kItems / 2; ++pair) {
     const Lanes<Sum> c = sums[pair];
     add_products<kSide, kK>(
@@ -85,7 +96,7 @@ void wmma(Wave& wave, const Instruction& in) {
         [&](int row, unsigned k) {
           const int item = 2 * pair + row / 2;
           const int half = row % 2;
-          return a[slot(k)][holder(half, k) + (kRdna3 ? 2 * item + half : kItems * half + item)];
+          return a[slot(k)][holder(half, k) + kLayout.half_stride * half + kLayout.item_stride * item];
         },
         [&](int row, unsigned k) { return &b[slot(k)][holder(row % 2, k)]; });
     if constexpr (!kIsFloat<Sum>) {
@@ -99,29 +110,28 @@ void wmma(Wave& wave, const Instruction& in) {
 
 constexpr u16 kIntegerModifiers = kPacked | kClamp;
 
-template <bool kRdna3>
+template <Layout kLayout>
 void add_shared_shapes(OpcodeTable& t) {
-  t.add("v_wmma_f32_16x16x16_f16", {wmma<Type::f32, 16, Type::f16, Type::f16, kRdna3>});
-  t.add("v_wmma_f32_16x16x16_bf16", {wmma<Type::f32, 16, Type::bf16, Type::bf16, kRdna3>});
-  t.add("v_wmma_f16_16x16x16_f16", {wmma<Type::f16, 16, Type::f16, Type::f16, kRdna3>, kOpSel});
-  t.add("v_wmma_bf16_16x16x16_bf16", {wmma<Type::bf16, 16, Type::bf16, Type::bf16, kRdna3>, kOpSel});
-  t.add("v_wmma_i32_16x16x16_iu8", {wmma<Type::i32, 16, Type::i8, Type::i8, kRdna3>, kIntegerModifiers});
-  t.add("v_wmma_i32_16x16x16_iu4", {wmma<Type::i32, 16, Type::i4, Type::i4, kRdna3>, kIntegerModifiers});
+  t.add("v_wmma_f32_16x16x16_f16", {wmma<Type::f32, 16, Type::f16, Type::f16, kLayout>});
+  t.add("v_wmma_f32_16x16x16_bf16", {wmma<Type::f32, 16, Type::bf16, Type::bf16, kLayout>});
+  t.add("v_wmma_f16_16x16x16_f16", {wmma<Type::f16, 16, Type::f16, Type::f16, kLayout>, kOpSel});
+  t.add("v_wmma_bf16_16x16x16_bf16", {wmma<Type::bf16, 16, Type::bf16, Type::bf16, kLayout>, kOpSel});
+  t.add("v_wmma_i32_16x16x16_iu8", {wmma<Type::i32, 16, Type::i8, Type::i8, kLayout>, kIntegerModifiers});
+  t.add("v_wmma_i32_16x16x16_iu4", {wmma<Type::i32, 16, Type::i4, Type::i4, kLayout>, kIntegerModifiers});
 }
 
 }  // namespace
 
 void add_wmma_ops(OpcodeTable& t) {
-  if (t.arch() == Arch::gfx1100) {
-    add_shared_shapes<true>(t);
-    return;
-  }
-  add_shared_shapes<false>(t);
-  t.add("v_wmma_i32_16x16x32_iu4", {wmma<Type::i32, 32, Type::i4, Type::i4, false>, kIntegerModifiers});
-  t.add("v_wmma_f32_16x16x16_fp8_fp8", {wmma<Type::f32, 16, Type::e4m3, Type::e4m3, false>});
-  t.add("v_wmma_f32_16x16x16_fp8_bf8", {wmma<Type::f32, 16, Type::e4m3, Type::e5m2, false>});
-  t.add("v_wmma_f32_16x16x16_bf8_fp8", {wmma<Type::f32, 16, Type::e5m2, Type::e4m3, false>});
-  t.add("v_wmma_f32_16x16x16_bf8_bf8", {wmma<Type::f32, 16, Type::e5m2, Type::e5m2, false>});
+  if (t.has(Feature::wmma_256b)) add_shared_shapes<k256Bit>(t);
+  if (!t.has(Feature::wmma_128b)) return;
+  add_shared_shapes<k128Bit>(t);
+  t.add("v_wmma_i32_16x16x32_iu4", {wmma<Type::i32, 32, Type::i4, Type::i4, k128Bit>, kIntegerModifiers});
+  if (t.gpu().fp8 != Fp8::ocp) return;
+  t.add("v_wmma_f32_16x16x16_fp8_fp8", {wmma<Type::f32, 16, Type::e4m3, Type::e4m3, k128Bit>});
+  t.add("v_wmma_f32_16x16x16_fp8_bf8", {wmma<Type::f32, 16, Type::e4m3, Type::e5m2, k128Bit>});
+  t.add("v_wmma_f32_16x16x16_bf8_fp8", {wmma<Type::f32, 16, Type::e5m2, Type::e4m3, k128Bit>});
+  t.add("v_wmma_f32_16x16x16_bf8_bf8", {wmma<Type::f32, 16, Type::e5m2, Type::e5m2, k128Bit>});
 }
 
 }  // namespace tilefuzz::emu

@@ -49,15 +49,15 @@ class AmdWorkgroup final : public Workgroup {
  public:
   explicit AmdWorkgroup(const Dispatch& dispatch)
       : dispatch_(dispatch),
-        facts_(facts_of(dispatch.program.arch())),
-        order_((dispatch.threads + facts_.lanes - 1) / facts_.lanes),
+        gpu_(dispatch.program.gpu()),
+        order_((dispatch.threads + gpu_.lanes - 1) / gpu_.lanes),
         group_{.program = dispatch.program,
                .memory = dispatch.memory,
                .outputs = dispatch.outputs,
                .probe = dispatch.launch.probe,
                .lds_bytes = dispatch.lds_bytes,
-               .lds = std::vector<std::byte>(
-                   size_t{(dispatch.lds_bytes + facts_.lds_granule - 1) / facts_.lds_granule} * facts_.lds_granule),
+               .lds = std::vector<std::byte>(size_t{(dispatch.lds_bytes + gpu_.lds_granule - 1) / gpu_.lds_granule} *
+                                             gpu_.lds_granule),
                .races = {dispatch.lds_bytes,
                          static_cast<int>(order_.size()),
                          {.place = [](u64 offset) { return fmt::format("offset {} of LDS", offset); },
@@ -66,11 +66,11 @@ class AmdWorkgroup final : public Workgroup {
     for (size_t i = 0; i < order_.size(); ++i) {
       // Not value-initialised: only the registers that the kernel names, in the lanes that it has, ever matter.
       Wave& wave = *waves_.emplace_back(std::make_unique_for_overwrite<Wave>());
-      wave.arch = dispatch.program.arch();
-      wave.all_lanes = kAllLanes >> (kLanes - facts_.lanes);
+      wave.features = gpu_.features;
+      wave.all_lanes = kAllLanes >> (kLanes - gpu_.lanes);
       wave.number = static_cast<int>(i);
       wave.group = &group_;
-      wave.scratch.resize(size_t{dispatch.scratch_bytes} * facts_.lanes);
+      wave.scratch.resize(size_t{dispatch.scratch_bytes} * gpu_.lanes);
     }
   }
 
@@ -148,14 +148,14 @@ class AmdWorkgroup final : public Workgroup {
     for (int axis = 0; axis < 3; ++axis) {
       if (bit(descriptor.rsrc2, 7 + axis)) *next_sgpr++ = id_[axis];
     }
-    if (wave.arch == Arch::gfx1201) {
+    if (gpu_.has(Feature::ids_in_ttmp)) {
       wave.s[kTtmp + 7] = id_[2] << 16 | id_[1];
       wave.s[kTtmp + 8] = 1U << 30 | wave.number << 25;
       wave.s[kTtmp + 9] = id_[0];
     }
 
-    const u32 first = wave.number * facts_.lanes;
-    const u32 lanes = std::min<u32>(dispatch_.threads - first, facts_.lanes);
+    const u32 first = wave.number * gpu_.lanes;
+    const u32 lanes = std::min<u32>(dispatch_.threads - first, gpu_.lanes);
     const bool is_flat = dispatch_.launch.block[0] == dispatch_.threads;
     for (u32 lane = 0; lane < lanes; ++lane) {
       const Dim3 thread = is_flat ? Dim3{first + lane, 0, 0} : place_in(dispatch_.launch.block, first + lane);
@@ -226,10 +226,10 @@ class AmdWorkgroup final : public Workgroup {
   [[gnu::noinline]] void check_waits(const Wave& wave, const Instruction& in) const {
     const WaitCounters::Hazard hazard = wave.counters.find_hazard(in, lanes_of(wave, in));
     if (hazard.load == nullptr) return;
-    throw Stop(
-        Stop::Reason::race,
-        fmt::format("{} before any {} has covered its load, at {}", describe_use(hazard.index, hazard.lane),
-                    wave.arch == Arch::gfx1201 ? "s_wait" : "s_waitcnt", dispatch_.program.describe(*hazard.load)));
+    throw Stop(Stop::Reason::race,
+               fmt::format("{} before any {} has covered its load, at {}", describe_use(hazard.index, hazard.lane),
+                           gpu_.has(Feature::split_wait_counters) ? "s_wait" : "s_waitcnt",
+                           dispatch_.program.describe(*hazard.load)));
   }
 
   void begin_access(Wave& wave, const Instruction& in) {
@@ -247,7 +247,7 @@ class AmdWorkgroup final : public Workgroup {
     }
     // A full counter holds the next instruction back. One of flat memory counts in LDS's too.
     constexpr i64 kFull = 63;
-    const i64 full_lds = is_rdna(wave.arch) ? kFull : 15;
+    const i64 full_lds = gpu_.most_lds_in_flight;
     if (e.counter != Counter::none) {
       wave.counters.issue(e.counter, load);
       wave.wait_for(e.counter, e.counter == Counter::lds ? full_lds : kFull);
@@ -281,7 +281,7 @@ class AmdWorkgroup final : public Workgroup {
   }
 
   const Dispatch& dispatch_;
-  const ArchFacts& facts_;
+  const Gpu& gpu_;
   std::vector<u32> order_;
   Group group_;
   std::vector<std::unique_ptr<Wave>> waves_;

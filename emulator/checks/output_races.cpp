@@ -12,7 +12,7 @@ namespace tilefuzz::emu {
 // Untouched pages cost nothing. calloc is the quicker, but gives no more than the machine has.
 OutputRaces::Cell* OutputRaces::cells_of(const Memory::Buffer& buffer) {
   if (buffer.size > uint64_t{1} << 26) {
-    const auto pages = vast_cells_.try_emplace(Memory::region_of(buffer.address), (buffer.size / 4 + 1) * sizeof(Cell));
+    const auto pages = huge_cells_.try_emplace(Memory::region_of(buffer.address), (buffer.size / 4 + 1) * sizeof(Cell));
     return reinterpret_cast<Cell*>(pages.first->second.data());
   }
   std::unique_ptr<Cell, Free>& cells = cells_[Memory::region_of(buffer.address)];

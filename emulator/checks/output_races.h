@@ -64,7 +64,7 @@ class OutputRaces {
   StoreLog* log_;
   std::map<uint32_t, uint32_t> logged_sites_;
   std::array<std::unique_ptr<Cell, Free>, Memory::kRegions> cells_;
-  std::map<uint64_t, Pages> vast_cells_;  // By region.
+  std::map<uint64_t, Pages> huge_cells_;  // By region.
   OpenBuffer open_;
 };
 

@@ -137,7 +137,7 @@ void add_barrier_ops(Opcodes& table) {
   table["bar.warp.sync"] = decode_warp_barrier;
   table["bar"] = table["barrier"] = decode_barrier;
   table["barrier.cluster"] = [](Decoder& d) {
-    d.require_sm(90);
+    d.require_feature(Feature::clusters);
     d.take_ordering();
     d.take("aligned");
     return d.require_any({"arrive", "wait"}) == 0 ? arrive_at_cluster : wait_for_cluster;

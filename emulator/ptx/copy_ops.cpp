@@ -169,7 +169,7 @@ Execute decode_bulk_store(Decoder& d, const FarSide& to, bool reduces) {
 }
 
 Execute decode_bulk(Decoder& d, bool reduces) {
-  d.require_sm(90);
+  d.require_feature(Feature::tma);
   d.ignore_cache_hints();
   const bool is_tensor = d.take("tensor");
   const Space to = d.space();

@@ -27,8 +27,8 @@ int take_number(std::string_view& word, char letter) {
 
 }  // namespace
 
-Decoder::Decoder(Layout& layout, const Layout::Placed& function, int sm, Instruction& instruction)
-    : layout(layout), function(function), sm(sm), statement_(*instruction.statement), instruction_(instruction) {
+Decoder::Decoder(Layout& layout, const Layout::Placed& function, const Gpu& gpu, Instruction& instruction)
+    : layout(layout), function(function), gpu(gpu), statement_(*instruction.statement), instruction_(instruction) {
   if (!statement_.words.empty()) words_.assign(statement_.words.begin() + 1, statement_.words.end());
 }
 
@@ -119,8 +119,8 @@ std::array<int, 3> Decoder::shape() {
   fail();
 }
 
-void Decoder::require_sm(int least, int most) const {
-  if (sm < least || sm > most) illegal(fmt::format("sm_{} does not have this instruction", sm));
+void Decoder::require_hardware(bool is_there) const {
+  if (!is_there) illegal(fmt::format("sm_{} does not have this instruction", gpu.sm));
 }
 
 const Node& Decoder::operand(size_t index) const {

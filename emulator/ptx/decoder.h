@@ -5,6 +5,7 @@
 #include <climits>
 #include <initializer_list>
 
+#include "base/gpus.h"
 #include "emulator/ptx/layout.h"
 #include "emulator/ptx/scalar.h"
 #include "emulator/ptx/warp.h"
@@ -46,11 +47,11 @@ class Decoder {
  public:
   using Words = std::initializer_list<std::string_view>;
 
-  Decoder(Layout& layout, const Layout::Placed& function, int sm, Instruction& instruction);
+  Decoder(Layout& layout, const Layout::Placed& function, const Gpu& gpu, Instruction& instruction);
 
   Layout& layout;
   const Layout::Placed& function;
-  const int sm;
+  const Gpu& gpu;
 
   bool take(std::string_view word);
   // The place in `words` of the first modifier that is among them, or -1.
@@ -71,7 +72,8 @@ class Decoder {
   int repeat_count();
   // M, N and K, as in .m16n8k16. Zero for one that it lacks.
   std::array<int, 3> shape();
-  void require_sm(int least, int most = INT_MAX) const;
+  void require_hardware(bool is_there) const;
+  void require_feature(Feature feature) const { require_hardware(gpu.has(feature)); }
 
   [[nodiscard]] size_t operands() const { return statement_.operands.size(); }
   [[nodiscard]] const Node& operand(size_t index) const;

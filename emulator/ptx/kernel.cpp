@@ -26,11 +26,11 @@ std::string abridge(std::string_view text) {
 
 }  // namespace
 
-Kernel::Kernel(const Module& module, const Function& entry, const VariableAddresses& variables, int sm)
+Kernel::Kernel(const Module& module, const Function& entry, const VariableAddresses& variables, const Gpu& gpu)
     : entry(entry), layout(module, entry, variables) {
   for (const Layout::Placed& function : layout.functions) {
     for (const Statement& statement : function.function->body) {
-      code.push_back(decode(statement, layout, function, sm));
+      code.push_back(decode(statement, layout, function, gpu));
       coverage.add_site(source_line(module, statement));
     }
   }

@@ -8,7 +8,7 @@ namespace tilefuzz::emu::ptx {
 
 struct Kernel {
   // Throws Stop.
-  Kernel(const Module& module, const Function& entry, const VariableAddresses& variables, int sm);
+  Kernel(const Module& module, const Function& entry, const VariableAddresses& variables, const Gpu& gpu);
 
   // "file:line" where the module has lines, and the instruction's text.
   [[nodiscard]] std::string describe(u32 site) const;

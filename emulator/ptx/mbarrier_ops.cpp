@@ -94,7 +94,7 @@ Execute decode_arrive_after_copies(Decoder& d) {
 
 // The answer is the first CTA's x, y and z, and whether there is one. Hardware may refuse while clusters are left.
 Execute decode_try_cancel(Decoder& d) {
-  d.require_sm(100);
+  d.require_feature(Feature::cluster_launch_control);
   d.ignore({"async", "mbarrier::complete_tx::bytes", "b128"});
   const bool to_all = d.take("multicast::cluster::all");
   const Space space = d.space();

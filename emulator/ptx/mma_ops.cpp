@@ -21,7 +21,7 @@ class Mma {
     d.require((third ? d.type() : second) == sum_type_ && sum_type_.bits <= 32 && a_type_.bits == b_type_.bits);
     const bool is_fp8 = a_type_.is_real() && a_type_.bits == 8;
     d.require(a_type_.bits <= 32 && (!a_type_.is_real() || format_of(a_type_.format).bits >= 8));
-    if (is_fp8) d.require_sm(89);
+    if (is_fp8) d.require_hardware(d.gpu.fp8 != Fp8::none);
 
     d_ = d.destinations(0);
     a_ = d.sources(1);
@@ -34,9 +34,10 @@ class Mma {
     d.require(std::ssize(d_) * kLanes * 32 == m * n * sum_type_.bits && c_.size() == d_.size());
 
     // Ampere's tensor cores take 16 bytes of K at a time, and wmma on tf32 is built of such instructions everywhere.
-    const bool is_split = words_per_line_ == 8 && (d.sm < 90 || is_fp8 || (is_wmma && a_type_.bits == 32));
+    const bool is_split =
+        words_per_line_ == 8 && (!d.gpu.has(Feature::mma_32_bytes) || is_fp8 || (is_wmma && a_type_.bits == 32));
     arithmetic_ = {.sum = sum_of(sum_type_),
-                   .grid_bits = d.sm < 90 ? 24 : 25,
+                   .grid_bits = d.gpu.mma_alignment_bits,
                    .passes = is_split ? 2 : 1,
                    .saturates = d.take("satfinite")};
     widens_fp8_ = is_fp8;

@@ -38,10 +38,10 @@ Execute decode_opcode(Decoder& d, const std::vector<std::string_view>& words) {
 
 }  // namespace
 
-Instruction decode(const Statement& statement, Layout& layout, const Layout::Placed& function, int sm) {
+Instruction decode(const Statement& statement, Layout& layout, const Layout::Placed& function, const Gpu& gpu) {
   Instruction in{.statement = &statement};
   try {
-    Decoder d(layout, function, sm, in);
+    Decoder d(layout, function, gpu, in);
     if (!statement.guard.empty()) in.guard = d.predicate(statement.guard[0]);
     in.execute = decode_opcode(d, statement.words);
     in.is_plain = !in.converges && in.watched_reads.empty() && in.watched_writes.empty();

@@ -31,7 +31,7 @@ void add_tensor_memory_ops(Opcodes& table);
 void add_tcgen05_mma_ops(Opcodes& table);
 
 // One that cannot be decoded stops the kernel when it is run, and not before.
-Instruction decode(const Statement& statement, Layout& layout, const Layout::Placed& function, int sm);
+Instruction decode(const Statement& statement, Layout& layout, const Layout::Placed& function, const Gpu& gpu);
 
 inline void do_nothing(Warp& /*warp*/, u32 /*lanes*/) {}
 

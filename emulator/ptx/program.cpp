@@ -23,7 +23,7 @@ void check_target(std::string_view target, int sm) {
 }
 
 // The limits are those of the CUDA programming guide's "Technical Specifications per Compute Capability".
-void check_launch(const Kernel& kernel, const Launch& launch, const Dim3& cluster, int sm) {
+void check_launch(const Kernel& kernel, const Launch& launch, const Dim3& cluster, const Gpu& gpu) {
   const auto reject = [&](const std::string& why) {
     throw Stop(Stop::Reason::bad_launch, launch.kernel + " cannot be launched " + why);
   };
@@ -40,14 +40,13 @@ void check_launch(const Kernel& kernel, const Launch& launch, const Dim3& cluste
     reject(fmt::format("with {} threads: it requires {}", text(launch.block), text(kernel.entry.required_block)));
   }
   const u64 shared = kernel.layout.static_shared_bytes + launch.dynamic_shared_bytes;
-  const u64 most_shared = (sm < 90 ? 163UL : 227UL) * 1024;
-  if (shared > most_shared)
-    reject(fmt::format("with {} bytes of shared memory: sm_{} has {}", shared, sm, most_shared));
+  if (shared > gpu.shared_bytes)
+    reject(fmt::format("with {} bytes of shared memory: sm_{} has {}", shared, gpu.sm, gpu.shared_bytes));
   if (kernel.layout.local_bytes > 512UL * 1024) reject("with so much local memory");
   if (volume(kernel.entry.cluster) != 0 && cluster != kernel.entry.cluster) {
     reject(fmt::format("in clusters of {}: it requires {}", text(cluster), text(kernel.entry.cluster)));
   }
-  if (std::ranges::max(cluster) > 16 || volume(cluster) > (sm < 90 ? 1U : 16U))
+  if (std::ranges::max(cluster) > 16 || volume(cluster) > (gpu.has(Feature::clusters) ? 16U : 1U))
     reject("in clusters of " + text(cluster));
   for (int axis = 0; axis < 3; ++axis) {
     if (launch.grid[axis] % cluster[axis] == 0) continue;
@@ -61,8 +60,8 @@ void check_launch(const Kernel& kernel, const Launch& launch, const Dim3& cluste
 
 class Program final : public Executable {
  public:
-  Program(std::string text, int sm) : text_(std::move(text)), module_(parse(text_)), sm_(sm) {
-    check_target(module_.target, sm);
+  Program(std::string text, const Gpu& gpu) : text_(std::move(text)), module_(parse(text_)), gpu_(gpu) {
+    check_target(module_.target, gpu.sm);
     place_variables(Space::global, kVariablesAddress, variables_);
     place_variables(Space::constant, kConstantsAddress, constants_);
   }
@@ -71,7 +70,7 @@ class Program final : public Executable {
     Kernel& kernel = find_kernel(launch.kernel);
     Dim3 cluster = volume(launch.cluster) != 0 ? launch.cluster : kernel.entry.cluster;
     if (volume(cluster) == 0) cluster = {1, 1, 1};
-    check_launch(kernel, launch, cluster, sm_);
+    check_launch(kernel, launch, cluster, gpu_);
 
     std::vector<std::byte> arguments(launch.arguments.begin(), launch.arguments.end());
     memory.map({"the kernel's arguments", kArgumentsAddress, arguments.size(), arguments.data(), false});
@@ -83,7 +82,6 @@ class Program final : public Executable {
     TensorCore tensor_core;
     Backlog backlog{.total = volume(clusters)};
     const Grid grid{.launch = launch,
-                    .sm = sm_,
                     .cluster = cluster,
                     .clusters = clusters,
                     .memory = memory,
@@ -127,12 +125,12 @@ class Program final : public Executable {
     if (entry == module_.functions.end() || !entry->is_kernel || !entry->is_defined) {
       throw Stop(Stop::Reason::bad_call, "its code has no kernel named " + name + ". Is it extern \"C\"?");
     }
-    return kernels_.try_emplace(name, module_, *entry, addresses_, sm_).first->second;
+    return kernels_.try_emplace(name, module_, *entry, addresses_, gpu_).first->second;
   }
 
   std::string text_;
   Module module_;
-  int sm_;
+  Gpu gpu_;
   VariableAddresses addresses_;
   std::vector<std::byte> variables_;
   std::vector<std::byte> constants_;
@@ -141,6 +139,8 @@ class Program final : public Executable {
 
 }  // namespace
 
-std::unique_ptr<Executable> load(std::string text, int sm) { return std::make_unique<Program>(std::move(text), sm); }
+std::unique_ptr<Executable> load(std::string text, const Gpu& gpu) {
+  return std::make_unique<Program>(std::move(text), gpu);
+}
 
 }  // namespace tilefuzz::emu::ptx

@@ -3,11 +3,12 @@
 
 #include <memory>
 
+#include "base/gpus.h"
 #include "emulator/executable.h"
 
 namespace tilefuzz::emu::ptx {
 
-// `sm` is 80, 90 or 100. Throws DamagedCode, for text that is no PTX or is for another architecture.
-std::unique_ptr<Executable> load(std::string text, int sm);
+// Throws DamagedCode, for text that is no PTX or is for another architecture.
+std::unique_ptr<Executable> load(std::string text, const Gpu& gpu);
 
 }  // namespace tilefuzz::emu::ptx

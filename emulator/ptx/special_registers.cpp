@@ -45,7 +45,7 @@ Value special_register(Layout& layout, std::string_view name, bool is_wide) {
   const bool has_axis = name.ends_with(".x") || name.ends_with(".y") || name.ends_with(".z");
   const auto found = kSpecials.find(name.substr(0, name.size() - (has_axis ? 2 : 0)));
   if (found == kSpecials.end()) unsupported("the register " + std::string(name));
-  return layout.preset(found->second, has_axis ? name.back() - 'x' : 0, is_wide);
+  return layout.preset(found->second, has_axis ? axis_of(name) : 0, is_wide);
 }
 
 }  // namespace tilefuzz::emu::ptx

@@ -9,7 +9,7 @@ namespace tilefuzz::emu::ptx {
 constexpr int kFp4Shift = 2;
 
 inline u32 take_cta_group(Decoder& d) {
-  d.require_sm(100, 100);
+  d.require_feature(Feature::tcgen05);
   return 1 + d.require_any({"cta_group::1", "cta_group::2"});
 }
 

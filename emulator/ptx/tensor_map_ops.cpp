@@ -29,7 +29,7 @@ constexpr std::array<Field, 11> kFields{{
 }};
 
 Execute decode_replace(Decoder& d) {
-  d.require_sm(90);
+  d.require_feature(Feature::tma);
   d.ignore({"tile", "b1024"});
   const auto* field = std::ranges::find_if(kFields, [&](const Field& f) { return d.take(f.name); });
   d.require(field != kFields.end());

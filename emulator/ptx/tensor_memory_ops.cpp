@@ -65,7 +65,7 @@ Execute decode_relinquish(Decoder& d) {
 class CellMap {
  public:
   CellMap(Decoder& d, size_t address_index, size_t registers) : address_(d.address(address_index, Space::generic)) {
-    d.require_sm(100, 100);
+    d.require_feature(Feature::tcgen05);
     d.converge();
     shape_ = static_cast<Shape>(d.require_any({"32x32b", "16x32bx2", "16x64b", "16x128b", "16x256b"}));
     const u32 repeats = d.repeat_count();

@@ -86,7 +86,6 @@ struct Cta {
 // What is the same for all of a launch.
 struct Grid {
   const Launch& launch;
-  int sm;
   Dim3 cluster;
   Dim3 clusters;
   Memory& memory;

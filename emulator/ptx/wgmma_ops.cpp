@@ -22,7 +22,7 @@ void take_back_registers(Warp& w) {
 class Wgmma {
  public:
   explicit Wgmma(Decoder& d) : shape_(d.shape()), sum_type_(d.type()), a_type_(d.type()), b_type_(d.type()) {
-    d.require_sm(90, 90);
+    d.require_feature(Feature::wgmma);
     d.converge();
     d_ = d.results(0);
     d.require(shape_[0] == 64 && shape_[1] % 8 == 0 && shape_[2] * a_type_.bits == 256 &&

@@ -4,14 +4,17 @@
 
 #include <cstring>
 
-#include "base/errors.h"
 #include "base/gpu_api.h"
 #include "emulator/pages.h"
 #include "emulator/runtime/fat_binary.h"
-#include "harness/space/declaration.h"
 
 namespace tilefuzz {
 namespace {
+
+using emu::Access;
+using emu::EmulatedGpu;
+using emu::Stop;
+using Reason = Stop::Reason;
 
 constexpr const char* kAllocation = "an allocation of the host code";
 
@@ -21,43 +24,60 @@ std::string not_in_shim(std::string_view what) {
   return fmt::format("the runtime shim is incomplete: the stand-ins for CUDA and HIP lack {}", what);
 }
 
+std::string_view outcome_name(Reason reason) {
+  switch (reason) {
+    case Reason::out_of_bounds: return "out-of-bounds";
+    case Reason::race: return "race";
+    case Reason::uninitialized: return "uninitialized";
+    case Reason::illegal_instruction: return "illegal-instruction";
+    case Reason::hang: return "hang";
+    case Reason::trap:
+    case Reason::bad_call:
+    case Reason::bad_launch: return "crash";
+    case Reason::unsupported: break;
+  }
+  return "unrunnable";
+}
+
 void EmulatedRuntime::begin(const Schedule& schedule) {
   schedule_ = schedule;
   failure_.reset();
-  for (const auto& [slot, allocation] : allocations_) device_.confine(slot, kAllocation, allocation.mapped, true);
+  for (const auto& [slot, allocation] : allocations_) device_.confine(kAllocation, allocation.mapped, true);
 }
 
-void EmulatedRuntime::take_coverage(LineCoverage& lines) {
-  if (last_module_ != nullptr) device_.take_coverage(*std::exchange(last_module_, nullptr), lines);
+void EmulatedRuntime::take_coverage(std::span<uint8_t> lines) {
+  if (last_module_ != nullptr) std::exchange(last_module_, nullptr)->take_coverage(lines);
 }
 
 int EmulatedRuntime::status() const noexcept {
   if (!failure_) return 0;
-  if (!failure_->failed()) return gpu::kErrorNotSupported;
-  return failure_->kind == Kind::out_of_bounds ? gpu::kErrorIllegalAddress : gpu::kErrorLaunchFailed;
+  if (failure_->reason == Reason::unsupported) return gpu::kErrorNotSupported;
+  return failure_->reason == Reason::out_of_bounds ? gpu::kErrorIllegalAddress : gpu::kErrorLaunchFailed;
 }
 
 int EmulatedRuntime::attempt(const std::function<int()>& work) noexcept {
   try {
     if (!failure_) return work();
-  } catch (CaseEnded& ended) {
-    failure_ = std::move(ended.result);
+  } catch (const Stop& stop) {
+    // A wrong call proves nothing against the kernel.
+    failure_ = stop.reason == Reason::bad_call ? Stop(Reason::unsupported, stop.what()) : stop;
   } catch (const std::exception& error) {
-    failure_ = {.status = Status::unrunnable, .reason = error.what()};
+    failure_ = Stop(Reason::unsupported, error.what());
   }
   return status();
 }
 
 int EmulatedRuntime::lack(const char* what) noexcept {
-  return attempt([&]() -> int { throw CaseEnded(Status::unrunnable, not_in_shim(what)); });
+  return attempt([&]() -> int { throw Stop(Reason::unsupported, not_in_shim(what)); });
 }
 
 // Slots take turns, so that a freed buffer's addresses stay unused for a while.
 std::optional<int> EmulatedRuntime::take_slot() {
-  const int slots = Emulator::kSlots - first_slot_;
+  const int slots = EmulatedGpu::kSlots - first_slot_;
   if (std::ssize(allocations_) == slots) return std::nullopt;
-  while (allocations_.contains(first_slot_ + (++last_slot_ %= slots))) {
-  }
+  do {
+    last_slot_ = (last_slot_ + 1) % slots;
+  } while (allocations_.contains(first_slot_ + last_slot_));
   return first_slot_ + last_slot_;
 }
 
@@ -78,11 +98,11 @@ int EmulatedRuntime::reserve(uint64_t* address, uint64_t bytes) noexcept {
 int EmulatedRuntime::share(std::span<std::byte> bytes) noexcept {
   return attempt([&] {
     const auto shared = std::ranges::count_if(allocations_, [](const auto& entry) { return entry.second.shared; });
-    const std::optional<int> slot = shared < Emulator::kSlots / 8 ? take_slot() : std::nullopt;
+    const std::optional<int> slot = shared < EmulatedGpu::kSlots / 8 ? take_slot() : std::nullopt;
     if (!slot) return gpu::kErrorOutOfMemory;
     const AddressRange range{.address = device_.borrow(*slot, bytes), .size = bytes.size()};
     allocations_[*slot] = {.reserved = range, .mapped = range, .shared = bytes.data()};
-    device_.confine(*slot, kAllocation, range, true);
+    device_.confine(kAllocation, range, true);
     return 0;
   });
 }
@@ -103,10 +123,11 @@ int EmulatedRuntime::map(AddressRange range) noexcept {
       const uint64_t offset = range.address - allocation.reserved.address;
       if (offset > allocation.reserved.size || range.size > allocation.reserved.size - offset) continue;
       if (allocation.mapped.size != 0) return lack("a second mapping in one reserved range");
-      device_.confine(slot, kAllocation, allocation.mapped = range, true);
+      allocation.mapped = range;
+      device_.confine(kAllocation, range, true);
       // NaN shows a read of what was never written. Gigabytes of it would not fit the host.
       constexpr uint64_t kMostNan = uint64_t{1} << 28;
-      device_.fill({.address = range.address, .size = std::min(range.size, kMostNan)}, std::byte{0xff});
+      emu::fill_lazily({device_.host(range.address), std::min(range.size, kMostNan)}, std::byte{0xff});
       return 0;
     }
     return gpu::kErrorInvalidValue;
@@ -118,33 +139,34 @@ int EmulatedRuntime::release(uint64_t address) noexcept {
   const auto found =
       std::ranges::find(allocations_, address, [](const auto& entry) { return entry.second.mapped.address; });
   if (found == allocations_.end()) return address == 0 ? status() : gpu::kErrorInvalidValue;
-  device_.confine(found->first, "a freed allocation", {.address = address, .size = 0}, false);
+  device_.confine("a freed allocation", {.address = address, .size = 0}, false);
   allocations_.erase(found);
   return status();
 }
 
 int EmulatedRuntime::copy(void* to, const void* from, uint64_t bytes) noexcept {
-  const auto reach = [&](const void* pointer, bool writes) {
+  const auto reach = [&](const void* pointer, Access access) {
     const auto address = reinterpret_cast<uint64_t>(pointer);
-    return Emulator::owns(address) ? device_.bytes_at({.address = address, .size = bytes}, writes)
-                                   : const_cast<void*>(pointer);
+    return EmulatedGpu::owns(address) ? device_.bytes_at({.address = address, .size = bytes}, access)
+                                      : const_cast<void*>(pointer);
   };
   return attempt([&] {
-    if (bytes > 0) std::memmove(reach(to, true), reach(from, false), bytes);
+    if (bytes > 0) std::memmove(reach(to, Access::write), reach(from, Access::read), bytes);
     return 0;
   });
 }
 
 int EmulatedRuntime::fill(AddressRange range, int value) noexcept {
   return attempt([&] {
-    if (range.size > 0) emu::fill_lazily({device_.bytes_at(range, true), range.size}, static_cast<std::byte>(value));
+    if (range.size > 0)
+      emu::fill_lazily({device_.bytes_at(range, Access::write), range.size}, static_cast<std::byte>(value));
     return 0;
   });
 }
 
-Device::Module& EmulatedRuntime::module_at(const void* image) {
+emu::Executable& EmulatedRuntime::module_at(const void* image) {
   if (!modules_.contains(image)) {
-    const Image found = image_at(image, arch_);
+    const Image found = image_at(image, arch());
     modules_.emplace(image, device_.load(found.code, found.ptx));
   }
   return *modules_.at(image);
@@ -152,8 +174,8 @@ Device::Module& EmulatedRuntime::module_at(const void* image) {
 
 int EmulatedRuntime::load(const void* handle, const void* image) noexcept {
   return attempt([&] {
-    const Image found = image_at(image, arch_);
-    if (sm_of(arch_) != 0 && found.ptx.empty()) return gpu::kErrorNoBinary;
+    const Image found = image_at(image, arch());
+    if (row().is_nvidia() && found.ptx.empty()) return gpu::kErrorNoBinary;
     modules_[handle] = device_.load(found.code, found.ptx);
     return 0;
   });
@@ -166,10 +188,11 @@ void EmulatedRuntime::unload(const void* image) noexcept {
 
 int EmulatedRuntime::find_kernel(const void* image, const char* kernel) noexcept {
   return attempt([&] {
-    Device::Module& module = module_at(image);
+    emu::Executable& module = module_at(image);
     try {
-      device_.parameters(module, kernel);
-    } catch (const BadInput&) {
+      module.parameters(kernel);
+    } catch (const Stop& stop) {
+      if (stop.reason != Reason::bad_call) throw;
       return gpu::kErrorNotFound;
     }
     return 0;
@@ -182,19 +205,19 @@ int EmulatedRuntime::launch(const Launch& launch) noexcept {
     last_module_ = &module_at(launch.image);
     std::vector<std::byte> arguments(launch.buffer.begin(), launch.buffer.end());
     if (void* const* parameter = launch.parameters; parameter != nullptr) {
-      for (const auto& [offset, size] : device_.parameters(*last_module_, launch.kernel)) {
+      for (const auto& [offset, size] : last_module_->parameters(launch.kernel)) {
         arguments.resize(std::max(arguments.size(), offset + size));
         std::memcpy(&arguments[offset], *parameter++, size);
       }
     }
-    tf_launch plain{.kernel = launch.kernel,
-                    .shared_bytes = static_cast<uint32_t>(launch.shared_bytes),
-                    .arguments = arguments.data(),
-                    .argument_bytes = arguments.size()};
-    std::ranges::copy(launch.grid, plain.grid);
-    std::ranges::copy(launch.block, plain.block);
     schedule_.cluster = launch.cluster;
-    device_.launch(*last_module_, plain, schedule_);
+    device_.launch(*last_module_,
+                   {.kernel = launch.kernel,
+                    .grid = launch.grid,
+                    .block = launch.block,
+                    .dynamic_shared_bytes = static_cast<uint32_t>(launch.shared_bytes),
+                    .arguments = arguments},
+                   schedule_);
     return 0;
   });
   if (on_kernel_) on_kernel_(false);

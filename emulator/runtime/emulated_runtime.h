@@ -5,12 +5,16 @@
 #include <map>
 #include <optional>
 
-#include "harness/device/device.h"
+#include "emulator/runtime/emulated_gpu.h"
+#include "emulator/stop.h"
 
 namespace tilefuzz {
 
 // Why a program that needs `what` cannot run on the emulator.
 std::string not_in_shim(std::string_view what);
+
+// What reports call a case that stopped for this reason: the kind of its finding, or "unrunnable".
+std::string_view outcome_name(emu::Stop::Reason reason);
 
 // Each function returns an error code that CUDA and HIP share. They are virtual, and throw nothing, because the
 // shim is a library with its own copy of the emulator and of libstdc++.
@@ -26,16 +30,17 @@ class EmulatedRuntime {
   };
 
   // Its allocations take the slots from `first_slot` on. `on_kernel` is told when one starts and ends.
-  EmulatedRuntime(Emulator& device, std::string arch, int first_slot, std::function<void(bool runs)> on_kernel = {})
-      : device_(device), arch_(std::move(arch)), first_slot_(first_slot), on_kernel_(std::move(on_kernel)) {}
+  EmulatedRuntime(emu::EmulatedGpu& device, int first_slot, std::function<void(bool runs)> on_kernel = {})
+      : device_(device), first_slot_(first_slot), on_kernel_(std::move(on_kernel)) {}
   virtual ~EmulatedRuntime() = default;
 
-  [[nodiscard]] const std::string& arch() const { return arch_; }
+  [[nodiscard]] const std::string& arch() const { return device_.arch(); }
+  [[nodiscard]] const Gpu& row() const { return device_.row(); }
   // The first thing that went wrong. Every call fails until the next `begin`.
-  [[nodiscard]] const std::optional<Result>& failure() const { return failure_; }
+  [[nodiscard]] const std::optional<emu::Stop>& failure() const { return failure_; }
   // Before each case, whose buffers have replaced all others.
   void begin(const Schedule& schedule);
-  void take_coverage(LineCoverage& lines);
+  void take_coverage(std::span<uint8_t> lines);
 
   [[nodiscard]] virtual int status() const noexcept;
   virtual int lack(const char* what) noexcept;
@@ -66,18 +71,17 @@ class EmulatedRuntime {
 
   int attempt(const std::function<int()>& work) noexcept;
   std::optional<int> take_slot();
-  Device::Module& module_at(const void* image);
+  emu::Executable& module_at(const void* image);
 
-  Emulator& device_;
-  std::string arch_;
+  emu::EmulatedGpu& device_;
   int first_slot_;
   std::function<void(bool)> on_kernel_;
   Schedule schedule_{.seed = 1, .instruction_budget = int64_t{1} << 33};
-  std::optional<Result> failure_;
+  std::optional<emu::Stop> failure_;
   std::map<int, Allocation> allocations_;  // By slot.
   int last_slot_ = -1;
-  std::map<const void*, std::unique_ptr<Device::Module>> modules_;
-  Device::Module* last_module_ = nullptr;
+  std::map<const void*, std::unique_ptr<emu::Executable>> modules_;
+  emu::Executable* last_module_ = nullptr;
 };
 
 }  // namespace tilefuzz

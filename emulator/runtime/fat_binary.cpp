@@ -4,15 +4,16 @@
 #include <array>
 #include <utility>
 
+#include "base/gpus.h"
 #include "base/shared_library.h"
 #include "emulator/elf_file.h"
-#include "harness/model/result.h"
-#include "harness/space/declaration.h"
+#include "emulator/stop.h"
 
 namespace tilefuzz {
 namespace {
 
 using emu::ByteReader;
+using emu::unsupported;
 
 constexpr std::string_view kFatMagic = "\x50\xed\x55\xba";
 constexpr std::string_view kBundleMagic = "__CLANG_OFFLOAD_BUNDLE__";
@@ -34,21 +35,23 @@ struct FatEntry {
   uint64_t name, flags, unused, plain_bytes;
 };
 
-[[noreturn]] void lack(const std::string& what) { throw CaseEnded(Status::unrunnable, "the emulator lacks " + what); }
-
 std::string decompress(const FatEntry& entry, std::string_view bytes) {
   if ((entry.flags & (FatEntry::kLz4 | FatEntry::kZstd)) == 0) return std::string(bytes);
   const bool is_zstd = (entry.flags & FatEntry::kZstd) != 0;
   const std::optional<SharedLibrary> library = SharedLibrary::find({is_zstd ? "libzstd.so.1" : "liblz4.so.1"});
-  if (!library) lack("libzstd or liblz4, for compressed PTX: install them, or build with --no-compress");
+  if (!library) unsupported("libzstd or liblz4, for compressed PTX: install them, or build with --no-compress");
   bytes = bytes.substr(0, entry.compressed_bytes);
   std::string plain(entry.plain_bytes, '\0');
-  size_t (*zstd)(void*, size_t, const void*, size_t) = nullptr;
-  int (*lz4)(const char*, char*, int, int) = nullptr;
-  is_zstd ? library->bind(zstd, "ZSTD_decompress") : library->bind(lz4, "LZ4_decompress_safe");
-  const size_t size =
-      is_zstd ? zstd(plain.data(), plain.size(), bytes.data(), bytes.size())
-              : lz4(bytes.data(), plain.data(), static_cast<int>(bytes.size()), static_cast<int>(plain.size()));
+  size_t size = 0;
+  if (is_zstd) {
+    size_t (*zstd)(void*, size_t, const void*, size_t) = nullptr;
+    library->bind(zstd, "ZSTD_decompress");
+    size = zstd(plain.data(), plain.size(), bytes.data(), bytes.size());
+  } else {
+    int (*lz4)(const char*, char*, int, int) = nullptr;
+    library->bind(lz4, "LZ4_decompress_safe");
+    size = lz4(bytes.data(), plain.data(), static_cast<int>(bytes.size()), static_cast<int>(plain.size()));
+  }
   if (size > plain.size()) throw emu::DamagedCode("the fat binary's PTX is damaged");
   return plain;
 }
@@ -67,7 +70,8 @@ Image read_fat_binary(ByteReader file, int sm) {
     best.ptx = decompress(entry, bytes);
     std::erase(best.ptx, '\0');
   }
-  if (best.ptx.empty()) lack("SASS, and the program has no PTX for this architecture: build with code=compute_XX too");
+  if (best.ptx.empty())
+    unsupported("SASS, and the program has no PTX for this architecture: build with code=compute_XX too");
   return best;
 }
 
@@ -79,7 +83,7 @@ Image read_bundle(const ByteReader& file, const std::string& arch) {
     const std::string_view id = table.bytes(id_size);
     if (id.substr(0, id.find(':')).ends_with("--" + arch)) return {.code = std::string(file.from(offset).bytes(size))};
   }
-  throw CaseEnded(Status::unrunnable, "the program has no code for " + arch);
+  throw emu::Stop(emu::Stop::Reason::unsupported, "the program has no code for " + arch);
 }
 
 Image read_image(std::string_view bytes, const std::string& arch) {
@@ -90,7 +94,7 @@ Image read_image(std::string_view bytes, const std::string& arch) {
   const ByteReader file(bytes);
   if (begins(kFatMagic)) return read_fat_binary(file, sm_of(arch));
   if (begins(kBundleMagic)) return read_bundle(file, arch);
-  if (begins("CCOB")) lack("compressed offload bundles: build with --no-offload-compress");
+  if (begins("CCOB")) unsupported("compressed offload bundles: build with --no-offload-compress");
   if (!begins(ELFMAG)) return {.ptx = std::string(file.from(0).text())};
   const auto header = file.from(0).read<Elf64_Ehdr>();
   return {.code = std::string(bytes.substr(0, header.e_shoff + uint64_t{header.e_shnum} * sizeof(Elf64_Shdr)))};
@@ -104,7 +108,8 @@ Image image_at(const void* start, const std::string& arch) {
 }
 
 Image image_in_library(std::string_view library, const std::string& arch) {
-  const std::string_view section = emu::ElfFile(library).section(sm_of(arch) != 0 ? ".nv_fatbin" : ".hip_fatbin").bytes;
+  const char* name = gpu_of(arch).is_nvidia() ? ".nv_fatbin" : ".hip_fatbin";
+  const std::string_view section = emu::ElfFile(library).section(name).bytes;
   return section.empty() ? Image{} : read_image(section, arch);
 }
 

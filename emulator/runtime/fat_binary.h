@@ -3,12 +3,12 @@
 
 #include <string_view>
 
-#include "harness/target/code.h"
+#include "emulator/runtime/device_types.h"
 
 namespace tilefuzz {
 
 // What a fat binary, an offload bundle, an ELF file or PTX holds for `arch`; each of them says where it ends. Of a fat
-// binary only the PTX is taken. Throws CaseEnded where there is none, or it cannot be read.
+// binary only the PTX is taken. Throws emu::Stop where there is none, or it cannot be read.
 Image image_at(const void* start, const std::string& arch);
 
 // The same for a shared library, of its first source file.

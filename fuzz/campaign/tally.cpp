@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "emulator/checks/bytes.h"
 #include "fuzz/search/relations.h"
 
 namespace tilefuzz {
@@ -149,7 +148,7 @@ Json Tally::summary(const std::string& target, const DeviceSpec& device) const {
     for (const auto& [value, count] : counts)
       summary["values"][key][value] = {{"cases", count[0]}, {"refused", count[1]}};
   }
-  if (summary["execution"] == "emulated" && !emu::checks_races())
+  if (device.skips_race_checks())
     summary["notes"].push_back("races in memory were not looked for: TILEFUZZ_RACE_CHECKS is 0");
   // A case whose code was only built has not been judged.
   if (device.compiles_only) {

@@ -2,9 +2,10 @@
 
 #include <cstdlib>
 
+#include "base/gpus.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "harness/compile/toolchain.h"
-#include "harness/space/declaration.h"
 
 namespace tilefuzz {
 namespace {
@@ -76,6 +77,10 @@ std::vector<std::string> host_code_command(const Code& code, const std::string& 
   return command;
 }
 
+std::string ask_clang(const std::string& flag) {
+  return std::string(trim(tail_of(run_command({.arguments = {clang_path(), flag}}).output, 1)));
+}
+
 Toolchain look_for_clang() {
   if (clang_path().empty()) return {};
   const Finished version = run_command({.arguments = {clang_path(), "--version"}});
@@ -94,9 +99,23 @@ const Toolchain& find_clang() {
   return kClang;
 }
 
+const std::string& find_offload_bundler() {
+  find_clang();
+  static const std::string kPath = [] {
+    // clang answers with the bare name where it has no such program.
+    const std::optional<fs::path> path = find_program(ask_clang("-print-prog-name=clang-offload-bundler"));
+    if (path) return path->string();
+    const std::string version = ask_clang("-dumpversion");
+    throw CannotCheck(fmt::format("{} has no clang-offload-bundler, which HIP host code needs: install clang-tools-{}",
+                                  clang_path().string(), version.substr(0, version.find('.'))));
+  }();
+  return kPath;
+}
+
 const Toolchain& toolchain_for(const std::string& arch, bool with_host_code) {
-  if (sm_of(arch) != 0) return with_host_code ? find_nvcc() : find_nvrtc();
+  if (gpu_of(arch).is_nvidia()) return with_host_code ? find_nvcc() : find_nvrtc();
   if (!with_host_code) return find_clang();
+  find_offload_bundler();
   static const Toolchain kWithHostCode{
       .version = find_clang().version, .headers = find_clang().headers, .command = host_code_command};
   return kWithHostCode;

@@ -2,14 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "base/gpus.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "emulator/runtime/fat_binary.h"
+#include "emulator/stop.h"
 #include "harness/compile/cache.h"
 #include "harness/compile/includes.h"
 #include "harness/compile/toolchain.h"
 #include "harness/model/result.h"
-#include "harness/space/declaration.h"
 
 namespace tilefuzz {
 namespace {
@@ -95,6 +96,14 @@ std::string compile_source(const Code& code, const Toolchain& toolchain, const s
   }
 }
 
+Image device_code_in(const std::string& library, const std::string& arch) {
+  try {
+    return image_in_library(library, arch);
+  } catch (const emu::Stop& stop) {
+    throw CaseEnded(Status::unrunnable, stop.what());
+  }
+}
+
 }  // namespace
 
 Binary compile(const Code& code, const std::string& arch, const Cancel& cancel) {
@@ -107,12 +116,12 @@ Binary compile(const Code& code, const std::string& arch, const Cancel& cancel) 
   if (!ready) {
     const Toolchain& toolchain = toolchain_for(arch, code.has_host_code);
     const std::string output = compile_source(code, toolchain, arch, cancel);
-    binary[""] = code.has_host_code ? image_in_library(output, arch) : toolchain.read_output(output);
+    binary[""] = code.has_host_code ? device_code_in(output, arch) : toolchain.read_output(output);
     if (code.has_host_code) binary[kHostModule].code = output;
   }
   for (auto& [name, image] : binary) {
     if (code.ptx.contains(name)) image.ptx = code.ptx.at(name);
-    if (sm_of(arch) != 0 && is_ptx(image.code)) image.ptx = image.code;
+    if (gpu_of(arch).is_nvidia() && is_ptx(image.code)) image.ptx = image.code;
   }
   return binary;
 }

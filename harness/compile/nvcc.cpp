@@ -23,6 +23,7 @@ fs::path find_nvcc_program() {
 
 // With PTX for the emulator, and SASS for the GPU. Each config's library has the same symbols, and must keep its own.
 std::vector<std::string> nvcc_command(const Code& code, const std::string& arch) {
+  const std::string capability = arch.substr(arch.find('_') + 1);
   std::vector<std::string> command{find_nvcc_program(),
                                    "-x",
                                    "cu",
@@ -34,7 +35,7 @@ std::vector<std::string> nvcc_command(const Code& code, const std::string& arch)
                                    "-Xcompiler=-fPIC,-fno-gnu-unique",
                                    "-Xlinker=-Bsymbolic,-s",
                                    "-I.",
-                                   fmt::format("-gencode=arch=compute_{0},code=[sm_{0},compute_{0}]", arch.substr(3))};
+                                   fmt::format("-gencode=arch=compute_{0},code=[sm_{0},compute_{0}]", capability)};
   for (const std::string& path : code.include_paths) command.push_back("-I" + path);
   command.insert(command.end(), code.flags.begin(), code.flags.end());
   command.insert(command.end(), {code.name, "-o", kOutputName});

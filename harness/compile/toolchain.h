@@ -21,6 +21,7 @@ inline constexpr const char* kOutputName = "kernel.out";
 
 // These throw CannotCheck, saying what to install.
 const Toolchain& find_clang();
+const std::string& find_offload_bundler();  // Its path. clang puts device code into host code with it.
 const Toolchain& find_nvrtc();
 const Toolchain& find_nvcc();
 const Toolchain& toolchain_for(const std::string& arch, bool with_host_code = false);

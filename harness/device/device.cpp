@@ -7,20 +7,31 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "emulator/checks/bytes.h"
 #include "harness/device/gpu_driver.h"
 #include "harness/model/value.h"
-#include "harness/space/declaration.h"
 
 namespace tilefuzz {
 namespace {
 
 const GpuDriver& driver_of(DeviceSpec::Api api) { return api == DeviceSpec::Api::cuda ? cuda_driver() : hip_driver(); }
 
+// Directly, or through the runtime shim in a driver's place.
+bool runs_on_emulator(const DeviceSpec& spec) {
+  return !spec.compiles_only && (spec.emulated() || spec.model == kShimModel);
+}
+
 }  // namespace
 
 const std::vector<std::string>& emulated_archs() {
-  static const std::vector<std::string> kArchs{"gfx950",  "gfx942", "gfx1201", "gfx1100",
-                                               "sm_100a", "sm_90a", "sm_80",   kHostArch};
+  static const std::vector<std::string> kArchs = [] {
+    std::vector<std::string> archs;
+    for (const Gpu& gpu : listed_gpus()) {
+      if (gpu.has_emulator) archs.emplace_back(gpu.name);
+    }
+    archs.emplace_back(kHostArch);
+    return archs;
+  }();
   return kArchs;
 }
 
@@ -74,15 +85,17 @@ std::vector<DeviceSpec> DeviceSpec::find_all(const std::string& names, bool to_c
 
 DeviceSpec DeviceSpec::to_compile_for(const std::string& name) {
   const std::string arch = name.starts_with("emu:") ? name.substr(4) : find(name).arch;
-  if (sm_of(arch) == 0 && !arch.starts_with("gfx"))
+  if (gpu_of(arch).vendor == Vendor::none)
     throw BadInput(fmt::format("'{}' is no GPU architecture. They are written as gfx942 or sm_90a.", arch));
   return {.arch = arch, .model = "none", .compiles_only = true};
 }
 
 const char* DeviceSpec::execution() const {
   if (compiles_only) return "none";
-  return emulated() || model == kShimModel ? "emulated" : "hardware";
+  return runs_on_emulator(*this) ? "emulated" : "hardware";
 }
+
+bool DeviceSpec::skips_race_checks() const { return runs_on_emulator(*this) && !emu::checks_races(); }
 
 std::string DeviceSpec::name() const {
   if (compiles_only) return arch;
@@ -90,7 +103,7 @@ std::string DeviceSpec::name() const {
 }
 
 std::unique_ptr<Device> open_device(const DeviceSpec& spec) {
-  if (spec.arch == kHostArch) return open_host_device();
+  if (spec.is_host()) return open_host_device();
   if (spec.emulated()) return open_emulator(spec.arch);
   return open_gpu(driver_of(spec.api), spec.index);
 }

@@ -9,13 +9,17 @@
 #include <string>
 #include <vector>
 
+#include "base/gpus.h"
+#include "emulator/runtime/device_types.h"
 #include "emulator/store_log.h"
 #include "harness/model/result.h"
 
 namespace tilefuzz {
 
-// The model that the runtime shim reports.
-inline constexpr std::string_view kShimModel = "tilefuzz emulator";
+namespace emu {
+class EmulatedGpu;
+class Stop;
+}  // namespace emu
 
 struct DeviceSpec {
   enum class Api : uint8_t { cuda, hip, emulator };
@@ -35,28 +39,18 @@ struct DeviceSpec {
   static DeviceSpec to_compile_for(const std::string& name);
 
   [[nodiscard]] bool emulated() const { return api == Api::emulator; }
+  [[nodiscard]] bool is_host() const { return arch == kHostArch; }
+  [[nodiscard]] bool emulates_gpu() const { return emulated() && !is_host(); }
+  [[nodiscard]] Gpu gpu() const { return gpu_of(arch); }
   [[nodiscard]] std::string name() const;
   // A GPU that the runtime shim plays is reached as a real one is, and its results are still "emulated".
   [[nodiscard]] const char* execution() const;
+  // Its results are emulated, and TILEFUZZ_RACE_CHECKS has turned off the search for races in memory.
+  [[nodiscard]] bool skips_race_checks() const;
 };
 
 // The GPUs, newest first, and then the host itself.
 const std::vector<std::string>& emulated_archs();
-
-struct AddressRange {
-  uint64_t address;
-  uint64_t size;
-};
-
-// What only the emulator heeds.
-struct Schedule {
-  uint64_t seed;
-  int64_t instruction_budget;
-  // For an emu::GarbageProbe: the first use of unwritten state that finds zero, and whether to stop there.
-  int64_t first_zeroed = -1;
-  bool stops_at_zeroed = false;
-  std::array<uint32_t, 3> cluster{};  // In workgroups. Zeros leave it to the kernel.
-};
 
 // What goes wrong in a kernel is thrown as CaseEnded, and what goes wrong with the machine as CannotCheck.
 class Device {
@@ -99,19 +93,14 @@ class Device {
   [[nodiscard]] virtual bool has_faulted() const { return false; }
 };
 
-// What host code can reach of the emulator, beside what a target can.
 class Emulator : public Device {
  public:
-  static constexpr int kSlots = 56;
-
-  [[nodiscard]] static bool owns(uint64_t address);
-  // Makes a slot of the host's own memory, and gives its address.
-  virtual uint64_t borrow(int slot, std::span<std::byte> bytes) = 0;
-  // Throws CaseEnded unless they lie in one buffer.
-  virtual std::byte* bytes_at(AddressRange range, bool writes) = 0;
-  // Where each of a kernel's parameters lies among its arguments.
-  virtual std::vector<AddressRange> parameters(Module& module, const std::string& kernel) = 0;
+  // For the runtime shim, which shares the case's buffers.
+  virtual emu::EmulatedGpu& gpu() = 0;
 };
+
+// A finding, or else that the case is unrunnable.
+Result result_of(const emu::Stop& stop);
 
 std::unique_ptr<Device> open_device(const DeviceSpec& spec);
 std::unique_ptr<Device> open_host_device();

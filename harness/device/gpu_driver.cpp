@@ -40,7 +40,7 @@ class CudaDriver final : public GpuDriver {
     check(cuDeviceGetAttribute(&major, gpu::kCudaComputeMajor, device), "reading a GPU's architecture");
     check(cuDeviceGetAttribute(&minor, gpu::kCudaComputeMinor, device), "reading a GPU's architecture");
     spec.model = name.data();
-    spec.arch = fmt::format("sm_{}{}{}", major, minor, major >= 9 ? "a" : "");
+    spec.arch = nvidia_arch(major, minor);
   }
 
   // The primary context, which libraries on the runtime API share.

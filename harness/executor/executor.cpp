@@ -32,9 +32,9 @@ class Executor {
         device_(open_device(spec)),
         memory_(*device_) {
     const Declaration& declaration = evaluator_.space().declaration();
-    if (emulated_ && spec.arch != kHostArch && (declaration.is_library() || declaration.has_host_code())) {
+    if (spec.emulates_gpu() && (declaration.is_library() || declaration.has_host_code())) {
       runtime_ = std::make_unique<EmulatedRuntime>(
-          static_cast<Emulator&>(*device_), spec.arch, GuardedMemory::kMostBuffers,
+          static_cast<Emulator&>(*device_).gpu(), GuardedMemory::kMostBuffers,
           [this](bool runs) { enter(runs ? Phase::emulator : Phase::target, !runs); });
       attach_shim(*runtime_);
     } else if (!emulated_ && spec.model != kShimModel && dlsym(RTLD_DEFAULT, "tilefuzz_attach") != nullptr) {
@@ -198,7 +198,7 @@ std::vector<GuardedBuffer> Executor::run_job(uint32_t channel, protocol::JobSlot
   }
   if (runtime_) runtime_->take_coverage(job.lines);
   // The target saw only an error code.
-  if (const std::optional<Result> failure = runtime_ ? runtime_->failure() : std::nullopt) throw CaseEnded(*failure);
+  if (const auto failure = runtime_ ? runtime_->failure() : std::nullopt) throw CaseEnded(result_of(*failure));
   if (stopped) std::rethrow_exception(stopped);
   memory_.copier().check();
   return memory_.copy_kernel().end(job.check_status);

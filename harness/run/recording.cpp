@@ -144,7 +144,7 @@ Json record(Runner& runner, const Case& c, Kind kind) {
   if (space.arch() == kHostArch || (space.declaration().is_library() && trace["texts"].empty())) {
     return lacking("the target does not say how it calls its library");
   }
-  const bool is_nvidia = sm_of(space.arch()) != 0;
+  const bool is_nvidia = gpu_of(space.arch()).is_nvidia();
   if (!space.declaration().is_library()) {
     Code code;
     try {

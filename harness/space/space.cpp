@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "harness/space/gpu_names.h"
 
 namespace tilefuzz {
 namespace {
@@ -175,13 +176,19 @@ size_t Space::index_of(std::string_view name) const {
 Expression Space::resolve(const std::string& name) const {
   if (const auto found = names_.find(name); found != names_.end()) return found->second;
   const auto offers = [&](const Key& key) { return key.domain.contains(name); };
-  if (is_problem_word(name) || name == kHostArch || name.starts_with("gfx") || sm_of(name) != 0 ||
+  if (is_problem_word(name) || name == kHostArch || gpu_of(name).vendor != Vendor::none ||
       std::ranges::any_of(keys_, offers)) {
     return Expression::constant(name);
   }
+  // These come last, so that a new one takes no name from a target.
+  const std::map<std::string, Value> row = gpu_names(gpu_of(arch_));
+  if (const auto found = row.find(name); found != row.end()) return Expression::constant(found->second);
   std::vector<std::string> known;
-  known.reserve(names_.size());
+  known.reserve(names_.size() + row.size());
   for (const auto& entry : names_) known.push_back(entry.first);
+  for (const auto& entry : row) {
+    if (name.starts_with("gpu")) known.push_back(entry.first);
+  }
   throw BadInput(fmt::format("'{}' is no key, definition or value. {}", name, suggest(name, known)));
 }
 

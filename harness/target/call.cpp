@@ -24,6 +24,15 @@ auto guarded(tf_call* call, const Body& body) noexcept -> decltype(body()) {
   return {};
 }
 
+// For a function that has no result: 1 where it succeeded.
+template <class Body>
+int succeeds(tf_call* call, const Body& body) noexcept {
+  return guarded(call, [&] {
+    body();
+    return 1;
+  });
+}
+
 std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
 std::string_view bytes_at(const void* data, uint64_t size) { return {static_cast<const char*>(data), size}; }
 
@@ -33,12 +42,12 @@ constexpr tf_api kApi{
                const char* message) { guarded(call, [&]() -> int { throw_stop(why, text_or_empty(message)); }); },
     .declare =
         [](tf_call* call, const char* what, const char* first, const char* second) {
-          return guarded(
-              call, [&] { return call->declare(text_or_empty(what), text_or_empty(first), text_or_empty(second)), 1; });
+          return succeeds(call,
+                          [&] { call->declare(text_or_empty(what), text_or_empty(first), text_or_empty(second)); });
         },
     .number =
         [](tf_call* call, const char* expression, double* value) {
-          return guarded(call, [&] { return *value = as_number(call->evaluate(text_or_empty(expression))), 1; });
+          return succeeds(call, [&] { *value = as_number(call->evaluate(text_or_empty(expression))); });
         },
     .text =
         [](tf_call* call, const char* expression) {
@@ -48,27 +57,22 @@ constexpr tf_api kApi{
         },
     .code =
         [](tf_call* call, const char* what, const char* name, const void* data, uint64_t bytes) {
-          return guarded(
-              call, [&] { return call->code(text_or_empty(what), text_or_empty(name), bytes_at(data, bytes)), 1; });
+          return succeeds(call, [&] { call->code(text_or_empty(what), text_or_empty(name), bytes_at(data, bytes)); });
         },
-    .tensor =
-        [](tf_call* call, const char* name, tf_tensor* tensor) {
-          return guarded(call, [&] { return *tensor = call->tensor(text_or_empty(name)), 1; });
-        },
+    .tensor = [](tf_call* call, const char* name,
+                 tf_tensor* tensor) { return succeeds(call, [&] { *tensor = call->tensor(text_or_empty(name)); }); },
     .upload =
         [](tf_call* call, const char* name, const void* data, uint64_t bytes) {
           return guarded(call, [&] { return call->upload(text_or_empty(name), bytes_at(data, bytes)); });
         },
     .workspace = [](tf_call* call, uint64_t bytes) { return guarded(call, [&] { return call->workspace(bytes); }); },
-    .launch = [](tf_call* call,
-                 const tf_launch* launch) { return guarded(call, [&] { return call->launch(*launch), 1; }); },
+    .launch = [](tf_call* call, const tf_launch* launch) { return succeeds(call, [&] { call->launch(*launch); }); },
     .stream = [](tf_call*) -> void* { return nullptr; },
     .symbol = [](tf_call* call,
                  const char* name) { return guarded(call, [&] { return call->symbol(text_or_empty(name)); }); },
     .note = [](tf_call* call,
                const char* name) { return guarded(call, [&] { return call->note(text_or_empty(name)).c_str(); }); },
-    .preparing = [](tf_call* call,
-                    int is_preparing) { guarded(call, [&] { return call->preparing(is_preparing != 0), 1; }); },
+    .preparing = [](tf_call* call, int is_preparing) { succeeds(call, [&] { call->preparing(is_preparing != 0); }); },
 };
 
 }  // namespace

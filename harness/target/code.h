@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "emulator/runtime/device_types.h"
+
 namespace tilefuzz {
 
 struct Code {
@@ -20,11 +22,6 @@ struct Code {
   std::string includes_hash;          // Stands for the included files in the cache's key, where the target gives one.
   std::vector<std::string> refusals;  // A compile whose first error holds one of these is a refusal.
   bool has_host_code = false;
-};
-
-struct Image {
-  std::string code;  // A code object, a cubin or PTX.
-  std::string ptx;   // What a cubin was assembled from, where that is known.
 };
 
 // By the module's name. The main one has none.

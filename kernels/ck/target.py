@@ -35,7 +35,7 @@ def find_headers() -> tuple[Path | None, Path | None]:
 def declare_kernel(t: Declare) -> None:
     t.choice("a_type", ["f16", "f16", "bf16", "e4m3", "e4m3", "e5m2", "e4m3fnuz", "e4m3fnuz", "e5m2fnuz"])
     t.choice("d_type", ["f16", "bf16"])
-    t.rule("bits(a_type) == 16 or (a_type in (e4m3fnuz, e5m2fnuz)) == (arch == gfx942)", "gfx942's fp8 is FNUZ")
+    t.rule("bits(a_type) == 16 or (a_type in (e4m3fnuz, e5m2fnuz)) == (gpu.fp8 == 'fnuz')", "gfx942's fp8 is FNUZ")
     t.choice("pipeline", ["compute_v3", "memory", "compute_v4", "flatmm", "flatmm", "flatmm"])
     t.choice("scheduler", ["Intrawave", "Interwave"])
     t.choice("epilogue", ["shuffle", "permute_n", "direct"])
@@ -85,7 +85,7 @@ def declare_problem(t: Declare) -> None:
 
 def declare(t: Declare) -> None:
     t.name("ck")
-    t.archs("gfx942", "gfx950")
+    t.archs("cdna3", "cdna4")
     t.host_code()
     ck, hip = find_headers()
     if ck is None:
@@ -97,7 +97,7 @@ def declare(t: Declare) -> None:
     declare_kernel(t)
     declare_problem(t)
     t.numerics(
-        window="adds ? (d_type == bf16 ? 8 : 11) : bits(a_type) == 8 and arch == gfx950 ? 14 : 24",
+        window="adds ? (d_type == bf16 ? 8 : 11) : bits(a_type) == 8 ? gpu.fp8_sum_bits : 24",
         range="adds and d_type == f16 ? f16 : f32",
         needs_zeroed_output="adds",
         folds_scales=False,
@@ -112,7 +112,7 @@ def build(b: Build) -> None:
         b.include_path(str(folder))
         b.includes_hash(hash_folder(folder / name))
     b.define("NDEBUG", 1)
-    b.define("CK_TILE_USE_OCP_FP8", b["arch == gfx950"])
+    b.define("CK_TILE_USE_OCP_FP8", b["gpu.fp8 == 'ocp'"])
     b.flag("-w")
     b.refuse_errors("static assertion failed")
     b.refuse_errors("undefined template 'ck_tile::impl::WarpGemmDispatcher")  # It has no such instruction.

@@ -32,7 +32,8 @@ void declare_types(Declare& t) {
 
   t.rule("a_type == b_type or (is_fp8 and b_type in (e4m3, e5m2))", "only the 8-bit floats mix");
   t.rule("a_type != e5m2 or b_type != e5m2", "e5m2 does not multiply e5m2");
-  t.rule("(not is_fp8 or sm >= 89) and (a_type != e2m1 or sm >= 100)", "fp8 needs sm_89, and fp4 sm_100");
+  t.rule("(not is_fp8 or gpu.fp8 == 'ocp') and (a_type != e2m1 or gpu.block_scales)",
+         "fp8 needs sm_89, and fp4 sm_100");
   t.rule(
       "is_narrow ? d_type in (f32, f16, bf16, a_type, b_type) : a_type == i8 ? d_type in (f32, i32, i8) : d_type in "
       "(f32, a_type)",
@@ -50,13 +51,15 @@ void declare_scales(Declare& t) {
   t.choice("d_scale", {"none", "tensor"});
   t.define("tensorwide", "a_scale in (none, tensor)");
 
-  t.rule("a_scale_type == f32 or (sm >= 100 and is_narrow)", "scales other than f32 need narrow operands and sm_100");
+  t.rule("a_scale_type == f32 or (gpu.block_scales and is_narrow)",
+         "scales other than f32 need narrow operands and sm_100");
   t.rule("(a_scale_type == e4m3) == (a_type == e2m1)", "fp4, and only fp4, has e4m3 scales");
   t.rule("(a_scale == 1x16) == (a_scale_type == e4m3) and (a_scale == 1x32) == (a_scale_type == e8m0)",
          "1x16 scales are e4m3, and 1x32 e8m0");
   t.rule("is_narrow or a_scale == none", "only narrow operands are scaled");
   t.rule("is_narrow or b_scale == none", "only narrow operands are scaled");
-  t.rule("sm == 90 or (a_scale != row and block_k(a_scale) != 128)", "row and 128-wide scales are Hopper's");
+  t.rule("gpu.family == 'hopper' or (a_scale != row and block_k(a_scale) != 128)",
+         "row and 128-wide scales are Hopper's");
   t.rule(
       "tensorwide ? b_scale in (none, tensor) : block_k(a_scale) == 128 ? block_k(b_scale) == 128 : b_scale == a_scale",
       "A and B are scaled in the same way");
@@ -87,7 +90,7 @@ void declare_shapes(Declare& t) {
   t.choice("d_layout", {"col", "row"});
   t.range("batch", 1, 1 << 17);
   for (const char* key : {"m", "n", "k"}) t.range(key, 1, 1 << 24);
-  t.checked_rule("not is_narrow or (is_fp8 and sm >= 100 and sm < 120) or (a_layout == row and b_layout == col)",
+  t.checked_rule("not is_narrow or (is_fp8 and gpu.tcgen05) or (a_layout == row and b_layout == col)",
                  "narrow floats run along K, but for fp8 on sm_100");
   t.checked_rule("not is_integer(d_type) or (a_layout == row and b_layout == col)", "integer operands run along K");
   t.checked_rule("(bits(a_type) > 8 or d_type == f32 and a_type == i8) or d_layout == col or row_major == transposed",

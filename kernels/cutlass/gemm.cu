@@ -113,10 +113,9 @@ Gemm::Arguments make_arguments(const Call& call) {
 extern "C" int run_gemm(const void* call, const char** message) {
   using namespace gemm;
   constexpr int kRefused = 1, kFailed = 2;
-  constexpr size_t kMostSharedBytes = 227 * 1024;
   const Gemm::Arguments arguments = make_arguments(*static_cast<const Call*>(call));
   *message = "the kernel needs more shared memory than there is";
-  if (Kernel::SharedStorageSize > kMostSharedBytes) return kRefused;
+  if (Kernel::SharedStorageSize > MOST_SHARED_BYTES) return kRefused;
   *message = "can_implement says no";
   if (Gemm::can_implement(arguments) != cutlass::Status::kSuccess) return kRefused;
 

@@ -27,7 +27,7 @@ def declare_types(t: Declare) -> None:
     t.define("is_fp8", "a_type in (e4m3, e5m2)")
     t.rule("is_fp8 ? b_type in (e4m3, e5m2) : b_type == a_type", "only the 8-bit floats mix")
     t.rule("(d_type == i32) == (a_type == i8)", "integers sum to i32")
-    t.rule("a_type != e2m1 or sm >= 100", "fp4 needs sm_100")
+    t.rule("a_type != e2m1 or gpu.tcgen05", "fp4 needs sm_100")
 
 
 def declare_kernel(t: Declare) -> None:
@@ -47,25 +47,25 @@ def declare_kernel(t: Declare) -> None:
     t.define("stages", "stage_count")
 
     t.rule("scaling != blockwise or is_fp8", "blockwise scales are for fp8")
-    t.rule("scaling != block_scaled or (sm >= 100 and (is_fp8 or a_type == e2m1))", "block scaling needs sm_100")
+    t.rule("scaling != block_scaled or (gpu.tcgen05 and (is_fp8 or a_type == e2m1))", "block scaling needs sm_100")
     t.rule("a_type != e2m1 or scaling == block_scaled", "fp4 is block-scaled")
-    t.rule("sm == 90 ? schedule != pair : schedule in (specialized, pair)", "each generation has its own schedules")
-    t.rule("sm != 90 or scaling == none or schedule in (cooperative, pingpong)", "SM90's blockwise schedules")
-    t.rule("loads == tma or (sm == 90 and scaling == none and schedule != plain)", "SM90's cp.async schedules")
-    t.rule("not fast or (sm == 90 and is_fp8 and scaling == none and loads == tma and schedule != plain)", "FastAccum")
+    t.rule("gpu.wgmma ? schedule != pair : schedule in (specialized, pair)", "each generation has its own schedules")
+    t.rule("gpu.tcgen05 or scaling == none or schedule in (cooperative, pingpong)", "SM90's blockwise schedules")
+    t.rule("loads == tma or (gpu.wgmma and scaling == none and schedule != plain)", "SM90's cp.async schedules")
+    t.rule("not fast or (gpu.wgmma and is_fp8 and scaling == none and loads == tma and schedule != plain)", "FastAccum")
     t.rule("schedule not in (cooperative, pair) or tile_m >= 128", "two halves have 64 rows each")
-    t.rule("sm == 90 or schedule == pair or tile_m <= 128", "one CTA has at most 128 rows")
-    t.rule("sm != 90 or tile_m * tile_n <= (schedule == cooperative ? 32768 : 16384)", "the sums fit the registers")
+    t.rule("gpu.wgmma or schedule == pair or tile_m <= 128", "one CTA has at most 128 rows")
+    t.rule("gpu.tcgen05 or tile_m * tile_n <= (schedule == cooperative ? 32768 : 16384)", "the sums fit the registers")
     t.rule("scaling != block_scaled or tile_m == (schedule == pair ? 256 : 128)", "block scaling has 128 rows a CTA")
     t.rule("scaling != block_scaled or (tile_n % 64 == 0 and k_bytes >= 128)", "a tile holds whole tiles of scales")
-    t.rule("sm != 90 or scaling == none or k_bytes >= 128", "SM90 promotes its sums every 128 of K, or more")
-    t.rule("sm == 90 or tile_n % (schedule == pair ? 32 : 16) == 0", "the shapes that CUTLASS has instructions for")
+    t.rule("gpu.tcgen05 or scaling == none or k_bytes >= 128", "SM90 promotes its sums every 128 of K, or more")
+    t.rule("gpu.wgmma or tile_n % (schedule == pair ? 32 : 16) == 0", "the shapes that CUTLASS has instructions for")
     t.rule("(schedule != pair or cluster_m > 1) and cluster_m * cluster_n <= 8", "a cluster holds its pairs")
     t.rule("loads == tma or (cluster_m * cluster_n == 1 and epilogue == direct)", "cp.async has no multicast")
     t.rule("epilogue == direct or (schedule != plain and tile_n % 16 == 0)", "the TMA epilogue's own limits")
     t.rule("max(stage_count, 2) * (tile_m + tile_n) * k_bytes <= 196608", "the stages fit shared memory")
-    t.rule("sm != 90 or scaling == none or stage_count == 0", "SM90's blockwise builder counts its own stages")
-    t.rule("not stream_k or sm >= 100 or schedule == cooperative", "on SM90, stream-K is cooperative")
+    t.rule("gpu.tcgen05 or scaling == none or stage_count == 0", "SM90's blockwise builder counts its own stages")
+    t.rule("not stream_k or gpu.tcgen05 or schedule == cooperative", "on SM90, stream-K is cooperative")
 
     t.choice("raster", RASTERS)
     t.choice("swizzle", [1, 1, 2, 4, 8])
@@ -91,7 +91,7 @@ def declare_scales(t: Declare) -> None:
         t.rule(f"scaling != blockwise or {tile} % max(block_rows({x}_scale), 1) == 0", "CUTLASS asserts it")
     t.rule("block_k(a_scale) == block_k(b_scale)", "CUTLASS asserts it")
     t.rule("scaling != blockwise or (a_scale != 1x16 and tile_k % max(block_k(a_scale), 1) == 0)", "CUTLASS asserts it")
-    t.rule("scaling != blockwise or sm >= 100 or block_k(a_scale) == tile_k", "CUTLASS asserts it")
+    t.rule("scaling != blockwise or gpu.tcgen05 or block_k(a_scale) == tile_k", "CUTLASS asserts it")
 
 
 def declare_problem(t: Declare) -> None:
@@ -104,7 +104,9 @@ def declare_problem(t: Declare) -> None:
     t.choice("b_layout", ["col", "col", "row"])
     t.choice("d_layout", ["row", "col"])
     t.define("along_k", "a_layout == row and b_layout == col")
-    t.rule("along_k or bits(a_type) == 16 or (sm >= 100 and bits(a_type) >= 8 and tile_n % 128 == 0)", "MN-major types")
+    t.rule(
+        "along_k or bits(a_type) == 16 or (gpu.tcgen05 and bits(a_type) >= 8 and tile_n % 128 == 0)", "MN-major types"
+    )
     t.build_keys("a_type", "b_type", "d_type", "a_scale_type", "a_scale", "b_scale", "bias")
     t.build_keys("a_layout", "b_layout", "d_layout")
     t.range("batch", 1, 256)
@@ -122,7 +124,7 @@ def declare_problem(t: Declare) -> None:
 
 def declare(t: Declare) -> None:
     t.name("cutlass")
-    t.archs("sm_90a", "sm_100a")
+    t.archs("hopper", "blackwell")
     t.host_code()
     if find_headers() is None:
         t.unavailable("CUTLASS was not found: set CUTLASS_PATH to the folder that holds its include/")
@@ -140,7 +142,7 @@ def declare(t: Declare) -> None:
 
 def name_schedules(b: Build) -> tuple[str, str]:
     """Of the main loop, and of the epilogue."""
-    if b["sm >= 100"]:
+    if b["gpu.tcgen05"]:
         ctas = "2Sm" if b["schedule == pair"] else "1Sm"
         middle = {"none": ctas, "blockwise": f"Blockwise{ctas}", "block_scaled": f"{ctas}BlockScaled"}[b["scaling"]]
         stores = "Tma" if b["epilogue == tma"] else "BlockwiseNoSmem" if b["scaling == blockwise"] else "NoSmem"
@@ -163,10 +165,11 @@ def build(b: Build) -> None:
     b.flag("--expt-relaxed-constexpr")
     b.define("NDEBUG", 1)
     b.refuse_errors("static assertion failed")
-    b.instruction("wgmma" if b["sm == 90"] else "tcgen05.mma")
+    b.instruction("wgmma" if b["gpu.wgmma"] else "tcgen05.mma")
 
     for name in ("tile_m", "tile_n", "tile_k", "cluster_m", "cluster_n", "stages", "stream_k"):
         b.define(name.upper(), b[name])
+    b.define("MOST_SHARED_BYTES", b["gpu.shared_bytes"])
     b.define("ARCH", f"cutlass::arch::Sm{b['sm']}")
     for macro, schedule in zip(("SCHEDULE", "EPILOGUE"), name_schedules(b), strict=True):
         b.define(macro, schedule)

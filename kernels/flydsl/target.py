@@ -23,7 +23,7 @@ def find_linker() -> str | None:
 
 def declare(t: Declare) -> None:
     t.name("flydsl")
-    t.archs("gfx942", "gfx950", "gfx1100", "gfx1201")
+    t.archs("mfma", "wmma")
     if importlib.util.find_spec("flydsl") is None:
         t.unavailable("Python has no flydsl: install version 0.5, or activate the environment that has it")
     elif find_linker() is None:
@@ -39,15 +39,15 @@ def declare(t: Declare) -> None:
     t.choice("waves_along_n", [0, 1])
     t.choice("load_bits", [32, 64, 128])
 
-    t.define("is_rdna", "arch in (gfx1100, gfx1201)")
-    t.define("wave", "is_rdna ? 32 : 64")
+    t.define("is_rdna", "gpu.wmma")
+    t.define("wave", "gpu.lanes")
     t.define("atom_n", "atom_m")
     t.define("atom_k", "(a_type == f32 ? 64 : 256) / atom_m * (1 + double_k)")
     t.define("tile_m", "atom_m * reg_m * waves_m")
     t.define("tile_n", "atom_n * reg_n * waves_n")
     t.define("tile_k", "atom_k * reg_k")
     t.rule("not is_rdna or (atom_m == 16 and a_type != f32)", "WMMA has one shape, and takes no f32")
-    t.rule("not double_k or (arch == gfx950 and a_type != f32)", "the doubled K is gfx950's")
+    t.rule("not double_k or (gpu.mfma_double_k and a_type != f32)", "the doubled K is gfx950's")
     t.rule("load_bits * wave <= atom_m * atom_k * bits(a_type)", "a load stays within a lane's fragment")
     t.rule("waves_m * waves_n * wave <= 256", "FlyDSL's default limit on a workgroup")
     t.rule("atom_m * reg_m * reg_n <= 144", "larger tiles spill")
@@ -55,7 +55,7 @@ def declare(t: Declare) -> None:
     t.rule("k % tile_k == 0", "the kernel has no tail along K")
     t.range("n", 1, 65535 * 16)
     t.alignment(16)
-    t.numerics(window=24, rounds_to_nearest=True, exact_sums="arch != gfx1100")
+    t.numerics(window=24, rounds_to_nearest=True, exact_sums="not gpu.inexact_sums")
 
 
 @functools.cache

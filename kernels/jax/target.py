@@ -18,11 +18,17 @@ OPERANDS = ("a", "b", "c", "a_scale", "b_scale", "bias", "groups")
 def declare_xla(t: Declare) -> None:
     t.choice("op", ["dot", "dot", "dot", "ragged_dot", "pallas", "pallas", "pallas_mixed", "pallas_ragged"])
     t.define("is_xla", "op in (dot, ragged_dot)")
-    t.rule("is_xla or sm == 90 or (sm == 100 and op == pallas)", "the Pallas kernels are Hopper's and Blackwell's")
+    t.rule(
+        "is_xla or gpu.wgmma or (gpu.family == 'blackwell' and op == pallas)",
+        "the Pallas kernels are Hopper's and Blackwell's",
+    )
     t.choice("emitter", ["any", "triton", "cublas"])
     t.choice("fast", [0, 1])
     t.choice("autotunes", [0, 0, 0, 1])
-    t.rule("(is_xla and sm > 0) or (emitter == any and not fast and not autotunes)", "these are XLA's, on a GPU")
+    t.rule(
+        "(is_xla and gpu.vendor == 'nvidia') or (emitter == any and not fast and not autotunes)",
+        "these are XLA's, on a GPU",
+    )
     t.choice("a_type", ["f16", "f16", "bf16", "bf16", "f32", "i8", "e4m3", "e5m2"])
     t.choice("b_type", ["f16", "bf16", "f32", "i8", "e4m3", "e5m2"])
     t.choice("d_type", ["f32", "f16", "bf16", "i32"])
@@ -43,7 +49,7 @@ def declare_xla(t: Declare) -> None:
     t.define("takes_epilogue", "op == dot and d_type != i32")
     for plain in ("a_scale == none", "b_scale == none", "alpha == 1", "bias == none"):
         t.rule(f"takes_epilogue or {plain}", "only dot has an epilogue to fuse")
-    t.rule("takes_epilogue or c == none or (op == pallas and sm == 90 and beta == 1)", "Hopper's kernel adds C")
+    t.rule("takes_epilogue or c == none or (op == pallas and gpu.wgmma and beta == 1)", "Hopper's kernel adds C")
     for x in "ab":
         t.choice(f"{x}_layout", ["row", "col"])
     t.rule("op == dot or a_layout == row", "only dot takes a transposed A")
@@ -72,7 +78,7 @@ def declare_pallas(t: Declare) -> None:
         t.rule(f"not is_xla or {key} == {values[0]!r}", "these are Pallas's")
     for axis, name in (("m", "M"), ("n", "N")):
         pair = f"(warpgroups_along == '{name}' ? 2 : 1) * (cluster_along == '{name}' ? 2 : 1)"
-        parts = f"op == pallas_ragged ? 1 : sm == 100 ? (cluster_along != none ? 2 : 1) : {pair}"
+        parts = f"op == pallas_ragged ? 1 : gpu.family == 'blackwell' ? (cluster_along != none ? 2 : 1) : {pair}"
         t.define(f"tile_{axis}", f"part_{axis} * ({parts})")
         t.checked_rule(f"op in (dot, ragged_dot, pallas_ragged) or {axis} % tile_{axis} == 0", "whole tiles")
     t.define("tile_k", "part_k")
@@ -81,7 +87,7 @@ def declare_pallas(t: Declare) -> None:
     t.checked_rule("is_xla or n % 8 == 0", "lines are multiples of 16 bytes")
     for axis in "mn":
         t.rule(f"part_{axis} % max(store_{axis}, 1) == 0", "a tile is stored in whole parts")
-    t.rule("part_m * part_n <= 16384 or sm == 100", "the sums fit the registers")
+    t.rule("part_m * part_n <= 16384 or gpu.family == 'blackwell'", "the sums fit the registers")
     t.rule("steps * (2 * part_m + 2 * part_n) * part_k <= 81920", "the stages fit shared memory")
 
 
@@ -115,7 +121,7 @@ def load_jax(platform: str) -> Any:
 
 def pallas_function(s: Settings) -> Callable[..., Any]:
     names = {"pallas": "hopper_matmul", "pallas_mixed": "hopper_mixed_type_matmul", "pallas_ragged": "ragged_dot"}
-    name = "blackwell_matmul" if s["sm == 100"] else names[s["op"]]
+    name = "blackwell_matmul" if s["gpu.family == 'blackwell'"] else names[s["op"]]
     ops = importlib.import_module(f"jax.experimental.pallas.ops.gpu.{name}_mgpu")
     m, n, k, steps, width = s["part_m"], s["part_n"], s["part_k"], s["steps"], s["grid_width"]
     if s["op == pallas_ragged"]:
@@ -124,7 +130,7 @@ def pallas_function(s: Settings) -> Callable[..., Any]:
         return lambda x: ops.ragged_dot(x["a"][0], x["b"], group_sizes=x["groups"], **options)
     axes = ops.MatmulDimension.__members__
     grid = {"grid_minor_dim": axes[s["grid_minor"]], "grid_tile_width": width}
-    if s["sm == 100"]:
+    if s["gpu.family == 'blackwell'"]:
         config = ops.TuningConfig(m, n, k, steps, bool(s["cluster_along != none"]), s["store_n"] or n, **grid)
         return lambda x: ops.matmul_kernel(x["a"][0], x["b"][0], config)
     grid |= {"wg_dimension": axes[s["warpgroups_along"]], "cluster_dimension": axes.get(s["cluster_along"])}
@@ -156,7 +162,7 @@ def xla_function(jax: Any, s: Settings) -> Callable[..., Any]:
 
 def build(b: Build) -> None:
     """With no Blackwell at hand, a case gets as far as JAX's lowering for one. Others are compiled as they run."""
-    if not b["sm == 100"]:
+    if not b["gpu.family == 'blackwell'"]:
         return
     jax = load_jax("cpu")
     shapes = {name: b.tensor(name) for name in OPERANDS}
@@ -182,7 +188,7 @@ def matmul(
 ) -> None:  # fmt: skip
     """XLA owns its buffers, so the operands go in by way of the host, and only wrong values can be seen."""
     s = settings
-    jax, numpy = load_jax("cuda" if s["sm > 0"] else "cpu"), importlib.import_module("numpy")
+    jax, numpy = load_jax("cuda" if s["gpu.vendor == 'nvidia'"] else "cpu"), importlib.import_module("numpy")
     operands = {
         x.name: numpy.frombuffer(x.host_bytes(), jax.numpy.dtype(DTYPES[x.type])).reshape(stored_shape(s, x))
         for x in (a, b, c, a_scale, b_scale, bias, groups)
@@ -195,7 +201,7 @@ def matmul(
     size = ctypes.c_size_t(out.ptr_range())
     if len(result) != size.value:
         raise RuntimeError(f"the result has {len(result)} bytes, and should have {size.value}")
-    if s["sm == 0"]:
+    if s["gpu.vendor == 'none'"]:
         ctypes.memmove(out.data_ptr(), result, size.value)
     elif error := ctypes.CDLL("libcuda.so.1").cuMemcpyHtoD_v2(ctypes.c_uint64(out.data_ptr()), result, size):
         raise RuntimeError(f"copying the result failed with CUDA error {error}")

@@ -10,7 +10,7 @@ const std::initializer_list<Embedded> kFiles{
 };
 
 void declare_block_scales(Declare& t) {
-  t.rule("not block_scaled or (arch == gfx950 and is_narrow)", "block scales are gfx950's, for fp8, fp6 and fp4");
+  t.rule("not block_scaled or (gpu.block_scales and is_narrow)", "block scales are gfx950's, for fp8, fp6 and fp4");
   t.rule("block_scaled or min(bits(a_type), bits(b_type)) >= 8", "only the block-scaled instructions take fp6 and fp4");
   t.rule("not block_scaled or not (double_k or b_preshuffled)", "the block-scaled kernel has one form");
   t.rule("not block_scaled or (a_layout == row and b_layout == col)", "microscaled operands run along K");
@@ -25,7 +25,7 @@ void declare_block_scales(Declare& t) {
 
 void declare(Declare& t) {
   t.name("mfma");
-  t.archs({"gfx942", "gfx950"});
+  t.archs({"mfma"});
   t.choice("a_type",
            {"f16", "f16", "bf16", "bf16", "i8", "i8", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz", "e2m3", "e3m2", "e2m1"});
   t.choice("b_type", {"f16", "bf16", "i8", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz", "e2m3", "e3m2", "e2m1"});
@@ -33,23 +33,23 @@ void declare(Declare& t) {
   t.choice("block_scaled", {0, 0, 0, 0, 1});
   t.choice("double_k", {0, 1});
 
-  t.define("lanes", 64);
+  t.define("lanes", "gpu.lanes");
   t.define("row_padding", 16);
   t.define("atom_m", "atom == 16x16 ? 16 : 32");
   t.define("atom_n", "atom_m");
   t.define("run", "block_scaled ? 32 : (double_k ? 128 : 64) / max(bits(a_type), 8)");
   t.define("atom_k", "run * lanes / atom_m");
-  t.define("shared_limit", "arch == gfx950 ? 163840 : 65536");
+  t.define("shared_limit", "gpu.static_shared_bytes");
   t.define("is_narrow", "bits(a_type) <= 8 and a_type != i8");
-  // gfx950 aligns fp8 products at 13 fraction bits.
-  t.define("instruction_window", "is_narrow and arch == gfx950 ? 14 : 24");
+  t.define("instruction_window", "is_narrow ? gpu.fp8_sum_bits : 24");
 
   t.rule("a_type == b_type or (is_narrow and bits(b_type) <= 8 and b_type != i8)", "only the narrow floats mix");
   for (const std::string type : {"a_type", "b_type"}) {
-    t.rule("arch == gfx942 ? " + type + " not in (e4m3, e5m2) : " + type + " not in (e4m3fnuz, e5m2fnuz)",
+    t.rule("gpu.fp8 == 'fnuz' ? " + type + " not in (e4m3, e5m2) : " + type + " not in (e4m3fnuz, e5m2fnuz)",
            "fp8 is FNUZ on gfx942, and OCP's on gfx950");
   }
-  t.rule("not double_k or (arch == gfx950 and not is_narrow)", "the doubled shapes are gfx950's, for f16, bf16 and i8");
+  t.rule("not double_k or (gpu.mfma_double_k and not is_narrow)",
+         "the doubled shapes are gfx950's, for f16, bf16 and i8");
   declare_tiling(t);
   declare_tiled_gemm(t, kFiles);
   declare_block_scales(t);

@@ -17,18 +17,17 @@ void declare(Declare& t) {
   t.choice("api", {"mma_sync", "mma_sync", "mma_sync", "wmma"});
   t.choice("double_k", {0, 1, 1});
 
-  t.define("lanes", 32);
+  t.define("lanes", "gpu.lanes");
   t.define("atom_m", 16);
   t.define("atom_n", "api == wmma ? 16 : 8");
   t.define("row_padding", "api == wmma ? 32 : 16");  // A WMMA fragment's rows are aligned to 32 bytes.
   t.define("atom_k", "(double_k ? 256 : 128) / bits(a_type)");
-  t.define("shared_limit", 49152);  // Of static shared memory.
+  t.define("shared_limit", "gpu.static_shared_bytes");
   t.define("is_fp8", "a_type in (e4m3, e5m2)");
-  // Ada's tensor cores keep 14 bits of an fp8 sum.
-  t.define("instruction_window", "is_fp8 ? 14 : 24");
+  t.define("instruction_window", "is_fp8 ? gpu.fp8_sum_bits : 24");
 
   t.rule("a_type == b_type or (is_fp8 and b_type in (e4m3, e5m2))", "only the 8-bit floats mix");
-  t.rule("not is_fp8 or sm >= 89", "fp8 needs sm_89");
+  t.rule("not is_fp8 or gpu.fp8 == 'ocp'", "fp8 needs sm_89");
   t.rule("not is_fp8 or double_k", "fp8 has m16n8k32 in every version of CUDA, and m16n8k16 only in some");
   t.rule("api == mma_sync or not is_fp8", "WMMA has no fp8");
   t.rule("api == mma_sync or double_k == (a_type != i8)", "WMMA has one K for each type");

@@ -14,8 +14,53 @@ struct Format {
   int bits;
 };
 
-Format format_of(const std::string& word, const std::string& arch) {
-  const std::string fnuz = arch == "gfx942" ? "fnuz" : "";
+// The GPUs that share a set of instructions, and their layouts.
+struct Isa {
+  std::string archs;  // A family or a feature.
+  int lanes;
+  bool is_fnuz;
+  bool packs_sums;  // Two 16-bit sums share a register.
+};
+
+struct MfmaSet {
+  Isa isa;
+  std::vector<std::pair<std::string, int>> own_forms;  // Types, with the elements that a lane holds.
+  bool has_f8f6f4;
+};
+
+struct WmmaSet {
+  struct Form {
+    std::string sum;
+    int k;
+    std::string types;
+  };
+
+  Isa isa;
+  int k_holders;  // With 1, each half of the wave holds all of K. With 2, they take turns.
+  // Slot s of D is row half_stride * half + slot_stride * s.
+  int half_stride;
+  int slot_stride;
+  std::vector<Form> own_forms;
+};
+
+const std::vector<MfmaSet> kMfmaSets{
+    {.isa = {.archs = "cdna4", .lanes = 64}, .own_forms = {{"f16", 8}, {"bf16", 8}, {"i8", 16}}, .has_f8f6f4 = true},
+    {.isa = {.archs = "cdna3", .lanes = 64, .is_fnuz = true}, .own_forms = {{"xf32", 2}}}};
+
+const std::vector<WmmaSet> kWmmaSets{
+    {.isa = {.archs = "wmma_128b", .lanes = 32, .packs_sums = true},
+     .k_holders = 2,
+     .half_stride = 8,
+     .slot_stride = 1,
+     .own_forms = {{"i32", 32, "iu4"},
+                   {"f32", 16, "fp8_fp8"},
+                   {"f32", 16, "fp8_bf8"},
+                   {"f32", 16, "bf8_fp8"},
+                   {"f32", 16, "bf8_bf8"}}},
+    {.isa = {.archs = "wmma_256b", .lanes = 32}, .k_holders = 1, .half_stride = 1, .slot_stride = 2}};
+
+Format format_of(const std::string& word, const Isa& isa) {
+  const std::string fnuz = isa.is_fnuz ? "fnuz" : "";
   const std::map<std::string, Format> formats{
       {"f32", {"f32", 32}},        {"xf32", {"tf32", 32}},      {"f16", {"f16", 16}}, {"bf16", {"bf16", 16}},
       {"i8", {"i8", 8}},           {"iu8", {"i8", 8}},          {"iu4", {"i4", 4}},   {"i32", {"i32", 32}},
@@ -24,43 +69,41 @@ Format format_of(const std::string& word, const std::string& arch) {
 }
 
 // `types` is one word, or A's and B's. B lies as A does.
-MatrixInstruction make(const std::string& prefix, const std::string& arch, const std::string& sum, int m, int k,
+MatrixInstruction make(const std::string& prefix, const Isa& isa, const std::string& sum, int m, int k,
                        const std::string& types, int slots, const Layout& operand, const Layout& result) {
-  const bool is_mfma = arch.starts_with("gfx9");
-  const int lanes = is_mfma ? 64 : 32;
-  const Format a = format_of(types.substr(0, types.find('_')), arch);
-  const Format b = format_of(types.substr(types.find('_') + 1), arch);
+  const int lanes = isa.lanes;
+  const Format a = format_of(types.substr(0, types.find('_')), isa);
+  const Format b = format_of(types.substr(types.find('_') + 1), isa);
   const std::string name =
       prefix + sum + "_" + std::to_string(m) + "x" + std::to_string(m) + "x" + std::to_string(k) + "_" + types;
-  return {
-      .name = name,
-      .family = MatrixInstruction::Family::amd,
-      .archs = {arch},
-      .m = m,
-      .n = m,
-      .k = k,
-      .matrices = {{"A", a.type, lanes, slots, a.bits, operand, 'v'},
-                   {"B", b.type, lanes, slots, b.bits,
-                    [operand](int lane, int slot) { return transposed(operand(lane, slot)); }, 'v'},
-                   {"D", sum, lanes, m * m / lanes, arch == "gfx1201" ? format_of(sum, arch).bits : 32, result, 'v'}},
-      .assembly = name + " %0, %1, %2, %0"};
+  return {.name = name,
+          .family = MatrixInstruction::Family::amd,
+          .archs = {isa.archs},
+          .m = m,
+          .n = m,
+          .k = k,
+          .matrices = {{"A", a.type, lanes, slots, a.bits, operand, 'v'},
+                       {"B", b.type, lanes, slots, b.bits,
+                        [operand](int lane, int slot) { return transposed(operand(lane, slot)); }, 'v'},
+                       {"D", sum, lanes, m * m / lanes, isa.packs_sums ? format_of(sum, isa).bits : 32, result, 'v'}},
+          .assembly = name + " %0, %1, %2, %0"};
 }
 
 // A lane holds runs of `run` elements along K, and the lanes take the runs in turn.
-MatrixInstruction make_mfma(const std::string& prefix, const std::string& arch, int m, int k, const std::string& types,
+MatrixInstruction make_mfma(const std::string& prefix, const Isa& isa, int m, int k, const std::string& types,
                             int run) {
   const int groups = 64 / m;
   return make(
-      prefix, arch, types == "i8" ? "i32" : "f32", m, k, types, k / groups,
+      prefix, isa, types == "i8" ? "i32" : "f32", m, k, types, k / groups,
       [=](int lane, int slot) { return Element{lane % m, (slot / run * groups + lane / m) * run + slot % run}; },
       [=](int lane, int slot) { return Element{(slot / 4 * groups + lane / m) * 4 + slot % 4, lane % m}; });
 }
 
 // The format is a modifier. Here it ends the name.
-void add_f8f6f4(std::vector<MatrixInstruction>& all, int m, bool is_scaled) {
+void add_f8f6f4(std::vector<MatrixInstruction>& all, const Isa& isa, int m, bool is_scaled) {
   for (const auto& [format, code] : std::map<std::string, int>{{"fp8", 0}, {"fp6", 2}, {"fp4", 4}}) {
     MatrixInstruction& in = all.emplace_back(
-        make_mfma(is_scaled ? "v_mfma_scale_" : "v_mfma_", "gfx950", m, 2048 / m, format, code == 0 ? 16 : 32));
+        make_mfma(is_scaled ? "v_mfma_scale_" : "v_mfma_", isa, m, 2048 / m, format, code == 0 ? 16 : 32));
     in.name.replace(in.name.size() - 3, 3, "f8f6f4");
     in.assembly = in.name + " %0, %1, %2, %0" + (is_scaled ? ", %3, %4 op_sel_hi:[0,0,0]" : "") +
                   " cbsz:" + std::to_string(code) + " blgp:" + std::to_string(code);
@@ -73,48 +116,39 @@ void add_f8f6f4(std::vector<MatrixInstruction>& all, int m, bool is_scaled) {
   }
 }
 
-void add_mfma(std::vector<MatrixInstruction>& all, const std::string& arch) {
-  // With the elements that a lane holds.
+void add_mfma(std::vector<MatrixInstruction>& all, const MfmaSet& set) {
   std::vector<std::pair<std::string, int>> forms{{"f32", 1},     {"f16", 4},     {"bf16", 4},    {"i8", 8},
                                                  {"fp8_fp8", 8}, {"fp8_bf8", 8}, {"bf8_fp8", 8}, {"bf8_bf8", 8}};
-  if (arch == "gfx942") forms.emplace_back("xf32", 2);
-  if (arch == "gfx950") forms.insert(forms.end(), {{"f16", 8}, {"bf16", 8}, {"i8", 16}});
+  forms.insert(forms.end(), set.own_forms.begin(), set.own_forms.end());
   for (const int m : {16, 32}) {
-    for (const auto& [types, run] : forms) all.push_back(make_mfma("v_mfma_", arch, m, run * 64 / m, types, run));
-    for (const bool is_scaled : {false, true}) {
-      if (arch == "gfx950") add_f8f6f4(all, m, is_scaled);
-    }
+    for (const auto& [types, run] : forms) all.push_back(make_mfma("v_mfma_", set.isa, m, run * 64 / m, types, run));
+    if (!set.has_f8f6f4) continue;
+    for (const bool is_scaled : {false, true}) add_f8f6f4(all, set.isa, m, is_scaled);
   }
 }
 
-void add_wmma(std::vector<MatrixInstruction>& all, const std::string& arch) {
-  const bool is_rdna4 = arch == "gfx1201";
-  const auto add = [&](const std::string& sum, int k, const std::string& types) {
-    const int run = types.ends_with("f16") ? 4 : k / 2;
-    all.push_back(make(
-        "v_wmma_", arch, sum, 16, k, types, is_rdna4 ? k / 2 : k,
-        [=](int lane, int slot) {
-          return Element{lane % 16, is_rdna4 ? (slot / run * 2 + lane / 16) * run + slot % run : slot};
-        },
-        [=](int lane, int slot) {
-          return Element{is_rdna4 ? lane / 16 * 8 + slot : 2 * slot + lane / 16, lane % 16};
-        }));
+void add_wmma(std::vector<MatrixInstruction>& all, const WmmaSet& set) {
+  std::vector<WmmaSet::Form> forms{{"f32", 16, "f16"},   {"f16", 16, "f16"}, {"f32", 16, "bf16"},
+                                   {"bf16", 16, "bf16"}, {"i32", 16, "iu8"}, {"i32", 16, "iu4"}};
+  forms.insert(forms.end(), set.own_forms.begin(), set.own_forms.end());
+  const int holders = set.k_holders;
+  const auto result = [&set](int lane, int slot) {
+    return Element{lane / 16 * set.half_stride + slot * set.slot_stride, lane % 16};
   };
-  for (const char* type : {"f16", "bf16"}) {
-    add("f32", 16, type);
-    add(type, 16, type);
+  for (const auto& [sum, k, types] : forms) {
+    const int run = types.ends_with("f16") ? 4 : k / 2;
+    const auto operand = [=](int lane, int slot) {
+      return Element{lane % 16, (slot / run * holders + lane / 16 % holders) * run + slot % run};
+    };
+    all.push_back(make("v_wmma_", set.isa, sum, 16, k, types, k / holders, operand, result));
   }
-  for (const char* type : {"iu8", "iu4"}) add("i32", 16, type);
-  if (!is_rdna4) return;
-  add("i32", 32, "iu4");
-  for (const char* types : {"fp8_fp8", "fp8_bf8", "bf8_fp8", "bf8_bf8"}) add("f32", 16, types);
 }
 
 }  // namespace
 
 void add_amd_instructions(std::vector<MatrixInstruction>& all) {
-  for (const char* arch : {"gfx950", "gfx942"}) add_mfma(all, arch);
-  for (const char* arch : {"gfx1201", "gfx1100"}) add_wmma(all, arch);
+  for (const MfmaSet& set : kMfmaSets) add_mfma(all, set);
+  for (const WmmaSet& set : kWmmaSets) add_wmma(all, set);
 }
 
 }  // namespace tilefuzz::kernels

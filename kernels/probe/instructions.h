@@ -36,7 +36,7 @@ struct MatrixInstruction {
 
   std::string name;
   Family family;
-  std::vector<std::string> archs;
+  std::vector<std::string> archs;  // As Declare::archs takes them.
   int m;
   int n;
   int k;

@@ -82,7 +82,7 @@ void add_wgmma(std::vector<MatrixInstruction>& all, const Format& f, int n) {
       "wgmma.mma_async.sync.aligned." + shape_of(64, n, k) + "." + f.sum() + "." + f.word + "." + f.word;
   all.push_back({.name = name,
                  .family = Family::wgmma,
-                 .archs = {"sm_90a"},
+                 .archs = {"wgmma"},
                  .m = 64,
                  .n = n,
                  .k = k,
@@ -103,7 +103,7 @@ MatrixInstruction make_tcgen05(const std::string& kind, const Format& f, unsigne
   const std::string assembly = "tcgen05.mma.cta_group::" + std::to_string(ctas) + ".kind::" + kind;
   return {.name = assembly + "." + shape_of(m, n, 256 / f.bits),
           .family = Family::tcgen05,
-          .archs = {"sm_100a"},
+          .archs = {"tcgen05"},
           .m = m,
           .n = n,
           .k = 256 / f.bits,

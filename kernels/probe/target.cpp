@@ -15,7 +15,7 @@ const std::initializer_list<Embedded> kFiles{
 
 void declare(Declare& t) {
   t.name("probe");
-  t.archs({"gfx942", "gfx950", "gfx1100", "gfx1201", "sm_80+"});
+  t.archs({"mfma", "wmma", "sm_80+"});
   t.range("instruction", 0, std::ssize(matrix_instructions()) - 1);
   t.choice("a_type", {"i8"});
   t.choice("d_type", {"i32"});

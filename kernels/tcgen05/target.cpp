@@ -46,13 +46,15 @@ void declare_tile(Declare& t) {
   t.define("scale_bytes", "128 * scale_columns");
   t.define("sum_columns",
            "a_lines == 128 ? m_tiles * atom_n : ctas == 2 ? m_tiles * atom_n / 2 : ceil_div(m_tiles, 2) * atom_n");
-  t.rule("sum_columns + stages * (scale_columns + (a_from == shared ? 0 : 8 * k_repeat * m_tiles)) <= 512",
-         "tensor memory has 512 columns");
+  t.rule(
+      "sum_columns + stages * (scale_columns + (a_from == shared ? 0 : 8 * k_repeat * m_tiles)) <= "
+      "gpu.tensor_memory_columns",
+      "tensor memory has 512 columns");
 }
 
 void declare(Declare& t) {
   t.name("tcgen05");
-  t.archs({"sm_100a"});
+  t.archs({"tcgen05"});
   declare_types(t);
   declare_tile(t);
 

@@ -70,7 +70,7 @@ void declare_pipeline(Declare& t) {
 void declare_pipelined_gemm(Declare& t, std::span<const Embedded> files) {
   t.define("shared_bytes",
            "stages * (m_tiles * a_stage_bytes + b_stage_bytes + (scale_bytes / 1024 + 1) * 1024) + 1024");
-  t.rule("shared_bytes <= 232448", "the stages must fit in shared memory");
+  t.rule("shared_bytes <= gpu.shared_bytes", "the stages must fit in shared memory");
   declare_gemm(t, files);
   t.alignment(64);  // For the tensor maps.
 

@@ -30,7 +30,7 @@ def declare_ops(t: Declare) -> None:
     t.rule("(op == scaled_mm) == is_fp8 and (op == int_mm) == (a_type == i8)", "fp8 and i8 have ops of their own")
     t.rule("is_fp8 ? b_type in (e4m3, e5m2) : b_type == a_type", "only the 8-bit floats mix")
     t.rule("a_type != e5m2 or b_type != e5m2", "e5m2 does not multiply e5m2")
-    t.rule("not is_fp8 or sm >= 89", "fp8 needs sm_89")
+    t.rule("not is_fp8 or (gpu.vendor == 'nvidia' and gpu.fp8 == 'ocp')", "fp8 needs sm_89")
     t.rule("is_fp8 ? d_type != i32 : a_type == i8 ? d_type == i32 : d_type in (a_type, f32)", "the op's output types")
     t.rule("not adds or (c_type in (a_type, d_type) and bias_type == c_type)", "the input has A's type, or D's")
     t.rule("not is_fp8 or bias_type == (d_type == f16 ? f16 : bf16)", "an fp8 product's bias has 16 bits")
@@ -88,7 +88,7 @@ def declare_shapes(t: Declare) -> None:
 
 def declare(t: Declare) -> None:
     t.name("torch")
-    t.archs("sm_75+", "gfx942", "gfx950", "cpu")
+    t.archs("sm_75+", "cdna3", "cdna4", "cpu")
     if importlib.util.find_spec("torch") is None:
         t.unavailable("Python has no torch: install it, or activate the environment that has it")
     declare_ops(t)
@@ -131,7 +131,7 @@ def matmul(
     torch = importlib.import_module("torch")
     s = settings
     torch.backends.cuda.matmul.allow_tf32 = bool(s["fast"])
-    if s["sm > 0"]:
+    if s["gpu.vendor == 'nvidia'"]:
         torch.backends.cuda.preferred_blas_library(s["library"])
 
     def operand(x: Any) -> Any:

@@ -21,10 +21,13 @@ def declare_config(t: Declare) -> None:
     t.choice("kpack", [1, 1, 2])
     t.choice("waves_per_eu", [0, 0, 1, 2])
     t.choice("fp_fusion", [1, 1, 1, 0])
-    t.rule("sm == 0 or (matrix_instr_nonkdim == 0 and kpack == 1 and waves_per_eu == 0)", "these options are AMD's")
-    t.define("is_rdna", "arch in (gfx1100, gfx1201)")
+    t.rule(
+        "gpu.vendor == 'amd' or (matrix_instr_nonkdim == 0 and kpack == 1 and waves_per_eu == 0)",
+        "these options are AMD's",
+    )
+    t.define("is_rdna", "gpu.wmma")
     t.rule("matrix_instr_nonkdim == 0 or not is_rdna", "WMMA has one shape")
-    t.rule("kpack == 1 or arch == gfx942", "kpack is for gfx942")
+    t.rule("kpack == 1 or gpu.family == 'cdna3'", "kpack is for gfx942")
     t.rule("matrix_instr_nonkdim <= min(tile_m, tile_n)", "a tile holds a whole instruction")
     t.rule("tile_m * tile_n <= 4096 * warps", "larger tiles spill, and take minutes to compile")
     t.rule("(tile_m + tile_n) * tile_k <= 4096 * warps", "larger tiles spill, and take minutes to compile")
@@ -41,12 +44,12 @@ def declare_types(t: Declare) -> None:
     t.rule("a_type == b_type or (is_narrow and bits(b_type) <= 8 and b_type != i8)", "only the narrow floats mix")
     t.rule("d_type != i32 or a_type == i8", "only integers sum to i32")
     t.rule("kernel == dot or is_narrow", "dot_scaled is for narrow floats")
-    t.rule("kernel == dot or arch != gfx942", "Triton 3.6 does not support scales on both operands on gfx942")
+    t.rule("kernel == dot or gpu.family != 'cdna3'", "Triton 3.6 does not support scales on both operands on gfx942")
     for key in ("a_type", "b_type"):
         t.rule(f"{key} != e2m1 or kernel == dot_scaled", "only dot_scaled takes fp4")
-        t.rule(f"{key} not in (e4m3fnuz, e5m2fnuz) or arch == gfx942", "FNUZ is gfx942's")
-        t.rule(f"{key} not in (e4m3, e5m2) or arch != gfx942", "gfx942's fp8 is FNUZ")
-        t.rule(f"{key} != e4m3 or sm == 0 or sm >= 89", "e4m3 needs sm_89")
+        t.rule(f"{key} not in (e4m3fnuz, e5m2fnuz) or gpu.fp8 == 'fnuz'", "FNUZ is gfx942's")
+        t.rule(f"{key} not in (e4m3, e5m2) or gpu.fp8 != 'fnuz'", "gfx942's fp8 is FNUZ")
+        t.rule(f"{key} != e4m3 or gpu.vendor == 'amd' or gpu.fp8 == 'ocp'", "e4m3 needs sm_89")
 
 
 def declare_problem(t: Declare) -> None:
@@ -76,18 +79,18 @@ def declare_problem(t: Declare) -> None:
 
 def declare(t: Declare) -> None:
     t.name("triton")
-    t.archs("gfx942", "gfx950", "gfx1100", "gfx1201", "sm_80+")
+    t.archs("mfma", "wmma", "sm_80+")
     if importlib.util.find_spec("triton") is None:
         t.unavailable("Python has no triton: install version 3.6, or activate the environment that has it")
     declare_config(t)
     declare_types(t)
     declare_problem(t)
     t.numerics(
-        window="d_type == i32 ? 31 : is_narrow and arch != gfx942 ? 14 : 24",
+        window="d_type == i32 ? 31 : is_narrow ? gpu.fp8_sum_bits : 24",
         range="d_type == i32 ? i32 : f32",
         folds_scales="kernel == dot_scaled",  # Where the hardware has no block scales, Triton folds them into bf16.
         rounds_to_nearest=True,
-        exact_sums="a_type == i8 or arch != gfx1100",
+        exact_sums="a_type == i8 or not gpu.inexact_sums",
     )
 
 
@@ -106,11 +109,11 @@ def launch(
     tiles = s["ceil_div(m, tile_m) * ceil_div(n, tile_n)"]
     options: dict[str, Any] = {"BLOCK_M": s["tile_m"], "BLOCK_N": s["tile_n"], "BLOCK_K": s["tile_k"]}
     options |= {"num_warps": s["warps"], "num_stages": s["stages"], "enable_fp_fusion": bool(s["fp_fusion"])}
-    if s["sm == 0"]:
+    if s["gpu.vendor == 'amd'"]:
         options |= {key: s[key] for key in ("matrix_instr_nonkdim", "kpack", "waves_per_eu")}
 
     if not s["is_rdna and a_type == f32"]:  # WMMA takes no f32.
-        s.instruction(s["sm != 0 ? 'mma' : is_rdna ? 'v_wmma' : 'v_mfma'"])
+        s.instruction(s["gpu.wmma ? 'v_wmma' : gpu.mfma ? 'v_mfma' : 'mma'"])
 
     if s["kernel == dot_scaled"]:
         strides = (a.stride(0), b.stride(1), *out.stride())

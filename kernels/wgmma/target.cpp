@@ -11,7 +11,7 @@ const std::initializer_list<Embedded> kFiles{
 
 void declare(Declare& t) {
   t.name("wgmma");
-  t.archs({"sm_90a"});
+  t.archs({"wgmma"});
   t.choice("a_type", {"f16", "f16", "bf16", "bf16", "tf32", "i8", "e4m3", "e5m2"});
   t.choice("b_type", {"f16", "bf16", "tf32", "i8", "e4m3", "e5m2"});
   t.define("is_fp8", "a_type in (e4m3, e5m2)");

@@ -4,9 +4,22 @@
 #include "kernels/wmma/wmma.h"
 
 namespace tilefuzz::kernels {
+namespace {
+
+// As wmma_atom.h takes it.
+struct Layout {
+  int k_run;
+  int half_stride;
+  int sum_stride;
+  const char* builtin_suffix;
+};
+constexpr Layout k256Bit{.k_run = 16, .half_stride = 1, .sum_stride = 2, .builtin_suffix = "_w32"};
+constexpr Layout k128Bit{.k_run = 8, .half_stride = 8, .sum_stride = 1, .builtin_suffix = "_w32_gfx12"};
+
+}  // namespace
 
 void declare_wmma_tile(Declare& t) {
-  t.archs({"gfx1100", "gfx1201"});
+  t.archs({"wmma"});
   t.choice("reg_m", {1, 1, 2, 2, 3, 4, 5});
   t.choice("reg_n", {1, 1, 2, 2, 3, 4, 5});
   t.choice("reg_k", {1, 2, 2, 3, 4, 8});
@@ -21,8 +34,11 @@ void choose_wmma(Build& b, const std::string& a_type, const std::string& b_type)
   if (a_type.starts_with('e')) operands = fp8_name(a_type) + "_" + fp8_name(b_type);
   const std::string name = (integer ? "wmma_i32_16x16x16_" : "wmma_f32_16x16x16_") + operands;
   b.instruction("v_" + name);
-  b.define("BUILTIN", "__builtin_amdgcn_" + name + (b.holds("arch == gfx1201") ? "_w32_gfx12" : "_w32"));
-  b.define("RDNA4", b.integer("arch == gfx1201"));
+  const Layout layout = b.holds("gpu.wmma_128b") ? k128Bit : k256Bit;
+  b.define("BUILTIN", "__builtin_amdgcn_" + name + layout.builtin_suffix);
+  b.define("K_RUN", layout.k_run);
+  b.define("HALF_STRIDE", layout.half_stride);
+  b.define("SUM_STRIDE", layout.sum_stride);
   b.define("INTEGER", static_cast<int>(integer));
   b.define("WORD_TYPE", a_type == "f16" ? "f16" : (a_type == "bf16" ? "short" : "int"));
 }
@@ -46,19 +62,18 @@ void declare(Declare& t) {
     t.define("atom_" + axis, 16);
     t.define(axis + "_repeat", "reg_" + axis);
   }
-  t.define("lanes", 32);
+  t.define("lanes", "gpu.lanes");
   t.define("row_padding", 16);
   t.define("b_preshuffled", 0);
   t.define("block_scaled", 0);
-  t.define("shared_limit", 65536);
+  t.define("shared_limit", "gpu.static_shared_bytes");
   t.define("is_fp8", "a_type in (e4m3, e5m2)");
-  // Nobody has measured RDNA4's fp8 sums for us, so they are given the narrowest window of any other GPU's.
-  t.define("instruction_window", "is_fp8 ? 14 : 24");
+  t.define("instruction_window", "is_fp8 ? gpu.fp8_sum_bits : 24");
 
   t.rule("a_type == b_type or (is_fp8 and b_type in (e4m3, e5m2))", "only the 8-bit floats mix");
-  t.rule("not is_fp8 or arch == gfx1201", "fp8 is RDNA4's");
+  t.rule("not is_fp8 or gpu.fp8 == 'ocp'", "fp8 is RDNA4's");
   declare_tiled_gemm(t, kFiles);
-  t.numerics("exact_sums", "a_type == i8 or arch != gfx1100");
+  t.numerics("exact_sums", "a_type == i8 or not gpu.inexact_sums");
 }
 
 void build(Build& b) {

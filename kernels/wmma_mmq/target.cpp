@@ -19,7 +19,7 @@ void declare(Declare& t) {
   t.define("tile_k", "32 * reg_k");
   t.rule("waves_m * waves_n <= 8", "a workgroup has at most 8 waves");
   t.rule("reg_m * reg_n <= 12", "a lane's sums must fit its registers");
-  t.rule("(tile_m + tile_n) * (tile_k + 16 + 4 * reg_k) <= 65536", "the tiles must fit in LDS");
+  t.rule("(tile_m + tile_n) * (tile_k + 16 + 4 * reg_k) <= gpu.static_shared_bytes", "the tiles must fit in LDS");
 
   t.choice("a_type", {"i8", "i4"});
   t.choice("b_type", {"i8"});

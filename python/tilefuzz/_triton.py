@@ -21,10 +21,6 @@ SCALARS = {"u1": "b", "i1": "b", "i8": "b", "i16": "h", "i32": "i", "i64": "q", 
 SCALARS |= {"u64": "Q", "fp16": "e", "fp32": "f", "f32": "f", "fp64": "d"}
 BITS = {"f32": 32, "i32": 32, "f16": 16, "bf16": 16, "i8": 8}
 
-SHARED_BYTES = {"gfx942": 65536, "gfx950": 163840, "sm_75": 65536, "sm_80": 166912, "sm_87": 166912}
-SHARED_BYTES |= {"sm_86": 101376, "sm_89": 101376, "sm_120a": 101376, "sm_121a": 101376}
-HOPPER_SHARED_BYTES = 232448
-
 
 def declare_specialisation(t: Declare) -> None:
     """Triton compiles anew for an integer that is 1 or a multiple of 16. These keys keep a sweep to one compile.
@@ -55,18 +51,15 @@ def _flatten(types: Any, values: Any) -> Iterator[tuple[str, Any]]:
 
 
 class Compiler:
-    def __init__(self, arch: str) -> None:
+    def __init__(self, b: Build) -> None:
         self.triton = importlib.import_module("triton")
         self.jit = importlib.import_module("triton.runtime.jit")
         self.compiler = importlib.import_module("triton.compiler")
         gpu_target = importlib.import_module("triton.backends.compiler").GPUTarget
-        self.is_amd = arch.startswith("gfx")
-        self.target = (
-            gpu_target("hip", arch, 64 if arch.startswith("gfx9") else 32)
-            if self.is_amd
-            else gpu_target("cuda", int(arch.removeprefix("sm_").rstrip("af")), 32)
-        )
-        self.shared_limit = SHARED_BYTES.get(arch, 65536 if self.is_amd else HOPPER_SHARED_BYTES)
+        self.is_amd = b["gpu.vendor"] == "amd"
+        backend, arch = ("hip", b["arch"]) if self.is_amd else ("cuda", b["sm"])
+        self.target = gpu_target(backend, arch, b["gpu.lanes"])
+        self.shared_limit = b["gpu.shared_bytes"]
         self.backend = self.compiler.make_backend(self.target)
         if self.is_amd:  # The same test, which else imports PyTorch first.
             type(self.backend).is_within_2gb = staticmethod(lambda tensor: tensor.ptr_range() < 2**31)
@@ -152,7 +145,7 @@ class TritonTarget:
 
     def build(self, b: Build) -> None:
         if b["arch"] not in self.compilers:
-            self.compilers[b["arch"]] = Compiler(b["arch"])
+            self.compilers[b["arch"]] = Compiler(b)
         compiler = self.compilers[b["arch"]]
         recording = Recording(compiler, b)
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/gpus.h"
+
 namespace tilefuzz {
 
 Numerics Numerics::defaults(const Problem& problem, std::string_view arch) {
@@ -11,7 +13,7 @@ Numerics Numerics::defaults(const Problem& problem, std::string_view arch) {
       !scaled) {
     numerics.accumulator_bits = 31;
     numerics.range = Type::i32;
-  } else if (arch.starts_with("gfx11")) {
+  } else if (gpu_of(arch).has(Feature::inexact_sums)) {
     numerics.exact_sums = false;
   }
   return numerics;

@@ -9,7 +9,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   try {
     const ptx::Module module = ptx::parse({data, size});
     for (const ptx::Function& function : module.functions) {
-      if (function.is_kernel && function.is_defined) const ptx::Kernel kernel(module, function, {}, 100);
+      if (function.is_kernel && function.is_defined)
+        const ptx::Kernel kernel(module, function, {}, tilefuzz::gpu_of("sm_100a"));
     }
   } catch (const DamagedCode&) {
     return 0;

@@ -39,7 +39,7 @@ struct Bench {
   void put(int first, int lane, int slot, int bits, uint32_t code) const {
     store_code(reinterpret_cast<std::byte*>(&wave->v[first + slot * bits / 32][lane]), slot % (32 / bits), bits, code);
   }
-  void run(const std::string& name, emu::Arch arch = emu::Arch::gfx942, const std::string& modifiers = {}) const {
+  void run(const std::string& name, const Gpu& arch = gpu_of("gfx942"), const std::string& modifiers = {}) const {
     const emu::Instruction in =
         emu::parse_instruction(fmt::format("{} v[16:31], v[0:3], v[8:11], v[16:31] {}", name, modifiers), arch);
     in.execute(*wave, in);
@@ -67,7 +67,7 @@ void for_each_entry(const std::vector<std::vector<std::string>>& table, const st
   }
 }
 
-void check_layout(const std::vector<std::vector<std::string>>& table, const std::string& name, emu::Arch arch) {
+void check_layout(const std::vector<std::vector<std::string>>& table, const std::string& name, const Gpu& arch) {
   CAPTURE(name);
   const std::array<Type, 3> types = types_of(name);
   const Bench bench;
@@ -97,10 +97,8 @@ void check_layout(const std::vector<std::vector<std::string>>& table, const std:
 // Random operands, placed by the table, give the right product where the table says. That fixes every row and column,
 // and K as far as any kernel can tell.
 TEST_CASE("every layout equals the Matrix Instruction Calculator's") {
-  for (const auto& [arch, count] :
-       {std::pair{emu::Arch::gfx942, 18}, {emu::Arch::gfx1100, 6}, {emu::Arch::gfx1201, 11}}) {
-    const emu::ArchFacts& facts = emu::facts_of(arch);
-    const auto table = read_shared_table(fmt::format("truth/amd-layouts/{}-wave{}.tsv", facts.name, facts.lanes));
+  for (const auto& [arch, count] : {std::pair{gpu_of("gfx942"), 18}, {gpu_of("gfx1100"), 6}, {gpu_of("gfx1201"), 11}}) {
+    const auto table = read_shared_table(fmt::format("truth/amd-layouts/{}-wave{}.tsv", arch.name, arch.lanes));
     std::set<std::string> names;
     for (const auto& row : table) names.insert(row[0]);
     CHECK((table.empty() || std::ssize(names) == count));
@@ -114,7 +112,7 @@ TEST_CASE("WMMA's integers are unsigned unless neg_lo says so, and clamp saturat
     bench.put(kAAddress, 0, 0, 8, 0xfe);
     bench.put(kBAddress, 0, 0, 8, 0xfd);
     bench.put(kDAddress, 0, 0, 32, c);
-    bench.run("v_wmma_i32_16x16x16_iu8", emu::Arch::gfx1201, modifiers);
+    bench.run("v_wmma_i32_16x16x16_iu8", gpu_of("gfx1201"), modifiers);
     return static_cast<int32_t>(bench.wave->v[kDAddress][0]);
   };
   CHECK(corner("", 0) == 254 * 253);
@@ -131,7 +129,7 @@ TEST_CASE("a matrix instruction reads each code of an 8-bit float as its format 
       CAPTURE(types, code);
       bench.put(kAAddress, 0, 0, 8, code);
       bench.put(kDAddress, 0, 0, 32, 0);
-      bench.run(std::string("v_wmma_f32_16x16x16_") + types, emu::Arch::gfx1201);
+      bench.run(std::string("v_wmma_f32_16x16x16_") + types, gpu_of("gfx1201"));
       const double expected = decode(format_of(type), code);
       const auto found = std::bit_cast<float>(bench.wave->v[kDAddress][0]);
       REQUIRE((std::isnan(expected) ? std::isnan(found) : found == expected));

@@ -173,12 +173,12 @@ TEST_CASE("a truncated code object is refused") {
 
 TEST_CASE("every opcode that real compilers emit is known") {
   for (const std::vector<std::string>& row : read_shared_table("facts/opcodes.tsv")) {
-    const std::optional<emu::Arch> arch = emu::parse_arch(row[0]);
-    if (!arch) continue;
+    const Gpu gpu = gpu_of(row[0]);
+    if (!gpu.is_amd()) continue;
     emu::Instruction in;
     in.text = row[1];
     CAPTURE(row);
-    CHECK(emu::opcodes_of(*arch).find(in.opcode()) != nullptr);
+    CHECK(emu::opcodes_of(gpu).find(in.opcode()) != nullptr);
   }
 }
 

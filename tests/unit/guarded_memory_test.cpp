@@ -1,6 +1,7 @@
 #include "harness/device/guarded_memory.h"
 
 #include "base/random.h"
+#include "emulator/runtime/emulated_gpu.h"
 #include "tests/unit/catch.h"
 
 namespace tilefuzz {
@@ -16,8 +17,8 @@ class OpenDevice final : public Device {
     return range;
   }
   uint64_t share(std::span<std::byte> bytes) override {
-    constexpr int kLast = Emulator::kSlots - 1;
-    const uint64_t address = emulator_->borrow(kLast, bytes);
+    constexpr int kLast = emu::EmulatedGpu::kSlots - 1;
+    const uint64_t address = emulator_->gpu().borrow(kLast, bytes);
     emulator_->confine(kLast, "the region", {.address = address, .size = bytes.size()}, true);
     return address;
   }

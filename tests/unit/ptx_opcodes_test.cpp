@@ -148,7 +148,7 @@ TEST_CASE("the emulator decodes every PTX opcode that CUTLASS, Triton and NVRTC 
     for (const std::string& operands : forms) text += fmt::format("{} {};", row[1], operands);
     text += "}";
     const emu::ptx::Module module = emu::ptx::parse(text);
-    const emu::ptx::Kernel kernel(module, module.functions[0], {}, row[0] == "sm_90a" ? 90 : 100);
+    const emu::ptx::Kernel kernel(module, module.functions[0], {}, gpu_of(row[0]));
     CAPTURE(row[0], row[1]);
     CHECK(std::ranges::any_of(std::span(kernel.code).first(forms.size()), &emu::ptx::Instruction::is_known));
   }

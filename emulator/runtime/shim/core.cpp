@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <deque>
 #include <mutex>
+#include <utility>
 
 #include "base/gpu_api.h"
 #include "base/text.h"
-#include "harness/space/declaration.h"
 
 namespace tilefuzz::shim {
 namespace {
@@ -18,7 +18,7 @@ namespace {
 struct State {
   std::recursive_mutex mutex;
   EmulatedRuntime* runtime = nullptr;
-  std::unique_ptr<Emulator> own_device;  // In a program of its own, where no executor has attached one.
+  std::unique_ptr<emu::EmulatedGpu> own_device;  // In a program of its own, where no executor has attached one.
   bool has_complained = false;
   std::deque<Function> functions;
   std::map<const void*, Function*> by_stub;
@@ -32,10 +32,10 @@ thread_local int last_error = 0;
 std::string variable(const char* name) { return std::getenv(name) != nullptr ? std::getenv(name) : ""; }
 
 // A program may ignore the error that it is given, and must not then pass.
-void complain(const Result& failure) {
-  fmt::print(stderr, "tilefuzz: {}: {}\n{}", failure.failed() ? name_of(failure.kind) : name_of(failure.status),
-             failure.reason, failure.detail.empty() ? "" : failure.detail + "\n");
-  static const int kCode = failure.failed() ? 1 : 3;
+void complain(const emu::Stop& failure) {
+  fmt::print(stderr, "tilefuzz: {}: {}\n", outcome_name(failure.reason), failure.what());
+  if (!failure.where.empty()) fmt::print(stderr, "at {}\n", failure.where);
+  static const int kCode = failure.reason == emu::Stop::Reason::unsupported ? 3 : 1;
   static_cast<void>(std::atexit([] {
     static_cast<void>(std::fflush(nullptr));
     _exit(kCode);
@@ -51,12 +51,15 @@ int with_runtime(const std::function<int(EmulatedRuntime&)>& work) {
   const std::scoped_lock lock(s.mutex);
   if (s.runtime == nullptr) {
     const std::string arch = variable("TILEFUZZ_EMULATED_ARCH");
-    if (arch.empty()) return last_error = gpu::kErrorNoDevice;
-    s.own_device = open_emulator(arch);
-    s.runtime = new EmulatedRuntime(*s.own_device, arch, 0);
+    if (arch.empty()) {
+      last_error = gpu::kErrorNoDevice;
+      return last_error;
+    }
+    s.own_device = std::make_unique<emu::EmulatedGpu>(arch);
+    s.runtime = new EmulatedRuntime(*s.own_device, 0);
   }
   const int error = work(*s.runtime);
-  const std::optional<Result>& failure = s.runtime->failure();
+  const std::optional<emu::Stop>& failure = s.runtime->failure();
   if (s.own_device && failure && !std::exchange(s.has_complained, true)) complain(*failure);
   if (error != 0 && !failure) last_error = error;
   return error;
@@ -89,17 +92,15 @@ const char* error_name(int error) {
   }
 }
 
-Gpu describe(bool is_nvidia) {
-  Gpu gpu;
-  with_runtime([&](const EmulatedRuntime& runtime) { return gpu.arch = runtime.arch(), 0; });
-  gpu.sm = sm_of(gpu.arch);
-  if (gpu.arch.empty() || is_nvidia != (gpu.sm != 0)) return gpu;
-  gpu.count =
-      static_cast<int>(std::clamp(std::strtol(variable("TILEFUZZ_EMULATED_GPUS").c_str(), nullptr, 10), 1L, 64L));
-  gpu.wave = gpu.arch.starts_with("gfx9") ? 64 : 32;
-  gpu.shared_bytes = 1024 * (is_nvidia ? 48 : gpu.arch == "gfx950" ? 160 : 64);
-  gpu.most_shared_bytes = is_nvidia ? 1024 * (gpu.sm < 90 ? 163 : 227) : gpu.shared_bytes;
-  return gpu;
+Devices describe(bool is_nvidia) {
+  Devices devices;
+  with_runtime([&](const EmulatedRuntime& runtime) {
+    if (runtime.row().is_nvidia() != is_nvidia) return 0;
+    const long count = std::strtol(variable("TILEFUZZ_EMULATED_GPUS").c_str(), nullptr, 10);
+    devices = {.count = static_cast<int>(std::clamp(count, 1L, 64L)), .arch = runtime.arch(), .gpu = runtime.row()};
+    return 0;
+  });
+  return devices;
 }
 
 int count_devices(bool is_nvidia, int* count) {
@@ -108,12 +109,13 @@ int count_devices(bool is_nvidia, int* count) {
 }
 
 int cuda_attribute(int* value, int attribute) {
-  const Gpu gpu = describe(true);
-  const std::map<int, int> values{{kCudaMostThreads, gpu.most_threads},
-                                  {kCudaSharedBytes, gpu.shared_bytes},
-                                  {kCudaWarpSize, gpu.wave},
-                                  {kCudaProcessors, gpu.processors},
-                                  {kCudaMostSharedBytes, gpu.most_shared_bytes},
+  const Devices devices = describe(true);
+  const Gpu& gpu = devices.gpu;
+  const std::map<int, int> values{{kCudaMostThreads, devices.most_threads},
+                                  {kCudaSharedBytes, gpu.static_shared_bytes},
+                                  {kCudaWarpSize, gpu.lanes},
+                                  {kCudaProcessors, devices.processors},
+                                  {kCudaMostSharedBytes, gpu.shared_bytes},
                                   {gpu::kCudaComputeMajor, gpu.sm / 10},
                                   {gpu::kCudaComputeMinor, gpu.sm % 10}};
   if (!values.contains(attribute)) return lack(fmt::format("CUDA's device attribute {}", attribute).c_str());
@@ -121,12 +123,13 @@ int cuda_attribute(int* value, int attribute) {
   return 0;
 }
 
-void fill_properties(const Gpu& gpu, Properties& properties) {
+void fill_properties(const Devices& devices, Properties& properties) {
+  const Gpu& gpu = devices.gpu;
   properties = {.memory_bytes = size_t{8} << 30,
-                .shared_bytes = static_cast<size_t>(gpu.shared_bytes),
+                .shared_bytes = gpu.static_shared_bytes,
                 .registers = 65536,
-                .wave = gpu.wave,
-                .most_threads = gpu.most_threads,
+                .wave = gpu.lanes,
+                .most_threads = devices.most_threads,
                 .most_block = {1024, 1024, 64},
                 .most_grid = {INT32_MAX, 65535, 65535},
                 .major = gpu.sm / 10,
@@ -141,7 +144,8 @@ Function* add_function(const void* image, const char* name, const void* stub) {
       std::ranges::find_if(s.functions, [&](const Function& f) { return f.image == image && f.name == name; });
   Function* function =
       same != s.functions.end() ? &*same : &s.functions.emplace_back(Function{.image = image, .name = name});
-  return s.by_stub[stub != nullptr ? stub : function] = function;
+  s.by_stub[stub != nullptr ? stub : function] = function;
+  return function;
 }
 
 Function* function_of(const void* stub) {
@@ -177,7 +181,7 @@ int set_function_attribute(Function* function, int attribute, int value) {
   return with_runtime([&](const EmulatedRuntime& runtime) {
     if (function == nullptr) return gpu::kErrorInvalidValue;
     if (attribute != gpu::kCudaMaxDynamicShared) return 0;
-    if (value < 0 || value > describe(sm_of(runtime.arch()) != 0).most_shared_bytes) return gpu::kErrorInvalidValue;
+    if (value < 0 || std::cmp_greater(value, runtime.row().shared_bytes)) return gpu::kErrorInvalidValue;
     function->most_dynamic_shared = value;
     return 0;
   });
@@ -192,8 +196,9 @@ int launch(const Function* function, Extent grid, Extent block, size_t shared_by
     if (reinterpret_cast<uintptr_t>(extra[0]) == gpu::kArgumentBufferSize) size = *static_cast<const size_t*>(extra[1]);
   }
   return with_runtime([&](EmulatedRuntime& runtime) {
-    if (function == nullptr || (sm_of(runtime.arch()) != 0 && shared_bytes > function->most_dynamic_shared))
-      return gpu::kErrorInvalidValue;
+    if (function == nullptr) return gpu::kErrorInvalidValue;
+    const uint64_t allowed = function->most_dynamic_shared.value_or(runtime.row().static_shared_bytes);
+    if (runtime.row().is_nvidia() && shared_bytes > allowed) return gpu::kErrorInvalidValue;
     return runtime.launch({.image = function->image,
                            .kernel = function->name.c_str(),
                            .grid = grid,

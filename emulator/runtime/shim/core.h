@@ -29,7 +29,7 @@ namespace tilefuzz::shim {
 struct Function {
   const void* image;
   std::string name;
-  uint64_t most_dynamic_shared = 48UL * 1024;  // On NVIDIA.
+  std::optional<uint64_t> most_dynamic_shared;  // Where the host code has opted in.
 };
 
 // Runs `work` under a lock, and keeps its error for the API's GetLastError.
@@ -40,20 +40,17 @@ int take_last_error(bool clears);
 const char* error_name(int error);
 
 // Of the emulated architecture. With none, or the other vendor's, there is no device.
-struct Gpu {
+struct Devices {
   int count = 0;
   std::string arch;
-  int sm = 0;
+  Gpu gpu;
   int processors = 8;  // Few, so that small problems reach the loops of persistent kernels.
-  int wave = 32;
   int most_threads = 1024;
-  int shared_bytes = 0;
-  int most_shared_bytes = 0;
 };
-Gpu describe(bool is_nvidia);
+Devices describe(bool is_nvidia);
 int count_devices(bool is_nvidia, int* count);
 int cuda_attribute(int* value, int attribute);
-void fill_properties(const Gpu& gpu, Properties& properties);
+void fill_properties(const Devices& devices, Properties& properties);
 
 // Kernels that host code registers are known by their stubs' addresses.
 Function* add_function(const void* image, const char* name, const void* stub = nullptr);

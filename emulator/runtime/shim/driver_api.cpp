@@ -19,7 +19,10 @@ int load_module(void** module, const void* image) {
 }
 
 int unload_module(char* module) {
-  with_runtime([&](EmulatedRuntime& runtime) { return runtime.unload(module), 0; });
+  with_runtime([&](EmulatedRuntime& runtime) {
+    runtime.unload(module);
+    return 0;
+  });
   delete module;
   return 0;
 }
@@ -65,15 +68,27 @@ TWO_NAMES(cuMemMap, hipMemMap, (uint64_t address, size_t bytes),
 TWO_NAMES(cuMemUnmap, hipMemUnmap, (uint64_t address),
           return with_runtime([&](EmulatedRuntime& runtime) { return runtime.release(address); }))
 
-TILEFUZZ_EXPORT int cuDriverGetVersion(int* version) { return *version = 13000, 0; }
+TILEFUZZ_EXPORT int cuDriverGetVersion(int* version) {
+  *version = 13000;
+  return 0;
+}
 TILEFUZZ_EXPORT int cuDeviceGetCount(int* count) { return count_devices(true, count); }
-TILEFUZZ_EXPORT int cuDeviceGet(int* device, int index) { return *device = index, start(true); }
+TILEFUZZ_EXPORT int cuDeviceGet(int* device, int index) {
+  *device = index;
+  return start(true);
+}
 TILEFUZZ_EXPORT int cuDeviceGetAttribute(int* value, int attribute) { return cuda_attribute(value, attribute); }
-TILEFUZZ_EXPORT int cuDevicePrimaryCtxRetain(const void** context) { return *context = &kPage, start(true); }
+TILEFUZZ_EXPORT int cuDevicePrimaryCtxRetain(const void** context) {
+  *context = &kPage;
+  return start(true);
+}
 TILEFUZZ_EXPORT int cuCtxSetCurrent() { return 0; }
 TILEFUZZ_EXPORT int cuCtxSynchronize() { return status(); }
 TILEFUZZ_EXPORT int cuStreamSynchronize() { return status(); }
-TILEFUZZ_EXPORT int cuGetErrorName(int error, const char** name) { return *name = error_name(error), 0; }
+TILEFUZZ_EXPORT int cuGetErrorName(int error, const char** name) {
+  *name = error_name(error);
+  return 0;
+}
 TILEFUZZ_EXPORT int cuGetErrorString(int error, const char** name) { return cuGetErrorName(error, name); }
 TILEFUZZ_EXPORT int cuFuncSetAttribute(Function* function, int attribute, int value) {
   return set_function_attribute(function, attribute, value);
@@ -81,7 +96,10 @@ TILEFUZZ_EXPORT int cuFuncSetAttribute(Function* function, int attribute, int va
 TILEFUZZ_EXPORT int cuMemAlloc_v2(void** pointer, size_t bytes) { return allocate(pointer, bytes); }
 TILEFUZZ_EXPORT int cuMemFree_v2(uint64_t address) { return cuMemUnmap(address); }
 TILEFUZZ_EXPORT int cuMemHostAlloc(void** pointer, size_t bytes) { return allocate_host(pointer, bytes); }
-TILEFUZZ_EXPORT int cuMemFreeHost(void* pointer) { return std::free(pointer), 0; }
+TILEFUZZ_EXPORT int cuMemFreeHost(void* pointer) {
+  std::free(pointer);
+  return 0;
+}
 
 TILEFUZZ_EXPORT int cuMemHostRegister_v2(std::byte* host, size_t bytes) {
   return with_runtime([&](EmulatedRuntime& runtime) { return runtime.share({host, bytes}); });
@@ -96,7 +114,10 @@ TILEFUZZ_EXPORT int cuDeviceGetName(char* name, int size) {
 }
 
 // NVRTC asks for this, and can do without.
-TILEFUZZ_EXPORT int cuGetExportTable(const void** table) { return *table = nullptr, gpu::kErrorNotSupported; }
+TILEFUZZ_EXPORT int cuGetExportTable(const void** table) {
+  *table = nullptr;
+  return gpu::kErrorNotSupported;
+}
 
 // A runtime that is linked statically asks for this first, and then for private tables.
 TILEFUZZ_EXPORT int cuGetProcAddress_v2() {

@@ -28,6 +28,15 @@ struct Configuration {
 thread_local std::vector<Configuration> configurations;
 thread_local int current_device = 0;
 
+int pop_configuration(Extent* grid, Extent* block, size_t* shared_bytes, void** stream) {
+  *grid = configurations.back().grid;
+  *block = configurations.back().block;
+  *shared_bytes = configurations.back().shared_bytes;
+  *stream = nullptr;
+  configurations.pop_back();
+  return 0;
+}
+
 // Streams and events have nothing to keep, since nothing is ever pending.
 int make_handle(void** handle) {
   *handle = &current_device;
@@ -70,12 +79,14 @@ TWO_NAMES(__cudaPushCallConfiguration, __hipPushCallConfiguration, (Extent grid,
           configurations.push_back({grid, block, shared_bytes});
           return 0)
 TWO_NAMES(__cudaPopCallConfiguration, __hipPopCallConfiguration,
-          (Extent * grid, Extent* block, size_t* shared_bytes, void** stream), *grid = configurations.back().grid;
-          *block = configurations.back().block; *shared_bytes = configurations.back().shared_bytes; *stream = nullptr;
-          configurations.pop_back(); return 0)
+          (Extent * grid, Extent* block, size_t* shared_bytes, void** stream),
+          return pop_configuration(grid, block, shared_bytes, stream))
 TILEFUZZ_EXPORT void __cudaRegisterFatBinaryEnd(void* /*handle*/) {}
 TILEFUZZ_EXPORT char __cudaInitModule(void* /*handle*/) { return 1; }
-TILEFUZZ_EXPORT int __cudaGetKernel(const void** kernel, const void* stub) { return *kernel = stub, 0; }
+TILEFUZZ_EXPORT int __cudaGetKernel(const void** kernel, const void* stub) {
+  *kernel = stub;
+  return 0;
+}
 
 // Devices and errors.
 BOTH(GetDeviceCount, (int* count), return count_devices(kIsCuda, count))
@@ -153,31 +164,31 @@ TILEFUZZ_EXPORT int cudaGetDriverEntryPointByVersion(const char* name, void** fu
 TILEFUZZ_EXPORT int cudaDeviceGetAttribute(int* value, int attribute) { return cuda_attribute(value, attribute); }
 
 TILEFUZZ_EXPORT int hipDeviceGetAttribute(int* value, int attribute) {
-  const Gpu gpu = describe(false);
-  const std::map<int, int> values{{kHipMostThreads, gpu.most_threads},
-                                  {kHipProcessors, gpu.processors},
-                                  {kHipSharedBytes, gpu.shared_bytes},
-                                  {kHipWarpSize, gpu.wave}};
+  const Devices devices = describe(false);
+  const std::map<int, int> values{{kHipMostThreads, devices.most_threads},
+                                  {kHipProcessors, devices.processors},
+                                  {kHipSharedBytes, devices.gpu.static_shared_bytes},
+                                  {kHipWarpSize, devices.gpu.lanes}};
   if (!values.contains(attribute)) return lack(("HIP's device attribute " + std::to_string(attribute)).c_str());
   *value = values.at(attribute);
   return 0;
 }
 
 TILEFUZZ_EXPORT int cudaGetDeviceProperties(char* properties) {
-  const Gpu gpu = describe(true);
+  const Devices devices = describe(true);
   std::memset(properties, 0, kCudaPropertiesBytes);
-  fill_properties(gpu, *reinterpret_cast<Properties*>(properties));
-  *reinterpret_cast<int*>(properties + kCudaProcessorsAt) = gpu.processors;
-  *reinterpret_cast<size_t*>(properties + kCudaMostSharedAt) = gpu.most_shared_bytes;
-  return gpu.count > 0 ? 0 : gpu::kErrorNoDevice;
+  fill_properties(devices, *reinterpret_cast<Properties*>(properties));
+  *reinterpret_cast<int*>(properties + kCudaProcessorsAt) = devices.processors;
+  *reinterpret_cast<size_t*>(properties + kCudaMostSharedAt) = devices.gpu.shared_bytes;
+  return devices.count > 0 ? 0 : gpu::kErrorNoDevice;
 }
 
 TILEFUZZ_EXPORT int hipGetDevicePropertiesR0600(gpu::HipProperties* properties) {
-  const Gpu gpu = describe(false);
+  const Devices devices = describe(false);
   *properties = {};
-  fill_properties(gpu, *reinterpret_cast<Properties*>(properties));
-  *reinterpret_cast<int*>(reinterpret_cast<char*>(properties) + kHipProcessorsAt) = gpu.processors;
-  gpu.arch.copy(properties->arch.data(), properties->arch.size());
-  return gpu.count > 0 ? 0 : gpu::kErrorNoDevice;
+  fill_properties(devices, *reinterpret_cast<Properties*>(properties));
+  *reinterpret_cast<int*>(reinterpret_cast<char*>(properties) + kHipProcessorsAt) = devices.processors;
+  devices.arch.copy(properties->arch.data(), properties->arch.size());
+  return devices.count > 0 ? 0 : gpu::kErrorNoDevice;
 }
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)

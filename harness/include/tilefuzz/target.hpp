@@ -72,7 +72,8 @@ class Declare : public detail::Call {
   using Call::Call;
 
   void name(const std::string& name) { add("name", name); }
-  // "gfx942", "sm_90a", or "sm_80+" for that and all later ones.
+  // "gfx942", "sm_90a", or "sm_80+" for that and all later ones. A family or a feature, as "rdna3" or "wgmma", stands
+  // for the emulated GPUs that have it.
   void archs(std::initializer_list<std::string> archs) {
     for (const std::string& arch : archs) add("arch", arch);
   }

@@ -1,0 +1,34 @@
+// What is said to a device, real or emulated.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace tilefuzz {
+
+// The model that the runtime shim reports.
+inline constexpr std::string_view kShimModel = "tilefuzz emulator";
+
+struct AddressRange {
+  uint64_t address;
+  uint64_t size;
+};
+
+struct Image {
+  std::string code;  // A code object, a cubin or PTX.
+  std::string ptx;   // What a cubin was assembled from, where that is known.
+};
+
+// What only the emulator heeds.
+struct Schedule {
+  uint64_t seed;
+  int64_t instruction_budget;
+  // For an emu::GarbageProbe: the first use of unwritten state that finds zero, and whether to stop there.
+  int64_t first_zeroed = -1;
+  bool stops_at_zeroed = false;
+  std::array<uint32_t, 3> cluster{};  // In workgroups. Zeros leave it to the kernel.
+};
+
+}  // namespace tilefuzz

@@ -1,0 +1,81 @@
+#include "emulator/runtime/emulated_gpu.h"
+
+#include <fmt/format.h>
+
+#include "emulator/amdgpu/program.h"
+#include "emulator/byte_reader.h"
+#include "emulator/ptx/program.h"
+#include "emulator/stop.h"
+#include "reference/problem/problem.h"
+
+namespace tilefuzz::emu {
+
+static_assert(Memory::kFirstFreeRegion + EmulatedGpu::kSlots <= Memory::kRegions);
+
+bool EmulatedGpu::owns(uint64_t address) { return Memory::region_of(address) - Memory::kFirstFreeRegion < kSlots; }
+
+// A slot straddles a multiple of 4 GiB, as a real buffer may, so that a lost carry in an address shows.
+AddressRange EmulatedGpu::map_slot(int slot, uint64_t bytes) {
+  constexpr int64_t kPage = 4096;
+  const auto size = static_cast<uint64_t>(round_up(static_cast<int64_t>(bytes) + 1, 2 * kPage));
+  Slot& s = slots_.at(slot);
+  if (s.bytes.size() < size + Memory::kOverhang) s.bytes = Pages(size + Memory::kOverhang);
+  s.data = s.bytes.data();
+  s.address = Memory::middle_of(Memory::kFirstFreeRegion + slot) - size / 2;
+  return {.address = s.address, .size = size};
+}
+
+uint64_t EmulatedGpu::borrow(int slot, std::span<std::byte> bytes) {
+  slots_.at(slot) = {.address = Memory::middle_of(Memory::kFirstFreeRegion + slot), .data = bytes.data()};
+  return slots_[slot].address;
+}
+
+void EmulatedGpu::confine(const std::string& name, AddressRange buffer, bool writable) {
+  memory_.map({.name = name,
+               .address = buffer.address,
+               .size = buffer.size,
+               .data = host(buffer.address),
+               .writable = writable});
+}
+
+void EmulatedGpu::release_buffers() {
+  constexpr size_t kMostKeptBytes = 2 << 20;  // So that one large case leaves no lasting mark.
+  for (int slot = 0; slot < kSlots; ++slot) memory_.unmap(Memory::kFirstFreeRegion + slot);
+  for (Slot& slot : slots_) {
+    if (slot.bytes.size() > kMostKeptBytes) slot = {};
+  }
+  probe_.reset();
+}
+
+std::byte* EmulatedGpu::host(uint64_t address) {
+  const Slot& slot = slots_.at(Memory::region_of(address) - Memory::kFirstFreeRegion);
+  return slot.data + (address - slot.address);
+}
+
+std::byte* EmulatedGpu::bytes_at(AddressRange range, Access access) {
+  return memory_.at(range.address, range.size, access, Memory::kHost);
+}
+
+std::unique_ptr<Executable> EmulatedGpu::load(const std::string& code, const std::string& ptx) const {
+  if (row_.is_nvidia()) {
+    if (ptx.empty()) unsupported("SASS: a cubin runs only on hardware, unless its PTX is given too");
+    return ptx::load(ptx, row_);
+  }
+  auto program = std::make_unique<Program>(code);
+  const std::string& built_for = program->object().arch;
+  if (built_for != arch_) throw DamagedCode(fmt::format("its code object is for {}, not for {}", built_for, arch_));
+  return program;
+}
+
+void EmulatedGpu::launch(Executable& executable, Launch launch, const Schedule& schedule) {
+  if (schedule.first_zeroed >= 0 && !probe_)
+    probe_ = std::make_unique<GarbageProbe>(schedule.first_zeroed, schedule.stops_at_zeroed);
+  launch.schedule_seed = schedule.seed;
+  launch.budget = schedule.instruction_budget;
+  launch.probe = probe_.get();
+  launch.stores = stores_;
+  launch.cluster = schedule.cluster;
+  executable.launch(launch, memory_);
+}
+
+}  // namespace tilefuzz::emu

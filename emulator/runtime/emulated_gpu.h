@@ -1,0 +1,60 @@
+// One emulated GPU: its memory, and launches on it. What goes wrong in a kernel is thrown as Stop.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "base/gpus.h"
+#include "emulator/checks/garbage.h"
+#include "emulator/executable.h"
+#include "emulator/pages.h"
+#include "emulator/runtime/device_types.h"
+
+namespace tilefuzz::emu {
+
+class EmulatedGpu {
+ public:
+  static constexpr int kSlots = 56;
+
+  explicit EmulatedGpu(std::string arch) : arch_(std::move(arch)), row_(gpu_of(arch_)) {}
+
+  [[nodiscard]] const std::string& arch() const { return arch_; }
+  [[nodiscard]] const Gpu& row() const { return row_; }
+
+  [[nodiscard]] static bool owns(uint64_t address);
+  // At least `bytes` of memory. It is the slot's until the next call.
+  AddressRange map_slot(int slot, uint64_t bytes);
+  // Makes a slot of the host's own memory, and gives its address.
+  uint64_t borrow(int slot, std::span<std::byte> bytes);
+  // Says which bytes of a slot are its buffer. A kernel stops at the first access to any other.
+  void confine(const std::string& name, AddressRange buffer, bool writable);
+  void release_buffers();
+
+  // Anywhere in a slot, unchecked.
+  std::byte* host(uint64_t address);
+  // Throws Stop unless they lie in one buffer.
+  std::byte* bytes_at(AddressRange range, Access access);
+
+  // `ptx` is what a cubin was assembled from. Throws DamagedCode too, as for code of another architecture.
+  [[nodiscard]] std::unique_ptr<Executable> load(const std::string& code, const std::string& ptx) const;
+  // Of `launch`, the kernel, its extents and its arguments are read.
+  void launch(Executable& executable, Launch launch, const Schedule& schedule);
+  // From now on, until it is given null.
+  void log_stores(StoreLog* log) { stores_ = log; }
+
+ private:
+  struct Slot {
+    uint64_t address = 0;
+    std::byte* data = nullptr;
+    Pages bytes;  // Unless they are borrowed.
+  };
+
+  std::string arch_;
+  Gpu row_;
+  std::array<Slot, kSlots> slots_;
+  Memory memory_;
+  StoreLog* stores_ = nullptr;
+  std::unique_ptr<GarbageProbe> probe_;  // It lasts as long as the buffers.
+};
+
+}  // namespace tilefuzz::emu
