@@ -16,5 +16,4 @@ if [[ $(build/tilefuzz doctor) =~ missing\ +NVRTC ]]; then
 fi
 
 export TILEFUZZ_CACHE="$PWD/build/test-cache"
-build/tests/unit_tests
 build/venv/bin/python -m pytest -n "$(nproc)"

@@ -12,8 +12,8 @@ target_link_libraries(format_codes PRIVATE tilefuzz_reference)
 add_executable(ggml_blocks tools/ggml_blocks.cpp)
 target_link_libraries(ggml_blocks PRIVATE tilefuzz_common)
 
-# The tests compile these as a user's tilefuzz would. They are built here for the warnings, and for clang-tidy.
-file(GLOB target_sources CONFIGURE_DEPENDS targets/*.cpp ../examples/*.cpp)
+# The tests and the benchmarks compile these as they run. They are built here for the warnings, and for clang-tidy.
+file(GLOB target_sources CONFIGURE_DEPENDS targets/*.cpp ../examples/*.cpp ../bench/*.cpp)
 add_library(test_targets OBJECT ${target_sources})
 target_link_libraries(test_targets PRIVATE tilefuzz_public)
 

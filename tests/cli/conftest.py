@@ -148,7 +148,8 @@ def slipped_triton(tmp_path, write_case):
     return write_case("slip.py", d_type="f16")
 
 
-@pytest.fixture
-def no_gpu(tilefuzz):
-    if "runs here on cuda" in tilefuzz("list").stdout or "runs here on hip" in tilefuzz("list").stdout:
+@pytest.fixture(scope="session")
+def no_gpu():
+    targets = subprocess.run([PROGRAM, "list"], capture_output=True, text=True, env=ENVIRONMENT, check=True).stdout
+    if "runs here on cuda" in targets or "runs here on hip" in targets:
         pytest.skip("this machine has a GPU")

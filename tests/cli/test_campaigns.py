@@ -155,7 +155,7 @@ def test_a_saved_case_seeds_a_campaign(tilefuzz, write_case, tmp_path):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "corpus").rglob("*.json")), ids=lambda path: path.stem)
 def test_the_projects_corpus(tilefuzz, path, no_gpu):
-    """Each case fails as it records, or else passes. Those that need a GPU can only be read here."""
+    """Each case fails as it records, or else passes. One that cannot run here is only read, and is skipped."""
     case = json.loads(path.read_text())
     only_read = path.stem not in SLOW.get(case["target"], [path.stem]) and "WHOLE_CORPUS" not in os.environ
     run = tilefuzz("replay", path, env={"CUTLASS_PATH": "absent", "CK_PATH": "absent"} if only_read else {})
@@ -163,6 +163,8 @@ def test_the_projects_corpus(tilefuzz, path, no_gpu):
         skip_if_absent(run)
     if case["target"] in ("cublaslt", "torch", "jax") or only_read:
         assert (run.code, run.summary["targets"][0]["unrunnable"]) == (3, 1)
+        slow = "it takes up to a minute to compile; WHOLE_CORPUS=1 runs it"
+        pytest.skip(f"{path.relative_to(ROOT)}: {slow if only_read else run.stdout.splitlines()[0].split(': ', 2)[2]}")
     elif "finding" not in case:
         assert (run.code, run.summary["cases"]) == (0, 1)
     elif case["finding"]["kind"] != "mismatch":  # Their details hold source lines and paths.

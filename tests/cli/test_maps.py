@@ -1,11 +1,14 @@
 import csv
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from conftest import ROOT
 
 TRUTH = ROOT.parent / "shared/truth/amd-layouts"
+RECORDED = (ROOT / "tests/unit/amd_layouts.tsv").read_text().splitlines()
+LAYOUTS = list(csv.DictReader((line for line in RECORDED if not line.startswith("#")), delimiter="\t"))
 
 
 @pytest.mark.parametrize("table", ["gfx942-wave64", "gfx1100-wave32", "gfx1201-wave32"])
@@ -17,6 +20,29 @@ def test_amd_maps_are_the_calculators(tilefuzz, table):
         run = tilefuzz("map", name, "--device", "emu:" + table.split("-")[0], "--format", "tsv")
         assert run.code == 0
         assert run.stdout.splitlines() == [head] + [line for line in lines if line.startswith(name + "\t")]
+
+
+def sum_of_steps(steps, index):
+    """The row and the column that the set bits of `index` add up to, with steps such as "1,0 2,0 0,4"."""
+    taken = [step.split(",") for bit, step in enumerate(steps) if index >> bit & 1]
+    return [sum(int(step[axis]) for step in taken) for axis in (0, 1)]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS, ids=lambda layout: f"{layout['table']}-{layout['instruction']}")
+def test_amd_maps_are_the_recorded_layouts(tilefuzz, layout):
+    run = tilefuzz("map", layout["instruction"], "--device", "emu:" + layout["table"].split("-")[0], "--format", "json")
+    assert run.code == 0
+    matrices = {matrix["name"]: matrix for matrix in json.loads(run.stdout)["matrices"]}
+    for name, recorded, order in [("A", "a", "{0},{1}"), ("B", "a", "{1},{0}"), ("D", "d", "{0},{1}")]:
+        lane_steps, slot_steps = (layout[f"{recorded}_{part}_steps"].strip("-").split() for part in ("lane", "slot"))
+        lanes, slots = 2 ** len(lane_steps), 2 ** len(slot_steps)
+        assert matrices[name]["lanes"] == [
+            [order.format(*sum_of_steps(slot_steps + lane_steps, lane * slots + slot)) for slot in range(slots)]
+            for lane in range(lanes)
+        ]
+        places = re.findall(r"v(\d+)(?:\.\[\d+:(\d+)\])?", " ".join(matrices[name]["registers"]))
+        first_bits = [32 * int(register) + int(low or 0) for register, low in places]
+        assert first_bits == [slot * int(layout[f"{recorded}_slot_bits"]) for slot in range(slots)]
 
 
 def test_a_spread_of_instructions_agree_with_their_formulas(tilefuzz):

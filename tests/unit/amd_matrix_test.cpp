@@ -1,5 +1,6 @@
 // The emulator's MFMA and WMMA, run one instruction at a time, against AMD's own tables and MMA-Sim.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/random.h"
 #include "base/text.h"
@@ -49,8 +50,8 @@ struct Bench {
 // Calls visit(lane, slot, row, column) for each entry of one matrix in AMD's table. The slot counts elements from
 // bit 0 of the first register.
 template <class Visit>
-void for_each_entry(const std::vector<std::vector<std::string>>& table, const std::string& name,
-                    const std::string& matrix, int bits, const Visit& visit) {
+void for_each_entry(const Table& table, const std::string& name, const std::string& matrix, int bits,
+                    const Visit& visit) {
   std::vector<int> slots;
   for (const std::vector<std::string>& row : table) {
     if (row[0] != name || row[1] != matrix) continue;
@@ -67,7 +68,9 @@ void for_each_entry(const std::vector<std::vector<std::string>>& table, const st
   }
 }
 
-void check_layout(const std::vector<std::vector<std::string>>& table, const std::string& name, const Gpu& arch) {
+// Random operands, placed by the table, give the right product where the table says. That fixes every row and column,
+// and K as far as any kernel can tell.
+void check_layout(const Table& table, const std::string& name, const Gpu& arch) {
   CAPTURE(name);
   const std::array<Type, 3> types = types_of(name);
   const Bench bench;
@@ -92,18 +95,70 @@ void check_layout(const std::vector<std::vector<std::string>>& table, const std:
   });
 }
 
-}  // namespace
+using Element = std::array<int, 2>;
 
-// Random operands, placed by the table, give the right product where the table says. That fixes every row and column,
-// and K as far as any kernel can tell.
-TEST_CASE("every layout equals the Matrix Instruction Calculator's") {
-  for (const auto& [arch, count] : {std::pair{gpu_of("gfx942"), 18}, {gpu_of("gfx1100"), 6}, {gpu_of("gfx1201"), 11}}) {
-    const auto table = read_shared_table(fmt::format("truth/amd-layouts/{}-wave{}.tsv", arch.name, arch.lanes));
+// The sum of the steps, such as "1,0 2,0 0,4", for the bits that are set in `index`.
+Element sum_of_steps(const std::vector<std::string>& steps, int index) {
+  Element sum{};
+  for (size_t bit = 0; bit < steps.size(); ++bit) {
+    for (const int axis : {0, 1}) sum[axis] += (index >> bit & 1) * std::stoi(split(steps[bit], ',')[axis]);
+  }
+  return sum;
+}
+
+// One matrix of amd_layouts.tsv, written out as AMD's table has it.
+void add_rows(Table& table, const std::string& name, const std::string& matrix, std::span<const std::string> fields) {
+  const auto steps = [](const std::string& text) {
+    return text == "-" ? std::vector<std::string>{} : split(text, ' ');
+  };
+  const std::vector<std::string> lane_steps = steps(fields[0]);
+  const std::vector<std::string> slot_steps = steps(fields[1]);
+  const int slots = 1 << slot_steps.size();
+  const int slot_bits = std::stoi(fields[2]);
+  std::vector<std::string> entries(slots);
+  for (int slot = 0; slot < slots; ++slot)
+    entries[slot] = fmt::format("v{}.[:{}]", slot * slot_bits / 32, slot * slot_bits % 32);
+  table.push_back({name, matrix, "registers", fmt::format("{}", fmt::join(entries, " "))});
+  for (int lane = 0; lane < 1 << lane_steps.size(); ++lane) {
+    const Element first = sum_of_steps(lane_steps, lane);
+    for (int slot = 0; slot < slots; ++slot) {
+      const Element step = sum_of_steps(slot_steps, slot);
+      Element element{first[0] + step[0], first[1] + step[1]};
+      if (matrix == "B") std::swap(element[0], element[1]);
+      entries[slot] = fmt::format("{},{}", element[0], element[1]);
+    }
+    table.push_back({name, matrix, std::to_string(lane), fmt::format("{}", fmt::join(entries, " "))});
+  }
+}
+
+Table recorded_layouts(const std::string& table_name) {
+  Table table;
+  for (const std::vector<std::string>& row : read_table(SOURCE_DIR "/tests/unit/amd_layouts.tsv")) {
+    if (row[0] != table_name) continue;
+    for (const char* matrix : {"A", "B"}) add_rows(table, row[1], matrix, std::span(row).subspan(2, 3));
+    add_rows(table, row[1], "D", std::span(row).subspan(5, 3));
+  }
+  return table;
+}
+
+// `table_of` takes a name such as "gfx942-wave64".
+void check_every_layout(const std::function<Table(const std::string&)>& table_of) {
+  for (const auto& [arch, count] :
+       {std::pair{gpu_of("gfx942"), 18}, {gpu_of("gfx1100"), 6}, {gpu_of("gfx1201"), 11}}) {
+    const Table table = table_of(fmt::format("{}-wave{}", arch.name, arch.lanes));
     std::set<std::string> names;
     for (const auto& row : table) names.insert(row[0]);
-    CHECK((table.empty() || std::ssize(names) == count));
+    CHECK(std::ssize(names) == count);
     for (const std::string& name : names) check_layout(table, name, arch);
   }
+}
+
+}  // namespace
+
+TEST_CASE("every layout equals the one in amd_layouts.tsv") { check_every_layout(recorded_layouts); }
+
+TEST_CASE("every layout equals the Matrix Instruction Calculator's") {
+  check_every_layout([](const std::string& name) { return read_shared_table("truth/amd-layouts/" + name + ".tsv"); });
 }
 
 TEST_CASE("WMMA's integers are unsigned unless neg_lo says so, and clamp saturates") {

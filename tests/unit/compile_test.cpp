@@ -34,8 +34,7 @@ TEST_CASE("mma assembles, with and without its fault, on architectures that have
   try {
     find_nvrtc();
   } catch (const CannotCheck& error) {
-    WARN("skipped, because " << error.what());
-    return;
+    skip_test(error.what());
   }
   TargetHost host(builtin_target("mma"));
   Random random(1);

@@ -141,10 +141,7 @@ TEST_CASE("lanes move as the CDNA manuals' pseudocode says") {
 
 TEST_CASE("source lines equal those that llvm-symbolizer reads") {
   const std::optional<fs::path> symbolizer = find_program("llvm-symbolizer-" + std::to_string(__clang_major__));
-  if (!symbolizer) {
-    WARN("skipped, because llvm-symbolizer is absent");
-    return;
-  }
+  if (!symbolizer) skip_test("llvm-symbolizer is absent");
   for (const char* version : {"-gdwarf-4", "-gdwarf-5"}) {
     const TemporaryFolder folder;
     const std::string image = build(

@@ -89,12 +89,15 @@ std::string fault_in(uint32_t bits, const emu::ptx::MmaForm& form) {
 
 }  // namespace
 
-TEST_CASE("NVIDIA's dot products are MMA-Sim's, bit for bit") {
-  // A row of MMA-Sim's (microsoft/MMA-Sim, MIT), for where the table is absent.
+// A row of MMA-Sim's (microsoft/MMA-Sim, MIT), for where the table is absent.
+TEST_CASE("one of NVIDIA's dot products is MMA-Sim's, bit for bit") {
   check_dot_product({"sm_90", "mma.sync.m16n8k16.f32.f16.f16.f32",
                      "be1a ba00 b93b be70 ae69 b8e0 bbd7 be70 b9b2 34dc ba38 b406 b31d 3ec0 334f 377b",
                      "3f84 ac9e 310c ba30 325f 29da 30e5 b79c af1b 34af b10d a75f 40b7 bc26 3e4d b90a", "00000000",
                      "c040df21"});
+}
+
+TEST_CASE("NVIDIA's dot products are MMA-Sim's, bit for bit") {
   for (const std::vector<std::string>& row : read_shared_table("truth/mma-dot-products.tsv")) {
     if (row[0].starts_with("sm_")) check_dot_product(row);
   }

@@ -99,8 +99,7 @@ TEST_CASE("the emulator and the host agree on C++ that NVRTC compiles") {
   try {
     require_compiler("sm_80");
   } catch (const std::runtime_error& error) {
-    WARN("skipped, because " << error.what());
-    return;
+    skip_test(error.what());
   }
   // It has a call, a jump table, local memory, a constant, and lanes that leave a loop at different times.
   constexpr const char* kSource = R"(

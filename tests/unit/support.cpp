@@ -5,16 +5,19 @@
 
 namespace tilefuzz {
 
-std::vector<std::vector<std::string>> read_shared_table(const std::string& name) {
-  const fs::path path = fs::path(SOURCE_DIR) / ".." / "shared" / name;
-  std::vector<std::vector<std::string>> rows;
-  if (!fs::exists(path)) {
-    WARN("skipped, because " << path << " is absent");
-    return rows;
+Table read_table(const fs::path& path) {
+  Table rows;
+  for (const std::string& line : split(trim(read_file(path)), '\n')) {
+    if (!line.starts_with('#')) rows.push_back(split(line, '\t'));
   }
-  for (const std::string& line : split(trim(read_file(path)), '\n')) rows.push_back(split(line, '\t'));
   rows.erase(rows.begin());
   return rows;
+}
+
+Table read_shared_table(const std::string& name) {
+  const fs::path path = fs::path(SOURCE_DIR).parent_path() / "shared" / name;
+  if (!fs::exists(path)) skip_test(path.string() + " is absent");
+  return read_table(path);
 }
 
 const Target& builtin_target(const std::string& name) {

@@ -10,9 +10,13 @@
 
 namespace tilefuzz {
 
-// The rows of a file in ../shared, which holds data that nobody on this project wrote. Empty, with a warning, where
+using Table = std::vector<std::vector<std::string>>;
+
+// The rows of a tab-separated file, without its comments and its heading.
+Table read_table(const fs::path& path);
+// The same of a file in ../shared, which holds data that nobody on this project wrote. Skips the test where it is
 // absent.
-std::vector<std::vector<std::string>> read_shared_table(const std::string& name);
+Table read_shared_table(const std::string& name);
 
 const Target& builtin_target(const std::string& name);
 Space builtin_space(const std::string& name, const std::string& arch);
