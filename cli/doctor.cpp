@@ -46,7 +46,7 @@ std::string describe_cublaslt() {
 void report_accumulators(const Target& target, const DeviceSpec& gpu) {
   constexpr double kWatchdogSeconds = 10;
   fmt::print("\nBits that each instruction of {} keeps of a sum, measured on {} ({}):\n", target.name, gpu.model,
-             gpu.execution());
+             name_of(gpu.execution()));
   Session session(target, gpu, kWatchdogSeconds);
   for (const AccumulatorBits& bits : measure_accumulators(session.runner, {.target = target.name})) {
     fmt::print("  {:<66} {:<20} {}{}; the target declares {}{}\n", bits.instruction, bits.types, bits.measured,

@@ -3,9 +3,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/json_file.h"
 #include "cli/catalog.h"
 #include "cli/commands.h"
-#include "harness/space/case_file.h"
 
 namespace tilefuzz {
 

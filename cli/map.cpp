@@ -8,9 +8,10 @@
 #include "cli/catalog.h"
 #include "cli/commands.h"
 #include "fuzz/measure/lane_map.h"
-#include "harness/model/finding.h"
+#include "harness/model/evidence.h"
 #include "harness/run/output_map.h"
 #include "harness/run/session.h"
+#include "harness/space/case_file.h"
 #include "reports/html.h"
 #include "reports/maps.h"
 
@@ -51,7 +52,7 @@ DeviceSpec require_device(const Target& target, const std::optional<DeviceSpec>&
 }
 
 void add_device(Json& map, const DeviceSpec& device) {
-  map.update({{"arch", device.arch}, {"device", device.name()}, {"execution", device.execution()}});
+  map.update({{"arch", device.arch}, {"device", device.name()}, {"execution", name_of(device.execution())}});
 }
 
 Json map_instruction(const std::string& name, const std::optional<DeviceSpec>& chosen) {

@@ -4,16 +4,21 @@
 
 #include <set>
 
+#include "base/errors.h"
 #include "cli/commands.h"
-#include "cli/common.h"
-#include "fuzz/campaign/campaign.h"
-#include "reports/terminal.h"
+#include "cli/results.h"
+#include "harness/model/summary_file.h"
+#include "reports/finding_text.h"
 
 namespace tilefuzz {
 namespace {
 
 bool holds_results(const fs::path& folder) {
-  return fs::exists(folder / "summary.json") || fs::exists(folder / kProgressFile);
+  return fs::exists(folder / kSummaryFile) || fs::exists(folder / kProgressFile);
+}
+
+bool holds_merge(const fs::path& folder) {
+  return !fs::exists(folder / kProgressFile) && read_summary(folder / kSummaryFile).command == RunKind::merge;
 }
 
 // A folder with no results of its own stands for those in it. One that is named twice counts once.
@@ -33,8 +38,7 @@ std::vector<fs::path> find_runs(const std::vector<std::string>& given, const fs:
       const bool is_new = seen.insert(fs::weakly_canonical(fs::absolute(each) / "")).second;
       if (is_new) folders.push_back(each);
       // An earlier merge may be among the folders, but a campaign's own summary must not be replaced.
-      if (!is_new && holds_results(each) && fs::exists(out) && fs::equivalent(each, out) &&
-          (fs::exists(each / kProgressFile) || !read_summary(each / "summary.json").contains("runs")))
+      if (!is_new && holds_results(each) && fs::exists(out) && fs::equivalent(each, out) && !holds_merge(each))
         throw BadInput(fmt::format("--out {} holds a campaign's own results. Choose another folder.", out.string()));
     }
   }
@@ -47,8 +51,8 @@ std::vector<fs::path> find_runs(const std::vector<std::string>& given, const fs:
 int merge_command(const std::vector<std::string>& folders, const std::string& out) {
   const std::vector<fs::path> runs = find_runs(folders, out);
   require_writable_folder(out, "--out");
-  const Json summary = merge_runs(runs, out);
-  for (const Json& finding : summary["findings"]) fmt::print("{}\n", render_stored_finding(finding, out));
+  const Summary summary = merge_runs(runs, out);
+  for (const Finding& finding : summary.findings) fmt::print("{}\n", render_finding(finding, out));
   finish_run(summary, out);
   return conclude_campaign(summary);
 }

@@ -2,6 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/model/evidence.h"
+#include "harness/model/summary_file.h"
+#include "reports/finding_text.h"
 #include "reports/templates.h"
 #include "reports/terminal.h"
 
@@ -17,30 +20,30 @@ std::string render_page(const Json& data) {
                        {{"STYLE", fill_template("page.css")}, {"SCRIPT", fill_template("page.js")}, {"DATA", json}});
 }
 
-Json read_object(const fs::path& out, const Json& path) {
-  if (!path.is_string() || !fs::is_regular_file(out / path.get<std::string>())) return Json::object();
-  const Json json = Json::parse(read_file(out / path.get<std::string>()), nullptr, false, true);
-  return json.is_object() ? json : Json::object();
+// What the page shows of a finding, beside its entry in the summary.
+Json extras_for(const Finding& finding, const fs::path& out) {
+  constexpr size_t kLongestDetail = 8000;
+  const Json c = finding.inline_case.empty() ? Json::object() : finding.inline_case.json();
+  const Json evidence = read_evidence(finding, out);
+  return {{"config", c.value("config", Json::object())},
+          {"problem", c.value("problem", Json::object())},
+          {"faults", finding.inline_case.faults()},
+          {"outputs", evidence.value("outputs", Json())},
+          {"no_reproducer", evidence.value("recording", Json::object()).value("lacks", "")},
+          {"replay", replay_command_for(finding, out)},
+          {"detail", finding.detail.substr(0, kLongestDetail)}};
 }
 
 }  // namespace
 
-std::string render_report(const Json& summary, const fs::path& out) {
-  constexpr size_t kLongestDetail = 8000;
-  Json data{{"view", "report"}, {"summary", summary}, {"gaps", gaps_in(summary)}};
-  for (Json& finding : data["summary"]["findings"]) {
-    const Json c = read_object(out, finding["case"]);
-    const Json evidence = read_object(out, finding.value("evidence", Json()));
-    finding.erase("inline_case");
-    finding["config"] = c.value("config", Json::object());
-    finding["problem"] = c.value("problem", Json::object());
-    finding["faults"] = c.value("faults", Json::array());
-    finding["outputs"] = evidence.value("outputs", Json());
-    finding["no_reproducer"] = evidence.value("recording", Json::object()).value("lacks", "");
-    finding["replay"] = replay_command_for(out / finding["case"].get<std::string>());
-    finding["detail"] = finding["detail"].get<std::string>().substr(0, kLongestDetail);
+std::string render_report(const Summary& summary, const fs::path& out) {
+  Json shown = to_json(summary);
+  for (size_t i = 0; i < summary.findings.size(); ++i) {
+    Json& entry = shown["findings"][i];
+    entry.erase("inline_case");
+    entry.update(extras_for(summary.findings[i], out));
   }
-  return render_page(data);
+  return render_page({{"view", "report"}, {"summary", shown}, {"gaps", list_not_checked(summary)}});
 }
 
 std::string render_map_page(const std::string& view, const Json& map) {

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "reports/finding_text.h"
 #include "reports/terminal.h"
 
 namespace tilefuzz {
@@ -20,59 +21,89 @@ std::string escaped(const std::string& raw) {
   return text;
 }
 
-struct Suite {
-  // `outcome` is "failure", "error" or "skipped", or empty for a pass.
-  void add(const std::string& group, const std::string& name, const std::string& outcome, const std::string& message,
-           const std::string& text = {}) {
-    ++counts["tests"];
-    ++counts[outcome];
-    const std::string inner =
-        outcome.empty() ? fmt::format("<system-out>{}</system-out>", escaped(message))
-                        : fmt::format("<{0} message=\"{1}\">{2}</{0}>", outcome, escaped(message), escaped(text));
-    body += fmt::format("    <testcase classname=\"tilefuzz.{}\" name=\"{}\">{}</testcase>\n", escaped(group),
-                        escaped(name), inner);
+class Suite {
+ public:
+  void add_pass(const std::string& group, const std::string& name, const std::string& message) {
+    add(group, name, fmt::format("<system-out>{}</system-out>", escaped(message)));
+  }
+  void add_failure(const std::string& group, const std::string& name, const std::string& message,
+                   const std::string& text = {}) {
+    ++failures_;
+    add(group, name, element("failure", message, text));
+  }
+  void add_error(const std::string& group, const std::string& name, const std::string& message) {
+    ++errors_;
+    add(group, name, element("error", message));
+  }
+  void add_skip(const std::string& group, const std::string& name, const std::string& message) {
+    ++skipped_;
+    add(group, name, element("skipped", message));
   }
 
-  std::map<std::string, int64_t> counts;
-  std::string body;
+  [[nodiscard]] std::string render(double seconds) const {
+    const std::string totals = fmt::format(R"(name="tilefuzz" tests="{}" failures="{}" errors="{}" time="{:.2f}")",
+                                           tests_, failures_, errors_, seconds);
+    return fmt::format(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n  <testsuite {0} skipped=\"{1}\">\n{2}  "
+        "</testsuite>\n</testsuites>\n",
+        totals, skipped_, body_);
+  }
+
+ private:
+  static std::string element(std::string_view tag, const std::string& message, const std::string& text = {}) {
+    return fmt::format("<{0} message=\"{1}\">{2}</{0}>", tag, escaped(message), escaped(text));
+  }
+
+  void add(const std::string& group, const std::string& name, const std::string& content) {
+    ++tests_;
+    body_ += fmt::format("    <testcase classname=\"tilefuzz.{}\" name=\"{}\">{}</testcase>\n", escaped(group),
+                         escaped(name), content);
+  }
+
+  int64_t tests_ = 0;
+  int64_t failures_ = 0;
+  int64_t errors_ = 0;
+  int64_t skipped_ = 0;
+  std::string body_;
 };
 
-std::string group_of(const Json& entry) {
-  const std::string target = fs::path(plain(entry["target"])).stem();
-  return target.empty() ? "known" : target;
+// Only a known finding may name no target.
+std::string group_of(const std::string& target) {
+  const std::string stem = fs::path(target).stem();
+  return stem.empty() ? "known" : stem;
+}
+
+void add_known(Suite& suite, const KnownOutcome& outcome) {
+  const std::string group = group_of(outcome.known.target);
+  const std::string name = id_and_title(outcome.known.id, outcome.known.title);
+  switch (outcome.status) {
+    case KnownStatus::passes: suite.add_pass(group, name, "known, and no longer fails"); break;
+    case KnownStatus::fails: suite.add_skip(group, name, "known: it still fails"); break;
+    case KnownStatus::unchecked: suite.add_skip(group, name, "known: " + outcome.why_unchecked); break;
+  }
 }
 
 }  // namespace
 
-std::string render_junit(const Json& summary, const fs::path& out) {
+std::string render_junit(const Summary& summary, const fs::path& out) {
   Suite suite;
-  for (const Json& target : summary["targets"]) {
-    if (target["configs"] == 0) continue;
-    suite.add(group_of(target), "ran " + render_subject(target), "",
-              fmt::format("{} cases judged, {} refused, {} unrunnable", target["cases"].dump(),
-                          target["refused"].dump(), target["unrunnable"].dump()));
+  for (const TargetSummary& target : summary.targets) {
+    if (target.configs == 0) continue;
+    suite.add_pass(
+        group_of(target.target), "ran " + render_target_and_device(target),
+        fmt::format("{} cases judged, {} refused, {} unrunnable", target.cases, target.refused, target.unrunnable));
   }
-  for (const Json& finding : summary["findings"])
-    suite.add(group_of(finding), render_known(finding), "failure", finding["reason"],
-              render_stored_finding(finding, out));
-  for (const Json& entry : summary.value("known", Json::array())) {
-    const bool passes = entry["status"] == "passes";
-    suite.add(group_of(entry), render_known(entry), passes ? "" : "skipped",
-              passes ? "known, and no longer fails" : "known: " + entry.value("why", "it still fails"));
+  for (const Finding& finding : summary.findings) {
+    suite.add_failure(group_of(finding.target), id_and_title(finding.id, finding.title), finding.reason,
+                      render_finding(finding, out));
   }
-  for (const Json& each : summary.value("against", Json::object()).value("different", Json::array()))
-    suite.add("against", each["case"], "failure", each["reason"]);
-  for (const Json& each : summary.value("against", Json::object()).value("not_compared", Json::array()))
-    suite.add("against", each["case"], "error", each["reason"]);
-  for (const std::string& gap : gaps_in(summary)) suite.add("unchecked", gap.substr(0, gap.find('\n')), "error", gap);
-
-  const std::string totals =
-      fmt::format(R"(name="tilefuzz" tests="{}" failures="{}" errors="{}" time="{}")", suite.counts["tests"],
-                  suite.counts["failure"], suite.counts["error"], summary["seconds"].dump());
-  return fmt::format(
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n  <testsuite {0} skipped=\"{1}\">\n{2}  "
-      "</testsuite>\n</testsuites>\n",
-      totals, suite.counts["skipped"], suite.body);
+  for (const KnownOutcome& outcome : summary.known) add_known(suite, outcome);
+  const DeviceComparison against = summary.against.value_or(DeviceComparison{});
+  for (const auto& each : against.different) suite.add_failure("against", each.case_path, each.reason);
+  for (const auto& each : against.not_compared) suite.add_error("against", each.case_path, each.reason);
+  for (const std::string& sentence : list_not_checked(summary))
+    suite.add_error("unchecked", sentence.substr(0, sentence.find('\n')), sentence);
+  return suite.render(summary.seconds);
 }
 
 }  // namespace tilefuzz

@@ -1,12 +1,12 @@
 // A run as JUnit XML.
 #pragma once
 
-#include "base/json_file.h"
+#include "harness/model/summary.h"
 
 namespace tilefuzz {
 
-// A test for each target, finding, known finding and gap. New findings are failures, gaps are errors, and known
-// findings that have not passed are skipped.
-std::string render_junit(const Json& summary, const fs::path& out);
+// A test for each target, finding, known finding and thing that was not checked. New findings are failures, what was
+// not checked is an error, and known findings that have not passed are skipped.
+std::string render_junit(const Summary& summary, const fs::path& out);
 
 }  // namespace tilefuzz

@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "reports/terminal.h"
+#include "harness/model/json_field.h"
 
 namespace tilefuzz {
 namespace {

@@ -1,7 +1,7 @@
 // Lane maps and maps of a case's outputs, as text and as TSV.
 #pragma once
 
-#include "harness/space/case_file.h"
+#include "base/json_file.h"
 
 namespace tilefuzz {
 

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
+#include "reports/finding_text.h"
 #include "reports/terminal.h"
 
 namespace tilefuzz {
@@ -25,42 +24,49 @@ std::string fenced(const std::string& text) {
   return fmt::format("{0}\n{1}{0}\n", fence, text);
 }
 
-std::string render_targets(const Json& targets) {
+std::string render_targets(const std::vector<TargetSummary>& targets) {
   std::string text = "| target | cases | configs | failed | refused | unrunnable |\n|---|--:|--:|--:|--:|--:|\n";
-  for (const Json& t : targets) {
-    text += "| " + escaped(render_subject(t));
-    for (const char* key : {"cases", "configs", "failed", "refused", "unrunnable"}) text += " | " + t[key].dump();
-    text += " |\n";
+  for (const TargetSummary& target : targets) {
+    text += fmt::format("| {} | {} | {} | {} | {} | {} |\n", escaped(render_target_and_device(target)), target.cases,
+                        target.configs, target.failed, target.refused, target.unrunnable);
   }
-  for (const Json& t : targets) {
-    for (const Json& note : t["notes"]) text += fmt::format("\nNote: {}\n", escaped(note));
+  for (const TargetSummary& target : targets) {
+    for (const std::string& note : target.notes) text += fmt::format("\nNote: {}\n", escaped(note));
+  }
+  return text;
+}
+
+std::string render_known(const std::vector<KnownOutcome>& outcomes) {
+  if (outcomes.empty()) return {};
+  std::string text = "\n### Known findings\n\n| finding | in this run | note |\n|---|---|---|\n";
+  for (const KnownOutcome& outcome : outcomes) {
+    const KnownFinding& known = outcome.known;
+    std::string status = outcome.status == KnownStatus::fails ? "still fails" : "**no longer fails**";
+    if (outcome.status == KnownStatus::unchecked) status = "not checked: " + escaped(outcome.why_unchecked);
+    text +=
+        fmt::format("| {} | {} | {} |\n", escaped(id_and_title(known.id, known.title)), status, escaped(known.note));
   }
   return text;
 }
 
 }  // namespace
 
-std::string render_markdown(const Json& summary, const fs::path& out) {
+std::string render_markdown(const Summary& summary, const fs::path& out) {
   constexpr size_t kMostBytes = 500'000;  // GitHub shows no summary of over 1 MiB.
-  const std::vector<std::string> gaps = gaps_in(summary);
-  std::string text =
-      fmt::format("## tilefuzz: {}{}\n\n", render_headline(summary), gaps.empty() ? "" : "; not all was checked");
-  for (const std::string& gap : gaps) text += fmt::format("**Not checked:** {}\n\n", escaped(gap));
-  for (const Json& each : summary.value("against", Json::object()).value("different", Json::array()))
-    text += fmt::format("**Differs on the second device:** {}\n\n", escaped(each["case"]));
-  text += render_targets(summary["targets"]);
-  for (const Json& finding : summary["findings"]) {
-    text += fmt::format("\n### {}\n\n", escaped(finding["title"]));
-    text += text.size() < kMostBytes ? fenced(render_stored_finding(finding, out)) : "See report.html.\n";
+  const std::vector<std::string> not_checked = list_not_checked(summary);
+  std::string text = fmt::format("## tilefuzz: {}{}\n\n", render_headline(summary),
+                                 not_checked.empty() ? "" : "; not all was checked");
+  for (const std::string& sentence : not_checked) text += fmt::format("**Not checked:** {}\n\n", escaped(sentence));
+  if (summary.against) {
+    for (const DeviceComparison::Entry& each : summary.against->different)
+      text += fmt::format("**Differs on the second device:** {}\n\n", escaped(each.case_path));
   }
-  if (!summary.value("known", Json()).empty())
-    text += "\n### Known findings\n\n| finding | in this run | note |\n|---|---|---|\n";
-  for (const Json& entry : summary.value("known", Json::array())) {
-    std::string status = entry["status"] == "fails" ? "still fails" : "**no longer fails**";
-    if (entry["status"] == "unchecked") status = "not checked: " + escaped(entry["why"]);
-    text += fmt::format("| {} | {} | {} |\n", escaped(render_known(entry)), status, escaped(entry.value("note", "")));
+  text += render_targets(summary.targets);
+  for (const Finding& finding : summary.findings) {
+    text += fmt::format("\n### {}\n\n", escaped(finding.title));
+    text += text.size() < kMostBytes ? fenced(render_finding(finding, out)) : "See report.html.\n";
   }
-  return text;
+  return text + render_known(summary.known);
 }
 
 }  // namespace tilefuzz

@@ -1,10 +1,10 @@
 // A run as Markdown, for a CI job's summary.
 #pragma once
 
-#include "base/json_file.h"
+#include "harness/model/summary.h"
 
 namespace tilefuzz {
 
-std::string render_markdown(const Json& summary, const fs::path& out);
+std::string render_markdown(const Summary& summary, const fs::path& out);
 
 }  // namespace tilefuzz

@@ -7,9 +7,12 @@
 #include <set>
 
 #include "base/text.h"
+#include "harness/model/evidence.h"
+#include "harness/model/json_field.h"
 #include "reference/problem/tensors.h"
+#include "reports/finding_text.h"
+#include "reports/layout.h"
 #include "reports/templates.h"
-#include "reports/terminal.h"
 
 namespace tilefuzz {
 namespace {
@@ -26,15 +29,16 @@ std::string hex_literal(const std::string& hex) {
   return text;
 }
 
-std::string header(const Json& finding, const Json& c, const Json& recording, const std::string& mark,
-                   const std::string& command) {
-  Json bare = finding;
-  bare["reproducer"] = nullptr;
-  std::string text = render_finding(bare, c, "") + "\nRun it with:  " + command +
-                     "\nIt exits with 1 while the bug is there, and with 0 once it is mended.\n";
+bool may_be_hidden_on_gpu(Kind kind) {
+  return kind == Kind::race || kind == Kind::out_of_bounds || kind == Kind::uninitialized ||
+         kind == Kind::nondeterministic;
+}
+
+std::string header(const Finding& finding, const Json& recording, const std::string& mark, const std::string& command) {
+  std::string text = render_observation(finding) + "\nRun it with:  " + command +
+                     "\nIt exits with 1 while the bug is there, and with 0 once it is fixed.\n";
   if (recording.contains("versions")) text += "Seen with " + plain(recording["versions"]) + ".\n";
-  if (finding["kind"] == "race" || finding["kind"] == "out-of-bounds" || finding["kind"] == "uninitialized" ||
-      finding["kind"] == "nondeterministic") {
+  if (may_be_hidden_on_gpu(finding.kind)) {
     text += "A GPU may hide a bug of this kind. If so, repeat it, or run it under the vendor's sanitizer.\n";
   }
   std::string comment;
@@ -46,7 +50,7 @@ std::string header(const Json& finding, const Json& c, const Json& recording, co
   return comment;
 }
 
-std::string render_python(const Json& finding, const Json& c, const Json& recording) {
+std::string render_python(const Finding& finding, const Json& recording) {
   std::string sources;
   for (const auto& [name, source] : recording["sources"].items()) {
     const std::string text = source;
@@ -54,16 +58,16 @@ std::string render_python(const Json& finding, const Json& c, const Json& record
     sources += fmt::format("SOURCES[{}] = {}\n", Json(name).dump(),
                            can_be_raw ? fmt::format("r{0}{1}{0}", std::string(3, '\''), text) : source.dump());
   }
-  const std::string name = fs::path(plain(finding["reproducer"])).filename();
+  const std::string name = fs::path(finding.reproducer_path).filename();
   Json tensors = recording["tensors"];
   for (const Role role : kAllRoles) tensors.emplace(std::string(info_of(role).name), nullptr);
   return fill_template("reproducer.py.in",
-                       {{"HEADER", header(finding, c, recording, "# ", "python3 " + name + "   (it needs PyTorch)")},
+                       {{"HEADER", header(finding, recording, "# ", "python3 " + name + "   (it needs PyTorch)")},
                         {"SOURCES", sources},
                         {"SETTINGS", recording["settings"].dump(1)},
                         {"TENSORS", tensors.dump()},
                         {"OUTPUTS", recording["outputs"]["rows"].dump()},
-                        {"DEVICE", finding["arch"] == "cpu" ? "cpu" : "cuda"}});
+                        {"DEVICE", finding.arch == "cpu" ? "cpu" : "cuda"}});
 }
 
 std::string render_tensor_map(const Json& map) {
@@ -82,7 +86,7 @@ std::string render_tensor_map(const Json& map) {
                      modes[3].dump(), modes[4].dump(), hex_literal(map["bytes"]));
 }
 
-std::string render_cpp(const Json& finding, const Json& c, const Json& recording) {
+std::string render_cpp(const Finding& finding, const Json& recording) {
   std::map<std::string, std::string> parts{
       {"SOURCE", ""}, {"BUFFERS", ""}, {"OUTPUTS", ""}, {"TENSOR_MAPS", ""}, {"CALLS", ""}};
   std::string flags = recording["tensor_maps"].empty() ? "" : " -lcuda";
@@ -105,8 +109,15 @@ std::string render_cpp(const Json& finding, const Json& c, const Json& recording
   for (const std::string& space : names)
     parts["SOURCE"] += fmt::format("namespace {0} {{}}\nusing namespace {0};\n", space);
   for (const Json& text : recording["texts"]) {
-    (text["part"] == "flags" ? flags : parts[text["part"] == "head" ? "SOURCE" : "CALLS"]) +=
-        (text["part"] == "call" ? "  " : "") + plain(text["text"]);
+    const std::string part = text["part"];
+    const std::string content = text["text"];
+    if (part == "flags") {
+      flags += content;
+    } else if (part == "head") {
+      parts["SOURCE"] += content;
+    } else {
+      parts["CALLS"] += (part == "call" ? "  " : "") + content;
+    }
   }
   for (const Json& b : recording["buffers"]) {
     parts["BUFFERS"] += fmt::format(
@@ -130,20 +141,25 @@ std::string render_cpp(const Json& finding, const Json& c, const Json& recording
                 {"EXPONENT_BITS", outputs["exponent_bits"].dump()},
                 {"MIN_EXPONENT", outputs["min_exponent"].dump()}});
 
-  const std::string name = fs::path(plain(finding["reproducer"])).filename();
-  const std::string arch = finding["arch"];
+  const std::string name = fs::path(finding.reproducer_path).filename();
+  const std::string& arch = finding.arch;
   const std::string compiler =
       name.ends_with(".cu") ? fmt::format("nvcc -gencode 'arch=compute_{0},code=[sm_{0},compute_{0}]'", arch.substr(3))
                             : "hipcc --offload-arch=" + arch;
-  parts["HEADER"] = header(finding, c, recording, "// ",
+  parts["HEADER"] = header(finding, recording, "// ",
                            fmt::format("{} -std=c++20 -O3 {}{} -o reproducer && ./reproducer", compiler, name, flags));
   return fill_template("reproducer.cpp.in", parts);
 }
 
 }  // namespace
 
-std::string render_reproducer(const Json& finding, const Json& c, const Json& recording) {
-  return (recording["extension"] == ".py" ? render_python : render_cpp)(finding, c, recording);
+std::string render_reproducer(const Finding& finding, const fs::path& out) {
+  const Json evidence = read_evidence(finding, out);
+  if (!evidence.contains("recording"))
+    throw std::system_error(std::make_error_code(std::errc::io_error),
+                            "cannot read " + (out / finding.evidence_path).string());
+  const Json& recording = evidence["recording"];
+  return finding.reproducer_path.ends_with(".py") ? render_python(finding, recording) : render_cpp(finding, recording);
 }
 
 }  // namespace tilefuzz

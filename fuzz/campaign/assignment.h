@@ -44,6 +44,7 @@ struct Assignment {
 
   int control_fd = -1;
   int journal_fd = -1;
+  int warnings_fd = -1;
   int executor_fd = -1;  // Of the GPU's one executor. On the emulator, each worker starts its own.
 };
 
@@ -52,8 +53,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceSpec, api, index, arch, model, compiles
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, target, device, faults, pins, seed, shared_seed, worker, workers, shard,
                                    shards, is_replacement, corpus, replay_until_cases_left, replay_deadline, out,
                                    max_findings, watchdog_seconds, started, deadline, control_fd, journal_fd,
-                                   executor_fd)
+                                   warnings_fd, executor_fd)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inspection, holds_instruction, scratch_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ValueCounts, judged, refused)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally::SizeBucket, cases, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, cases, failed, checked_outputs, unchecked_outputs, refused, unrunnable,
                                    unchecked, relations, left_unchecked, values, build_keys, shapes, notes, skipped,
                                    to_replay, replayed, added)

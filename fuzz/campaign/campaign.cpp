@@ -12,6 +12,7 @@
 #include "fuzz/search/corpus.h"
 #include "fuzz/triage/journal.h"
 #include "harness/executor/service.h"
+#include "harness/model/summary_file.h"
 
 namespace tilefuzz {
 namespace {
@@ -23,18 +24,20 @@ class WorkerProcess {
   [[nodiscard]] const Assignment& assignment() const { return assignment_; }
   [[nodiscard]] const Connection& connection() const { return connection_; }
   [[nodiscard]] std::string output() const { return output_.read_from(0); }
+  [[nodiscard]] std::vector<std::string> warnings() const { return split(warnings_.read_from(0), '\n'); }
   Exit wait() { return process_.wait(std::chrono::seconds(10)).value_or(Exit{.signal = SIGKILL}); }
 
  private:
   WorkerProcess(Assignment assignment, std::pair<Connection, Descriptor> ends)
       : assignment_(std::move(assignment)), connection_(std::move(ends.first)), process_(command(ends.second.fd())) {
+    assignment_.warnings_fd = warnings_.fd();
     connection_.send(assignment_);
   }
 
   [[nodiscard]] Command command(int socket) const {
     Command command{.arguments = {own_executable(), "__worker", std::to_string(socket)},
                     .output = output_.fd(),
-                    .inherited = {socket, assignment_.control_fd, assignment_.journal_fd}};
+                    .inherited = {socket, assignment_.control_fd, assignment_.journal_fd, warnings_.fd()}};
     if (assignment_.executor_fd >= 0) command.inherited.push_back(assignment_.executor_fd);
     return command;
   }
@@ -42,6 +45,7 @@ class WorkerProcess {
   Assignment assignment_;
   Connection connection_;
   Descriptor output_ = Descriptor::anonymous_file();
+  Descriptor warnings_ = Descriptor::anonymous_file();
   Process process_;
 };
 
@@ -50,8 +54,8 @@ class Campaign {
   Campaign(const CampaignOptions& options, const CampaignObserver& observer) : options_(options), observer_(observer) {}
 
   CampaignResult run(const std::vector<Subject>& subjects) {
-    for (const Json& finding : options_.known) journal_.carry_over(finding, true);
-    for (const Json& finding : options_.resumed) journal_.carry_over(finding, false);
+    for (const KnownFinding& known : options_.known) journal_.add_known(known);
+    for (const Finding& finding : options_.resumed) journal_.record(finding, false);
     for (const Subject& subject : subjects) targets_.push_back(subject.summary({}));
     int64_t cases = 0;
     for (size_t i = 0; i < subjects.size(); ++i) {
@@ -72,18 +76,18 @@ class Campaign {
   }
 
  private:
-  void update(const Subject& subject, Json& entry) const {
+  void update(const Subject& subject, TargetSummary& entry) const {
     entry = subject.summary(tally_);
-    entry["seconds"] = std::round(seconds_since(begun_) * 100) / 100;
+    entry.seconds = seconds_since(begun_);
   }
 
-  Json summary() {
-    Json summary = make_summary("fuzz", seconds_since(started_), targets_, Json::array());
-    for (const Journal::Entry& entry : journal_.read())
-      summary[entry.known ? "known" : "findings"].push_back(entry.report());
-    summary["seed"] = options_.seed;
-    summary["interrupted"] = control_.interrupted.load();
-    if (options_.shard) summary["shard"] = {{"index", options_.shard->index}, {"count", options_.shard->count}};
+  Summary summary() {
+    Summary summary = make_summary(RunKind::fuzz, seconds_since(started_), targets_);
+    summary.findings = journal_.new_findings();
+    summary.known = journal_.known_outcomes();
+    summary.seed = options_.seed;
+    summary.shard = options_.shard;
+    summary.interrupted = control_.interrupted;
     return summary;
   }
 
@@ -91,13 +95,12 @@ class Campaign {
   void keep_progress() {
     constexpr double kEverySeconds = 5;
     std::string findings = "findings:";
-    for (const Journal::Entry& entry : journal_.read())
-      findings += entry.summary["id"].dump() + (entry.settled ? "" : "?");
+    for (const Journal::Entry& entry : journal_.read()) findings += entry.identity.id + (entry.settled ? " " : "? ");
     if (!options_.keeps_progress || (findings == kept_findings_ && seconds_since(kept_at_) < kEverySeconds)) return;
     kept_findings_ = findings;
     kept_at_ = Clock::now();
     try {
-      write_file(options_.out / kProgressFile, dump(summary()));
+      write_summary(summary(), options_.out / kProgressFile);
     } catch (const std::system_error& error) {
       tally_.notes.insert(error.what());
     }
@@ -119,13 +122,14 @@ class Campaign {
   [[nodiscard]] Assignment assignment_for(const Subject& subject, int64_t deadline) const {
     const int64_t now = Clock::now().time_since_epoch().count();
     const Shard shard = options_.shard.value_or(Shard{});
+    const auto shard_from_zero = static_cast<uint32_t>(shard.index % shard.count);
     return {.target = subject.target,
             .faults = subject.faults,
             .pins = subject.pins,
-            .shared_seed = Random(options_.seed, ~uint64_t{shard.index % shard.count}).next(),
+            .shared_seed = Random(options_.seed, ~uint64_t{shard_from_zero}).next(),
             .workers = static_cast<uint32_t>(std::max<int64_t>(options_.jobs, std::ssize(subject.devices))),
-            .shard = shard.index % shard.count,
-            .shards = shard.count,
+            .shard = shard_from_zero,
+            .shards = static_cast<uint32_t>(shard.count),
             .corpus = options_.corpus,
             .replay_until_cases_left = control_.cases_left / 3 * 2,
             .replay_deadline = now + (deadline - now) / 3,
@@ -138,7 +142,7 @@ class Campaign {
             .journal_fd = journal_file_.fd()};
   }
 
-  void fuzz(const Subject& subject, Json& entry, int64_t deadline) {
+  void fuzz(const Subject& subject, TargetSummary& entry, int64_t deadline) {
     keep_progress();
     Assignment assignment = assignment_for(subject, deadline);
     std::deque<ExecutorService> gpus;
@@ -160,7 +164,7 @@ class Campaign {
   }
 
   // Workers stop by themselves. One that is deep in a reference is not waited for.
-  void watch(std::list<WorkerProcess>& workers, const Subject& subject, Json& entry, int64_t deadline) {
+  void watch(std::list<WorkerProcess>& workers, const Subject& subject, TargetSummary& entry, int64_t deadline) {
     constexpr std::chrono::nanoseconds kPatience = kGrace + std::chrono::seconds(2);
     for (Clock::time_point shown = Clock::now(); !workers.empty();) {
       hear_from(workers);
@@ -205,10 +209,9 @@ class Campaign {
   // A worker that was killed from outside, as for lack of memory, is replaced.
   std::optional<Assignment> reap(WorkerProcess& worker) {
     constexpr int kMostReplacements = 32;
-    constexpr std::string_view kWarning = "tilefuzz: ";
     const Exit exit = worker.wait();
-    for (const std::string& line : split(worker.output(), '\n')) {
-      if (line.starts_with(kWarning)) tally_.notes.insert(line.substr(kWarning.size()));
+    for (const std::string& warning : worker.warnings()) {
+      if (!warning.empty()) tally_.notes.insert(warning);
     }
     if (exit.succeeded() || control_.interrupted) return std::nullopt;
     if (!exit.was_ended_from_outside() || ++replacements_ > kMostReplacements) {
@@ -227,12 +230,13 @@ class Campaign {
     const std::vector<Journal::Entry> entries = journal_.read();
     keep_progress();
     for (const Journal::Entry& entry : entries) {
-      if (entry.known || !(entry.settled || unsettled_too) || !announced_.insert(entry.summary["case"]).second)
-        continue;
+      if (entry.known || !entry.finding || !(entry.settled || unsettled_too)) continue;
+      const Finding& finding = *entry.finding;
+      const bool is_new = announced_.insert(finding.case_path).second;
+      if (!is_new) continue;
       try {
-        observer_.found(entry.summary);
-        if (!options_.corpus.empty() && entry.summary["shrunk"] == true)
-          Corpus::keep_finding(options_.corpus, entry.summary);
+        observer_.found(finding);
+        if (!options_.corpus.empty() && finding.shrunk) Corpus::keep_finding(options_.corpus, finding);
       } catch (const std::system_error& error) {
         tally_.notes.insert(error.what());
       }
@@ -250,7 +254,7 @@ class Campaign {
   std::set<std::string> announced_;
   std::string kept_findings_;
   Clock::time_point kept_at_;
-  Json targets_ = Json::array();
+  std::vector<TargetSummary> targets_;
   Clock::time_point begun_;  // These two are of the subject that is running.
   Tally tally_;
   int replacements_ = 0;
@@ -259,11 +263,10 @@ class Campaign {
 
 }  // namespace
 
-Json Subject::summary(const Tally& tally) const {
-  Json json = tally.summary(target.name, devices.front());
-  for (size_t i = 1; i < devices.size(); ++i)
-    json["device"] = json["device"].get<std::string>() + "," + devices[i].name();
-  return json;
+TargetSummary Subject::summary(const Tally& tally) const {
+  TargetSummary summary = tally.summary(target.name, devices.front());
+  for (size_t i = 1; i < devices.size(); ++i) summary.device += "," + devices[i].name();
+  return summary;
 }
 
 CampaignResult run_campaign(const std::vector<Subject>& subjects, const CampaignOptions& options,

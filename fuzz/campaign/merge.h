@@ -3,15 +3,12 @@
 
 #include <vector>
 
-#include "base/json_file.h"
+#include "harness/model/summary.h"
 
 namespace tilefuzz {
 
-// A summary.json or a progress file. Throws BadInput.
-Json read_summary(const fs::path& path);
-
-// Copies the findings' files to `out`, and returns the joint summary. A folder with no results is listed under `lost`.
-// Throws BadInput where none has any.
-Json merge_runs(const std::vector<fs::path>& folders, const fs::path& out);
+// Copies the findings' files to `out`, and returns the joint summary. A folder with no results is listed among its
+// damaged runs. Throws BadInput where none has any.
+Summary merge_runs(const std::vector<fs::path>& folders, const fs::path& out);
 
 }  // namespace tilefuzz

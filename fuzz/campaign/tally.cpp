@@ -1,6 +1,7 @@
 #include "fuzz/campaign/tally.h"
 
-#include <nlohmann/json.hpp>
+#include <algorithm>
+#include <cmath>
 
 #include "base/text.h"
 #include "fuzz/search/relations.h"
@@ -20,45 +21,53 @@ void add_build(Inspection& into, const Inspection& code) {
   into.scratch_bytes = std::max(into.scratch_bytes, code.scratch_bytes);
 }
 
-Json summarise_code(const Tally& tally) {
-  int64_t holding = 0;
-  int64_t spilling = 0;
-  std::pair<int64_t, std::string> worst;
-  std::string keys;
-  for (const auto& [key, code] : tally.build_keys) {
-    holding += code.holds_instruction ? 1 : 0;
-    spilling += code.scratch_bytes > 0 ? 1 : 0;
-    keys += (keys.empty() ? "" : " ") + hash_of(key).substr(0, 10) + (code.holds_instruction ? "i" : "") +
-            (code.scratch_bytes > 0 ? "s" : "");
-    if (code.scratch_bytes > worst.first) worst = {code.scratch_bytes, key};
-  }
-  return {{"instruction_found", holding},
-          {"use_scratch", spilling},
-          {"most_scratch_bytes", worst.first},
-          {"most_scratch_in", worst.first > 0 ? Json(worst.second) : Json()},
-          {"keys", keys}};
+int64_t total(const Tally::Counts& counts) {
+  int64_t sum = 0;
+  for (const auto& entry : counts) sum += entry.second;
+  return sum;
 }
 
-void count_values(Tally& tally, const Space& space, const Point& point, size_t outcome) {
+Named<int64_t> as_list(const Tally::Counts& counts) { return {counts.begin(), counts.end()}; }
+
+CodeSummary summarise_code(const std::map<std::string, Inspection>& build_keys) {
+  constexpr size_t kHashDigits = 10;
+  CodeSummary summary;
+  for (const auto& [key, code] : build_keys) {
+    const bool uses_scratch = code.scratch_bytes > 0;
+    summary.builds.push_back({.hash = hash_of(key).substr(0, kHashDigits),
+                              .holds_instruction = code.holds_instruction,
+                              .uses_scratch = uses_scratch});
+    summary.instruction_found += code.holds_instruction ? 1 : 0;
+    summary.use_scratch += uses_scratch ? 1 : 0;
+    if (code.scratch_bytes > summary.most_scratch_bytes) {
+      summary.most_scratch_bytes = code.scratch_bytes;
+      summary.most_scratch_in = key;
+    }
+  }
+  return summary;
+}
+
+void count_values(Tally& tally, const Space& space, const Point& point, bool was_judged) {
   for (size_t i = 0; i < point.size(); ++i) {
     const Key& key = space.keys()[i];
     if (!key.domain.is_list() || key.follows || key.domain.list().size() < 2) continue;
     auto& counts = tally.values[key.name];
     if (counts.empty()) {
-      for (const Value& value : key.domain.distinct()) counts.push_back({to_string(value), {}});
+      for (const Value& value : key.domain.distinct()) counts.emplace_back(to_string(value), ValueCounts{});
     }
     const auto found = std::ranges::find(counts, to_string(point[i]), [](const auto& entry) { return entry.first; });
-    if (found != counts.end()) ++found->second[outcome];
+    if (found == counts.end()) continue;
+    ++(was_judged ? found->second.judged : found->second.refused);
   }
 }
 
-Json median_shape(const Tally& tally) {
+std::optional<TargetSummary::Shape> median_shape(const Tally& tally) {
   int64_t seen = 0;
-  for (const auto& [step, entry] : tally.shapes) {
-    seen += entry.first;
-    if (2 * seen >= tally.cases) return entry.second;
+  for (const auto& [step, bucket] : tally.shapes) {
+    seen += bucket.cases;
+    if (2 * seen >= tally.cases) return bucket.shape;
   }
-  return nullptr;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -74,16 +83,17 @@ void Tally::count(const Space& space, const Case& c, const Result& result,
 
   const Problem& p = c.problem;
   const Point point = space.point_of(c);
-  count_values(*this, space, point, result.judged() ? 0 : 1);
+  count_values(*this, space, point, result.judged());
   if (!result.judged()) return;
   ++cases;
   failed += result.failed() ? 1 : 0;
   add_build(build_keys[space.build_key_at(point)], result.code);
   for (const std::string& relation : case_relations) ++relations[relation];
   for (const std::string& gap : space.numerics_at(point, p).left_unchecked(p)) ++left_unchecked[gap];
-  auto& [count, shape] =
-      shapes[static_cast<int>(16 * std::log2(1 + static_cast<double>(p.m * p.n) * static_cast<double>(p.k)))];
-  if (count++ == 0) shape = {p.m, p.n, p.k};
+  const double products = static_cast<double>(p.m * p.n) * static_cast<double>(p.k);
+  SizeBucket& bucket = shapes[static_cast<int>(16 * std::log2(1 + products))];
+  if (bucket.cases == 0) bucket.shape = {p.m, p.n, p.k};
+  ++bucket.cases;
 }
 
 void Tally::merge(const Tally& other) {
@@ -98,75 +108,64 @@ void Tally::merge(const Tally& other) {
   for (const auto& [key, code] : other.build_keys) add_build(build_keys[key], code);
   for (const auto& [key, counts] : other.values) {
     const auto [own, is_new] = values.emplace(key, counts);
-    for (size_t i = 0; !is_new && i < 2 * counts.size(); ++i)
-      own->second[i / 2].second[i % 2] += counts[i / 2].second[i % 2];
+    if (is_new) continue;
+    for (size_t i = 0; i < counts.size(); ++i) {
+      own->second[i].second.judged += counts[i].second.judged;
+      own->second[i].second.refused += counts[i].second.refused;
+    }
   }
   notes.insert(other.notes.begin(), other.notes.end());
   skipped += other.skipped;
   to_replay += other.to_replay;
   replayed += other.replayed;
   added.insert(other.added.begin(), other.added.end());
-  for (const auto& [step, entry] : other.shapes) {
-    if (!shapes.emplace(step, entry).second) shapes[step].first += entry.first;
+  for (const auto& [step, bucket] : other.shapes) {
+    const auto [own, is_new] = shapes.emplace(step, bucket);
+    if (!is_new) own->second.cases += bucket.cases;
   }
 }
 
-int64_t Tally::total(const Counts& counts) {
-  int64_t sum = 0;
-  for (const auto& entry : counts) sum += entry.second;
-  return sum;
-}
-
-Json Tally::summary(const std::string& target, const DeviceSpec& device) const {
-  Json reached = Json::object();
-  for (const std::string& relation : all_relations())
-    reached[relation] = relations.contains(relation) ? relations.at(relation) : 0;
-  Json summary{
-      {"target", target},
-      {"arch", device.arch},
-      {"execution", device.execution()},
-      {"device", device.name()},
-      {"model", device.model},
-      {"cases", cases},
-      {"configs", build_keys.size()},
-      {"failed", failed},
-      {"refused", total(refused)},
-      {"unrunnable", total(unrunnable)},
-      {"unchecked", total(unchecked)},
-      {"reasons", {{"refused", refused}, {"unrunnable", unrunnable}, {"unchecked", unchecked}}},
-      {"outputs", {{"checked", checked_outputs}, {"unchecked", unchecked_outputs}}},
-      {"left_unchecked", left_unchecked},
-      {"median_shape", median_shape(*this)},
-      {"relations", reached},
-      {"values", Json::object()},
-      {"code", summarise_code(*this)},
-      {"skipped", skipped},
-      {"corpus",
-       {{"cases", to_replay}, {"replayed", replayed}, {"added", std::ssize(added) - pruned}, {"pruned", pruned}}},
-      {"notes", notes}};
-  for (const auto& [key, counts] : values) {
-    for (const auto& [value, count] : counts)
-      summary["values"][key][value] = {{"cases", count[0]}, {"refused", count[1]}};
-  }
+TargetSummary Tally::summary(const std::string& target, const DeviceSpec& device) const {
+  TargetSummary summary{
+      .target = target,
+      .arch = device.arch,
+      .execution = device.execution(),
+      .device = device.name(),
+      .model = device.model,
+      .configs = std::ssize(build_keys),
+      .failed = failed,
+      .refused = total(refused),
+      .unrunnable = total(unrunnable),
+      .unchecked = total(unchecked),
+      .skipped = skipped,
+      .why_refused = as_list(refused),
+      .why_unrunnable = as_list(unrunnable),
+      .why_unchecked = as_list(unchecked),
+      .checked_outputs = checked_outputs,
+      .unchecked_outputs = unchecked_outputs,
+      .values = {values.begin(), values.end()},
+      .code = summarise_code(build_keys),
+      .corpus = {.cases = to_replay, .replayed = replayed, .added = std::ssize(added) - pruned, .pruned = pruned},
+      .notes = {notes.begin(), notes.end()}};
   if (device.skips_race_checks())
-    summary["notes"].push_back("races in memory were not looked for: TILEFUZZ_RACE_CHECKS is 0");
+    summary.notes.emplace_back("races in memory were not looked for: TILEFUZZ_RACE_CHECKS is 0");
+
   // A case whose code was only built has not been judged.
-  if (device.compiles_only) {
-    summary["cases"] = 0;
-    summary["median_shape"] = nullptr;
-    summary["left_unchecked"] = Json::object();
-    for (Json& count : summary["relations"]) count = 0;
+  const bool were_run = !device.compiles_only;
+  if (were_run) {
+    summary.cases = cases;
+    summary.median_shape = median_shape(*this);
+    summary.left_unchecked = as_list(left_unchecked);
   }
+  for (const std::string& relation : all_relations())
+    summary.relations.emplace_back(relation, were_run && relations.contains(relation) ? relations.at(relation) : 0);
   return summary;
 }
 
-Json make_summary(const std::string& command, double seconds, const Json& targets, const Json& findings) {
-  int64_t cases = 0;
-  for (const Json& target : targets) cases += target["cases"].get<int64_t>();
-  return {{"format", kSummaryFormat}, {"command", command},
-          {"cases", cases},           {"seconds", std::round(seconds * 100) / 100},
-          {"targets", targets},       {"findings", findings},
-          {"known", Json::array()},   {"version", TILEFUZZ_VERSION}};
+Summary make_summary(RunKind command, double seconds, std::vector<TargetSummary> targets) {
+  Summary summary{.command = command, .version = TILEFUZZ_VERSION, .seconds = seconds, .targets = std::move(targets)};
+  for (const TargetSummary& target : summary.targets) summary.cases += target.cases;
+  return summary;
 }
 
 }  // namespace tilefuzz

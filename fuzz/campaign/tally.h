@@ -1,7 +1,6 @@
 // What happened to one target's cases on one device.
 #pragma once
 
-#include <array>
 #include <map>
 #include <set>
 #include <string>
@@ -9,12 +8,17 @@
 
 #include "harness/device/device.h"
 #include "harness/model/result.h"
-#include "harness/space/case_file.h"
+#include "harness/model/summary.h"
+#include "harness/space/space.h"
 
 namespace tilefuzz {
 
 struct Tally {
   using Counts = std::map<std::string, int64_t>;
+  struct SizeBucket {
+    int64_t cases = 0;
+    TargetSummary::Shape shape{};  // Of the first.
+  };
 
   int64_t cases = 0;  // Run and judged.
   int64_t failed = 0;
@@ -25,13 +29,11 @@ struct Tally {
   Counts unchecked;
   Counts relations;
   Counts left_unchecked;
-  // For each value of each key with a list of them: the cases that were judged, and those that were refused.
-  std::map<std::string, std::vector<std::pair<std::string, std::array<int64_t, 2>>>> values;
+  std::map<std::string, Named<ValueCounts>> values;  // For each key that has a list of them.
   std::map<std::string, Inspection> build_keys;
-  // The judged cases by the size of m x n x k, in steps of 4%, with one shape for each step.
-  std::map<int, std::pair<int64_t, std::array<int64_t, 3>>> shapes;
+  std::map<int, SizeBucket> shapes;  // The judged cases by m x n x k, in steps of 4%.
   std::set<std::string> notes;
-  int64_t skipped = 0;    // By Rationing.
+  int64_t skipped = 0;    // By the Throttle.
   int64_t to_replay = 0;  // Of the corpus.
   int64_t replayed = 0;
   std::set<std::string> added;  // The paths of the corpus's new files.
@@ -40,15 +42,11 @@ struct Tally {
   // `relations` are the case's.
   void count(const Space& space, const Case& c, const Result& result, const std::vector<std::string>& relations);
   void merge(const Tally& other);
-  static int64_t total(const Counts& counts);
 
-  // The target's entry in summary.json.
-  [[nodiscard]] Json summary(const std::string& target, const DeviceSpec& device) const;
+  [[nodiscard]] TargetSummary summary(const std::string& target, const DeviceSpec& device) const;
 };
 
-constexpr int kSummaryFormat = 1;
-
-// The whole of summary.json.
-Json make_summary(const std::string& command, double seconds, const Json& targets, const Json& findings);
+// With this release's version, and no findings yet.
+Summary make_summary(RunKind command, double seconds, std::vector<TargetSummary> targets);
 
 }  // namespace tilefuzz

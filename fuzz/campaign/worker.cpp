@@ -6,8 +6,10 @@
 #include <bitset>
 
 #include "base/text.h"
+#include "base/warnings.h"
 #include "fuzz/campaign/assignment.h"
-#include "fuzz/campaign/rationing.h"
+#include "fuzz/campaign/throttle.h"
+#include "fuzz/diagnosis/explain.h"
 #include "fuzz/search/corpus.h"
 #include "fuzz/search/mutator.h"
 #include "fuzz/search/pairwise.h"
@@ -46,9 +48,12 @@ class Worker {
         runner_(job_.target, space_, job_.device, own_executor_ ? own_executor_->shared_fd() : job_.executor_fd,
                 own_executor_ ? 0 : job_.worker),
         journal_(job_.journal_fd),
-        triage_(runner_, journal_, job_.out, job_.device.execution(),
-                kMostShrinking * (job_.target.declaration.has_host_code() ? 15 : 1)),
-        rationing_(space_, journal_),
+        triage_(runner_, journal_,
+                {.out = job_.out,
+                 .execution = job_.device.execution(),
+                 .time_for_each = kMostShrinking * (job_.target.declaration.has_host_code() ? 15 : 1),
+                 .explain = explain}),
+        throttle_(space_, journal_),
         blank_{.target = job_.target.name, .target_folder = job_.target.folder, .faults = job_.faults},
         generator_(space_, blank_, job_.pins, job_.device.emulated()),
         corpus_(job_.corpus, space_, job_.target.name),
@@ -78,7 +83,7 @@ class Worker {
     if (job_.device.compiles_only && !cases.empty()) cases.resize(1);
     // Such a library compiles for each shape, and its other keys would else wait for minutes.
     if (job_.target.declaration.needs_gpu() && cases.size() > 2) cases.resize(2);
-    tally_.skipped += rationing_.thin_out(cases);
+    tally_.skipped += throttle_.thin_out(cases);
     return run_batch(std::move(cases)) && (unjudged_ < kMostUnjudged || job_.deadline != INT64_MAX);
   }
 
@@ -104,7 +109,7 @@ class Worker {
     if (is_replay) tally_.replayed += std::ssize(results);
     const int64_t judged_before = tally_.cases;
     const double seconds = seconds_since(Clock::time_point(Clock::duration(job_.started)));
-    std::vector<Triage::Failure> failures;
+    std::vector<Failure> failures;
     for (size_t i = 0; i < cases.size(); ++i) {
       learn_from(cases[i], results[i]);
       if (results[i].failed())
@@ -118,7 +123,7 @@ class Worker {
     // A GPU finishes batches faster than the campaign can hear of them.
     if (!failures.empty() || seconds_since(reported_) > 0.05) report();
 
-    for (Triage::Failure& failure : failures) examine(std::move(failure));
+    for (Failure& failure : failures) examine(std::move(failure));
     return !should_stop();
   }
 
@@ -142,7 +147,9 @@ class Worker {
     const auto key_of = [this](const Case& c) { return space_.build_key_at(space_.point_of(c)); };
     for (Case& c : corpus_.to_replay(is_ours, job_.seed)) {
       if (!generator_.meets_pins(c)) continue;
-      std::tie(c.target, c.target_folder, c.faults) = std::tie(blank_.target, blank_.target_folder, blank_.faults);
+      c.target = blank_.target;
+      c.target_folder = blank_.target_folder;
+      c.faults = blank_.faults;
       if (batches.empty() || batches.back().size() == Sweep::kProblems || key_of(batches.back().front()) != key_of(c))
         batches.emplace_back();
       batches.back().push_back(std::move(c));
@@ -208,12 +215,12 @@ class Worker {
       for (unsigned bits = result.lines[byte]; bits != 0; bits &= bits - 1)
         feed_back(kRelationCounters + 8 * byte + std::countr_zero(bits));
     }
-    rationing_.learn(c, result);
+    throttle_.learn(c, result);
     if (result.failed() || job_.device.compiles_only) return;
     if (const std::optional<fs::path> path = corpus_.offer(c, features)) tally_.added.insert(*path);
   }
 
-  void examine(Triage::Failure failure) {
+  void examine(Failure failure) {
     if (triage_.handle(std::move(failure), until_shrinking_ends(), job_.max_findings) == Triage::Outcome::no_finding) {
       tally_.notes.insert(
           "a case passed the watchdog's limit once, and not again. If the GPU is shared, raise --watchdog.");
@@ -230,7 +237,7 @@ class Worker {
   Runner runner_;
   Journal journal_;
   Triage triage_;
-  Rationing rationing_;
+  Throttle throttle_;
   Case blank_;
   Generator generator_;
   Corpus corpus_;
@@ -284,6 +291,7 @@ void run_worker(int socket) {
   campaign.emplace(Descriptor(socket));
   const uint64_t seed = or_leave([] {
     const Assignment assignment = campaign->receive().value();
+    send_warnings_to(assignment.warnings_fd);
     worker.emplace(assignment, *campaign).open();
     return assignment.seed;
   });

@@ -6,6 +6,7 @@
 
 #include "base/process.h"
 #include "fuzz/diagnosis/rule.h"
+#include "harness/model/evidence.h"
 #include "harness/run/output_map.h"
 #include "harness/run/probes.h"
 #include "harness/run/recording.h"
@@ -33,14 +34,18 @@ std::vector<Value> values_near(const Space& space, const Point& point, size_t ke
   return values;
 }
 
+bool has_condition_on(const Finding& finding, const std::string& key) {
+  const auto is_on_key = [&](const std::string& expression) { return Condition::parse(expression).key == key; };
+  return finding.signature && std::ranges::any_of(finding.signature->conditions, is_on_key);
+}
+
 // The signature has shown that the other keys make no difference.
-void find_boundary(const Space& space, const std::vector<std::string>& condition_keys, const Oracle& oracle,
-                   Finding& finding) {
-  const Point point = space.point_of(finding.c);
+void find_boundary(const Space& space, const Oracle& oracle, const Case& shrunk, Finding& finding) {
+  const Point point = space.point_of(shrunk);
   for (size_t key = 0; key < point.size(); ++key) {
-    if (std::ranges::count(condition_keys, space.keys()[key].name) == 0 && !tile_along(space, point, key)) continue;
+    if (!has_condition_on(finding, space.keys()[key].name) && !tile_along(space, point, key)) continue;
     for (const Value& value : values_near(space, point, key)) {
-      const std::optional<Case> c = step(space, finding.c, key, value);
+      const std::optional<Case> c = step(space, shrunk, key, value);
       if (!c || oracle.fails(*c, 4) || oracle.fails_otherwise(*c)) continue;
       finding.boundary.push_back(
           {.key = space.keys()[key].name, .fails = to_string(point[key]), .passes = to_string(value)});
@@ -96,11 +101,11 @@ std::pair<Case, Case> choose_probe_cases(Runner& runner, const Case& shrunk) {
   return {shrunk, shrunk};
 }
 
-void diagnose(Runner& runner, Finding& finding, Json& evidence) {
+void diagnose(Runner& runner, const Case& shrunk, Finding& finding, Json& outputs) {
   constexpr int64_t kMostOutputs = 1 << 18;
-  const auto [seen, fresh] = choose_probe_cases(runner, finding.c);
+  const auto [seen, fresh] = choose_probe_cases(runner, shrunk);
   if (seen.problem.outputs() > kMostOutputs) return;
-  evidence["outputs"] = map_outputs(runner, seen, OutputDetail::excerpt);
+  outputs = map_outputs(runner, seen, OutputDetail::excerpt);
   const Geometry g = runner.space().geometry_at(runner.space().point_of(seen));
   const Diagnosis diagnosis =
       find_rule(probe_case_of(runner, seen), probe_case_of(runner, fresh), {1, g.tile_m, g.tile_n, g.tile_k});
@@ -112,25 +117,24 @@ void diagnose(Runner& runner, Finding& finding, Json& evidence) {
 
 }  // namespace
 
-void explain(Runner& runner, const std::vector<std::string>& condition_keys, const Oracle& oracle, Finding& finding,
-             const fs::path& out) {
-  Json evidence{{"format", kEvidenceFormat}};
+void explain(Runner& runner, const Oracle& oracle, const Failure& failure, Finding& finding, const fs::path& out) {
+  Json recording;
+  Json outputs;
   try {
     // Even when time is up, a reproducer is worth a moment more.
     const Clock::time_point soon = Clock::now() + std::chrono::seconds(1);
     const Cancel cancel = runner.cancel();
     runner.set_cancel([cancel, soon] { return cancel && cancel() && Clock::now() > soon; });
-    evidence["recording"] = record(runner, finding.c, finding.result.kind);
+    recording = record(runner, failure.c, finding.kind);
     runner.set_cancel(cancel);
-    if (finding.shrunk && finding.result.kind != Kind::hang)
-      find_boundary(runner.space(), condition_keys, oracle, finding);
-    if (gives_wrong_values(finding.result)) diagnose(runner, finding, evidence);
+    if (finding.shrunk && finding.kind != Kind::hang) find_boundary(runner.space(), oracle, failure.c, finding);
+    if (gives_wrong_values(failure.result)) diagnose(runner, failure.c, finding, outputs);
   } catch (const CaseEnded& ended) {
     finding.diagnosis = {.unfinished = "A probe did not run to its end: " + ended.result.reason};
   } catch (const Cancelled&) {
     finding.diagnosis = {.unfinished = "Time ran out before a diagnosis: `tilefuzz minimize` goes on from here."};
   }
-  finding.save_evidence(out, evidence);
+  save_evidence(recording, outputs, finding, out);
 }
 
 }  // namespace tilefuzz

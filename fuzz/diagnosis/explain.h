@@ -1,15 +1,12 @@
 // All that is found out about a finding once it has been shrunk.
 #pragma once
 
-#include "fuzz/triage/neighbours.h"
-#include "harness/model/finding.h"
-#include "harness/run/runner.h"
+#include "fuzz/triage/triage.h"
 
 namespace tilefuzz {
 
 // Adds its boundary, its diagnosis, and the evidence that the report and its reproducer are made from.
 // If it is cancelled, the finding keeps what there was time for.
-void explain(Runner& runner, const std::vector<std::string>& condition_keys, const Oracle& oracle, Finding& finding,
-             const fs::path& out);
+void explain(Runner& runner, const Oracle& oracle, const Failure& failure, Finding& finding, const fs::path& out);
 
 }  // namespace tilefuzz

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
 #include <unordered_map>
 
 #include "base/errors.h"
@@ -20,12 +19,13 @@ bool was_drawn(const fs::path& path) {
   return name.size() == kNameDigits && name.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
 
+fs::path folder_for(const fs::path& corpus, const std::string& target, const std::string& arch) {
+  return corpus / fs::path(target).stem() / arch;
+}
+
 // A case is for any campaign, whatever fault this one has. With no name, it is named by its content.
-fs::path save(const fs::path& corpus, Json c, const std::string& name = {}) {
-  c["faults"] = Json::array();
-  c.erase("target_folder");
-  const std::string text = dump(c);
-  const fs::path folder = corpus / fs::path(c["target"].get<std::string>()).stem() / c["arch"].get<std::string>();
+fs::path save(const fs::path& folder, const StoredCase& c, const std::string& name = {}) {
+  const std::string text = c.for_corpus().text();
   const fs::path path = folder / ((name.empty() ? hash_of(text).substr(0, kNameDigits) : name) + ".json");
   fs::create_directories(folder);
   if (!fs::exists(path)) write_file(path, text);
@@ -83,7 +83,7 @@ std::vector<Case> Corpus::to_replay(const std::function<bool(uint64_t)>& takes, 
 std::optional<fs::path> Corpus::offer(const Case& c, const std::vector<uint32_t>& features) {
   if (folder_.empty() || !learn(features)) return std::nullopt;
   try {
-    return save(folder_, to_json(c));
+    return save(folder_for(folder_, c.target, c.arch), StoredCase(c));
   } catch (const std::system_error& error) {
     problems_.push_back(fmt::format("nothing more is added to the corpus: {}", error.what()));
     folder_.clear();
@@ -116,8 +116,9 @@ int64_t Corpus::prune(const fs::path& folder, const Space& space, const std::str
   return removed;
 }
 
-void Corpus::keep_finding(const fs::path& folder, const Json& finding) {
-  save(folder, finding["inline_case"], "finding-" + finding["id"].get<std::string>());
+void Corpus::keep_finding(const fs::path& folder, const Finding& finding) {
+  if (finding.inline_case.empty()) return;
+  save(folder_for(folder, finding.target, finding.arch), finding.inline_case, "finding-" + finding.id);
 }
 
 }  // namespace tilefuzz

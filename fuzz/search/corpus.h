@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "harness/model/finding.h"
 #include "harness/space/case_file.h"
 
 namespace tilefuzz {
@@ -41,7 +42,7 @@ class Corpus {
                        const std::set<std::string>& added);
 
   // So that later campaigns replay it. Throws std::system_error.
-  static void keep_finding(const fs::path& folder, const Json& finding);
+  static void keep_finding(const fs::path& folder, const Finding& finding);
 
  private:
   // Whether any of them is new.

@@ -1,47 +1,46 @@
 // The findings of one run, shared by all its processes: an append-only file that has no name.
 #pragma once
 
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "fuzz/triage/signature.h"
-#include "harness/model/finding.h"
+#include "harness/model/known_finding.h"
 
 namespace tilefuzz {
 
 class Journal {
  public:
   struct Entry {
-    Json summary;
-    bool settled = false;  // Else it is being shrunk, or its shrinker was killed, or an earlier run left it.
-    bool known = false;
-    // Of a known one: whether its case "fails" or "passes", or else "unchecked", and why.
-    std::string status = "unchecked";
-    std::string why = "its target did not run";
-    std::set<std::string> checked_on;  // Architectures.
+    KnownFinding identity;           // What it is recognised by, whether it is known or new.
+    std::optional<Finding> finding;  // A known one has none, unless this run has shrunk it again.
+    bool settled = false;            // Else it is being shrunk, or its shrinker was killed, or an earlier run left it.
     // Sets of conditions by which a later failure is taken for this one: its signature's, and any learnt since.
     std::vector<Signature> matchers;
     int64_t repeats = 0;
 
-    // Its place in summary.json.
-    [[nodiscard]] Json report() const;
+    // These are of a known one.
+    bool known = false;
+    KnownStatus status = KnownStatus::unchecked;
+    std::string why_unchecked = "its target did not run";
+    std::set<std::string> checked_on;  // Architectures.
   };
 
   explicit Journal(int fd);
 
   // In the order that they were first seen.
   const std::vector<Entry>& read();
+  // The same, as a summary lists them.
+  std::vector<Finding> new_findings();
+  std::vector<KnownOutcome> known_outcomes();
+  int64_t count_new(bool only_settled);
 
+  void add_known(const KnownFinding& known);
   // `replaces` is the id under which it was recorded before, if any.
   void record(const Finding& finding, bool settled, const std::string& replaces = {});
-  // A finding of another run.
-  void carry_over(const Json& summary, bool known);
-  void set_status(const std::string& id, const std::string& arch, const std::string& status,
-                  const std::string& why = {});
-  void record_as_it_is(const Json& summary);
-  // Findings that are not known.
-  int64_t count_new(bool only_settled);
+  // It stays as it is, and is not shrunk any further.
+  void settle(const std::string& id);
   void withdraw(const std::string& id);
+  void set_status(const std::string& id, const std::string& arch, KnownStatus status, const std::string& why_unchecked);
   void add_matcher(const std::string& id, const Signature& matcher);
   void count_repeat(const std::string& id);
 
@@ -58,8 +57,10 @@ class Journal {
   };
 
  private:
-  void append(const Json& event) const;
-  void apply(const Json& event);
+  struct Event;
+
+  void append(Event event) const;
+  void apply(const Event& event);
 
   Descriptor file_;
   size_t offset_ = 0;

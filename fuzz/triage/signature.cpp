@@ -120,23 +120,23 @@ class ConditionFinder {
   std::vector<Condition> conditions_;
 };
 
-std::vector<std::string> expressions_of(const std::vector<Condition>& conditions) {
-  std::vector<std::string> expressions(conditions.size());
-  std::ranges::transform(conditions, expressions.begin(), &Condition::expression);
-  return expressions;
-}
-
 }  // namespace
 
+Conditions Signature::expressions() const {
+  Conditions texts(conditions.size());
+  std::ranges::transform(conditions, texts.begin(), &Condition::expression);
+  return texts;
+}
+
 std::string Signature::id() const {
-  std::vector<std::string> expressions = expressions_of(conditions);
-  std::ranges::sort(expressions);
-  return hash_of(fmt::format("{}|{}|{}|{}", kSignatureVersion, target, name_of(kind), fmt::join(expressions, "|")))
+  Conditions sorted = expressions();
+  std::ranges::sort(sorted);
+  return hash_of(fmt::format("{}|{}|{}|{}", kSignatureVersion, target, name_of(kind), fmt::join(sorted, "|")))
       .substr(0, kIdDigits);
 }
 
 std::string Signature::title() const {
-  std::string where = conditions.empty() ? "" : " where " + join_words(expressions_of(conditions));
+  std::string where = conditions.empty() ? "" : " where " + join_words(expressions());
   std::erase(where, '\'');
   return fmt::format("{} in {}{}", name_of(kind), target, where);
 }

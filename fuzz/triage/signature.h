@@ -6,12 +6,11 @@
 #include <vector>
 
 #include "fuzz/triage/neighbours.h"
-#include "harness/model/result.h"
+#include "harness/model/finding.h"
 
 namespace tilefuzz {
 
 constexpr int kSignatureVersion = 1;
-constexpr size_t kIdDigits = 12;
 
 struct Condition {
   std::string key;
@@ -28,6 +27,7 @@ struct Signature {
   Kind kind = Kind::mismatch;
   std::vector<Condition> conditions;
 
+  [[nodiscard]] Conditions expressions() const;
   [[nodiscard]] std::string id() const;
   [[nodiscard]] std::string title() const;
 };

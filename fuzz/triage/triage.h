@@ -1,33 +1,40 @@
 // From a failing case to a finding: recognise it, reproduce it, shrink it, and name its conditions.
 #pragma once
 
+#include <functional>
 #include <span>
 
+#include "base/process.h"
 #include "fuzz/triage/journal.h"
 #include "harness/run/runner.h"
 
 namespace tilefuzz {
 
+struct Failure {
+  Case c;
+  Result result;
+  std::span<const Case> batch;  // That it ran in.
+  double after_seconds = 0;
+};
+
 // A finding for a failure as it stands, with no shrinking and no signature.
-Finding describe_failure(const Space& space, const Case& c, const Result& result, const std::string& execution);
+Finding describe_failure(const Space& space, const Failure& failure, Execution execution);
+
+// Adds to a new finding what more can be found out about its failure, and saves the evidence in `out`.
+using Explain = std::function<void(Runner& runner, const Oracle& oracle, const Failure& failure, Finding& finding,
+                                   const fs::path& out)>;
 
 class Triage {
  public:
-  // A finding that cannot be shrunk within `time_for_each` is kept as far as it has got.
-  Triage(Runner& runner, Journal& journal, fs::path out, std::string execution, Clock::duration time_for_each)
-      : runner_(runner),
-        space_(runner.space()),
-        journal_(journal),
-        out_(std::move(out)),
-        execution_(std::move(execution)),
-        time_for_each_(time_for_each) {}
-
-  struct Failure {
-    Case c;
-    Result result;
-    std::span<const Case> batch;  // That it ran in.
-    double after_seconds = 0;
+  struct Options {
+    fs::path out;
+    Execution execution;
+    Clock::duration time_for_each;  // A finding that cannot be shrunk within it is kept as far as it has got.
+    Explain explain;
   };
+
+  Triage(Runner& runner, Journal& journal, Options options)
+      : runner_(runner), space_(runner.space()), journal_(journal), options_(std::move(options)) {}
 
   // A new failure is on disk before it is shrunk. Once `cancel` returns true, it is kept as far as it has got.
   // None is added to `max_findings` or more, unless that is zero.
@@ -38,22 +45,29 @@ class Triage {
   void take_over(const std::string& id, const Failure& failure, const Cancel& cancel);
 
  private:
+  // How far a failure has got.
+  struct Shrinking {
+    Failure failure;
+    bool shrunk = false;
+    std::optional<Signature> signature;  // Nothing where time ran out.
+    std::vector<Signature> other_forms;
+  };
+
   std::optional<std::string> recognise(Failure& failure);
   std::optional<bool> is_explained_by(const Signature& matcher, Failure& failure);
   Outcome investigate(const Failure& failure, const Cancel& cancel, const std::string& replaces = {});
   enum class Repeats : uint8_t { alone, not_alone, no_finding };
-  Repeats reproduce(Finding& finding, std::span<const Case> batch);
-  Oracle oracle_for(Finding& finding);
+  Repeats reproduce(Failure& failure, std::span<const Case> batch);
+  void shrink_and_find_conditions(Shrinking& shrinking);
+  Oracle oracle_for(Failure& failure);
+  [[nodiscard]] Finding describe(const Shrinking& shrinking) const;
   // Returns the id that it is kept under.
-  std::string settle(Finding finding, const Failure& failure, const std::optional<Signature>& signature,
-                     const Finding& provisional);
+  std::string settle(const Shrinking& shrinking, const Failure& original, const Finding& provisional);
 
   Runner& runner_;
   const Space& space_;
   Journal& journal_;
-  fs::path out_;
-  std::string execution_;
-  Clock::duration time_for_each_;
+  Options options_;
   size_t removals_ = 0;
 };
 

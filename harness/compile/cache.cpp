@@ -9,6 +9,7 @@
 #include "base/aliases.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "base/warnings.h"
 #include "harness/model/value.h"
 
 namespace tilefuzz {
@@ -67,8 +68,7 @@ std::optional<std::string> read_cache(const std::string& key) {
       fs::last_write_time(entry_path(key), fs::file_time_type::clock::now(), read_only);
       return entry.substr(start);
     }
-    fmt::print(stderr, "tilefuzz: the cache entry {} is damaged, and will be compiled again\n",
-               entry_path(key).string());
+    warn(fmt::format("the cache entry {} is damaged, and will be compiled again", entry_path(key).string()));
   } catch (const std::system_error&) {
     return std::nullopt;
   }
@@ -88,8 +88,8 @@ void write_cache(const std::string& key, const std::string& content) {
   } catch (const std::system_error& error) {
     static std::atomic_flag warned;
     if (warned.test_and_set()) return;
-    fmt::print(stderr, "tilefuzz: cannot write to the cache {}: {}. Set TILEFUZZ_CACHE to keep compiled kernels.\n",
-               cache_folder().string(), error.code().message());
+    warn(fmt::format("cannot write to the cache {}: {}. Set TILEFUZZ_CACHE to keep compiled kernels.",
+                     cache_folder().string(), error.code().message()));
   }
 }
 

@@ -90,9 +90,9 @@ DeviceSpec DeviceSpec::to_compile_for(const std::string& name) {
   return {.arch = arch, .model = "none", .compiles_only = true};
 }
 
-const char* DeviceSpec::execution() const {
-  if (compiles_only) return "none";
-  return runs_on_emulator(*this) ? "emulated" : "hardware";
+Execution DeviceSpec::execution() const {
+  if (compiles_only) return Execution::none;
+  return runs_on_emulator(*this) ? Execution::emulated : Execution::hardware;
 }
 
 bool DeviceSpec::skips_race_checks() const { return runs_on_emulator(*this) && !emu::checks_races(); }

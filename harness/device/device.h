@@ -12,6 +12,7 @@
 #include "base/gpus.h"
 #include "emulator/runtime/device_types.h"
 #include "emulator/store_log.h"
+#include "harness/model/execution.h"
 #include "harness/model/result.h"
 
 namespace tilefuzz {
@@ -44,8 +45,8 @@ struct DeviceSpec {
   [[nodiscard]] Gpu gpu() const { return gpu_of(arch); }
   [[nodiscard]] std::string name() const;
   // A GPU that the runtime shim plays is reached as a real one is, and its results are still "emulated".
-  [[nodiscard]] const char* execution() const;
-  // Its results are emulated, and TILEFUZZ_RACE_CHECKS has turned off the search for races in memory.
+  [[nodiscard]] Execution execution() const;
+  // Whether the emulator runs its kernels, and has been told not to look for races.
   [[nodiscard]] bool skips_race_checks() const;
 };
 

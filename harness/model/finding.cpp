@@ -5,66 +5,80 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.h"
+#include "harness/model/json_field.h"
 
 namespace tilefuzz {
 
-std::string Finding::path() const {
-  return fmt::format("findings/{}-{}-{}-{}.json", fs::path(c.target).stem().string(), c.arch, name_of(result.kind), id);
+void Finding::set_id(std::string new_id) {
+  id = std::move(new_id);
+  case_path = fmt::format("findings/{}-{}-{}-{}.json", fs::path(target).stem().string(), arch, name_of(kind), id);
 }
 
-Json Finding::summary() const {
-  Json json{{"kind", name_of(result.kind)},
-            {"title", title},
-            {"case", path()},
-            {"found_after_seconds", std::round(found_after_seconds * 100) / 100},
-            {"id", id},
-            {"target", c.target},
-            {"arch", c.arch},
-            {"execution", execution},
-            {"signature", nullptr},
-            {"shrunk", shrunk},
-            {"reason", result.reason},
-            {"detail", result.detail},
-            {"left_unchecked", left_unchecked}};
-  if (signature_version != 0) json["signature"] = {{"version", signature_version}, {"conditions", conditions}};
-  json["boundary"] = Json::array();
-  for (const Edge& edge : boundary)
-    json["boundary"].push_back({{"key", edge.key}, {"fails", edge.fails}, {"passes", edge.passes}});
-  json["diagnosis"] = !diagnosis ? Json()
-                                 : Json{{"rule", diagnosis->rule},
-                                        {"table", diagnosis->table},
-                                        {"unfinished", diagnosis->unfinished},
-                                        {"fitted_on", diagnosis->fitted_on},
-                                        {"checked_on", diagnosis->checked_on}};
-  json["evidence"] = evidence_path.empty() ? Json() : Json(evidence_path);
-  json["reproducer"] = reproducer_path.empty() ? Json() : Json(reproducer_path);
-  json["inline_case"] = to_json(c);
-  return json;
+void transfer(const JsonField& field, Kind& kind) { field.word(kKindNames, kind); }
+
+void transfer(const JsonField& field, Execution& execution) { field.word(kExecutionNames, execution); }
+
+void transfer(const JsonField& field, StoredSignature& signature) {
+  field.optional("version", signature.version, signature.version != 0);
+  const JsonField conditions = field.member("conditions");
+  if (field.is_reading() && !conditions.json().is_array()) conditions.reject("a list of conditions");
+  transfer(conditions, signature.conditions);
 }
 
-void Finding::save(const fs::path& out) const {
-  Json json = to_json(c);
-  json["finding"] = summary();
-  for (const char* key : {"case", "found_after_seconds", "target", "arch", "evidence", "reproducer", "inline_case"})
-    json["finding"].erase(key);
+static void transfer(const JsonField& field, Finding::Edge& edge) {
+  field.required("key", edge.key);
+  field.required("fails", edge.fails);
+  field.required("passes", edge.passes);
+}
+
+static void transfer(const JsonField& field, Finding::Diagnosis& diagnosis) {
+  field.optional("rule", diagnosis.rule);
+  field.optional("table", diagnosis.table);
+  field.optional("unfinished", diagnosis.unfinished);
+  field.optional("fitted_on", diagnosis.fitted_on);
+  field.optional("checked_on", diagnosis.checked_on);
+}
+
+// What a case file records of its finding. The rest is in the case itself, or is true of one run only.
+static void transfer_observation(const JsonField& field, Finding& finding) {
+  field.required("kind", finding.kind);
+  field.required("title", finding.title);
+  field.required("id", finding.id);
+  field.required("execution", finding.execution);
+  field.optional("signature", finding.signature);
+  field.optional("shrunk", finding.shrunk);
+  field.required("reason", finding.reason);
+  field.required("detail", finding.detail);
+  field.optional("left_unchecked", finding.left_unchecked);
+  field.optional("boundary", finding.boundary);
+  field.optional("diagnosis", finding.diagnosis);
+}
+
+void transfer(const JsonField& field, Finding& finding) {
+  transfer_observation(field, finding);
+  field.required("target", finding.target);
+  field.required("arch", finding.arch);
+  field.required("found_after_seconds", finding.found_after_seconds);
+  field.required("case", finding.case_path);
+  field.text_or_null("evidence", finding.evidence_path);
+  field.text_or_null("reproducer", finding.reproducer_path);
+  field.optional("inline_case", finding.inline_case, !finding.inline_case.empty());
+  field.optional("repeats", finding.repeats, finding.repeats.has_value());
+  field.optional("other_forms", finding.other_forms, finding.repeats || !finding.other_forms.empty());
+  field.optional("other_cases", finding.other_case_paths, !finding.other_case_paths.empty());
+  field.optional("replayed", finding.replayed_from, !finding.replayed_from.empty());
+}
+
+void save_finding(const Finding& finding, const fs::path& out) {
+  Json file = finding.inline_case.json();
+  Finding written = finding;
+  transfer_observation(JsonField::writing(file).member("finding"), written);
+  const fs::path path = out / finding.case_path;
   try {
-    fs::create_directories((out / path()).parent_path());
-    write_file(out / path(), dump(json));
+    fs::create_directories(path.parent_path());
+    write_file(path, dump(file));
   } catch (const std::system_error& error) {
-    throw CannotCheck(fmt::format("{}. The finding is: {}\n{}", error.what(), title, dump(json)));
-  }
-}
-
-void Finding::save_evidence(const fs::path& out, const Json& evidence) {
-  const std::string stem = fs::path(path()).stem();
-  evidence_path = "evidence/" + stem + ".json";
-  const std::string extension = evidence.value("recording", Json::object()).value("extension", "");
-  if (!extension.empty()) reproducer_path = "reproducers/" + stem + extension;
-  try {
-    fs::create_directories(out / "evidence");
-    write_file(out / evidence_path, evidence.dump(-1, ' ', false, Json::error_handler_t::replace));
-  } catch (const std::system_error& error) {
-    throw CannotCheck(error.what());
+    throw CannotCheck(fmt::format("{}. The finding is: {}\n{}", error.what(), finding.title, dump(file)));
   }
 }
 

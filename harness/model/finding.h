@@ -1,16 +1,27 @@
-// A finding, and the file that keeps it.
+// A finding: one bug, with the case that shows it. docs/formats.md describes how it is stored.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "harness/model/case_json.h"
+#include "harness/model/execution.h"
 #include "harness/model/result.h"
+#include "harness/model/stored_case.h"
 
 namespace tilefuzz {
 
-constexpr int kEvidenceFormat = 1;
+constexpr size_t kIdDigits = 12;
+
+// Expressions that all hold where a bug shows, such as "n_repeat > 1" and "k % tile_k != 0".
+using Conditions = std::vector<std::string>;
+
+struct StoredSignature {
+  int64_t version = 0;
+  Conditions conditions;
+
+  bool operator==(const StoredSignature&) const = default;
+};
 
 struct Finding {
   // One key's value in the case, and the nearest at which it passes.
@@ -18,6 +29,8 @@ struct Finding {
     std::string key;
     std::string fails;
     std::string passes;
+
+    bool operator==(const Edge&) const = default;
   };
   struct Diagnosis {
     std::vector<std::string> rule;  // Empty where none fits.
@@ -25,31 +38,50 @@ struct Finding {
     std::string fitted_on;
     std::string checked_on;
     std::string unfinished;  // Why no rule could be looked for.
+
+    bool operator==(const Diagnosis&) const = default;
   };
 
   std::string id;
   std::string title;
-  int signature_version = 0;  // Zero where there was no time to find its conditions.
-  std::vector<std::string> conditions;
-  Case c;
-  Result result;
-  std::string execution;  // "hardware" or "emulated".
+  Kind kind = Kind::mismatch;
+  std::string target;
+  std::string arch;
+  Execution execution = Execution::emulated;
+  std::optional<StoredSignature> signature;  // Nothing where there was no time to find it, and in a replay.
+  std::vector<Conditions> other_forms;       // Under which it was also seen.
+  StoredCase inline_case;
+
+  std::string reason;  // One line.
+  std::string detail;
   bool shrunk = false;
   double found_after_seconds = 0;
+  std::optional<int64_t> repeats;           // Later failures that were the same. A replay does not look for them.
   std::vector<std::string> left_unchecked;  // What the target's numerics leave unchecked in this case.
   std::vector<Edge> boundary;
   std::optional<Diagnosis> diagnosis;
-  std::string evidence_path;  // These two are from the output folder, and empty where there is no such file.
-  std::string reproducer_path;
 
-  // From the output folder.
-  [[nodiscard]] std::string path() const;
-  // Its entry in summary.json.
-  [[nodiscard]] Json summary() const;
-  // Its case file, with what was seen. Throws CannotCheck.
-  void save(const fs::path& out) const;
-  // Sets the two paths. The reproducer is made from the evidence, by whoever reports the finding.
-  void save_evidence(const fs::path& out, const Json& evidence);
+  // These are from the output folder, and empty where there is no such file.
+  std::string case_path;
+  std::string evidence_path;
+  std::string reproducer_path;
+  std::vector<std::string> other_case_paths;  // Of the findings that a merge took for this one.
+
+  std::string replayed_from;  // The case file that a replay was given.
+
+  // The case file's name follows the id, so this comes after the target, the architecture and the kind are set.
+  void set_id(std::string new_id);
+
+  bool operator==(const Finding&) const = default;
 };
+
+// Its case file in `out`, with what was seen. Throws CannotCheck.
+void save_finding(const Finding& finding, const fs::path& out);
+
+void transfer(const JsonField& field, Kind& kind);
+void transfer(const JsonField& field, Execution& execution);
+void transfer(const JsonField& field, StoredSignature& signature);
+// As summary.json lists it.
+void transfer(const JsonField& field, Finding& finding);
 
 }  // namespace tilefuzz

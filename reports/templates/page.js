@@ -103,7 +103,7 @@ function coverage(t) {
   const reasons = Object.entries({ ...t.reasons, "not tested": t.left_unchecked }).flatMap(([kind, counts]) => Object.entries(counts).map(([why, n]) => [kind, count(n), why]));
   return html("section", {}, html("h3", {}, `${t.target} on ${t.arch}`),
     html("p", { class: "soft" }, "Cases judged, for each value. One that was never reached may be pinned out, or illegal on this architecture."),
-    fields([...keys, ["relations", Object.entries(t.relations).map(([name, n]) => chip(name, n, 0))]]),
+    fields([...keys, ["edge cases", Object.entries(t.relations).map(([name, n]) => chip(name, n, 0))]]),
     reasons.length > 0 && table(["not judged", "cases", "why"], reasons), t.notes.map((note) => html("pre", {}, note)));
 }
 

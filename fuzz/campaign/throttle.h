@@ -1,5 +1,5 @@
 // A hang costs the watchdog's whole limit, and a crash a new executor. Once such a bug is found, the cases that would
-// only meet it again are rationed, so that it does not take the time of the others.
+// only meet it again are throttled, so that it does not take the time of the others.
 #pragma once
 
 #include <map>
@@ -8,9 +8,9 @@
 
 namespace tilefuzz {
 
-class Rationing {
+class Throttle {
  public:
-  Rationing(const Space& space, Journal& journal) : space_(space), journal_(journal) {}
+  Throttle(const Space& space, Journal& journal) : space_(space), journal_(journal) {}
 
   // Removes most cases that meet the signature of a hang or a crash, where most of those that ran have failed.
   // Returns how many.

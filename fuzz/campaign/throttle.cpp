@@ -1,8 +1,8 @@
-#include "fuzz/campaign/rationing.h"
+#include "fuzz/campaign/throttle.h"
 
 namespace tilefuzz {
 
-Rationing::Record* Rationing::record_for(const Case& c) {
+Throttle::Record* Throttle::record_for(const Case& c) {
   for (const Signature& signature : costly_) {
     if (std::ranges::all_of(signature.conditions, [&](const Condition& each) { return meets(space_, c, each); }))
       return &records_[signature.id()];
@@ -10,7 +10,7 @@ Rationing::Record* Rationing::record_for(const Case& c) {
   return nullptr;
 }
 
-int64_t Rationing::thin_out(std::vector<Case>& cases) {
+int64_t Throttle::thin_out(std::vector<Case>& cases) {
   constexpr int64_t kOneIn = 32;
   costly_.clear();
   for (const Journal::Entry& entry : journal_.read()) {
@@ -26,7 +26,7 @@ int64_t Rationing::thin_out(std::vector<Case>& cases) {
   }));
 }
 
-void Rationing::learn(const Case& c, const Result& result) {
+void Throttle::learn(const Case& c, const Result& result) {
   Record* record = result.judged() ? record_for(c) : nullptr;
   if (record == nullptr) return;
   ++record->ran;

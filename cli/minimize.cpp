@@ -1,0 +1,43 @@
+#include <fmt/format.h>
+
+#include "cli/commands.h"
+#include "cli/interrupt.h"
+#include "cli/options.h"
+#include "cli/results.h"
+#include "cli/saved_cases.h"
+#include "fuzz/campaign/tally.h"
+#include "fuzz/diagnosis/explain.h"
+#include "fuzz/triage/triage.h"
+
+namespace tilefuzz {
+
+int minimize_command(const std::string& path, const RunOptions& options) {
+  const Clock::time_point started = Clock::now();
+  const double watchdog = parse_duration(options.watchdog, "--watchdog");
+  if (fs::is_directory(path)) throw BadInput(fmt::format("{} is a folder, and minimize takes one case file", path));
+  const SavedCases cases({path}, options.device);
+  const fs::path out = options.out.empty() ? kDefaultOut : options.out;
+  require_writable_folder(out, "--out");
+
+  const Descriptor journal_file = Descriptor::anonymous_file();
+  Journal journal(journal_file.fd());
+  const auto shrink = [&](Session& session, const SavedCase& saved, const Result& result) {
+    if (!result.failed()) return;
+    Triage triage(session.runner, journal,
+                  {.out = out,
+                   .execution = session.device.execution(),
+                   .time_for_each = std::chrono::hours(24),
+                   .explain = explain});
+    triage.handle({.c = saved.c, .result = result, .after_seconds = seconds_since(started)}, interrupted);
+  };
+  const TargetSummary target = run_group(cases.groups().front(), watchdog, shrink);
+
+  Summary summary = make_summary(RunKind::minimize, seconds_since(started), {target});
+  summary.findings = journal.new_findings();
+  for (const Finding& finding : summary.findings) report_finding(finding, out);
+  if (summary.findings.empty()) fmt::print("The case does not fail, so there is nothing to minimize.\n");
+  finish_run(summary, out);
+  return exit_code_of_replay(summary);
+}
+
+}  // namespace tilefuzz

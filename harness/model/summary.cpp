@@ -1,0 +1,45 @@
+#include "harness/model/summary.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+
+#include "base/text.h"
+
+namespace tilefuzz {
+
+// Shards belong together where they have the same targets, architectures and count.
+std::vector<std::string> Summary::missing_shards() const {
+  std::map<std::pair<std::string, int64_t>, std::set<int64_t>> campaigns;
+  for (const MergedRun& run : runs) {
+    if (run.shard) campaigns[{join_words(run.targets), run.shard->count}].insert(run.shard->index);
+  }
+  std::vector<std::string> sentences;
+  for (const auto& [campaign, seen] : campaigns) {
+    const auto& [names, count] = campaign;
+    for (int64_t index = 1; index <= count; ++index) {
+      if (seen.contains(index) || seen.contains(index % count)) continue;
+      const std::string other_name = index == count ? fmt::format(" (or 0/{})", count) : "";
+      sentences.push_back(fmt::format("shard {}/{}{} of {} is missing", index, count, other_name, names));
+    }
+  }
+  return sentences;
+}
+
+std::vector<std::string> Summary::lost_runs() const {
+  std::vector<std::string> sentences = damaged_runs;
+  for (std::string& sentence : missing_shards()) sentences.push_back(std::move(sentence));
+  return sentences;
+}
+
+std::vector<KnownFinding> Summary::known_afterwards() const {
+  std::vector<KnownFinding> all;
+  for (const KnownOutcome& outcome : known) {
+    if (outcome.status != KnownStatus::passes) all.push_back(outcome.known);
+  }
+  for (const Finding& finding : findings) all.push_back(KnownFinding::of(finding));
+  return all;
+}
+
+}  // namespace tilefuzz
