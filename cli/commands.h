@@ -16,6 +16,7 @@ struct RunOptions {
   std::string out;
   std::string watchdog = "10s";
   std::vector<std::string> known;
+  bool strict = false;
 };
 
 struct FuzzOptions {
@@ -30,6 +31,9 @@ struct FuzzOptions {
   std::vector<std::string> faults;
   std::string corpus;
   std::string shard;
+  std::string max_unrunnable;
+  std::string max_refused;
+  std::string stuck_after = "5s";
   bool compile_only = false;
 };
 

@@ -36,9 +36,14 @@ CampaignOptions read_options(const FuzzOptions& given) {
                                  : parse_count(given.seed, "--seed", 0, kLargest),
       .jobs = given.jobs.empty() ? available_cores() : static_cast<int>(parse_count(given.jobs, "--jobs", 1, 1024)),
       .watchdog_seconds = parse_duration(given.run.watchdog, "--watchdog"),
+      .stuck_after_seconds = parse_duration(given.stuck_after, "--stuck-after"),
+      .is_strict = given.run.strict,
       .corpus = given.corpus,
       .out = given.run.out.empty() ? kDefaultOut : given.run.out};
   options.known = read_known(given.run.known);
+  if (!given.max_unrunnable.empty())
+    options.limits.unrunnable = parse_percent(given.max_unrunnable, "--max-unrunnable");
+  if (!given.max_refused.empty()) options.limits.refused = parse_percent(given.max_refused, "--max-refused");
   if (!given.shard.empty()) options.shard = parse_shard(given.shard);
   if (!given.cases.empty()) options.cases = parse_count(given.cases, "--cases", 1, kLargest);
   if (!given.time.empty() || given.cases.empty())
@@ -116,6 +121,11 @@ int fuzz_command(const FuzzOptions& given) {
       plan.subjects, options,
       {.progress = [&](const TargetSummary& target, double seconds, int64_t findings,
                        bool shrinking) { status.show(render_progress(target, seconds, findings, shrinking), seconds); },
+       .seen =
+           [&](const Finding& finding) {
+             status.clear();
+             report_first_sight(finding, options.out);
+           },
        .found =
            [&](const Finding& finding) {
              status.clear();

@@ -23,6 +23,7 @@ void add_run_options(CLI::App& command, RunOptions& options, const std::string& 
   command
       .add_option("--watchdog", options.watchdog, "How long one case may run on a GPU before it has hung (default 10s)")
       ->type_name("TIME");
+  command.add_flag("--strict", options.strict, "Make hazards fail the run, as findings do");
 }
 
 void add_known_option(CLI::App& command, std::vector<std::string>& known) {
@@ -54,6 +55,19 @@ void add_fuzz_options(CLI::App& command, FuzzOptions& options) {
       ->type_name("NAME")
       ->allow_extra_args(false);
   command.add_option("--max-findings", options.max_findings, "Stop after this many findings")->type_name("N");
+  command
+      .add_option("--max-unrunnable", options.max_unrunnable,
+                  "Exit with 3 where more of the cases could not run (default 10%)")
+      ->type_name("PERCENT");
+  command
+      .add_option("--max-refused", options.max_refused,
+                  "Exit with 3 where more were refused, or too imprecise to judge (default 90%)")
+      ->type_name("PERCENT");
+  command
+      .add_option(
+          "--stuck-after", options.stuck_after,
+          "Exit with 3 where time is up and a case has run this long, and ten times as long as any other (default 5s)")
+      ->type_name("TIME");
   command.add_option("--corpus", options.corpus, "Replay the cases in this folder first, and add new ones to it")
       ->type_name("DIR");
   add_known_option(command, options.run.known);

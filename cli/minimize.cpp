@@ -13,7 +13,7 @@ namespace tilefuzz {
 
 int minimize_command(const std::string& path, const RunOptions& options) {
   const Clock::time_point started = Clock::now();
-  const double watchdog = parse_duration(options.watchdog, "--watchdog");
+  parse_duration(options.watchdog, "--watchdog");
   if (fs::is_directory(path)) throw BadInput(fmt::format("{} is a folder, and minimize takes one case file", path));
   const SavedCases cases({path}, options.device);
   const fs::path out = options.out.empty() ? kDefaultOut : options.out;
@@ -22,15 +22,14 @@ int minimize_command(const std::string& path, const RunOptions& options) {
   const Descriptor journal_file = Descriptor::anonymous_file();
   Journal journal(journal_file.fd());
   const auto shrink = [&](Session& session, const SavedCase& saved, const Result& result) {
-    if (!result.failed()) return;
-    Triage triage(session.runner, journal,
-                  {.out = out,
-                   .execution = session.device.execution(),
-                   .time_for_each = std::chrono::hours(24),
-                   .explain = explain});
-    triage.handle({.c = saved.c, .result = result, .after_seconds = seconds_since(started)}, interrupted);
+    Intake intake(session.space, journal, saved.c.target, {.out = out, .execution = session.device.execution()});
+    Triage triage(
+        session.runner, session.space, journal, intake,
+        {.time_for_each = std::chrono::hours(24), .explain = explain, .is_wanted = [](const Case&) { return false; }});
+    for (const Failure& failure : intake.take(saved.c, result, seconds_since(started)))
+      triage.handle(failure, interrupted);
   };
-  const TargetSummary target = run_group(cases.groups().front(), watchdog, shrink);
+  const TargetSummary target = run_group(cases.groups().front(), options, shrink);
 
   Summary summary = make_summary(RunKind::minimize, seconds_since(started), {target});
   summary.findings = journal.new_findings();

@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <string>
+#include "harness/model/value.h"
 
 namespace tilefuzz {
 
-// "90", "90s", "10m" or "1.5h", in seconds. These throw BadInput, naming the option.
-double parse_duration(const std::string& text, const char* option);
+// Throws BadInput, naming the option.
 int64_t parse_count(const std::string& text, const char* option, int64_t low, int64_t high);
+// "10" or "10%".
+double parse_percent(const std::string& text, const char* option);
 
 }  // namespace tilefuzz

@@ -9,7 +9,7 @@
 #include "cli/saved_cases.h"
 #include "fuzz/campaign/tally.h"
 #include "fuzz/triage/known.h"
-#include "fuzz/triage/triage.h"
+#include "fuzz/triage/replayed.h"
 #include "harness/model/evidence.h"
 #include "harness/run/comparison.h"
 #include "harness/run/recording.h"
@@ -66,28 +66,6 @@ void save_with_reproducer(Runner& runner, const Case& c, Finding& finding, const
   write_reproducer(finding, out);
 }
 
-// A replay has no signatures, and so matches by the id that the case's file records, or by the case itself.
-KnownOutcome* find_known(std::vector<KnownOutcome>& outcomes, const SavedCase& saved) {
-  const StoredCase c(saved.c);
-  for (KnownOutcome& outcome : outcomes) {
-    if (outcome.known.id == saved.finding_id || outcome.known.inline_case == c) return &outcome;
-  }
-  return nullptr;
-}
-
-// Sets its status. False where the case fails in another way than is known.
-bool take_as_known(KnownOutcome& outcome, const Result& result) {
-  const KnownFinding& known = outcome.known;
-  if (result.failed()) {
-    if (!known.kind_name.empty() && known.kind() != result.kind) return false;
-    outcome.status = KnownStatus::fails;
-    return true;
-  }
-  const bool is_gone = result.status == Status::passed && known.kind() != Kind::nondeterministic;
-  if (is_gone && outcome.status != KnownStatus::fails) outcome.status = KnownStatus::passes;
-  return true;
-}
-
 }  // namespace
 
 int replay_command(const std::vector<std::string>& paths, const RunOptions& options, const std::string& against) {
@@ -97,28 +75,24 @@ int replay_command(const std::vector<std::string>& paths, const RunOptions& opti
   const auto second = against.empty() ? nullptr : std::make_unique<SecondDevice>(against, watchdog);
   if (!options.out.empty()) require_writable_folder(options.out, "--out");
 
-  std::vector<KnownOutcome> known;
-  for (KnownFinding& entry : read_known(options.known))
-    known.push_back({.known = std::move(entry), .why_unchecked = "its case did not run"});
-
+  KnownInReplay known(read_known(options.known));
   std::vector<Finding> findings;
   const auto on_result = [&](Session& session, const SavedCase& saved, const Result& result) {
     if (second) second->compare(session, saved);
-    KnownOutcome* outcome = find_known(known, saved);
-    if (outcome != nullptr && take_as_known(*outcome, result)) return;
-    if (!result.failed()) return;
-    const Failure failure{.c = saved.c, .result = result, .after_seconds = seconds_since(started)};
-    Finding finding = describe_failure(session.space, failure, session.device.execution());
-    finding.replayed_from = saved.path;
-    if (!options.out.empty()) save_with_reproducer(session.runner, saved.c, finding, options.out);
-    findings.push_back(std::move(finding));
+    const std::vector<Symptom> news = known.take(saved.c, saved.finding_id, result);
+    for (Finding& finding : describe_symptoms(session.space, saved.c, news, session.device.execution())) {
+      finding.found_after_seconds = seconds_since(started);
+      finding.replayed_from = saved.path;
+      if (!options.out.empty()) save_with_reproducer(session.runner, saved.c, finding, options.out);
+      findings.push_back(std::move(finding));
+    }
   };
   std::vector<TargetSummary> targets;
-  for (const CaseGroup& group : cases.groups()) targets.push_back(run_group(group, watchdog, on_result));
+  for (const CaseGroup& group : cases.groups()) targets.push_back(run_group(group, options, on_result));
 
   Summary summary = make_summary(RunKind::replay, seconds_since(started), std::move(targets));
   summary.findings = std::move(findings);
-  summary.known = std::move(known);
+  summary.known = known.outcomes();
   if (second) summary.against = second->summary();
   finish_run(summary, options.out);
   return exit_code_of_replay(summary);

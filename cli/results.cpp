@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "harness/model/summary_file.h"
 #include "reports/finding_text.h"
+#include "reports/gaps.h"
 #include "reports/html.h"
 #include "reports/junit.h"
 #include "reports/markdown.h"
@@ -22,6 +23,11 @@ void write_reproducer(const Finding& finding, const fs::path& out) {
   write_file(path, render_reproducer(finding, out));
 }
 
+void report_first_sight(const Finding& finding, const fs::path& out) {
+  fmt::print("\n{}\n", render_first_sight(finding, out));
+  static_cast<void>(std::fflush(stdout));
+}
+
 void report_finding(const Finding& finding, const fs::path& out) {
   fmt::print("\n{}\n", render_finding(finding, out));
   static_cast<void>(std::fflush(stdout));
@@ -30,6 +36,10 @@ void report_finding(const Finding& finding, const fs::path& out) {
 
 void write_results(const Summary& summary, const fs::path& out) {
   write_summary(summary, out / kSummaryFile);
+  for (const TargetSummary& target : summary.targets) {
+    for (const Hazard& hazard : target.hazards)
+      save_text(out / hazard.case_path(), hazard.first_case.text(), hazard.site.text);
+  }
   write_known_file(summary.known_afterwards(), out / "known.json");
   write_file(out / "junit.xml", render_junit(summary, out));
   write_file(out / "summary.md", render_markdown(summary, out));

@@ -6,6 +6,8 @@
 namespace tilefuzz {
 
 void write_reproducer(const Finding& finding, const fs::path& out);
+// Prints one that has yet to be shrunk.
+void report_first_sight(const Finding& finding, const fs::path& out);
 // Prints it, and writes its reproducer.
 void report_finding(const Finding& finding, const fs::path& out);
 

@@ -12,15 +12,22 @@
 namespace tilefuzz {
 namespace {
 
+std::string indented(const std::string& text) {
+  std::string lines;
+  for (const std::string& line : split(text, '\n')) lines += line.empty() ? "" : "    " + line + "\n";
+  return lines;
+}
+
 void print_result(const SavedCase& saved, const CaseGroup& group, const Result& result) {
   const std::string where = group.why_unrunnable.empty() && group.device
                                 ? fmt::format(" on {} ({})", group.device->name(), name_of(group.device->execution()))
                                 : "";
-  fmt::print("{}: {}{}{}\n", saved.path.string(),
-             result.failed() ? fmt::format("FAILED, {}", name_of(result.kind)) : std::string(name_of(result.status)),
-             where, result.reason.empty() ? "" : ": " + result.reason);
-  for (const std::string& line : split(result.detail, '\n')) {
-    if (!line.empty()) fmt::print("    {}\n", line);
+  if (!result.failed())
+    fmt::print("{}: {}{}{}\n{}", saved.path.string(), name_of(result.status), where,
+               result.reason.empty() ? "" : ": " + result.reason, indented(result.detail));
+  for (const Symptom& symptom : result.symptoms) {
+    fmt::print("{}: FAILED, {}{}: {}\n", saved.path.string(), name_of(symptom.kind), where, symptom.reason);
+    fmt::print("{}{}", indented(symptom.detail), indented(symptom.why));
   }
   static_cast<void>(std::fflush(stdout));
 }
@@ -93,7 +100,7 @@ void SavedCases::add(const CaseFile& file) {
   group.cases.push_back({.path = file.path(), .c = std::move(c), .finding_id = file.finding_id()});
 }
 
-TargetSummary run_group(const CaseGroup& group, double watchdog_seconds, const OnResult& on_result) {
+TargetSummary run_group(const CaseGroup& group, const RunOptions& options, const OnResult& on_result) {
   Tally tally;
   if (!group.why_unrunnable.empty() || !group.device) {
     tally.unrunnable[group.why_unrunnable] = std::ssize(group.cases);
@@ -101,7 +108,8 @@ TargetSummary run_group(const CaseGroup& group, double watchdog_seconds, const O
       print_result(saved, group, {.status = Status::unrunnable, .reason = group.why_unrunnable});
     return summarise(tally, group);
   }
-  Session session(*group.target, *group.device, watchdog_seconds);
+  Session session(*group.target, *group.device, parse_duration(options.watchdog, "--watchdog"));
+  session.runner.set_strict(options.strict);
   for (size_t i = 0; i < group.cases.size(); ++i) {
     for (size_t ahead = i; ahead < std::min(group.cases.size(), i + available_cores() + 1); ++ahead)
       session.runner.prefetch(group.cases[ahead].c);
@@ -110,7 +118,7 @@ TargetSummary run_group(const CaseGroup& group, double watchdog_seconds, const O
     try {
       session.runner.set_cancel(interrupted);
       result = session.runner.run(saved.c);
-      locate_uninitialized(session.runner, saved.c, result);
+      for (Symptom& symptom : result.symptoms) locate_uninitialized(session.runner, saved.c, symptom);
     } catch (const Cancelled&) {
       tally.unrunnable[result.reason] = static_cast<int64_t>(group.cases.size() - i);
       break;

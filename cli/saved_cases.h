@@ -5,6 +5,7 @@
 #include <list>
 #include <map>
 
+#include "cli/commands.h"
 #include "harness/model/summary.h"
 #include "harness/run/session.h"
 #include "harness/space/case_file.h"
@@ -49,6 +50,6 @@ class SavedCases {
 using OnResult = std::function<void(Session& session, const SavedCase& saved, const Result& result)>;
 
 // Prints each case's result, and calls `on_result` for each that was run.
-TargetSummary run_group(const CaseGroup& group, double watchdog_seconds, const OnResult& on_result);
+TargetSummary run_group(const CaseGroup& group, const RunOptions& options, const OnResult& on_result);
 
 }  // namespace tilefuzz

@@ -4,7 +4,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <span>
 #include <string>
+#include "emulator/reports.h"
 
 namespace tilefuzz::emu {
 
@@ -18,6 +21,7 @@ class Memory {
     uint64_t size = 0;
     std::byte* data = nullptr;  // Not owned. At least kOverhang bytes follow it.
     bool writable = false;
+    bool is_scratch = false;  // The host never reads it.
   };
 
   // Each buffer lies in a region of its own, so that an address names its buffer even when it misses it.
@@ -31,26 +35,45 @@ class Memory {
   static constexpr uint64_t region_of(uint64_t address) { return address >> kRegionBits; }
 
   // Replaces whatever buffer was in the same region.
-  void map(Buffer buffer) { regions_.at(region_of(buffer.address)) = std::move(buffer); }
-  void unmap(int region) { regions_.at(region) = {}; }
+  void map(Buffer buffer);
+  void unmap(int region) { map({.address = middle_of(region)}); }
 
   [[nodiscard]] const Buffer& buffer_at(uint64_t address) const { return regions_[region_of(address) % kRegions]; }
 
-  static constexpr int kHost = -2;  // In place of a lane, for a copy.
-  // Throws Stop unless all of the bytes lie in one buffer. A scalar access has lane -1.
-  [[nodiscard]] std::byte* at(uint64_t address, uint64_t bytes, Access access, int lane) const {
+  // The bytes that lie outside the buffer are reported, and read as poison. A scalar access has lane -1.
+  [[nodiscard]] const std::byte* read(uint64_t address, uint64_t bytes, int lane) {
     const Buffer& buffer = buffer_at(address);
     const uint64_t offset = address - buffer.address;
-    if (offset >= buffer.size || bytes > buffer.size - offset || (access == Access::write && !buffer.writable)) {
-      fail(address, bytes, access, lane);
+    const uint64_t plain_size = plain_sizes_[region_of(address) % kRegions];
+    if (offset >= plain_size || bytes > plain_size - offset) [[unlikely]] {
+      return read_with_checks(address, bytes, lane);
     }
     return buffer.data + offset;
   }
 
+  [[nodiscard]] bool allows(uint64_t address, uint64_t bytes, Access access) const;
+  // For a write that it does not allow. It is reported, and only its bytes within the buffer are stored.
+  void write_stray(uint64_t address, std::span<const std::byte> bytes, int lane);
+  // Stores that raced, and were reported as a hazard, have left this byte.
+  void note_racing_stores(uint64_t address, size_t report);
+
+  // For the host's copies. Throws Stop unless it allows them.
+  [[nodiscard]] std::byte* for_host(uint64_t address, uint64_t bytes, Access access) const;
+
+  Reports reports;
+
  private:
-  [[noreturn]] void fail(uint64_t address, uint64_t bytes, Access access, int lane) const;
+  const std::byte* read_with_checks(uint64_t address, uint64_t bytes, int lane);
+  void report_stray(uint64_t address, uint64_t bytes, Access access, int lane);
+  [[nodiscard]] const Buffer* find(uint64_t address) const;
+  [[nodiscard]] std::string describe(uint64_t address, uint64_t bytes, Access access) const;
 
   std::array<Buffer, kRegions> regions_;
+  std::array<uint64_t, kRegions> plain_sizes_{};  // A buffer's size, or zero where stores have raced in it.
+  std::map<uint64_t, size_t> raced_;              // The report, by each byte's address.
 };
+
+// For memory that is no buffer, such as LDS. `what` says who reaches for which bytes.
+void report_stray(Reports& reports, Access access, std::string_view memory, const std::function<std::string()>& what);
 
 }  // namespace tilefuzz::emu

@@ -37,7 +37,8 @@ struct Launch {
   int64_t budget;  // Instructions, over all waves. A launch that needs more has hung.
   GarbageProbe* probe = nullptr;
   StoreLog* stores = nullptr;
-  Dim3 cluster{};  // In workgroups. Zeros leave it to the kernel.
+  Dim3 cluster{};               // In workgroups. Zeros leave it to the kernel.
+  bool reverses_waves = false;  // From the order that the seed gives them.
 };
 
 // The workgroups that have not started. A running one may take over the next one's work.

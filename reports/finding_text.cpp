@@ -29,11 +29,39 @@ std::string render_diagnosis(const Finding::Diagnosis& diagnosis) {
 std::string render_boundary(const std::vector<Finding::Edge>& boundary) {
   std::vector<std::string> edges;
   edges.reserve(boundary.size());
-  for (const Finding::Edge& edge : boundary) edges.push_back(edge.key + "=" + edge.passes);
+  for (const Finding::Edge& edge : boundary) edges.push_back(render_edge(edge));
   return wrapped(edges, " or ");
 }
 
 }  // namespace
+
+std::string render_edge(const Finding::Edge& edge) {
+  std::string with;
+  for (const auto& [key, value] : edge.with) with += fmt::format(" {}={}", key, value);
+  return fmt::format("{}={}{}", edge.key, edge.passes, with.empty() ? "" : " (with" + with + ")");
+}
+
+std::string render_tested(const Finding& finding) {
+  std::string text;
+  for (const Trigger& trigger : finding.scope.measured.value_or(Measured{}).triggers) {
+    std::string conditions = join_words(trigger.conditions);
+    std::erase(conditions, '\'');
+    text += fmt::format("{} of {} fail{}", trigger.failed_inside,
+                        counted(trigger.failed_inside + trigger.passed_inside, "case"),
+                        conditions.empty() ? "" : " where " + conditions);
+    const int64_t outside = trigger.failed_outside + trigger.passed_outside;
+    text += outside == 0 ? "\n" : fmt::format("; {} of {} elsewhere\n", trigger.failed_outside, outside);
+  }
+  if (!finding.pinned.empty()) text += fmt::format("only within --set: {}\n", fmt::join(finding.pinned, " "));
+  return text;
+}
+
+std::string render_first_sight(const Finding& finding, const fs::path& out) {
+  std::string text = fmt::format("A case has failed, after {:.1f} s: {}\n", finding.found_after_seconds, finding.title);
+  text += labelled("config", render_settings(finding.inline_case.config()));
+  text += labelled("problem", render_settings(finding.inline_case.problem_in_brief()));
+  return text + labelled("saved", (out / finding.case_path).string() + ", until it has been shrunk");
+}
 
 std::string render_observation(const Finding& finding) {
   const std::string_view how = finding.execution == Execution::none ? "compiled, not run" : name_of(finding.execution);
@@ -45,13 +73,16 @@ std::string render_observation(const Finding& finding) {
   text += labelled("problem", render_settings(finding.inline_case.problem_in_brief()));
   text += labelled("seeded", join_words(finding.inline_case.faults()));
   text += labelled("result", repeats_reason ? finding.detail : finding.reason + "\n" + finding.detail);
-  if (finding.diagnosis) text += labelled("why", render_diagnosis(*finding.diagnosis));
+  const std::string diagnosis = finding.diagnosis ? render_diagnosis(*finding.diagnosis) : "";
+  text += labelled("why", finding.why + "\n" + diagnosis);
+  text += labelled("tested", render_tested(finding));
   text += labelled("passes at", render_boundary(finding.boundary));
   return text;
 }
 
 std::string render_finding(const Finding& finding, const fs::path& out) {
   std::string text = render_observation(finding) + labelled("replay", replay_command_for(finding, out));
+  if (!finding.original_path.empty()) text += labelled("original", out / finding.original_path);
   if (!finding.reproducer_path.empty()) text += labelled("reproducer", out / finding.reproducer_path);
   return text;
 }

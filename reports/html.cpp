@@ -5,6 +5,7 @@
 #include "harness/model/evidence.h"
 #include "harness/model/summary_file.h"
 #include "reports/finding_text.h"
+#include "reports/gaps.h"
 #include "reports/templates.h"
 #include "reports/terminal.h"
 
@@ -25,7 +26,11 @@ Json extras_for(const Finding& finding, const fs::path& out) {
   constexpr size_t kLongestDetail = 8000;
   const Json c = finding.inline_case.empty() ? Json::object() : finding.inline_case.json();
   const Json evidence = read_evidence(finding, out);
-  return {{"config", c.value("config", Json::object())},
+  std::vector<std::string> passes_at(finding.boundary.size());
+  std::ranges::transform(finding.boundary, passes_at.begin(), render_edge);
+  return {{"tested", render_tested(finding)},
+          {"passes_at", passes_at},
+          {"config", c.value("config", Json::object())},
           {"problem", c.value("problem", Json::object())},
           {"faults", finding.inline_case.faults()},
           {"outputs", evidence.value("outputs", Json())},
@@ -42,6 +47,12 @@ std::string render_report(const Summary& summary, const fs::path& out) {
     Json& entry = shown["findings"][i];
     entry.erase("inline_case");
     entry.update(extras_for(summary.findings[i], out));
+  }
+  for (size_t i = 0; i < summary.targets.size(); ++i) {
+    const TargetSummary& target = summary.targets[i];
+    std::vector<std::string> hazards(target.hazards.size());
+    std::ranges::transform(target.hazards, hazards.begin(), render_hazard);
+    shown["targets"][i].update({{"hazards", hazards}, {"not_tested", list_not_tested(target, has_coverage(summary))}});
   }
   return render_page({{"view", "report"}, {"summary", shown}, {"gaps", list_not_checked(summary)}});
 }

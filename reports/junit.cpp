@@ -5,18 +5,23 @@
 #include <nlohmann/json.hpp>
 
 #include "reports/finding_text.h"
+#include "reports/gaps.h"
 #include "reports/terminal.h"
 
 namespace tilefuzz {
 namespace {
 
-// XML 1.0 has no way to write most control characters, and a compiler's output may not be UTF-8.
+// XML 1.0 has no way to write most control characters, U+FFFE or U+FFFF, and a compiler's output may not be UTF-8.
 std::string escaped(const std::string& raw) {
   std::string text;
   for (const char c : Json::parse(dump(raw)).get<std::string>()) {
     const bool is_control = static_cast<unsigned char>(c) < ' ' && c != '\n' && c != '\t';
     text += std::string_view("&<>\"").find(c) != std::string_view::npos ? fmt::format("&#{};", int{c})
                                                                         : std::string(1, is_control ? '?' : c);
+  }
+  for (const std::string_view noncharacter : {"\uFFFE", "\uFFFF"}) {
+    for (size_t at = text.find(noncharacter); at != std::string::npos; at = text.find(noncharacter, at))
+      text.replace(at, noncharacter.size(), "?");
   }
   return text;
 }
@@ -92,6 +97,10 @@ std::string render_junit(const Summary& summary, const fs::path& out) {
     suite.add_pass(
         group_of(target.target), "ran " + render_target_and_device(target),
         fmt::format("{} cases judged, {} refused, {} unrunnable", target.cases, target.refused, target.unrunnable));
+  }
+  for (const TargetSummary& target : summary.targets) {
+    for (const Hazard& hazard : target.hazards)
+      suite.add_skip(group_of(target.target), "hazard " + hazard.site.text, render_hazard(hazard));
   }
   for (const Finding& finding : summary.findings) {
     suite.add_failure(group_of(finding.target), id_and_title(finding.id, finding.title), finding.reason,

@@ -26,7 +26,8 @@ std::string wrapped(const std::vector<std::string>& items, std::string_view sepa
   size_t column = 0;
   for (const std::string& item : items) {
     const bool breaks = column + item.size() > kWidth;
-    if (!text.empty()) text += std::string(breaks ? trim(separator) : separator) + (breaks ? "\n" : "");
+    const std::string_view at_line_end = separator.substr(0, separator.find_last_not_of(' ') + 1);
+    if (!text.empty()) text += breaks ? std::string(at_line_end) + "\n" : std::string(separator);
     column = (breaks ? 0 : column) + item.size() + separator.size();
     text += item;
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "reports/finding_text.h"
+#include "reports/gaps.h"
 #include "reports/terminal.h"
 
 namespace tilefuzz {
@@ -31,7 +32,18 @@ std::string render_targets(const std::vector<TargetSummary>& targets) {
                         target.configs, target.failed, target.refused, target.unrunnable);
   }
   for (const TargetSummary& target : targets) {
+    for (const Hazard& hazard : target.hazards) text += fmt::format("\nHazard: {}\n", escaped(render_hazard(hazard)));
     for (const std::string& note : target.notes) text += fmt::format("\nNote: {}\n", escaped(note));
+  }
+  return text;
+}
+
+std::string render_not_tested(const Summary& summary) {
+  std::string text;
+  for (const TargetSummary& target : summary.targets) {
+    const std::vector<std::string> gaps = list_not_tested(target, has_coverage(summary));
+    if (!gaps.empty()) text += fmt::format("\n### Not tested in {}\n\n", escaped(render_target_and_device(target)));
+    for (const std::string& gap : gaps) text += fmt::format("- {}\n", escaped(gap));
   }
   return text;
 }
@@ -66,7 +78,7 @@ std::string render_markdown(const Summary& summary, const fs::path& out) {
     text += fmt::format("\n### {}\n\n", escaped(finding.title));
     text += text.size() < kMostBytes ? fenced(render_finding(finding, out)) : "See report.html.\n";
   }
-  return text + render_known(summary.known);
+  return text + render_known(summary.known) + render_not_tested(summary);
 }
 
 }  // namespace tilefuzz

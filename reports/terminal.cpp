@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "reports/finding_text.h"
+#include "reports/gaps.h"
 #include "reports/layout.h"
 
 namespace tilefuzz {
@@ -89,9 +90,10 @@ std::string render_target(const TargetSummary& target, bool with_coverage) {
     text += labelled("outputs", fmt::format("{} checked; {} too imprecise to judge", target.checked_outputs,
                                             target.unchecked_outputs));
   }
-  std::string left_unchecked;
-  for (const auto& each : target.left_unchecked) left_unchecked += each.first + "\n";
-  text += labelled("not tested", left_unchecked);
+  for (const Hazard& hazard : target.hazards) text += labelled("hazard", render_hazard(hazard));
+  if (!target.hazards.empty())
+    text += labelled("", "Hazards break a rule, and were not seen to do harm. They fail a run only with --strict.");
+  text += labelled("not tested", fmt::format("{}", fmt::join(list_not_tested(target, with_coverage), "\n")));
   for (const std::string& note : target.notes) text += labelled("note", note);
   return text;
 }
@@ -127,18 +129,9 @@ std::string render_progress(const TargetSummary& target, double seconds, int64_t
   return shrinking ? line + ", shrinking" : line;
 }
 
-std::vector<std::string> list_not_checked(const Summary& summary) {
-  std::vector<std::string> sentences = summary.unavailable;
-  for (std::string& sentence : summary.lost_runs()) sentences.push_back(std::move(sentence));
-  if (summary.error) sentences.push_back(*summary.error);
-  for (const TargetSummary& target : summary.targets) {
-    if (target.configs == 0) {
-      sentences.push_back(target.target + (is_compile_only(target) ? " built no config" : " judged no case"));
-    } else if (summary.command == RunKind::replay && target.unrunnable != 0) {
-      sentences.push_back(fmt::format("{} could not run {}", target.target, counted(target.unrunnable, "case")));
-    }
-  }
-  return sentences;
+std::string render_hazard(const Hazard& hazard) {
+  return fmt::format("{} {}, in {}: {}", name_of(hazard.kind), hazard.site.text, counted(hazard.cases, "case"),
+                     hazard.reason);
 }
 
 std::string render_headline(const Summary& summary) {
@@ -155,9 +148,8 @@ std::string render_headline(const Summary& summary) {
 }
 
 std::string render_summary(const Summary& summary) {
-  const bool with_coverage = summary.command == RunKind::fuzz || summary.command == RunKind::merge;
   std::string text;
-  for (const TargetSummary& target : summary.targets) text += render_target(target, with_coverage);
+  for (const TargetSummary& target : summary.targets) text += render_target(target, has_coverage(summary));
   if (summary.against) text += render_comparison(*summary.against);
   for (const KnownOutcome& outcome : summary.known) text += render_known(outcome);
   text += render_headline(summary) + (summary.findings.empty() ? ".\n" : ":\n");

@@ -14,8 +14,8 @@ std::string render_target_and_device(const TargetSummary& target);
 // One line, without its newline.
 std::string render_progress(const TargetSummary& target, double seconds, int64_t findings, bool shrinking);
 
-// A sentence for each thing that a run was asked to check, and did not.
-std::vector<std::string> list_not_checked(const Summary& summary);
+// One line.
+std::string render_hazard(const Hazard& hazard);
 
 // "2 findings in 800 cases and 6.1 s".
 std::string render_headline(const Summary& summary);

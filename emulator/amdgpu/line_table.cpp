@@ -14,9 +14,15 @@ struct Header {
   std::string_view argument_counts;  // Of the standard opcodes.
 };
 
+// The first folder is the compiler's own, which a path from there does not need.
+std::string in_folder(const std::vector<std::string>& folders, uint64_t folder, const std::string& name) {
+  return folder == 0 || folder >= folders.size() || name.starts_with('/') ? name : folders[folder] + "/" + name;
+}
+
 // A DWARF 5 table of directories or of files. Returns each entry's path.
-std::vector<std::string> read_entries(ByteReader& in, std::string_view strings) {
-  enum : uint8_t { kPath = 1, kString = 0x08, kUdata = 0x0f, kData16 = 0x1e, kLineStrp = 0x1f };
+std::vector<std::string> read_entries(ByteReader& in, std::string_view strings,
+                                      const std::vector<std::string>& folders) {
+  enum : uint8_t { kPath = 1, kFolder = 2, kString = 0x08, kUdata = 0x0f, kData16 = 0x1e, kLineStrp = 0x1f };
   std::vector<std::pair<uint64_t, uint64_t>> fields(in.read<uint8_t>());
   for (auto& [content, form] : fields) {
     content = in.leb128();
@@ -27,30 +33,30 @@ std::vector<std::string> read_entries(ByteReader& in, std::string_view strings) 
     std::string& path = paths.emplace_back();
     for (const auto& [content, form] : fields) {
       std::string_view text;
+      uint64_t number = 0;
       switch (form) {
         case kString: text = in.text(); break;
         case kLineStrp: text = ByteReader(strings).from(in.read<uint32_t>()).text(); break;
-        case kUdata: in.leb128(); break;
+        case kUdata: number = in.leb128(); break;
         case kData16: in.bytes(16); break;
         default: throw DamagedCode("the line table uses an unknown form");
       }
       if (content == kPath) path = text;
+      if (content == kFolder) path = in_folder(folders, number, path);
     }
   }
   return paths;
 }
 
 std::vector<std::string> read_files(ByteReader& in, int version, std::string_view strings) {
-  if (version >= 5) {
-    read_entries(in, strings);
-    return read_entries(in, strings);
-  }
-  while (!in.text().empty()) {
-  }
-  std::vector<std::string> files(1);  // Numbered from 1.
+  if (version >= 5) return read_entries(in, strings, read_entries(in, strings, {}));
+  std::vector<std::string> folders(1);  // Both are numbered from 1.
+  std::vector<std::string> files(1);
+  for (std::string_view name = in.text(); !name.empty(); name = in.text()) folders.emplace_back(name);
   for (std::string_view name = in.text(); !name.empty(); name = in.text()) {
-    files.emplace_back(name);
-    for (int field = 0; field < 3; ++field) in.leb128();
+    files.push_back(in_folder(folders, in.leb128(), std::string(name)));
+    in.leb128();  // Its time, and its size.
+    in.leb128();
   }
   return files;
 }
@@ -117,20 +123,23 @@ LineTable::LineTable(std::string_view debug_line, std::string_view debug_line_st
     if (header.line_range == 0) throw DamagedCode("the line table has no line range");
 
     const uint64_t first_file = files_.size();
-    for (const std::string& path : read_files(in, version, debug_line_str)) {
-      files_.push_back(path.substr(path.rfind('/') + 1));
-    }
+    for (std::string& path : read_files(in, version, debug_line_str)) files_.push_back(std::move(path));
     run_program(unit, header, first_file, rows_);
   }
   std::ranges::stable_sort(rows_, {}, &Row::address);
 }
 
-std::string LineTable::find(uint64_t address) const {
+std::optional<SourceLine> LineTable::line_at(uint64_t address) const {
   const auto after = std::ranges::upper_bound(rows_, address, {}, &Row::address);
-  if (after == rows_.begin()) return {};
+  if (after == rows_.begin()) return std::nullopt;
   const Row& row = *std::prev(after);
-  if (row.line == 0 || row.file >= files_.size()) return {};
-  return files_[row.file] + ":" + std::to_string(row.line);
+  if (row.line == 0 || row.file >= files_.size()) return std::nullopt;
+  return SourceLine{.path = files_[row.file], .number = static_cast<uint32_t>(row.line)};
+}
+
+std::string LineTable::find(uint64_t address) const {
+  const std::optional<SourceLine> line = line_at(address);
+  return line ? in_brief(*line) : "";
 }
 
 }  // namespace tilefuzz::emu

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+#include "emulator/report.h"
 
 namespace tilefuzz::emu {
 
@@ -13,6 +15,7 @@ class LineTable {
   LineTable() = default;
   LineTable(std::string_view debug_line, std::string_view debug_line_str);
 
+  [[nodiscard]] std::optional<SourceLine> line_at(uint64_t address) const;
   // "file:line", or empty where the address has none.
   [[nodiscard]] std::string find(uint64_t address) const;
 

@@ -28,7 +28,7 @@ class GlobalSpace {
     kept_ = UINT32_MAX;
   }
   [[nodiscard]] const std::byte* read(int lane, u32 offset, u32 bytes) const {
-    return memory_.at(address(lane) + offset, bytes, Access::read, lane);
+    return memory_.read(address(lane) + offset, bytes, lane);
   }
   [[gnu::always_inline]] void write(int lane, u32 offset, Bytes bytes) {
     stores_.write(address(lane) + offset, bytes, lane);
@@ -39,7 +39,7 @@ class GlobalSpace {
     return start_ + ((registers_[0][lane] | u64{registers_[1][lane]} << 32) & kept_);
   }
 
-  const Memory& memory_;
+  Memory& memory_;
   OutputRaces::Stores stores_;
   const Lanes<u32>* registers_;
   u64 start_;
@@ -56,15 +56,16 @@ class FlatSpace {
   [[nodiscard]] const std::byte* read(int lane, u32 offset, u32 bytes) const {
     const u64 address = addresses_[lane] + start_ + offset;
     if (address >> 32 == kSharedAperture >> 32) return Lds(wave_).read(static_cast<u32>(address), bytes, lane);
-    if (address >> 32 == kPrivateAperture >> 32) return wave_.scratch_at(static_cast<u32>(address), bytes, lane);
-    return wave_.group->memory.at(address, bytes, Access::read, lane);
+    if (address >> 32 == kPrivateAperture >> 32)
+      return wave_.scratch_at(static_cast<u32>(address), bytes, Access::read, lane);
+    return wave_.group->memory.read(address, bytes, lane);
   }
   void write(int lane, u32 offset, Bytes bytes) const {
     const u64 address = addresses_[lane] + start_ + offset;
     if (address >> 32 == kSharedAperture >> 32) {
       Lds(wave_).write(static_cast<u32>(address), bytes, lane);
     } else if (address >> 32 == kPrivateAperture >> 32) {
-      std::ranges::copy(bytes, wave_.scratch_at(static_cast<u32>(address), bytes.size(), lane));
+      std::ranges::copy(bytes, wave_.scratch_at(static_cast<u32>(address), bytes.size(), Access::write, lane));
     } else {
       wave_.write_global(address, bytes, lane);
     }
@@ -85,10 +86,12 @@ class ScratchSpace {
       : wave_(wave),
         offsets_(read_source<u32>(wave, in, 0, address_operand)),
         start_(wave.scalar<u32>(in.operands[in.operand_count - 1]) + in.offsets[0]) {}
-  [[nodiscard]] std::byte* read(int lane, u32 offset, u32 bytes) const {
-    return wave_.scratch_at(start_ + offsets_[lane] + offset, bytes, lane);
+  [[nodiscard]] const std::byte* read(int lane, u32 offset, u32 bytes) const {
+    return wave_.scratch_at(start_ + offsets_[lane] + offset, bytes, Access::read, lane);
   }
-  void write(int lane, u32 offset, Bytes bytes) const { std::ranges::copy(bytes, read(lane, offset, bytes.size())); }
+  void write(int lane, u32 offset, Bytes bytes) const {
+    std::ranges::copy(bytes, wave_.scratch_at(start_ + offsets_[lane] + offset, bytes.size(), Access::write, lane));
+  }
 
  private:
   Wave& wave_;
@@ -119,7 +122,7 @@ class BufferSpace {
     static constexpr std::array<std::byte, 4> kZeros{};
     const u64 position = u64{offsets_[lane]} + offset;
     if (position + bytes > records_) return kZeros.data();
-    return wave_.group->memory.at(base_ + position, bytes, Access::read, lane);
+    return wave_.group->memory.read(base_ + position, bytes, lane);
   }
   void write(int lane, u32 offset, Bytes bytes) const {
     const u64 position = u64{offsets_[lane]} + offset;
@@ -279,13 +282,13 @@ template <int kDwords>
 void scalar_load(Wave& wave, const Instruction& in) {
   const u64 address = scalar_address(wave, in);
   const u64 last_block = std::max(address, (address + u64{4} * kDwords - 1) & ~u64{15});
-  std::memcpy(&wave.s[in.operands[0].index], wave.group->memory.at(address, last_block - address + 1, Access::read, -1),
+  std::memcpy(&wave.s[in.operands[0].index], wave.group->memory.read(address, last_block - address + 1, -1),
               size_t{4} * kDwords);
 }
 
 template <class T>
 void narrow_scalar_load(Wave& wave, const Instruction& in) {
-  const std::byte* from = wave.group->memory.at(scalar_address(wave, in, sizeof(T)), sizeof(T), Access::read, -1);
+  const std::byte* from = wave.group->memory.read(scalar_address(wave, in, sizeof(T)), sizeof(T), -1);
   wave.set_scalar(in.operands[0], i32{load<T>(from)});
 }
 
@@ -303,7 +306,7 @@ void add_scalar_transfers(OpcodeTable& table) {
 
 template <class Function>
 void scalar_atomic(Wave& wave, const Instruction& in) {
-  const auto old = load<u32>(wave.group->memory.at(scalar_address(wave, in), 4, Access::write, -1));
+  const auto old = load<u32>(wave.group->memory.read(scalar_address(wave, in), 4, -1));
   wave.write_global(scalar_address(wave, in), bytes_of(Function{}(old, wave.s[in.operands[0].index])), 0);
   if (in.returns) wave.s[in.operands[0].index] = old;
 }

@@ -150,17 +150,26 @@ Program::RegisterEnds Program::registers_from(const Instruction* entry) {
   return ends;
 }
 
+// The compiler gives no line to what it merges from several. That takes the last line before it.
+std::optional<SourceLine> Program::line_near(uint64_t address) const {
+  constexpr uint64_t kNearby = 1024;
+  for (uint64_t back = 0; back <= std::min(address, kNearby); back += 4) {
+    if (std::optional<SourceLine> line = object_.lines.line_at(address - back)) return line;
+  }
+  return std::nullopt;
+}
+
 std::string Program::describe(const Instruction& in) const {
   const uint64_t address = in.address - kLoadAddress;
-  const std::string line = object_.lines.find(address);
-  if (!line.empty()) return fmt::format("{} ({})", line, in.text);
-  // The compiler gives no line to what it merges from several.
-  constexpr uint64_t kNearby = 1024;
-  for (uint64_t back = 4; back <= std::min(address, kNearby); back += 4) {
-    const std::string earlier = object_.lines.find(address - back);
-    if (!earlier.empty()) return fmt::format("code after {} ({})", earlier, in.text);
-  }
-  return fmt::format("address {:#x} ({})", address, in.text);
+  const std::optional<SourceLine> line = line_near(address);
+  if (!line) return fmt::format("address {:#x} ({})", address, in.text);
+  return fmt::format("{}{} ({})", object_.lines.line_at(address) ? "" : "code after ", in_brief(*line), in.text);
+}
+
+Place Program::place_of(uint32_t site, const std::string& kernel) const {
+  const Instruction& in = instructions_[site];
+  if (const std::optional<SourceLine> line = line_near(in.address - kLoadAddress)) return {.lines = {*line}};
+  return {.instruction = fmt::format("{} in {}", in.opcode(), kernel)};
 }
 
 }  // namespace tilefuzz::emu

@@ -32,6 +32,8 @@ class Program final : public Executable {
   // "file:line" where the code object has lines, and the instruction's text.
   [[nodiscard]] std::string describe(const Instruction& in) const;
   [[nodiscard]] std::string describe(uint32_t site) const { return describe(instructions_[site]); }
+  [[nodiscard]] Place place_of(uint32_t site, const std::string& kernel) const;
+  [[nodiscard]] const Instruction& instruction(uint32_t site) const { return instructions_[site]; }
   [[nodiscard]] uint32_t site_of(const Instruction* in) const { return in - instructions_.data(); }
   void mark_run(const Instruction* first, const Instruction* last) { coverage_.mark(site_of(first), site_of(last)); }
 
@@ -45,6 +47,7 @@ class Program final : public Executable {
 
  private:
   [[nodiscard]] const Kernel& find_kernel(const std::string& name) const;
+  [[nodiscard]] std::optional<SourceLine> line_near(uint64_t address) const;
 
   CodeObject object_;
   const Gpu& gpu_;

@@ -16,21 +16,26 @@ const std::byte* Lds::probe_read(Group& group, u32 address, u32 bytes, int lane)
   return u64{address} + bytes > group.lds_bytes ? group.lds.data() + address : nullptr;
 }
 
-void Lds::probe_write(Group& group, u32 address, u32 bytes, int lane) {
+bool Lds::probe_write(Group& group, u32 address, u32 bytes, int lane) {
   if (u64{address} + bytes > group.lds_bytes) {
-    throw Stop(Stop::Reason::out_of_bounds,
-               fmt::format("lane {} writes {} bytes at offset {} of LDS, which has {} bytes", lane, bytes,
-                           static_cast<i32>(address), group.lds_bytes));
+    report_stray(group.memory.reports, Access::write, "LDS", [&] {
+      return fmt::format("lane {} writes {} bytes at offset {} of LDS, which has {} bytes", lane, bytes,
+                         static_cast<i32>(address), group.lds_bytes);
+    });
+    return false;
   }
   if (group.probe != nullptr) group.used_lds.mark(address, bytes);
+  return true;
 }
 
-std::byte* Wave::scratch_at(u32 address, u32 bytes, int lane) {
+std::byte* Wave::scratch_at(u32 address, u32 bytes, Access access, int lane) {
   const size_t size = scratch.size() / lanes();
   if (u64{address} + bytes > size) {
-    throw Stop(Stop::Reason::out_of_bounds,
-               fmt::format("lane {} reaches {} bytes at offset {} of its scratch, which has {} bytes", lane, bytes,
-                           static_cast<i32>(address), size));
+    report_stray(group->memory.reports, access, "scratch", [&] {
+      return fmt::format("lane {} reaches {} bytes at offset {} of its scratch, which has {} bytes", lane, bytes,
+                         static_cast<i32>(address), size);
+    });
+    return group->memory.reports.poison();
   }
   if (group->probe != nullptr) {
     used_scratch.use(*group->probe, scratch, lane * size + address, bytes,

@@ -108,14 +108,14 @@ struct Wave {
   void write_global(u64 address, std::span<const std::byte> bytes, int lane) const {
     group->outputs.write(group->writer, address, bytes, lane);
   }
-  [[nodiscard]] std::byte* scratch_at(u32 address, u32 bytes, int lane);
+  [[nodiscard]] std::byte* scratch_at(u32 address, u32 bytes, Access access, int lane);
 
   void wait_for(Counter counter, i64 left) {
     counters.wait(counter, left, [this](SharedRaces::Event copy) { group->races.complete(copy, number); });
   }
 };
 
-// LDS, for one instruction's accesses. Past its end, hardware reads zeros; a write there stops the emulator.
+// LDS, for one instruction's accesses. Past its end, hardware reads zeros; a write there is reported, and dropped.
 class Lds {
  public:
   explicit Lds(const Wave& wave)
@@ -134,7 +134,7 @@ class Lds {
 
   [[gnu::always_inline]] void write(u32 address, std::span<const std::byte> bytes, int lane) const {
     if (u64{address} + bytes.size() > plain_end_) [[unlikely]] {
-      probe_write(group_, address, bytes.size(), lane);
+      if (!probe_write(group_, address, bytes.size(), lane)) return;
     }
     races_.write(address, bytes_ + address, bytes, lane);
     copy_few(bytes, bytes_ + address);
@@ -143,7 +143,8 @@ class Lds {
  private:
   // Null for bytes that lie within what was asked for.
   [[nodiscard]] static const std::byte* probe_read(Group& group, u32 address, u32 bytes, int lane);
-  static void probe_write(Group& group, u32 address, u32 bytes, int lane);
+  // False for a stray write.
+  static bool probe_write(Group& group, u32 address, u32 bytes, int lane);
 
   Group& group_;
   SharedRaces::Accesses races_;

@@ -45,7 +45,7 @@ void prefetch_after(const Instruction* in) {
   for (const uintptr_t line : {ahead, ahead + 64}) __builtin_prefetch(std::bit_cast<const void*>(line));
 }
 
-class AmdWorkgroup final : public Workgroup {
+class AmdWorkgroup final : public Workgroup, private Running {
  public:
   explicit AmdWorkgroup(const Dispatch& dispatch)
       : dispatch_(dispatch),
@@ -60,9 +60,11 @@ class AmdWorkgroup final : public Workgroup {
                                              gpu_.lds_granule),
                .races = {dispatch.lds_bytes,
                          static_cast<int>(order_.size()),
-                         {.place = [](u64 offset) { return fmt::format("offset {} of LDS", offset); },
+                         {.memory = [](u64) { return "LDS"; },
+                          .place = [](u64 offset) { return fmt::format("offset {} of LDS", offset); },
                           .wave = [](int wave) { return fmt::format("wave {}", wave); },
-                          .site = [&dispatch](u32 site) { return dispatch.program.describe(site); }}}} {
+                          .site = [&dispatch](u32 site) { return dispatch.program.describe(site); }},
+                         dispatch.memory.reports}} {
     for (size_t i = 0; i < order_.size(); ++i) {
       // Not value-initialised: only the registers that the kernel names, in the lanes that it has, ever matter.
       Wave& wave = *waves_.emplace_back(std::make_unique_for_overwrite<Wave>());
@@ -85,11 +87,13 @@ class AmdWorkgroup final : public Workgroup {
     }
     std::iota(order_.begin(), order_.end(), 0);
     Random(schedule_seed).shuffle(order_);
+    if (dispatch_.launch.reverses_waves) std::ranges::reverse(order_);
     for (const auto& wave : waves_) start_wave(*wave);
   }
 
   int64_t take_turn() override {
     constexpr int64_t kTurn = 200'000;
+    group_.memory.reports.follow(this);
     int64_t spent = 0;
     while (spent < kTurn && !finished()) {
       for (const u32 index : order_) spent += run_wave(*waves_[index]);
@@ -114,6 +118,14 @@ class AmdWorkgroup final : public Workgroup {
   }
 
  private:
+  [[nodiscard]] u32 instruction() const override { return group_.writer.site; }
+  [[nodiscard]] std::string where() const override {
+    return describe(*waves_[group_.writer.wave], dispatch_.program.instruction(instruction()));
+  }
+  [[nodiscard]] Place place_of(u32 site) const override {
+    return dispatch_.program.place_of(site, dispatch_.launch.kernel);
+  }
+
   [[nodiscard]] const Wave* find(Wave::State state) const {
     const auto wave = std::ranges::find(waves_, state, [](const auto& w) { return w->state; });
     return wave == waves_.end() ? nullptr : wave->get();
@@ -209,6 +221,7 @@ class AmdWorkgroup final : public Workgroup {
   }
 
   [[gnu::noinline]] void step_with_checks(Wave& wave, const Instruction& in) {
+    group_.writer.site = dispatch_.program.site_of(&in);
     if (wave.indexes_registers && in.text.starts_with("v_")) [[unlikely]] {
       step(wave, with_indexed_registers(in, wave.s[kM0]));
     } else {
@@ -226,16 +239,17 @@ class AmdWorkgroup final : public Workgroup {
   [[gnu::noinline]] void check_waits(const Wave& wave, const Instruction& in) const {
     const WaitCounters::Hazard hazard = wave.counters.find_hazard(in, lanes_of(wave, in));
     if (hazard.load == nullptr) return;
-    throw Stop(Stop::Reason::race,
-               fmt::format("{} before any {} has covered its load, at {}", describe_use(hazard.index, hazard.lane),
-                           gpu_.has(Feature::split_wait_counters) ? "s_wait" : "s_waitcnt",
-                           dispatch_.program.describe(*hazard.load)));
+    group_.memory.reports.add(Check::race, "registers", dispatch_.program.site_of(hazard.load), [&](Report& report) {
+      report.what = fmt::format("{} before any {} has covered its load, at {}", describe_use(hazard.index, hazard.lane),
+                                gpu_.has(Feature::split_wait_counters) ? "s_wait" : "s_waitcnt",
+                                dispatch_.program.describe(*hazard.load));
+      report.why = "A load fills its register at any time until it is waited for, so this may get the old value.";
+    });
   }
 
   void begin_access(Wave& wave, const Instruction& in) {
     using Mode = SharedRaces::Mode;
     const Effects& e = in.effects;
-    group_.writer.site = dispatch_.program.site_of(&in);
     group_.writer.is_atomic = e.is_atomic || in.is_coherent;  // As a relaxed atomic store is.
     group_.writer.has_acquired |= e.sees_other_workgroups;
     if (e.sees_other_waves) group_.races.acquire_all(wave.number);

@@ -52,10 +52,10 @@ class OutputRaces {
     Cell* cells = nullptr;
   };
 
-  // Checks a write's bounds, logs it, and makes its buffer the open one.
-  void open(const Writer& writer, uint64_t address, uint32_t bytes, int lane);
+  // Logs a write, and makes its buffer the open one. False for a stray write, which is then done with.
+  bool open(const Writer& writer, uint64_t address, std::span<const std::byte> bytes, int lane);
   Cell* cells_of(const Memory::Buffer& buffer);
-  [[noreturn]] void report(uint64_t dword, uint32_t changed, int lane) const;
+  void report(uint64_t dword, uint32_t changed, int lane) const;
 
   bool is_on_ = checks_races();
   Memory& memory_;
@@ -81,11 +81,11 @@ class OutputRaces::Stores {
         is_on_(races.is_on_),
         logs_(races.log_ != nullptr) {}
 
-  // Stores the bytes in global memory. Throws Stop.
+  // Stores the bytes in global memory.
   [[gnu::always_inline]] void write(uint64_t address, std::span<const std::byte> bytes, int lane) {
     uint64_t offset = address - open_.address;
     if (offset >= open_.size || bytes.size() > open_.size - offset || logs_) [[unlikely]] {
-      races_.open(writer_, address, bytes.size(), lane);
+      if (!races_.open(writer_, address, bytes, lane)) return;
       open_ = races_.open_;
       offset = address - open_.address;
     }

@@ -9,8 +9,9 @@
 
 namespace tilefuzz::emu {
 
-SharedRaces::SharedRaces(size_t bytes, int waves, Names names)
+SharedRaces::SharedRaces(size_t bytes, int waves, Names names, Reports& reports)
     : names_(std::move(names)),
+      reports_(reports),
       writes_((bytes + 3) / 4),
       reads_(writes_.size()),
       other_reads_(writes_.size()),
@@ -23,6 +24,7 @@ SharedRaces::SharedRaces(size_t bytes, int waves, Names names)
 void SharedRaces::settle() {
   settled_ = static_cast<Event>(events_.size());
   unfinished_ = 0;
+  raced_.clear();
 }
 
 SharedRaces::Event SharedRaces::begin(int wave, uint32_t site, Mode mode, int agent) {
@@ -67,20 +69,30 @@ void SharedRaces::complete(Event id, int wave) {
   return (stamp & bytes) != 0 && earlier >= settled_ && !is_ordered(earlier);
 }
 
-void SharedRaces::check_read(uint64_t first, int dwords, uint32_t covered, int lane) const {
+void SharedRaces::check_read(uint64_t first, int dwords, uint32_t covered, int lane) {
   for (uint64_t dword = first; dword < first + dwords; ++dword) {
-    if (conflicts(writes_[dword], covered)) report(writes_[dword], "reads", "writes", dword, covered, lane);
+    if (conflicts(writes_[dword], covered)) report(writes_[dword], false, true, dword, covered, lane);
+    const auto raced = raced_.empty() ? raced_.end() : raced_.find(dword);
+    if (raced == raced_.end() || (raced->second.bytes & covered) == 0) continue;
+    reports_.note_read(raced->second.report);
+    raced_.erase(raced);
   }
 }
 
-uint32_t SharedRaces::check_write(uint64_t dword, uint32_t covered, uint32_t changed, int lane) const {
+uint32_t SharedRaces::check_write(uint64_t dword, uint32_t covered, uint32_t changed, int lane) {
   uint32_t write = writes_[dword];
   if (conflicts(write, covered)) {
-    if ((write & changed) != 0) report(write, "writes", "writes", dword, changed, lane);
+    if (const uint32_t bytes = write & changed; bytes != 0) {
+      Raced& raced = raced_[dword];
+      raced = {.bytes = raced.bytes | bytes, .report = report(write, true, true, dword, changed, lane)};
+    }
     write &= ~covered;  // Each of the two writers may now read what it wrote.
+  } else if (const auto raced = raced_.empty() ? raced_.end() : raced_.find(dword); raced != raced_.end()) {
+    if (write >> 4 != current_) raced->second.bytes &= ~covered;
+    if (raced->second.bytes == 0) raced_.erase(raced);
   }
   for (const uint32_t read : {reads_[dword], other_reads_[dword]}) {
-    if (conflicts(read, changed)) report(read, "writes", "reads", dword, changed, lane);
+    if (conflicts(read, changed)) report(read, true, false, dword, changed, lane);
   }
   return write;
 }
@@ -147,15 +159,24 @@ void SharedRaces::advance_settled() {
   }
 }
 
-void SharedRaces::report(uint32_t stamp, const char* action, const char* other_action, uint64_t dword, uint32_t bytes,
-                         int lane) const {
+size_t SharedRaces::report(uint32_t stamp, bool writes, bool other_writes, uint64_t dword, uint32_t bytes, int lane) {
   const Record& other = event(stamp >> 4);
-  const char* lack = other.done == kNever || other.agent != other.wave ? "before that has been waited for"
-                                                                       : "with no barrier between them";
-  throw Stop(Stop::Reason::race,
-             fmt::format("{} {} {}, which {} {} at {}, {}", lane < 0 ? "the instruction" : fmt::format("lane {}", lane),
-                         action, names_.place(4 * dword + std::countr_zero(stamp & bytes)), names_.wave(other.wave),
-                         other_action, names_.site(other.site), lack));
+  const uint64_t offset = 4 * dword + std::countr_zero(stamp & bytes);
+  const bool both_write = writes && other_writes;
+  const std::string_view memory = names_.memory(offset);
+  return reports_.add(both_write ? Check::racing_stores : Check::race, memory, other.site, [&](Report& report) {
+    const bool lacks_wait = other.done == kNever || other.agent != other.wave;
+    const auto verb = [](bool is_write) { return is_write ? "writes" : "reads"; };
+    report.is_hazard = both_write;
+    report.what = fmt::format("{} {} {}, which {} {} at {}, {}", name_lane(lane), verb(writes), names_.place(offset),
+                              names_.wave(other.wave), verb(other_writes), names_.site(other.site),
+                              lacks_wait ? "before that has been waited for" : "with no barrier between them");
+    const char* lack =
+        lacks_wait ? "Nothing waits for the asynchronous access to end" : "No barrier lies between the two accesses";
+    const char* outcome =
+        both_write ? "keeps whichever store lands last" : "may be read before the store lands, or after";
+    report.why = fmt::format("{}, so {} {}.", lack, memory, outcome);
+  });
 }
 
 }  // namespace tilefuzz::emu

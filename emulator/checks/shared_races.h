@@ -6,7 +6,9 @@
 #include <span>
 #include <vector>
 
+#include <unordered_map>
 #include "emulator/checks/bytes.h"
+#include "emulator/reports.h"
 
 namespace tilefuzz::emu {
 
@@ -24,11 +26,12 @@ class SharedRaces {
   };
 
   struct Names {
-    std::function<std::string(uint64_t offset)> place;  // "offset 8 of LDS"
-    std::function<std::string(int wave)> wave;          // "wave 3"
+    std::function<std::string_view(uint64_t offset)> memory;  // "LDS"
+    std::function<std::string(uint64_t offset)> place;        // "offset 8 of LDS"
+    std::function<std::string(int wave)> wave;                // "wave 3"
     DescribeSite site;
   };
-  SharedRaces(size_t bytes, int waves, Names names);
+  SharedRaces(size_t bytes, int waves, Names names, Reports& reports);
 
   // Orders all that has happened before all that will, as the start of a workgroup does.
   void settle();
@@ -79,15 +82,25 @@ class SharedRaces {
   [[nodiscard]] const Record& event(Event id) const { return events_[id]; }
   [[nodiscard]] bool is_ordered(Event earlier) const;
   [[nodiscard]] bool conflicts(uint32_t stamp, uint32_t bytes) const;
-  void check_read(uint64_t first, int dwords, uint32_t covered, int lane) const;
+  void check_read(uint64_t first, int dwords, uint32_t covered, int lane);
   // Returns what is left of the dword's last write.
-  [[nodiscard]] uint32_t check_write(uint64_t dword, uint32_t covered, uint32_t changed, int lane) const;
+  [[nodiscard]] uint32_t check_write(uint64_t dword, uint32_t covered, uint32_t changed, int lane);
   void advance_settled();
-  [[noreturn]] void report(uint32_t stamp, const char* action, const char* other_action, uint64_t dword, uint32_t bytes,
-                           int lane) const;
+  // With the access that left `stamp`. Returns the report's index.
+  size_t report(uint32_t stamp, bool writes, bool other_writes, uint64_t dword, uint32_t bytes, int lane);
+  // Below this, a stamp needs no second look. Every access gets one while racing stores lie unread.
+  [[nodiscard]] uint32_t first_unsettled_stamp() const { return raced_.empty() ? settled_ << 4 : 0; }
+
+  // What racing stores have left in a dword.
+  struct Raced {
+    uint32_t bytes;
+    size_t report;
+  };
 
   bool is_on_ = checks_races();
   Names names_;
+  Reports& reports_;
+  std::unordered_map<uint64_t, Raced> raced_;
   // For each dword, stamps: an event, above four bits for the bytes that it covered.
   std::vector<uint32_t> writes_;
   std::vector<uint32_t> reads_;
@@ -112,12 +125,12 @@ class SharedRaces::Accesses {
         other_reads_(races.other_reads_.data()),
         readers_(races.readers_.data()),
         id_(races.current_),
-        settled_(races.settled_),
+        first_unsettled_(races.first_unsettled_stamp()),
         agent_(races.event(id_).agent),
         is_atomic_(races.event(id_).mode == Mode::atomic),
         is_on_(races.is_on_) {}
 
-  // These throw Stop. A write of the value that is already there races with nothing.
+  // A write of the value that is already there races with nothing.
   [[gnu::always_inline]] void read(uint32_t offset, uint32_t bytes, int lane) const {
     if (!is_on_) return;
     for_each_piece(offset, bytes, [&](auto piece) __attribute__((always_inline)) { read(piece, lane); });
@@ -162,16 +175,16 @@ class SharedRaces::Accesses {
 
   template <class Stamps>
   [[nodiscard]] bool any_unsettled(Stamps stamps) const {
-    return __builtin_reduce_or(stamps >= settled_ << 4) != 0;
+    return __builtin_reduce_or(stamps >= first_unsettled_) != 0;
   }
 
-  const SharedRaces& races_;
+  SharedRaces& races_;
   uint32_t* writes_;
   uint32_t* reads_;
   uint32_t* other_reads_;
   uint32_t* readers_;
   Event id_;
-  Event settled_;
+  uint32_t first_unsettled_;
   uint32_t agent_;
   bool is_atomic_;
   bool is_on_;

@@ -72,7 +72,7 @@ class FarSide {
         t.runs.push_back({.offset = at, .bytes = 16, .inside = 16, .address = address + at});
       return t;
     }
-    std::memcpy(&t.map, w.cluster->grid.memory.at(address, sizeof(TensorMap), Access::read, lane), sizeof(TensorMap));
+    std::memcpy(&t.map, w.cluster->grid.memory.read(address, sizeof(TensorMap), lane), sizeof(TensorMap));
     if (t.map.last_dimension + 1U != corner_.size()) illegal("the tensor map has another rank than the instruction");
     std::array<i32, 5> corner{};
     for (size_t i = 0; i < corner_.size(); ++i) corner[i] = static_cast<i32>(w.get32(corner_[i], lane));

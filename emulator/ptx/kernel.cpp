@@ -8,8 +8,9 @@ namespace tilefuzz::emu::ptx {
 namespace {
 
 std::string source_line(const Module& module, const Statement& s) {
-  const auto file = module.files.find(s.file);
-  return s.line == 0 || file == module.files.end() ? "" : fmt::format("{}:{}", file->second, s.line);
+  const auto file = module.files.find(s.location.file);
+  if (s.location.line == 0 || file == module.files.end()) return {};
+  return fmt::format("{}:{}", file->second.substr(file->second.rfind('/') + 1), s.location.line);
 }
 
 // On one line, and without the middle of a long list of registers.
@@ -34,6 +35,19 @@ Kernel::Kernel(const Module& module, const Function& entry, const VariableAddres
       coverage.add_site(source_line(module, statement));
     }
   }
+}
+
+Place Kernel::place_of(u32 site) const {
+  const Module& module = layout.module;
+  const Statement& s = *code[site].statement;
+  Place place;
+  for (Location at = s.location;; at = module.calls[at.caller]) {
+    const auto file = module.files.find(at.file);
+    if (at.line != 0 && file != module.files.end()) place.lines.push_back({std::string(file->second), at.line});
+    if (at.caller == 0) break;
+  }
+  if (place.lines.empty()) place.instruction = fmt::format("{} in {}", fmt::join(s.words, "."), entry.name);
+  return place;
 }
 
 std::string Kernel::describe(u32 site) const {

@@ -12,6 +12,7 @@ struct Kernel {
 
   // "file:line" where the module has lines, and the instruction's text.
   [[nodiscard]] std::string describe(u32 site) const;
+  [[nodiscard]] Place place_of(u32 site) const;
 
   const Function& entry;
   Layout layout;

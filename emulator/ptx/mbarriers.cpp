@@ -27,7 +27,7 @@ void Mbarriers::reset() {
 
 u32 Mbarriers::locate(u32 address, int lane) const {
   if (address % 8 != 0) illegal(fmt::format("an mbarrier at {} is not aligned to 8 bytes", shared_.name(address)));
-  return shared_.locate(address, 8, Access::write, lane);
+  return shared_.locate_mbarrier(address, lane);
 }
 
 void Mbarriers::initialise(u32 address, u32 count, int lane) {

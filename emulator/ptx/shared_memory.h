@@ -23,14 +23,19 @@ class SharedMemory {
   // The races of a CTA's tensor memory are followed as those of this many bytes, after its shared memory.
   static constexpr u32 kTensorShadowBytes = 8192;
 
-  SharedMemory(u32 ranks, u32 end, bool has_tensor_memory, int waves, SharedRaces::Names names, GarbageProbe* probe);
+  SharedMemory(u32 ranks, u32 end, bool has_tensor_memory, int waves, SharedRaces::Names names, GarbageProbe* probe,
+               Reports& reports);
 
   void reset();
   void retire(u32 rank) { live_ranks_ &= ~(1U << rank); }
 
-  // These throw Stop. They belong to the event that `races` last began.
+  // These belong to the event that `races` last began.
   [[nodiscard]] const std::byte* read(u32 address, u32 bytes, int lane) {
-    const u32 offset = locate(address, bytes, Access::read, lane);
+    if (!allows(address, bytes, Access::read)) [[unlikely]] {
+      report(address, bytes, Access::read, lane);
+      return reports_.poison();
+    }
+    const u32 offset = offset_of(address);
     if (probe_ != nullptr) [[unlikely]]
       use(offset, bytes, lane);
     races.read(offset, bytes, lane);
@@ -38,21 +43,22 @@ class SharedMemory {
   }
   void write(u32 address, std::span<const std::byte> bytes, int lane);
 
-  // Where an address lies for `races`.
-  [[nodiscard]] u32 locate(u32 address, u32 bytes, Access access, int lane) const {
-    const u32 rank = rank_of(address);
-    const u32 offset = in_rank(0, address);
-    const bool is_inside =
-        offset >= kFirstSharedByte && u64{offset} + bytes <= (access == Access::read ? padded_end_ : end_);
-    if (!is_inside || rank >= ranks_ || (live_ranks_ >> rank & 1) == 0) [[unlikely]]
-      fail(address, bytes, access, lane);
-    return rank * stride_ + offset;
-  }
+  // Where an mbarrier lies for `races`. Throws Stop where it lies outside: the kernel cannot go on without it.
+  [[nodiscard]] u32 locate_mbarrier(u32 address, int lane) const;
   [[nodiscard]] u32 tensor_shadow(u32 rank) const { return rank * stride_ + padded_end_; }
   [[nodiscard]] std::string name(u32 address) const;
 
  private:
-  [[noreturn]] void fail(u32 address, u32 bytes, Access access, int lane) const;
+  [[nodiscard]] bool allows(u32 address, u32 bytes, Access access) const {
+    const u32 rank = rank_of(address);
+    const u32 offset = in_rank(0, address);
+    const bool is_inside =
+        offset >= kFirstSharedByte && u64{offset} + bytes <= (access == Access::read ? padded_end_ : end_);
+    return is_inside && rank < ranks_ && (live_ranks_ >> rank & 1) != 0;
+  }
+  [[nodiscard]] u32 offset_of(u32 address) const { return rank_of(address) * stride_ + in_rank(0, address); }
+  void report(u32 address, u32 bytes, Access access, int lane);
+  [[nodiscard]] std::string describe_stray(u32 address, u32 bytes, Access access, int lane) const;
   [[nodiscard]] std::string name_place(u64 offset) const;
   void use(u32 offset, u32 bytes, int lane);
 
@@ -63,6 +69,7 @@ class SharedMemory {
   u32 live_ranks_ = 0;
   std::vector<std::byte> bytes_;
   GarbageProbe* probe_;
+  Reports& reports_;
   UsedBytes used_;
 
  public:

@@ -68,15 +68,33 @@ class Parser {
     }
   }
 
+  // FILE LINE COLUMN [, function_name LABEL, inlined_at FILE LINE COLUMN]. An earlier .loc says where that call was
+  // inlined.
+  void read_location() {
+    const auto read_position = [this] {
+      return Position{in_.integer(UINT32_MAX), in_.integer(UINT32_MAX), in_.integer(UINT32_MAX)};
+    };
+    const Position own = read_position();
+    location_ = {.file = static_cast<u32>(own[0]), .line = static_cast<u32>(own[1])};
+    if (in_.peek() == ",") {
+      for (const u32 line = in_.line(); in_.line() == line && !in_.peek().empty();) {
+        if (in_.next() != "inlined_at") continue;
+        const Position call = read_position();
+        location_.caller = module_.calls.size();
+        module_.calls.push_back({static_cast<u32>(call[0]), static_cast<u32>(call[1]), caller_of_[call]});
+        break;
+      }
+    }
+    caller_of_[own] = location_.caller;
+  }
+
   bool read_annotation() {
     if (in_.take(".loc")) {
-      file_ = in_.integer(UINT32_MAX);
-      line_ = in_.integer(UINT32_MAX);
-      in_.skip_line();
+      read_location();
     } else if (in_.take(".file")) {
       const u32 number = in_.integer(UINT32_MAX);
       const std::string_view path = in_.peek().substr(0, in_.peek().size() - 1);
-      module_.files[number] = path.substr(path.find_last_of("/\"") + 1);
+      module_.files[number] = path.substr(path.find('"') + 1);
       in_.skip_line();
     } else if (in_.peek() == ".version") {
       in_.skip_line();
@@ -218,7 +236,7 @@ class Parser {
 
   void read_body(Function& function) {
     in_.expect("{");
-    line_ = 0;
+    location_ = {};
     while (scope_ != 0) {
       if (in_.take("{")) {
         open_scope();
@@ -230,7 +248,7 @@ class Parser {
         read_statement(function.body);
       }
     }
-    function.body.push_back({.text = "ret", .words = {"ret"}, .ptx_line = in_.line(), .file = file_, .line = line_});
+    function.body.push_back({.text = "ret", .words = {"ret"}, .ptx_line = in_.line(), .location = location_});
     function.is_defined = true;
     // Only now, since a label may follow its use.
     for (Statement& statement : function.body) {
@@ -257,7 +275,7 @@ class Parser {
 
   void read_statement(std::vector<Statement>& body) {
     const char* first = in_.peek().data();
-    Statement s{.scope = scope_, .ptx_line = in_.line(), .file = file_, .line = line_};
+    Statement s{.scope = scope_, .ptx_line = in_.line(), .location = location_};
     if (in_.take("@")) s.guard.push_back(read_operand(0));
     const std::string_view opcode = in_.peek() == ".branchtargets" ? in_.next().substr(1) : in_.word();
     if (in_.take(":")) {
@@ -317,8 +335,9 @@ class Parser {
   Module module_;
   std::vector<Scope> scopes_;
   u32 scope_ = 0;
-  u32 file_ = 0;
-  u32 line_ = 0;
+  using Position = std::array<u64, 3>;
+  Location location_;
+  std::map<Position, u32> caller_of_;
 };
 
 }  // namespace

@@ -41,6 +41,13 @@ struct Node {
   std::vector<Node> items;  // Of {a, b}, (a, b), a|b, or [base, more].
 };
 
+// What a .loc says.
+struct Location {
+  u32 file = 0;
+  u32 line = 0;    // Zero where there is none.
+  u32 caller = 0;  // Of inlined code: its index in the module's calls.
+};
+
 struct Statement {
   std::string_view text;
   std::vector<std::string_view> words;  // The opcode, then its modifiers. Empty where it could not be read.
@@ -48,8 +55,7 @@ struct Statement {
   std::vector<Node> operands;
   u32 scope = 0;
   u32 ptx_line = 0;
-  u32 file = 0;
-  u32 line = 0;  // Zero where there is no .loc.
+  Location location;
 };
 
 struct Function {
@@ -68,7 +74,8 @@ struct Module {
   std::string_view target;
   std::vector<Symbol> symbols;
   std::vector<Function> functions;
-  std::map<u32, std::string_view> files;  // Without their folders.
+  std::map<u32, std::string_view> files;
+  std::vector<Location> calls{1};  // That were inlined. The first stands for none.
 };
 
 // The module points into the text. Throws DamagedCode.

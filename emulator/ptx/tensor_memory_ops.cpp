@@ -18,10 +18,11 @@ void require_started(const Warp& w, const Cta& cta) {
     return w.races().has_heard(w.wave, other->wave, w.cluster->start_time);
   };
   if (w.cluster->writer.has_acquired || std::ranges::any_of(cta.warps, is_heard)) return;
-  throw Stop(Stop::Reason::race,
-             fmt::format("the warp allocates tensor memory together with CTA {}, which may not have started: no "
-                         "cluster barrier comes first",
-                         cta.rank));
+  w.report_race("tensor memory",
+                fmt::format("the warp allocates tensor memory together with CTA {}, which may not have started: no "
+                            "cluster barrier comes first",
+                            cta.rank),
+                "A pair of CTAs allocates as one, and nothing makes this CTA wait for the other.");
 }
 
 Execute decode_allocate(Decoder& d) {

@@ -73,9 +73,11 @@ std::byte* Warp::local_at(u64 address, u32 bytes, Access access, int lane) {
   const size_t size = local.size() / kLanes;
   const u64 offset = is_in(kLocalWindow, address) ? address - kLocalWindow : address;
   if (offset >= size || bytes > size - offset) {
-    throw Stop(Stop::Reason::out_of_bounds,
-               fmt::format("lane {} {} {} bytes at offset {} of local memory, which has {} bytes", lane,
-                           access == Access::read ? "reads" : "writes", bytes, static_cast<i64>(offset), size));
+    report_stray(reports(), access, "local memory", [&] {
+      return fmt::format("lane {} {} {} bytes at offset {} of local memory, which has {} bytes", lane,
+                         access == Access::read ? "reads" : "writes", bytes, static_cast<i64>(offset), size);
+    });
+    return reports().poison();
   }
   const size_t first = lane * size + offset;
   if (GarbageProbe* probe = cluster->grid.launch.probe) {
@@ -89,7 +91,7 @@ std::byte* Warp::local_at(u64 address, u32 bytes, Access access, int lane) {
 const std::byte* Warp::load(Space space, u64 address, u32 bytes, int lane) {
   if (is_shared(space, address)) return shared().read(shared_address(space, address), bytes, lane);
   if (is_local(space, address)) return local_at(address, bytes, Access::read, lane);
-  return cluster->grid.memory.at(address, bytes, Access::read, lane);
+  return cluster->grid.memory.read(address, bytes, lane);
 }
 
 void Warp::store(Space space, u64 address, std::span<const std::byte> bytes, int lane) {
@@ -100,6 +102,13 @@ void Warp::store(Space space, u64 address, std::span<const std::byte> bytes, int
   } else {
     cluster->grid.outputs.write(cluster->writer, address, bytes, lane);
   }
+}
+
+void Warp::report_race(std::string_view memory, const std::string& what, const char* why) const {
+  reports().add(Check::race, memory, Reports::kNoInstruction, [&](Report& report) {
+    report.what = what;
+    report.why = why;
+  });
 }
 
 void Warp::require_whole(u32 lanes) const {

@@ -151,6 +151,9 @@ struct Warp : Registers {
 
   [[nodiscard]] SharedRaces& races() const { return cluster->shared.races; }
   [[nodiscard]] SharedMemory& shared() const { return cluster->shared; }
+  [[nodiscard]] Reports& reports() const { return cluster->grid.memory.reports; }
+  // One that the instruction in hand has with work that is still under way.
+  void report_race(std::string_view memory, const std::string& what, const char* why) const;
 
   // Starts an instruction's accesses: the warp's own, or those that it hands to an agent.
   void begin_access(SharedRaces::Mode mode = SharedRaces::Mode::plain) const { begin_access(mode, wave); }

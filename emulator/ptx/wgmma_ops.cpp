@@ -13,8 +13,9 @@ Warpgroup& warpgroup_of(const Warp& w) { return w.cta->warpgroups[w.number / kWa
 // A write of the value that a register already held is harmless.
 void take_back_registers(Warp& w) {
   for (const LentRegister& lent : w.waits.lent) {
-    if (w.row<u32>(lent.value) != lent.held)
-      throw Stop(Stop::Reason::race, "the warp has changed a wgmma's A before any wgmma.wait_group covered it");
+    if (w.row<u32>(lent.value) == lent.held) continue;
+    w.report_race("registers", "the warp has changed a wgmma's A before any wgmma.wait_group covered it",
+                  "A wgmma reads its registers at any time until it is waited for, so it may get the new values.");
   }
   std::erase_if(w.waits.lent, [&](const LentRegister& lent) { return lent.time <= w.waits.results_ready; });
 }

@@ -11,7 +11,7 @@ namespace {
 
 constexpr u64 kWideGarbage = u64{kGarbage} << 32 | kGarbage;
 
-class RunningCluster final : public Workgroup {
+class RunningCluster final : public Workgroup, private Running {
  public:
   RunningCluster(Kernel& kernel, const Grid& grid)
       : kernel_(kernel),
@@ -25,7 +25,7 @@ class RunningCluster final : public Workgroup {
                                         static_cast<int>(warps_.size()) + 1,
                                         {.wave = [this](int wave) { return name_wave(wave); },
                                          .site = [&kernel](u32 site) { return kernel.describe(site); }},
-                                        probe_),
+                                        probe_, grid.memory.reports),
                  .joint_wave = static_cast<int>(warps_.size())} {
     for (u32 wave = 0; wave < warps_.size(); ++wave) {
       const u32 rank = wave / warps_per_cta_;
@@ -63,6 +63,7 @@ class RunningCluster final : public Workgroup {
     if (probe_ != nullptr) used_lanes_.assign(warps_.size(), {});
     std::iota(order_.begin(), order_.end(), 0);
     cluster_.random.shuffle(order_);
+    if (cluster_.grid.launch.reverses_waves) std::ranges::reverse(order_);
     lateness_ = cluster_.random.pick(std::array{1, 2, 16});
     idle_rounds_ = 0;
   }
@@ -71,6 +72,7 @@ class RunningCluster final : public Workgroup {
     constexpr int64_t kTurn = 200'000;
     // A warp that polls an mbarrier may count its tries, so one idle round proves nothing.
     constexpr int kMostIdleRounds = 10'000;
+    cluster_.grid.memory.reports.follow(this);
     int64_t spent = 0;
     while (spent < kTurn && !finished()) {
       cluster_.has_progressed = false;
@@ -101,6 +103,10 @@ class RunningCluster final : public Workgroup {
   }
 
  private:
+  [[nodiscard]] u32 instruction() const override { return running_->paths.site(); }
+  [[nodiscard]] std::string where() const override { return describe(*running_, instruction()); }
+  [[nodiscard]] Place place_of(u32 site) const override { return kernel_.place_of(site); }
+
   [[nodiscard]] u32 shared_end(const Launch& launch) const {
     if (launch.dynamic_shared_bytes == 0) return kFirstSharedByte + layout_.static_shared_bytes;
     return layout_.dynamic_shared_start + launch.dynamic_shared_bytes;
@@ -136,6 +142,7 @@ class RunningCluster final : public Workgroup {
     if (paths.live() == 0) return 0;
     cluster_.writer.member = cluster_.writer.workgroup * cluster_.ctas.size() + warp.cta->rank;
     cluster_.writer.wave = warp.number;
+    running_ = &warp;
     int64_t count = 0;
     try {
       paths.wake();
@@ -149,7 +156,7 @@ class RunningCluster final : public Workgroup {
       }
       if (paths.live() == 0) end_warp(warp);
     } catch (Stop& stop) {
-      stop.where = describe(warp, paths.site());
+      stop.where = where();
       throw;
     }
     return count + std::exchange(cluster_.extra_cost, 0);
@@ -200,7 +207,9 @@ class RunningCluster final : public Workgroup {
     for (const u32 written : in.watched_writes) warp.issue_times[written] = in.moves ? time : 0;
     if (in.moves || time <= warp.waits.results_ready) return;
     if (!layout_.has_tensor_memory) {
-      throw Stop(Stop::Reason::race, "the warp uses the result of a wgmma before any wgmma.wait_group has covered it");
+      warp.report_race("registers", "the warp uses the result of a wgmma before any wgmma.wait_group has covered it",
+                       "A wgmma writes its sums at any time until it is waited for, so these may be the old ones.");
+      return;
     }
     // Hardware holds the warp until a load from tensor memory has filled the register.
     warp.wait_for(warp.tensor_loader, warp.waits.results_ready = time);
@@ -254,6 +263,7 @@ class RunningCluster final : public Workgroup {
   std::vector<Warp> warps_;
   std::vector<u32> order_;
   Cluster cluster_;
+  const Warp* running_ = nullptr;
   std::vector<std::unordered_map<u32, u32>> used_lanes_;  // Of each warp's registers, under a probe.
   int lateness_ = 1;  // One round in this many lands a signal, while warps have work.
   int idle_rounds_ = 0;

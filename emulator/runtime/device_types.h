@@ -16,6 +16,9 @@ struct AddressRange {
   uint64_t size;
 };
 
+// What a kernel may do with a buffer. The host never reads one that is scratch.
+enum class BufferUse : uint8_t { input, output, scratch };
+
 struct Image {
   std::string code;  // A code object, a cubin or PTX.
   std::string ptx;   // What a cubin was assembled from, where that is known.
@@ -28,6 +31,8 @@ struct Schedule {
   // For an emu::GarbageProbe: the first use of unwritten state that finds zero, and whether to stop there.
   int64_t first_zeroed = -1;
   bool stops_at_zeroed = false;
+  // Waves run in the opposite order, and a stray read gives zeros. A result that then changes depends on one of those.
+  bool is_varied = false;
   std::array<uint32_t, 3> cluster{};  // In workgroups. Zeros leave it to the kernel.
 };
 

@@ -6,6 +6,7 @@
 #include "emulator/byte_reader.h"
 #include "emulator/ptx/program.h"
 #include "emulator/stop.h"
+#include "reference/problem/packing.h"
 #include "reference/problem/problem.h"
 
 namespace tilefuzz::emu {
@@ -30,12 +31,13 @@ uint64_t EmulatedGpu::borrow(int slot, std::span<std::byte> bytes) {
   return slots_[slot].address;
 }
 
-void EmulatedGpu::confine(const std::string& name, AddressRange buffer, bool writable) {
+void EmulatedGpu::confine(const std::string& name, AddressRange buffer, BufferUse use) {
   memory_.map({.name = name,
                .address = buffer.address,
                .size = buffer.size,
                .data = host(buffer.address),
-               .writable = writable});
+               .writable = use != BufferUse::input,
+               .is_scratch = use == BufferUse::scratch});
 }
 
 void EmulatedGpu::release_buffers() {
@@ -45,6 +47,7 @@ void EmulatedGpu::release_buffers() {
     if (slot.bytes.size() > kMostKeptBytes) slot = {};
   }
   probe_.reset();
+  memory_.reports.clear();
 }
 
 std::byte* EmulatedGpu::host(uint64_t address) {
@@ -53,7 +56,7 @@ std::byte* EmulatedGpu::host(uint64_t address) {
 }
 
 std::byte* EmulatedGpu::bytes_at(AddressRange range, Access access) {
-  return memory_.at(range.address, range.size, access, Memory::kHost);
+  return memory_.for_host(range.address, range.size, access);
 }
 
 std::unique_ptr<Executable> EmulatedGpu::load(const std::string& code, const std::string& ptx) const {
@@ -75,6 +78,9 @@ void EmulatedGpu::launch(Executable& executable, Launch launch, const Schedule& 
   launch.probe = probe_.get();
   launch.stores = stores_;
   launch.cluster = schedule.cluster;
+  launch.reverses_waves = schedule.is_varied;
+  memory_.reports.set_poison(schedule.is_varied ? std::byte{0} : kPoison);
+  memory_.reports.begin_launch();
   executable.launch(launch, memory_);
 }
 

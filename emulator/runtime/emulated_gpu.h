@@ -1,4 +1,5 @@
-// One emulated GPU: its memory, and launches on it. What goes wrong in a kernel is thrown as Stop.
+// One emulated GPU: its memory, and launches on it. Races and stray accesses are reported, and the kernel runs on.
+// What it cannot run on from is thrown as Stop.
 #pragma once
 
 #include <memory>
@@ -26,9 +27,11 @@ class EmulatedGpu {
   AddressRange map_slot(int slot, uint64_t bytes);
   // Makes a slot of the host's own memory, and gives its address.
   uint64_t borrow(int slot, std::span<std::byte> bytes);
-  // Says which bytes of a slot are its buffer. A kernel stops at the first access to any other.
-  void confine(const std::string& name, AddressRange buffer, bool writable);
+  // Says which bytes of a slot are its buffer. An access to any other is reported.
+  void confine(const std::string& name, AddressRange buffer, BufferUse use);
+  // And forgets the reports.
   void release_buffers();
+  [[nodiscard]] const std::vector<Report>& reports() const { return memory_.reports.all(); }
 
   // Anywhere in a slot, unchecked.
   std::byte* host(uint64_t address);

@@ -42,7 +42,8 @@ std::string_view outcome_name(Reason reason) {
 void EmulatedRuntime::begin(const Schedule& schedule) {
   schedule_ = schedule;
   failure_.reset();
-  for (const auto& [slot, allocation] : allocations_) device_.confine(kAllocation, allocation.mapped, true);
+  for (const auto& [slot, allocation] : allocations_)
+    device_.confine(kAllocation, allocation.mapped, BufferUse::output);
 }
 
 void EmulatedRuntime::take_coverage(std::span<uint8_t> lines) {
@@ -60,10 +61,17 @@ int EmulatedRuntime::attempt(const std::function<int()>& work) noexcept {
     if (!failure_) return work();
   } catch (const Stop& stop) {
     // A wrong call proves nothing against the kernel.
-    failure_ = stop.reason == Reason::bad_call ? Stop(Reason::unsupported, stop.what()) : stop;
+    return fail(stop.reason == Reason::bad_call ? Stop(Reason::unsupported, stop.what()) : stop);
   } catch (const std::exception& error) {
-    failure_ = Stop(Reason::unsupported, error.what());
+    return fail(Stop(Reason::unsupported, error.what()));
   }
+  return status();
+}
+
+int EmulatedRuntime::fail(const Stop& stop) noexcept {
+  if (failure_) return status();
+  failure_ = stop;
+  if (on_failure_) on_failure_(stop);
   return status();
 }
 
@@ -102,7 +110,7 @@ int EmulatedRuntime::share(std::span<std::byte> bytes) noexcept {
     if (!slot) return gpu::kErrorOutOfMemory;
     const AddressRange range{.address = device_.borrow(*slot, bytes), .size = bytes.size()};
     allocations_[*slot] = {.reserved = range, .mapped = range, .shared = bytes.data()};
-    device_.confine(kAllocation, range, true);
+    device_.confine(kAllocation, range, BufferUse::output);
     return 0;
   });
 }
@@ -124,7 +132,7 @@ int EmulatedRuntime::map(AddressRange range) noexcept {
       if (offset > allocation.reserved.size || range.size > allocation.reserved.size - offset) continue;
       if (allocation.mapped.size != 0) return lack("a second mapping in one reserved range");
       allocation.mapped = range;
-      device_.confine(kAllocation, range, true);
+      device_.confine(kAllocation, range, BufferUse::output);
       // NaN shows a read of what was never written. Gigabytes of it would not fit the host.
       constexpr uint64_t kMostNan = uint64_t{1} << 28;
       emu::fill_lazily({device_.host(range.address), std::min(range.size, kMostNan)}, std::byte{0xff});
@@ -139,7 +147,7 @@ int EmulatedRuntime::release(uint64_t address) noexcept {
   const auto found =
       std::ranges::find(allocations_, address, [](const auto& entry) { return entry.second.mapped.address; });
   if (found == allocations_.end()) return address == 0 ? status() : gpu::kErrorInvalidValue;
-  device_.confine("a freed allocation", {.address = address, .size = 0}, false);
+  device_.confine("a freed allocation", {.address = address, .size = 0}, BufferUse::input);
   allocations_.erase(found);
   return status();
 }

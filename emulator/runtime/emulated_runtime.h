@@ -38,11 +38,14 @@ class EmulatedRuntime {
   [[nodiscard]] const Gpu& row() const { return device_.row(); }
   // The first thing that went wrong. Every call fails until the next `begin`.
   [[nodiscard]] const std::optional<emu::Stop>& failure() const { return failure_; }
+  // Says at once what it is. A library may abort on the error that it is then given.
+  void on_failure(std::function<void(const emu::Stop&)> tell) { on_failure_ = std::move(tell); }
   // Before each case, whose buffers have replaced all others.
   void begin(const Schedule& schedule);
   void take_coverage(std::span<uint8_t> lines);
 
   [[nodiscard]] virtual int status() const noexcept;
+  virtual int fail(const emu::Stop& stop) noexcept;
   virtual int lack(const char* what) noexcept;
 
   // What is reserved can be used once a part of it is mapped. Unmapping releases the whole.
@@ -76,6 +79,7 @@ class EmulatedRuntime {
   emu::EmulatedGpu& device_;
   int first_slot_;
   std::function<void(bool)> on_kernel_;
+  std::function<void(const emu::Stop&)> on_failure_;
   Schedule schedule_{.seed = 1, .instruction_budget = int64_t{1} << 33};
   std::optional<emu::Stop> failure_;
   std::map<int, Allocation> allocations_;  // By slot.

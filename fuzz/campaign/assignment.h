@@ -4,8 +4,10 @@
 #include <atomic>
 #include <chrono>
 
+#include "fuzz/campaign/failure_queue.h"
 #include "fuzz/campaign/tally.h"
 #include "fuzz/search/generator.h"
+#include "fuzz/triage/intake.h"
 #include "harness/target/target.h"
 #include "harness/target/wire.h"
 
@@ -17,8 +19,13 @@ constexpr std::chrono::seconds kGrace{4};
 // In shared memory.
 struct Control {
   std::atomic<bool> interrupted;    // Stop at once.
-  std::atomic<bool> finished;       // Stop, but finish shrinking.
+  std::atomic<bool> finished;       // There are as many findings as were asked for.
   std::atomic<int64_t> cases_left;  // Workers claim from it, and give back what they could not judge.
+
+  // These are of the target that is running.
+  std::atomic<bool> rechecked;  // Until its known findings have been rerun, nothing can be taken for one of them.
+  std::atomic<bool> workers_done;
+  FailureQueue::Counters queue;
 };
 
 struct Assignment {
@@ -28,7 +35,7 @@ struct Assignment {
   Pins pins;
   uint64_t seed = 0;
   uint64_t shared_seed = 0;  // The same for every worker.
-  uint32_t worker = 0;
+  uint32_t worker = 0;       // The triager comes after the last.
   uint32_t workers = 1;
   uint32_t shard = 0;  // From zero.
   uint32_t shards = 1;
@@ -39,26 +46,44 @@ struct Assignment {
   std::string out;
   int64_t max_findings = 0;
   double watchdog_seconds = 0;
+  double stuck_after_seconds = 0;
+  bool is_strict = false;
   int64_t started = 0;  // On the steady clock, which all processes share.
   int64_t deadline = 0;
 
   int control_fd = -1;
   int journal_fd = -1;
+  int queue_fd = -1;
   int warnings_fd = -1;
   int executor_fd = -1;  // Of the GPU's one executor. On the emulator, each worker starts its own.
+
+  [[nodiscard]] bool is_triager() const { return worker == workers; }
+  // What every case of this target has in common.
+  [[nodiscard]] Case blank() const { return {.target = target.name, .target_folder = target.folder, .faults = faults}; }
+  [[nodiscard]] Intake::Options intake_options() const {
+    return {.out = out, .execution = device.execution(), .max_findings = max_findings};
+  }
 };
 
+// NOLINTBEGIN(readability-identifier-naming): the JSON library looks for these names.
+inline void to_json(Message& message, const StoredCase& c) { message = c.text(); }
+inline void from_json(const Message& message, StoredCase& c) {
+  c = StoredCase::from_json(Json::parse(message.get<std::string>()));
+}
+// NOLINTEND(readability-identifier-naming)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, name, folder, host_command, host_environment, python_file, declaration)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceSpec, api, index, arch, model, compiles_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, target, device, faults, pins, seed, shared_seed, worker, workers, shard,
                                    shards, is_replacement, corpus, replay_until_cases_left, replay_deadline, out,
                                    max_findings, watchdog_seconds, started, deadline, control_fd, journal_fd,
-                                   warnings_fd, executor_fd)
+                                   warnings_fd, executor_fd, queue_fd, stuck_after_seconds, is_strict)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inspection, holds_instruction, scratch_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ValueCounts, judged, refused)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally::SizeBucket, cases, shape)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reach, largest_m, largest_n, largest_k, most_tiles, most_k_steps, has_empty_k)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hazard, kind, site, reason, cases, first_case)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, cases, failed, checked_outputs, unchecked_outputs, refused, unrunnable,
                                    unchecked, relations, left_unchecked, values, build_keys, shapes, notes, skipped,
-                                   to_replay, replayed, added)
+                                   to_replay, replayed, added, reach, hazards, keys_read, unfinished)
 
 }  // namespace tilefuzz

@@ -3,51 +3,22 @@
 #include <fmt/format.h>
 #include <poll.h>
 
-#include <csignal>
 #include <deque>
 #include <list>
 
+#include <future>
 #include "base/text.h"
-#include "fuzz/campaign/assignment.h"
+#include "fuzz/campaign/merge_rules.h"
+#include "fuzz/campaign/worker_process.h"
+#include "fuzz/search/config_count.h"
 #include "fuzz/search/corpus.h"
 #include "fuzz/triage/journal.h"
 #include "harness/executor/service.h"
 #include "harness/model/summary_file.h"
+#include "harness/space/slips.h"
 
 namespace tilefuzz {
 namespace {
-
-class WorkerProcess {
- public:
-  explicit WorkerProcess(Assignment assignment) : WorkerProcess(std::move(assignment), Connection::make_pair()) {}
-
-  [[nodiscard]] const Assignment& assignment() const { return assignment_; }
-  [[nodiscard]] const Connection& connection() const { return connection_; }
-  [[nodiscard]] std::string output() const { return output_.read_from(0); }
-  [[nodiscard]] std::vector<std::string> warnings() const { return split(warnings_.read_from(0), '\n'); }
-  Exit wait() { return process_.wait(std::chrono::seconds(10)).value_or(Exit{.signal = SIGKILL}); }
-
- private:
-  WorkerProcess(Assignment assignment, std::pair<Connection, Descriptor> ends)
-      : assignment_(std::move(assignment)), connection_(std::move(ends.first)), process_(command(ends.second.fd())) {
-    assignment_.warnings_fd = warnings_.fd();
-    connection_.send(assignment_);
-  }
-
-  [[nodiscard]] Command command(int socket) const {
-    Command command{.arguments = {own_executable(), "__worker", std::to_string(socket)},
-                    .output = output_.fd(),
-                    .inherited = {socket, assignment_.control_fd, assignment_.journal_fd, warnings_.fd()}};
-    if (assignment_.executor_fd >= 0) command.inherited.push_back(assignment_.executor_fd);
-    return command;
-  }
-
-  Assignment assignment_;
-  Connection connection_;
-  Descriptor output_ = Descriptor::anonymous_file();
-  Descriptor warnings_ = Descriptor::anonymous_file();
-  Process process_;
-};
 
 class Campaign {
  public:
@@ -55,7 +26,7 @@ class Campaign {
 
   CampaignResult run(const std::vector<Subject>& subjects) {
     for (const KnownFinding& known : options_.known) journal_.add_known(known);
-    for (const Finding& finding : options_.resumed) journal_.record(finding, false);
+    for (const Finding& finding : options_.resumed) journal_.inherit(finding);
     for (const Subject& subject : subjects) targets_.push_back(subject.summary({}));
     int64_t cases = 0;
     for (size_t i = 0; i < subjects.size(); ++i) {
@@ -77,7 +48,9 @@ class Campaign {
 
  private:
   void update(const Subject& subject, TargetSummary& entry) const {
+    const std::optional<ConfigCount> legal_configs = entry.legal_configs;
     entry = subject.summary(tally_);
+    entry.legal_configs = legal_configs;
     entry.seconds = seconds_since(begun_);
   }
 
@@ -85,6 +58,7 @@ class Campaign {
     Summary summary = make_summary(RunKind::fuzz, seconds_since(started_), targets_);
     summary.findings = journal_.new_findings();
     summary.known = journal_.known_outcomes();
+    summary.limits = options_.limits;
     summary.seed = options_.seed;
     summary.shard = options_.shard;
     summary.interrupted = control_.interrupted;
@@ -136,6 +110,8 @@ class Campaign {
             .out = options_.out,
             .max_findings = options_.max_findings,
             .watchdog_seconds = options_.watchdog_seconds,
+            .stuck_after_seconds = options_.stuck_after_seconds,
+            .is_strict = options_.is_strict,
             .started = started_.time_since_epoch().count(),
             .deadline = deadline,
             .control_fd = control_file_.fd(),
@@ -144,30 +120,63 @@ class Campaign {
 
   void fuzz(const Subject& subject, TargetSummary& entry, int64_t deadline) {
     keep_progress();
+    const Space space(subject.target.declaration, subject.devices.front().arch);
+    std::future<ConfigCount> legal_configs = std::async(std::launch::async, count_configs, std::cref(space));
+    const Descriptor queue_file = Descriptor::anonymous_file();
+    control_.queue.waiting = 0;
+    control_.queue.offset = 0;
+    control_.workers_done = false;
+    control_.rechecked = !inherits_findings(subject);
+
     Assignment assignment = assignment_for(subject, deadline);
+    assignment.queue_fd = queue_file.fd();
     std::deque<ExecutorService> gpus;
     for (const DeviceSpec& device : subject.devices) {
-      if (!device.emulated()) gpus.emplace_back(subject.target, device, assignment.workers, options_.watchdog_seconds);
+      if (!device.emulated())
+        gpus.emplace_back(subject.target, device, assignment.workers + 1, options_.watchdog_seconds);
     }
-    std::list<WorkerProcess> workers;
-    for (; assignment.worker < assignment.workers; ++assignment.worker) {
-      const size_t place = assignment.worker % subject.devices.size();
+    const auto assignment_of = [&](uint32_t worker) {
+      const size_t place = worker % subject.devices.size();
+      assignment.worker = worker;
       assignment.device = subject.devices[place];
       assignment.executor_fd = gpus.empty() ? -1 : gpus[place].shared_fd();
-      assignment.seed = Random(options_.seed, assignment.worker + (uint64_t{assignment.shard} << 32)).next();
-      workers.emplace_back(assignment);
-    }
-    watch(workers, subject, entry, deadline);
+      assignment.seed = Random(options_.seed, worker + (uint64_t{assignment.shard} << 32)).next();
+      return assignment;
+    };
+    std::list<WorkerProcess> workers;
+    for (uint32_t worker = 0; worker < assignment.workers; ++worker) workers.emplace_back(assignment_of(worker));
+    const Assignment triager = assignment_of(assignment.workers);
+    watch(workers, triager, subject, entry);
+
+    close_queue(triager, space);
     for (const ExecutorService& gpu : gpus) gpu.note_output(tally_.notes);
-    const Space space(subject.target.declaration, subject.devices.front().arch);
+    if (tally_.cases > 0 && !triager.device.compiles_only) {
+      for (std::string& slip : find_slips(space, tally_.keys_read)) tally_.notes.insert(std::move(slip));
+    }
+    entry.legal_configs = legal_configs.get();
     tally_.pruned = Corpus::prune(options_.corpus, space, subject.target.name, tally_.added);
   }
 
-  // Workers stop by themselves. One that is deep in a reference is not waited for.
-  void watch(std::list<WorkerProcess>& workers, const Subject& subject, TargetSummary& entry, int64_t deadline) {
+  bool inherits_findings(const Subject& subject) {
+    return std::ranges::any_of(journal_.read(), [&](const Journal::Entry& entry) {
+      return (entry.known || entry.inherited) && is_same_target(entry.identity.target, subject.target.name);
+    });
+  }
+
+  // The triager starts once there is work for it. All stop by themselves, but one that is deep in a reference is not
+  // waited for.
+  void watch(std::list<WorkerProcess>& workers, const Assignment& triager, const Subject& subject,
+             TargetSummary& entry) {
     constexpr std::chrono::nanoseconds kPatience = kGrace + std::chrono::seconds(2);
+    int64_t deadline = triager.deadline;
+    bool has_triager = false;
     for (Clock::time_point shown = Clock::now(); !workers.empty();) {
       hear_from(workers);
+      const bool has_work = !control_.rechecked || control_.queue.waiting > 0;
+      if (has_work && !control_.interrupted && !std::exchange(has_triager, true)) workers.emplace_back(triager);
+      control_.workers_done =
+          std::ranges::all_of(workers, [](const WorkerProcess& each) { return each.assignment().is_triager(); });
+
       const int64_t now = Clock::now().time_since_epoch().count();
       if (observer_.interrupted()) control_.interrupted = true;
       if (control_.interrupted) deadline = std::min(deadline, now);
@@ -176,9 +185,18 @@ class Campaign {
       shown = Clock::now();
       update(subject, entry);
       announce_findings(false);
-      observer_.progress(entry, seconds_since(begun_), std::ssize(announced_),
-                         journal_.count_new(false) > std::ssize(announced_));
+      const int64_t findings = journal_.count_new(false);
+      observer_.progress(entry, seconds_since(begun_), findings, findings > journal_.count_new(true));
     }
+  }
+
+  // What triage had no time for is kept as it stands.
+  void close_queue(const Assignment& triager, const Space& space) {
+    Intake intake(space, journal_, triager.target.name, triager.intake_options());
+    FailureQueue(triager.queue_fd, control_.queue, space, triager.blank()).drain([&](const Failure& failure) {
+      if (const std::optional<std::string> sentence = intake.close(failure)) add_once(tally_.unfinished, *sentence);
+      return true;
+    });
   }
 
   void hear_from(std::list<WorkerProcess>& workers) {
@@ -230,10 +248,12 @@ class Campaign {
     const std::vector<Journal::Entry> entries = journal_.read();
     keep_progress();
     for (const Journal::Entry& entry : entries) {
-      if (entry.known || !entry.finding || !(entry.settled || unsettled_too)) continue;
+      if (entry.known || !entry.finding) continue;
       const Finding& finding = *entry.finding;
-      const bool is_new = announced_.insert(finding.case_path).second;
-      if (!is_new) continue;
+      const bool is_final = entry.settled || unsettled_too;
+      const bool is_first_sight = seen_.insert(entry.key).second;
+      if (is_first_sight && !is_final && !entry.inherited) observer_.seen(finding);
+      if (!is_final || !announced_.insert(finding.case_path).second) continue;
       try {
         observer_.found(finding);
         if (!options_.corpus.empty() && finding.shrunk) Corpus::keep_finding(options_.corpus, finding);
@@ -251,7 +271,8 @@ class Campaign {
   Control& control_ = *reinterpret_cast<Control*>(control_mapping_.data());
   Descriptor journal_file_ = Descriptor::anonymous_file();
   Journal journal_{journal_file_.fd()};
-  std::set<std::string> announced_;
+  std::set<std::string> seen_;       // The journal's keys.
+  std::set<std::string> announced_;  // Case files.
   std::string kept_findings_;
   Clock::time_point kept_at_;
   std::vector<TargetSummary> targets_;
@@ -265,6 +286,7 @@ class Campaign {
 
 TargetSummary Subject::summary(const Tally& tally) const {
   TargetSummary summary = tally.summary(target.name, devices.front());
+  for (const auto& [key, values] : pins) summary.pins.push_back(key + "=" + values);
   for (size_t i = 1; i < devices.size(); ++i) summary.device += "," + devices[i].name();
   return summary;
 }

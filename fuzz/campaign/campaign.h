@@ -1,4 +1,4 @@
-// A campaign: for each target in turn, libFuzzer workers and an executor, until time or cases run out.
+// A campaign: for each target in turn, libFuzzer workers, an executor and a triager, until time or cases run out.
 #pragma once
 
 #include <functional>
@@ -27,6 +27,9 @@ struct CampaignOptions {
   int jobs = 1;
   int64_t max_findings = 0;  // Zero for no limit.
   double watchdog_seconds = 0;
+  double stuck_after_seconds = 0;
+  bool is_strict = false;
+  Limits limits;
   fs::path corpus;
   fs::path out;
   std::optional<Shard> shard;
@@ -38,6 +41,8 @@ struct CampaignOptions {
 struct CampaignObserver {
   // Several times a second, with the running target's entry of the summary, and its time so far.
   std::function<void(const TargetSummary& target, double seconds, int64_t findings, bool shrinking)> progress;
+  // As it stands, when it is first seen; and again once triage is done with it.
+  std::function<void(const Finding& finding)> seen;
   std::function<void(const Finding& finding)> found;
   Cancel interrupted;
 };

@@ -52,6 +52,10 @@ class Merger {
   void add_run(Summary run, const fs::path& folder) {
     summary_.cases += run.cases;
     summary_.seconds = std::max(summary_.seconds, run.seconds);
+    // The most lenient, so that no run fails the merge for what it was allowed.
+    if (summary_.runs.empty()) summary_.limits = run.limits;
+    summary_.limits.unrunnable = std::max(summary_.limits.unrunnable, run.limits.unrunnable);
+    summary_.limits.refused = std::max(summary_.limits.refused, run.limits.refused);
     // An earlier merge stands for the runs that went into it.
     if (run.runs.empty()) run.runs.push_back(describe_run(run, folder));
     summary_.runs.insert(summary_.runs.end(), run.runs.begin(), run.runs.end());
@@ -74,7 +78,7 @@ class Merger {
     } else {
       summary_.damaged_runs.push_back(case_file.string() + " is missing");
     }
-    for (std::string* name : {&finding.evidence_path, &finding.reproducer_path}) {
+    for (std::string* name : {&finding.original_path, &finding.evidence_path, &finding.reproducer_path}) {
       if (fs::is_regular_file(folder / *name)) {
         write_once(*name, read_file(folder / *name));
       } else {

@@ -74,6 +74,12 @@ void merge_target(TargetSummary& into, const TargetSummary& more) {
   add(into.corpus, more.corpus);
   merge_code(into, more);
   into.seconds = std::max(into.seconds.value_or(0), more.seconds.value_or(0));
+  if (more.reach) (into.reach ? *into.reach : into.reach.emplace()).widen(*more.reach);
+  if (!into.legal_configs) into.legal_configs = more.legal_configs;
+  // Only what every run pinned was left out of all.
+  std::erase_if(into.pins, [&](const std::string& pin) { return std::ranges::count(more.pins, pin) == 0; });
+  for (const Hazard& hazard : more.hazards) merge_into(into.hazards, hazard);
+  for (const std::string& sentence : more.unfinished) add_once(into.unfinished, sentence);
   for (const std::string& note : more.notes) add_once(into.notes, note);
 }
 
@@ -86,10 +92,20 @@ std::vector<std::set<std::string>> forms_of(const Finding& finding) {
   return forms;
 }
 
-// As within a campaign: `b` meets the conditions of `a`, and passes once one of them is removed.
+// So that the finding that is kept covers what either was measured to.
+void add_triggers(std::optional<Measured>& into, const std::optional<Measured>& more) {
+  if (!into || !more || into->within != more->within) return;
+  for (const Trigger& trigger : more->triggers) {
+    if (std::ranges::count(into->triggers, trigger.conditions, &Trigger::conditions) == 0)
+      into->triggers.push_back(trigger);
+  }
+}
+
+// They have one site, or every case that meets the conditions of `b` meets those of `a`.
 bool explains(const Finding& a, const Finding& b) {
   if (a.id == b.id) return true;
   if (a.kind != b.kind || !is_same_target(a.target, b.target)) return false;
+  if (!a.scope.site.empty() || !b.scope.site.empty()) return a.scope.site.id == b.scope.site.id;
   for (const auto& wide : forms_of(a)) {
     for (const auto& narrow : forms_of(b)) {
       // A bug with no conditions on one architecture says nothing of another.
@@ -112,6 +128,15 @@ void merge_into(std::vector<TargetSummary>& targets, const TargetSummary& more) 
   }
 }
 
+void merge_into(std::vector<Hazard>& hazards, const Hazard& more) {
+  const auto same = std::ranges::find(hazards, more.site.id, [](const Hazard& each) { return each.site.id; });
+  if (same == hazards.end()) {
+    hazards.push_back(more);
+  } else {
+    same->cases += more.cases;
+  }
+}
+
 void merge_into(std::vector<KnownOutcome>& known, const KnownOutcome& more) {
   const auto same =
       std::ranges::find_if(known, [&](const KnownOutcome& each) { return each.known.id == more.known.id; });
@@ -120,7 +145,9 @@ void merge_into(std::vector<KnownOutcome>& known, const KnownOutcome& more) {
     return;
   }
   const int64_t repeats = same->repeats.value_or(0) + more.repeats.value_or(0);
-  if (same->status != KnownStatus::fails && more.status != KnownStatus::unchecked) *same = more;
+  const bool says_more =
+      same->status != KnownStatus::fails || (more.known.scope.measured && !same->known.scope.measured);
+  if (says_more && more.status != KnownStatus::unchecked) *same = more;
   same->repeats = repeats;
 }
 
@@ -134,6 +161,8 @@ void merge_into(std::vector<Finding>& findings, const Finding& more) {
   kept.repeats = kept.repeats.value_or(0) + more.repeats.value_or(0) + 1;
   kept.found_after_seconds = std::min(kept.found_after_seconds, more.found_after_seconds);
   if (kept.case_path != more.case_path) add_once(kept.other_case_paths, more.case_path);
+  for (const std::string& effect : more.scope.effects) add_once(kept.scope.effects, effect);
+  add_triggers(kept.scope.measured, more.scope.measured);
   if (kept.id != more.id && more.signature) add_once(kept.other_forms, more.signature->conditions);
   for (const Conditions& form : more.other_forms) add_once(kept.other_forms, form);
 }

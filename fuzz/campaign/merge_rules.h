@@ -10,6 +10,7 @@ namespace tilefuzz {
 
 // Each adds `more` to the entry that it is the same as, or else appends it.
 void merge_into(std::vector<TargetSummary>& targets, const TargetSummary& more);
+void merge_into(std::vector<Hazard>& hazards, const Hazard& more);
 void merge_into(std::vector<KnownOutcome>& known, const KnownOutcome& more);
 // A finding is the same as one with fewer conditions, so those must come first.
 void merge_into(std::vector<Finding>& findings, const Finding& more);

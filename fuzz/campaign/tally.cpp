@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "fuzz/campaign/merge_rules.h"
 #include "fuzz/search/relations.h"
 
 namespace tilefuzz {
@@ -61,6 +62,15 @@ void count_values(Tally& tally, const Space& space, const Point& point, bool was
   }
 }
 
+Reach reach_of(const Space& space, const Point& point, const Problem& p) {
+  Reach reach{.largest_m = p.m, .largest_n = p.n, .largest_k = p.k, .has_empty_k = p.k == 0};
+  const Geometry tile = space.geometry_at(point);
+  if (space.has_name("tile_m") && space.has_name("tile_n"))
+    reach.most_tiles = p.batch * ceil_div(p.m, tile.tile_m) * ceil_div(p.n, tile.tile_n);
+  if (space.has_name("tile_k")) reach.most_k_steps = ceil_div(p.k, tile.tile_k);
+  return reach;
+}
+
 std::optional<TargetSummary::Shape> median_shape(const Tally& tally) {
   int64_t seen = 0;
   for (const auto& [step, bucket] : tally.shapes) {
@@ -79,6 +89,10 @@ void Tally::count(const Space& space, const Case& c, const Result& result,
   if (result.status == Status::refused) add_reason(refused, result.reason, 1);
   if (result.status == Status::unrunnable) add_reason(unrunnable, result.reason, 1);
   if (result.status == Status::unchecked) add_reason(unchecked, result.reason, 1);
+  for (const Symptom& hazard : result.hazards)
+    merge_into(
+        hazards,
+        {.kind = hazard.kind, .site = hazard.site, .reason = hazard.reason, .cases = 1, .first_case = StoredCase(c)});
   if (!result.judged() && result.status != Status::refused) return;
 
   const Problem& p = c.problem;
@@ -86,6 +100,7 @@ void Tally::count(const Space& space, const Case& c, const Result& result,
   count_values(*this, space, point, result.judged());
   if (!result.judged()) return;
   ++cases;
+  reach.widen(reach_of(space, point, p));
   failed += result.failed() ? 1 : 0;
   add_build(build_keys[space.build_key_at(point)], result.code);
   for (const std::string& relation : case_relations) ++relations[relation];
@@ -115,6 +130,10 @@ void Tally::merge(const Tally& other) {
     }
   }
   notes.insert(other.notes.begin(), other.notes.end());
+  reach.widen(other.reach);
+  for (const Hazard& hazard : other.hazards) merge_into(hazards, hazard);
+  keys_read.insert(other.keys_read.begin(), other.keys_read.end());
+  for (const std::string& sentence : other.unfinished) add_once(unfinished, sentence);
   skipped += other.skipped;
   to_replay += other.to_replay;
   replayed += other.replayed;
@@ -143,6 +162,8 @@ TargetSummary Tally::summary(const std::string& target, const DeviceSpec& device
       .why_unchecked = as_list(unchecked),
       .checked_outputs = checked_outputs,
       .unchecked_outputs = unchecked_outputs,
+      .hazards = hazards,
+      .unfinished = unfinished,
       .values = {values.begin(), values.end()},
       .code = summarise_code(build_keys),
       .corpus = {.cases = to_replay, .replayed = replayed, .added = std::ssize(added) - pruned, .pruned = pruned},
@@ -154,6 +175,7 @@ TargetSummary Tally::summary(const std::string& target, const DeviceSpec& device
   const bool were_run = !device.compiles_only;
   if (were_run) {
     summary.cases = cases;
+    if (cases > 0) summary.reach = reach;
     summary.median_shape = median_shape(*this);
     summary.left_unchecked = as_list(left_unchecked);
   }

@@ -38,6 +38,10 @@ struct Tally {
   int64_t replayed = 0;
   std::set<std::string> added;  // The paths of the corpus's new files.
   int64_t pruned = 0;
+  Reach reach;
+  std::vector<Hazard> hazards;
+  std::set<std::string> keys_read;  // By the target's build and run.
+  std::vector<std::string> unfinished;
 
   // `relations` are the case's.
   void count(const Space& space, const Case& c, const Result& result, const std::vector<std::string>& relations);

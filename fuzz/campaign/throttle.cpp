@@ -3,9 +3,8 @@
 namespace tilefuzz {
 
 Throttle::Record* Throttle::record_for(const Case& c) {
-  for (const Signature& signature : costly_) {
-    if (std::ranges::all_of(signature.conditions, [&](const Condition& each) { return meets(space_, c, each); }))
-      return &records_[signature.id()];
+  for (const Journal::Entry& entry : costly_) {
+    if (recogniser_.covers(entry, c)) return &records_[entry.key];
   }
   return nullptr;
 }
@@ -13,12 +12,12 @@ Throttle::Record* Throttle::record_for(const Case& c) {
 int64_t Throttle::thin_out(std::vector<Case>& cases) {
   constexpr int64_t kOneIn = 32;
   costly_.clear();
-  for (const Journal::Entry& entry : journal_.read()) {
-    std::ranges::copy_if(entry.matchers, std::back_inserter(costly_), [&](const Signature& s) {
-      return s.target == space_.declaration().name && !s.conditions.empty() &&
-             (s.kind == Kind::hang || s.kind == Kind::crash);
-    });
-  }
+  std::ranges::copy_if(journal_.read(), std::back_inserter(costly_), [&](const Journal::Entry& entry) {
+    const KnownFinding& finding = entry.identity;
+    const bool has_conditions = finding.signature && !finding.signature->conditions.empty();
+    return (finding.kind() == Kind::hang || finding.kind() == Kind::crash) && has_conditions &&
+           recogniser_.is_ours(entry);
+  });
   return static_cast<int64_t>(std::erase_if(cases, [&](const Case& c) {
     Record* record = record_for(c);
     return record != nullptr && record->failed >= 2 && 2 * record->failed > record->ran &&

@@ -4,15 +4,15 @@
 
 #include <map>
 
-#include "fuzz/triage/journal.h"
+#include "fuzz/triage/recogniser.h"
 
 namespace tilefuzz {
 
 class Throttle {
  public:
-  Throttle(const Space& space, Journal& journal) : space_(space), journal_(journal) {}
+  Throttle(Recogniser& recogniser, Journal& journal) : recogniser_(recogniser), journal_(journal) {}
 
-  // Removes most cases that meet the signature of a hang or a crash, where most of those that ran have failed.
+  // Removes most cases that meet the conditions of a hang or a crash, where most of those that ran have failed.
   // Returns how many.
   int64_t thin_out(std::vector<Case>& cases);
   void learn(const Case& c, const Result& result);
@@ -25,9 +25,9 @@ class Throttle {
   };
   Record* record_for(const Case& c);
 
-  const Space& space_;
+  Recogniser& recogniser_;
   Journal& journal_;
-  std::vector<Signature> costly_;
+  std::vector<Journal::Entry> costly_;
   std::map<std::string, Record> records_;
 };
 

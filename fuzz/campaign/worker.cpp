@@ -5,18 +5,15 @@
 
 #include <bitset>
 
+#include <thread>
 #include "base/text.h"
 #include "base/warnings.h"
-#include "fuzz/campaign/assignment.h"
 #include "fuzz/campaign/throttle.h"
-#include "fuzz/diagnosis/explain.h"
+#include "fuzz/campaign/triager.h"
 #include "fuzz/search/corpus.h"
 #include "fuzz/search/mutator.h"
 #include "fuzz/search/pairwise.h"
 #include "fuzz/search/relations.h"
-#include "fuzz/triage/recheck.h"
-#include "fuzz/triage/triage.h"
-#include "harness/executor/service.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerRunDriver(int* argc, char*** argv, int (*callback)(const uint8_t* data, size_t size));
@@ -30,31 +27,14 @@ constexpr size_t kLineCounters = 8 * sizeof(LineCoverage);
 [[gnu::used, gnu::section("__libfuzzer_extra_counters")]] alignas(
     8) std::array<uint8_t, kRelationCounters + kLineCounters> counters;
 
-constexpr std::chrono::seconds kMostShrinking{120};
 // With no deadline, a worker gives up on a target that judges none of this many cases in a row.
 constexpr int64_t kMostUnjudged = 2000;
 
 class Worker {
  public:
-  Worker(Assignment assignment, const Connection& campaign)
-      : job_(std::move(assignment)),
-        campaign_(campaign),
-        shared_(job_.control_fd),
-        control_(*reinterpret_cast<Control*>(shared_.data())),
-        space_(job_.target.declaration, job_.device.arch),
-        own_executor_(job_.executor_fd >= 0 || job_.device.compiles_only
-                          ? nullptr
-                          : std::make_unique<ExecutorService>(job_.target, job_.device, 1, job_.watchdog_seconds)),
-        runner_(job_.target, space_, job_.device, own_executor_ ? own_executor_->shared_fd() : job_.executor_fd,
-                own_executor_ ? 0 : job_.worker),
-        journal_(job_.journal_fd),
-        triage_(runner_, journal_,
-                {.out = job_.out,
-                 .execution = job_.device.execution(),
-                 .time_for_each = kMostShrinking * (job_.target.declaration.has_host_code() ? 15 : 1),
-                 .explain = explain}),
-        throttle_(space_, journal_),
-        blank_{.target = job_.target.name, .target_folder = job_.target.folder, .faults = job_.faults},
+  explicit Worker(WorkerContext& context)
+      : context_(context),
+        throttle_(context.intake.recogniser(), context.journal),
         generator_(space_, blank_, job_.pins, job_.device.emulated()),
         corpus_(job_.corpus, space_, job_.target.name),
         mutator_(generator_, job_.seed, pace(), own_seeds(), [this](const Case& c) { runner_.prefetch(c); }) {}
@@ -69,9 +49,7 @@ class Worker {
 
   // What comes before fuzzing.
   void open() {
-    for (std::string& note : recheck_findings(runner_, journal_, triage_, blank_, until_shrinking_ends()))
-      tally_.notes.insert(std::move(note));
-    report();
+    wait_while([this] { return !control_.rechecked; });
     if (!job_.is_replacement && !job_.device.compiles_only) replay_corpus();
   }
 
@@ -90,30 +68,33 @@ class Worker {
   // Sends what has been counted since the last time.
   void report() {
     tally_.notes.insert(corpus_.problems().begin(), corpus_.problems().end());
-    if (own_executor_) own_executor_->note_output(tally_.notes);
-    campaign_.send({{"tally", std::exchange(tally_, {})}});
+    context_.report();
     reported_ = Clock::now();
   }
 
  private:
   // Fill, run, judge. The cases share a build key.
   bool run_batch(std::vector<Case> cases, bool is_replay = false) {
+    // Triage may yet withdraw one of the findings that fill --max-findings.
+    wait_while([this] { return context_.intake.is_full(); });
     const int64_t wanted = std::ssize(cases);
     const int64_t claimed = std::clamp<int64_t>(control_.cases_left.fetch_sub(wanted), 0, wanted);
     control_.cases_left += wanted - claimed;
     if (claimed == 0 && wanted > 0) return false;
     cases.resize(claimed);
 
-    runner_.set_cancel([this] { return should_stop(); });
-    const std::vector<Result> results = runner_.emulates_gpu() ? run_until_one_hangs(cases) : runner_.run(cases);
+    const std::vector<Result> results = run(cases);
     if (is_replay) tally_.replayed += std::ssize(results);
     const int64_t judged_before = tally_.cases;
     const double seconds = seconds_since(Clock::time_point(Clock::duration(job_.started)));
-    std::vector<Failure> failures;
+    bool has_failed = false;
     for (size_t i = 0; i < cases.size(); ++i) {
       learn_from(cases[i], results[i]);
-      if (results[i].failed())
-        failures.push_back({.c = cases[i], .result = results[i], .batch = cases, .after_seconds = seconds});
+      has_failed |= results[i].failed();
+      for (Failure& failure : context_.intake.take(cases[i], results[i], seconds)) {
+        if (!job_.device.emulated()) failure.batch = cases;
+        context_.queue.add(failure);
+      }
       // The rest of the sweep has the same code, and was no more run than this case.
       if (results[i].failed() && results[i].kind == Kind::compile_error) break;
     }
@@ -121,10 +102,39 @@ class Worker {
     control_.cases_left += claimed - judged;
     unjudged_ = judged > 0 ? 0 : unjudged_ + static_cast<int64_t>(Sweep::kProblems);
     // A GPU finishes batches faster than the campaign can hear of them.
-    if (!failures.empty() || seconds_since(reported_) > 0.05) report();
-
-    for (Failure& failure : failures) examine(std::move(failure));
+    if (has_failed || seconds_since(reported_) > 0.05) report();
     return !should_stop();
+  }
+
+  void wait_while(const std::function<bool()>& condition) const {
+    while (condition() && !should_stop()) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+
+  std::vector<Result> run(std::vector<Case>& cases) {
+    runner_.set_cancel([this] { return should_stop(); });
+    try {
+      return runner_.emulates_gpu() ? run_until_one_hangs(cases) : runner_.run(cases);
+    } catch (const Cancelled&) {
+      if (!control_.interrupted && !control_.finished) note_if_stuck(cases);
+      throw;
+    }
+  }
+
+  // Time has run out before the watchdog could say whether the running case has hung.
+  void note_if_stuck(std::span<const Case> cases) {
+    constexpr double kTimesTheLongest = 10;
+    const std::optional<ExecutorClient::Running> running = runner_.running();
+    if (!running || running->seconds < std::max(job_.stuck_after_seconds, kTimesTheLongest * running->longest_finished))
+      return;
+    const auto stuck = std::ranges::find(cases, running->point, [this](const Case& c) { return space_.point_of(c); });
+    if (stuck == cases.end()) return;
+    const std::string text = StoredCase(*stuck).text();
+    const fs::path path = fs::path(job_.out) / "stuck" / (hash_of(text).substr(0, kIdDigits) + ".json");
+    save_text(path, text, "a case that may have hung");
+    tally_.unfinished.push_back(
+        fmt::format("a case had run for {:.0f} s when time was up, and none that ended took over {:.2g} s, so it may "
+                    "have hung. It is saved as {}",
+                    running->seconds, running->longest_finished, path.string()));
   }
 
   // The emulator takes the longer to call it a hang, the larger the case is. Those that did not run are removed.
@@ -190,13 +200,7 @@ class Worker {
     return seeds;
   }
 
-  [[nodiscard]] bool is_late(Clock::duration grace) const {
-    return (Clock::now() - grace).time_since_epoch().count() > job_.deadline;
-  }
-  [[nodiscard]] bool should_stop() const { return control_.interrupted || control_.finished || is_late({}); }
-  [[nodiscard]] Cancel until_shrinking_ends() const {
-    return [this] { return control_.interrupted || is_late(kGrace); };
-  }
+  [[nodiscard]] bool should_stop() const { return control_.interrupted || control_.finished || context_.is_late({}); }
 
   // libFuzzer keeps an input for what is new in it, and is slow to tell that of thousands of features.
   void feed_back(size_t counter) {
@@ -220,30 +224,18 @@ class Worker {
     if (const std::optional<fs::path> path = corpus_.offer(c, features)) tally_.added.insert(*path);
   }
 
-  void examine(Failure failure) {
-    if (triage_.handle(std::move(failure), until_shrinking_ends(), job_.max_findings) == Triage::Outcome::no_finding) {
-      tally_.notes.insert(
-          "a case passed the watchdog's limit once, and not again. If the GPU is shared, raise --watchdog.");
-    }
-    if (job_.max_findings > 0 && journal_.count_new(true) >= job_.max_findings) control_.finished = true;
-  }
-
-  Assignment job_;
-  const Connection& campaign_;
-  Mapping shared_;
-  Control& control_;
-  Space space_;
-  std::unique_ptr<ExecutorService> own_executor_;
-  Runner runner_;
-  Journal journal_;
-  Triage triage_;
+  WorkerContext& context_;
+  const Assignment& job_ = context_.job;
+  Control& control_ = context_.control;
+  const Space& space_ = context_.space;
+  Runner& runner_ = context_.runner;
+  Tally& tally_ = context_.tally;
   Throttle throttle_;
-  Case blank_;
+  Case blank_ = job_.blank();
   Generator generator_;
   Corpus corpus_;
   Mutator mutator_;
   std::bitset<kRelationCounters + kLineCounters> fed_back_;
-  Tally tally_;
   Clock::time_point reported_;
   int64_t unjudged_ = 0;
   bool has_feedback_ = std::getenv("TILEFUZZ_NO_FEEDBACK") == nullptr;  // To measure what it adds.
@@ -251,16 +243,22 @@ class Worker {
 
 // libFuzzer's callbacks carry no pointer, and its driver never returns: the process ends from inside them.
 std::optional<Connection> campaign;
+std::optional<WorkerContext> context;
 std::optional<Worker> worker;
 
-// NOLINTBEGIN(bugprone-unchecked-optional-access): both are set before libFuzzer starts.
+// NOLINTBEGIN(bugprone-unchecked-optional-access): all are set before libFuzzer starts.
 [[noreturn]] void leave() {
   try {
-    if (worker) worker->report();
+    if (worker) {
+      worker->report();
+    } else if (context) {
+      context->report();
+    }
   } catch (const std::exception&) {
     campaign->send(current_error());
   }
   worker.reset();
+  context.reset();
   _exit(0);
 }
 
@@ -292,7 +290,12 @@ void run_worker(int socket) {
   const uint64_t seed = or_leave([] {
     const Assignment assignment = campaign->receive().value();
     send_warnings_to(assignment.warnings_fd);
-    worker.emplace(assignment, *campaign).open();
+    context.emplace(assignment, *campaign);
+    if (assignment.is_triager()) {
+      run_triager(*context);
+      leave();
+    }
+    worker.emplace(*context).open();
     return assignment.seed;
   });
   // The campaign handles time, memory and signals. To libFuzzer, a seed of 0 means the clock.

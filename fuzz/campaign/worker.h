@@ -3,7 +3,7 @@
 
 namespace tilefuzz {
 
-// Reads its Assignment from the socket, and sends a Tally back after each sweep.
+// Reads its Assignment from the socket, and sends a Tally back after each sweep. The triager starts here too.
 [[noreturn]] void run_worker(int socket);
 
 }  // namespace tilefuzz

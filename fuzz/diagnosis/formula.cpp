@@ -97,6 +97,10 @@ int64_t Formula::at(const Coordinates& point) const {
   return sum;
 }
 
+bool Formula::is_constant() const {
+  return std::ranges::all_of(weights, [](const Weights& each) { return each.empty(); });
+}
+
 std::string Formula::text(const VariableNames& names) const {
   std::string text;
   const auto add = [&](int64_t sign, const std::string& term) {

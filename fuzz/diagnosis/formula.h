@@ -28,6 +28,7 @@ struct Formula {
   static std::optional<Formula> fit(std::span<const Sample> samples);
 
   [[nodiscard]] int64_t at(const Coordinates& point) const;
+  [[nodiscard]] bool is_constant() const;
   // In C.
   [[nodiscard]] std::string text(const VariableNames& names) const;
   Formula& operator+=(const Formula& other);

@@ -6,8 +6,17 @@ namespace tilefuzz {
 
 InputTables::InputTables(const Problem& problem) : problem(problem), blank(problem), epilogue(epilogue_of(problem)) {
   for (const Role role : kAllRoles) layouts_[role] = layout_of(role, problem);
-  for (const Segment& segment : segments_of(problem))
+  for (const Segment& segment : segments_of(problem)) {
     b_matrix_of_row_.insert(b_matrix_of_row_.end(), segment.rows, segment.b_matrix);
+    for (int64_t row = 0; row < segment.rows; ++row) row_in_group_.push_back(row);
+  }
+}
+
+Region::Place InputTables::place_in(Region::Frame frame, const Coordinates& at) const {
+  if (frame == Region::Frame::problem) return {.at = at, .extents = extents()};
+  const int64_t group = b_matrix_of(at[kM]);
+  return {.at = {group, row_in_group_[at[kM]], at[kN], at[kK]},
+          .extents = {problem.b_matrices(), problem.groups[group], problem.n, problem.k}};
 }
 
 void InputTables::fill(Operands& x, Role input, const std::function<double(int64_t)>& value) {
@@ -23,8 +32,7 @@ int64_t InputTables::width(Role input) const {
 }
 
 double InputTables::at(const Operands& x, Role input, Entry entry) const {
-  const bool is_inside = entry.line >= 0 && entry.line < lines(input) && entry.along >= 0 && entry.along < width(input);
-  if (!is_inside) return 0;
+  if (!has(input, entry)) return 0;
   return Operands::with_values(
       x, input, [&](const auto& values) -> double { return values[entry.line * width(input) + entry.along]; });
 }

@@ -36,6 +36,11 @@ class InputTables {
     return {output / (problem.m * problem.n), output / problem.n % problem.m, output % problem.n, k};
   }
 
+  // `row` counts through the batch.
+  [[nodiscard]] int64_t b_matrix_of(int64_t row) const { return b_matrix_of_row_[row]; }
+  // A term among the problem's, or among those of its group, which then stands for the batch.
+  [[nodiscard]] Region::Place place_in(Region::Frame frame, const Coordinates& at) const;
+
   // Sets element i to value(i).
   static void fill(Operands& x, Role input, const std::function<double(int64_t)>& value);
   [[nodiscard]] int64_t size(Role input) const {
@@ -43,6 +48,9 @@ class InputTables {
   }
   [[nodiscard]] int64_t width(Role input) const;
   [[nodiscard]] int64_t lines(Role input) const { return size(input) / width(input); }
+  [[nodiscard]] bool has(Role input, Entry entry) const {
+    return entry.line >= 0 && entry.line < lines(input) && entry.along >= 0 && entry.along < width(input);
+  }
   // Zero outside the table.
   [[nodiscard]] double at(const Operands& x, Role input, Entry entry) const;
 
@@ -60,6 +68,7 @@ class InputTables {
 
   ByRole<TensorLayout> layouts_;
   std::vector<int64_t> b_matrix_of_row_;
+  std::vector<int64_t> row_in_group_;
 };
 
 }  // namespace tilefuzz

@@ -10,9 +10,10 @@ namespace tilefuzz {
 namespace {
 
 // All of a short K. Of a long one: the start, the end, and both sides of some multiples of 8.
-std::set<int64_t> choose_ks(int64_t k) {
+std::set<int64_t> choose_ks(int64_t k, int64_t outputs) {
+  const int64_t longest_short = outputs <= 16 ? 512 : 64;
   std::set<int64_t> ks;
-  for (int64_t i = 0; i < (k <= 64 ? k : 18); ++i) ks.insert(i);
+  for (int64_t i = 0; i < (k <= longest_short ? k : 18); ++i) ks.insert(i);
   for (int64_t edge = 8; edge < k;
        edge += std::max<int64_t>(8, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(k))) / 16)) {
     const int64_t aligned =
@@ -29,10 +30,12 @@ class Prober {
 
   Observations run() && {
     probe_output();
-    for (const int64_t k : p_.alpha == 0 ? std::set<int64_t>{} : choose_ks(p_.k)) {
+    for (const int64_t k : p_.alpha == 0 ? std::set<int64_t>{} : choose_ks(p_.k, p_.outputs())) {
       for (const Role input : {kA, kB}) probe_input(input, k, selecting(input == kA ? kB : kA, k), p_.alpha);
       if (tables_.blank.a.scaled()) probe_input(kAScale, k, selecting(kB, k), p_.alpha);
       if (tables_.blank.b.scaled()) probe_input(kBScale, k, selecting(kA, k), p_.alpha);
+      // A rule may leave one operand out, but not both.
+      if (is_unclear(kA) && is_unclear(kB)) break;
     }
     for (const Stage& stage : tables_.epilogue) {
       if (stage.operation == Stage::Operation::add && stage.tensor && stage.coefficient() != 0)
@@ -42,6 +45,8 @@ class Prober {
   }
 
  private:
+  bool is_unclear(Role input) { return std::ranges::count(guesses_[input], Effect::unclear, &Observation::effect) > 0; }
+
   void probe_output() {
     const std::vector<double> zeros = measure_(tables_.blank, std::nullopt);
     const bool reads_d = p_.c_mode == CMode::in_place && p_.beta != 0;

@@ -13,7 +13,7 @@ inline constexpr VariableNames kTermNames{"batch", "m", "n", "k"};
 class Region {
  public:
   struct Test {
-    enum class Form : uint8_t { always, tail, last_block, periodic, range };
+    enum class Form : uint8_t { always, tail, overlap, last_block, periodic, range };
 
     Form form = Form::always;
     int64_t period = 1;
@@ -23,13 +23,20 @@ class Region {
     [[nodiscard]] bool holds(int64_t v, int64_t extent) const;
   };
 
-  // The simplest that holds all of `inside` and none of `outside`, if there is one.
-  static std::optional<Region> fit(std::span<const Coordinates> inside, std::span<const Coordinates> outside,
-                                   const Coordinates& extents, const Coordinates& tile);
+  // Whether rows count from the start of the problem, or of their group.
+  enum class Frame : uint8_t { problem, group };
+  struct Place {
+    Coordinates at;
+    Coordinates extents;
+  };
 
-  [[nodiscard]] bool holds(const Coordinates& at, const Coordinates& extents) const;
+  // The simplest that holds all of `inside` and none of `outside`, if there is one.
+  static std::optional<Region> fit(std::span<const Place> inside, std::span<const Place> outside,
+                                   const Coordinates& tile);
+
+  [[nodiscard]] bool holds(const Place& place) const;
   // Empty where it is everything.
-  [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::string text(Frame frame) const;
 
  private:
   std::array<Test, kVariables> tests_;

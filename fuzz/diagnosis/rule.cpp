@@ -1,212 +1,109 @@
 #include "fuzz/diagnosis/rule.h"
 
-#include <fmt/format.h>
-
-#include <numeric>
+#include <algorithm>
 #include <set>
 
-#include "base/random.h"
+#include "fuzz/diagnosis/clause.h"
+#include "fuzz/diagnosis/suspects.h"
 
 namespace tilefuzz {
 namespace {
 
-struct Clause {
-  Role input;
-  Effect effect;
-  Region region;
-  std::array<Formula, 2> shift;  // From the right entry to the other.
-  bool is_clamped = false;       // To the last line.
-  int64_t times = 0;
-
-  [[nodiscard]] Entry entry_at(const InputTables& tables, const Coordinates& at) const {
-    if (effect == Effect::repeated) return {.line = times};
-    const Entry right = tables.right_entry(input, at);
-    const int64_t line = right.line + shift[0].at(at);
-    return {.line = is_clamped ? std::min(line, tables.lines(input) - 1) : line,
-            .along = right.along + shift[1].at(at)};
-  }
-};
 using Clauses = std::vector<Clause>;
 
+// Fits the shifts of a clause whose form is set. An entry outside its table shows as a term that is missing.
 bool fit_shift(Clause& clause, const InputTables& tables, std::span<const Observation> observations) {
   const auto entry_of = [&](const Observation& s) {
     return s.effect == Effect::right ? tables.right_entry(clause.input, s.at) : s.entry;
   };
+  const auto difference = [&](int64_t seen, int64_t right) { return clause.is_xor ? seen ^ right : seen - right; };
+  std::array<std::vector<Formula::Sample>, 2> samples;
+  for (const Observation& s : observations) {
+    if (s.effect == Effect::missing) continue;
+    const Entry right = tables.right_entry(clause.input, s.at);
+    const Entry seen = entry_of(s);
+    if (!clause.is_clamped || seen.line + 1 < tables.lines(clause.input))
+      samples[0].push_back({s.at, difference(seen.line, right.line)});
+    samples[1].push_back({s.at, difference(seen.along, right.along)});
+  }
+  const std::optional<Formula> line = Formula::fit(samples[0]);
+  const std::optional<Formula> along = Formula::fit(samples[1]);
+  if (!line || !along) return false;
+  clause.shift = {*line, *along};
+  return std::ranges::all_of(observations, [&](const Observation& s) {
+    const Entry entry = clause.entry_at(tables, s.at);
+    return s.effect == Effect::missing ? !tables.has(clause.input, entry) : entry == entry_of(s);
+  });
+}
+
+// As a sum, unless only flipped bits fit, or they are the same bits everywhere.
+bool fit_entries(Clause& clause, const InputTables& tables, std::span<const Observation> observations) {
+  Clause flipped = clause;
+  flipped.is_xor = true;
+  const bool fits_as_xor = fit_shift(flipped, tables, observations);
+  const auto is_constant = [](const Clause& c) { return std::ranges::all_of(c.shift, &Formula::is_constant); };
   for (const bool is_clamped : {false, true}) {
-    std::array<std::vector<Formula::Sample>, 2> samples;
+    Clause added = clause;
+    added.is_clamped = is_clamped;
+    if (!fit_shift(added, tables, observations) || (fits_as_xor && is_constant(flipped) && !is_constant(added)))
+      continue;
+    clause = added;
+    return true;
+  }
+  if (fits_as_xor) clause = flipped;
+  return fits_as_xor;
+}
+
+bool fit_region(Clause& clause, const InputTables& tables, std::span<const Observation> observations,
+                const Coordinates& tile) {
+  std::vector frames{Region::Frame::problem};
+  if (tables.problem.groups.size() > 1) frames.insert(frames.begin(), Region::Frame::group);
+  for (const Region::Frame frame : frames) {
+    std::vector<Region::Place> inside;
+    std::vector<Region::Place> outside;
     for (const Observation& s : observations) {
-      const Entry right = tables.right_entry(clause.input, s.at);
-      if (!is_clamped || entry_of(s).line + 1 < tables.lines(clause.input))
-        samples[0].push_back({s.at, entry_of(s).line - right.line});
-      samples[1].push_back({s.at, entry_of(s).along - right.along});
+      const bool is_its = s.effect == clause.effect && (s.effect != Effect::repeated || s.entry.line == clause.times);
+      (is_its ? inside : outside).push_back(tables.place_in(frame, s.at));
     }
-    const std::optional<Formula> line = Formula::fit(samples[0]);
-    const std::optional<Formula> along = Formula::fit(samples[1]);
-    if (!line || !along) continue;
-    clause.shift = {*line, *along};
-    clause.is_clamped = is_clamped;
-    if (std::ranges::all_of(observations,
-                            [&](const Observation& s) { return clause.entry_at(tables, s.at) == entry_of(s); }))
-      return true;
+    const std::optional<Region> region = Region::fit(inside, outside, tile);
+    if (!region) continue;
+    clause.region = *region;
+    clause.frame = frame;
+    return true;
   }
   return false;
 }
 
 std::optional<Clauses> fit_clauses(Role input, const InputTables& tables, std::span<const Observation> observations,
                                    const Coordinates& tile) {
-  const auto kind_of = [](const Observation& s) {
-    return std::pair(s.effect, s.effect == Effect::repeated ? s.entry.line : 0);
-  };
-  std::set<std::pair<Effect, int64_t>> kinds;
+  using Effects = std::set<std::pair<Effect, int64_t>>;
+  Effects effects;
   for (const Observation& s : observations) {
-    if (s.effect != Effect::right) kinds.insert(kind_of(s));
+    if (s.effect != Effect::right) effects.emplace(s.effect, s.effect == Effect::repeated ? s.entry.line : 0);
   }
+  // A formula that is right in some places needs no region, and says more.
+  Clause everywhere{.input = input, .effect = Effect::replaced};
+  const bool only_replaces =
+      effects == Effects{{Effect::replaced, 0}} || effects == Effects{{Effect::replaced, 0}, {Effect::missing, 0}};
+  if (only_replaces && fit_entries(everywhere, tables, observations)) return Clauses{everywhere};
+
   Clauses clauses;
-  for (const auto& kind : kinds) {
-    Clause& clause = clauses.emplace_back(Clause{.input = input, .effect = kind.first, .times = kind.second});
-    if (clause.effect == Effect::unclear) return std::nullopt;
+  for (const auto& [effect, times] : effects) {
+    Clause& clause = clauses.emplace_back(Clause{.input = input, .effect = effect, .times = times});
+    if (effect == Effect::unclear || !fit_region(clause, tables, observations, tile)) return std::nullopt;
+    if (effect != Effect::replaced && effect != Effect::extra) continue;
     std::vector<Observation> own;
-    std::array<std::vector<Coordinates>, 2> places;
-    for (const Observation& s : observations) {
-      places[kind_of(s) == kind ? 0 : 1].push_back(s.at);
-      if (kind_of(s) == kind) own.push_back(s);
-    }
-    const std::optional<Region> region = Region::fit(places[0], places[1], tables.extents(), tile);
-    // A formula that is right in some places needs no region, and says more.
-    if (clause.effect == Effect::replaced && kinds.size() == 1 && fit_shift(clause, tables, observations)) break;
-    const bool names_entry = clause.effect == Effect::replaced || clause.effect == Effect::extra;
-    if (!region || (names_entry && !fit_shift(clause, tables, own))) return std::nullopt;
-    clause.region = *region;
+    std::ranges::copy_if(observations, std::back_inserter(own),
+                         [&](const Observation& s) { return s.effect == clause.effect; });
+    if (!fit_entries(clause, tables, own)) return std::nullopt;
   }
   return clauses;
 }
 
-const Clause* find_clause(const Clauses& clauses, const InputTables& tables, Role input, const Coordinates& at) {
-  const auto found = std::ranges::find_if(
-      clauses, [&](const Clause& c) { return c.input == input && c.region.holds(at, tables.extents()); });
-  return found == clauses.end() ? nullptr : &*found;
-}
-
-double predict(const Clauses& clauses, const InputTables& tables, const Operands& x, int64_t output,
-               std::span<const int64_t> ks) {
-  const auto value = [&](Role input, int64_t k) {
-    Observation s{.at = tables.place_of(output, k)};
-    if (const Clause* clause = find_clause(clauses, tables, input, s.at))
-      s = {.at = s.at, .effect = clause->effect, .entry = clause->entry_at(tables, s.at)};
-    return contribution(tables, x, input, s);
-  };
-  double sum = 0;
-  for (const int64_t k : ks) sum += value(kA, k) * value(kB, k) * value(kAScale, k) * value(kBScale, k);
-  // The factors are left at 1 in every probe.
-  for (const Stage& stage : tables.epilogue) {
-    const bool is_probed = stage.operation == Stage::Operation::add && stage.coefficient() != 0;
-    sum = stage.value(sum, is_probed && stage.tensor ? value(*stage.tensor, 0) : 1);
-  }
-  return sum;
-}
-
-// One operand is dense, and the other has as many k as the result has room for.
-bool predicts(const Clauses& clauses, const ProbeCase& probe) {
-  constexpr int64_t kMostRuns = 32;
-  const InputTables tables(probe.problem);
-  const Problem& p = tables.problem;
-  const Role sparse =
-      std::ranges::count(clauses, kB, &Clause::input) > 0 && std::ranges::count(clauses, kA, &Clause::input) == 0 ? kA
-                                                                                                                  : kB;
-  const auto terms = static_cast<int64_t>(std::clamp(probe.room / 64, 1.0, 64.0));
-  Random random(2);
-  std::vector<int64_t> order(p.k);
-  std::iota(order.begin(), order.end(), 0);
-  random.shuffle(order);
-  for (int64_t run = 0; run < std::clamp<int64_t>(ceil_div(p.k, terms), 2, kMostRuns); ++run) {
-    const int64_t first = run * terms < p.k ? run * terms : 0;
-    const std::span ks = std::span(order).subspan(first, std::min(terms, p.k - first));
-    Operands x = tables.blank;
-    for (const Role input : kAllRoles) {
-      const Use use = info_of(input).use;
-      if (input == sparse || (use != Use::operand && use != Use::addend)) continue;
-      InputTables::fill(x, input, [&](int64_t) { return random.sign() * static_cast<double>(random.between(1, 2)); });
-    }
-    for (int64_t line = 0; line < tables.lines(sparse); ++line) {
-      for (const int64_t k : ks) (sparse == kA ? x.a : x.b).line(line)[k] = static_cast<float>(random.between(1, 2));
-    }
-    for (Factor* factor : {&x.a, &x.b}) {
-      for (double& scale : factor->scales) scale = factor->scaled() ? static_cast<double>(random.between(1, 2)) : 1;
-    }
-    const std::vector<double> seen = probe.measure(x, std::nullopt);
-    for (int64_t i = 0; i < p.outputs(); ++i) {
-      if (find_clause(clauses, tables, kD, tables.place_of(i, 0)) != nullptr) continue;
-      const double value = predict(clauses, tables, x, i, ks);
-      const Format& format = format_of(p.d.type);
-      if (seen[i] != round_to(format, value, Rounding::down) && seen[i] != round_to(format, value, Rounding::up))
-        return false;
-    }
-  }
-  return true;
-}
-
-std::string say(const std::string& output, Role input, Effect effect, const std::string& right,
-                const std::string& other, int64_t times) {
-  const bool scales = is_scale(input);
-  const std::string term = info_of(input).use == Use::operand ? "the term with " + right : right;
-  switch (effect) {
-    case Effect::replaced:
-      return fmt::format("{} {} {}, not {}", output, scales ? "is scaled by" : "uses", other, right);
-    case Effect::extra: return fmt::format("{} uses {} as well as {}", output, other, right);
-    case Effect::missing: return fmt::format("{} {} {}", output, scales ? "is not scaled by" : "lacks", term);
-    case Effect::repeated:
-      return fmt::format("{} {} {} {}", output, scales ? "is scaled by" : "counts", term,
-                         times == 2 ? "twice" : fmt::format("{} times", times));
-    case Effect::unwritten: return output + " is never written";
-    case Effect::accumulated: return output + " is added to what was there";
-    case Effect::constant: return output + " holds something that comes from no input";
-    default: return fmt::format("{} depends on {} in some other way", output, right);
-  }
-}
-
-std::string say(const Clause& clause, const InputTables& tables) {
-  std::string right;
-  std::string other;
-  if (clause.input != kD) {
-    std::array<Formula, 2> formulas = tables.right_formulas(clause.input);
-    right = tables.name(clause.input, formulas[0].text(kTermNames), formulas[1].text(kTermNames));
-    other = tables.name(clause.input, (formulas[0] += clause.shift[0]).text(kTermNames),
-                        (formulas[1] += clause.shift[1]).text(kTermNames));
-  }
-  const std::string where = clause.region.text();
-  return (where.empty() ? "" : "Where " + where + ", ") +
-         say("D[m][n]", clause.input, clause.effect, right, other, clause.times) +
-         (clause.is_clamped ? " (an index past the end takes the last)." : ".");
-}
-
-std::vector<std::string> tabulate(const Observations& observations, const InputTables& tables) {
-  constexpr size_t kRowsEach = 12;
-  std::vector<std::string> rows;
-  for (const auto& [input, all] : observations) {
-    const auto name = [&](Entry e) {
-      return input == kD ? "" : tables.name(input, std::to_string(e.line), std::to_string(e.along));
-    };
-    const size_t end = rows.size() + kRowsEach;
-    for (const Observation& s : all) {
-      if (s.effect == Effect::right || rows.size() == end) continue;
-      const std::string output = fmt::format("D[{}][{}]", s.at[kBatch] * tables.problem.m + s.at[kM], s.at[kN]);
-      rows.push_back(say(output, input, s.effect, input == kD ? "" : name(tables.right_entry(input, s.at)),
-                         name(s.entry), s.entry.line));
-    }
-  }
-  return rows;
-}
-
-}  // namespace
-
-Diagnosis find_rule(const ProbeCase& seen, const ProbeCase& fresh, const Coordinates& tile) {
-  const InputTables tables(seen.problem);
-  const Observations observations = observe(tables, seen.measure);
-  Diagnosis diagnosis{.table = tabulate(observations, tables)};
+// A slip in one operand shows in the other's observations too. So each is tried alone, and then both.
+std::vector<Clauses> fit_rules(const Observations& observations, const InputTables& tables, const Coordinates& tile) {
   std::map<Role, std::optional<Clauses>, ByUse> fitted;
   for (const auto& [input, all] : observations) fitted[input] = fit_clauses(input, tables, all, tile);
-
-  // A slip in one operand shows in the other's observations too. So each is tried alone, and then both.
   std::vector<Clauses> rules;
   for (const Role left_out : {kB, kA, kD}) {
     Clauses rule;
@@ -219,10 +116,83 @@ Diagnosis find_rule(const ProbeCase& seen, const ProbeCase& fresh, const Coordin
     if (fits && !rule.empty()) rules.push_back(std::move(rule));
   }
   std::ranges::stable_sort(rules, {}, &Clauses::size);
-  const auto rule =
-      std::ranges::find_if(rules, [&](const Clauses& r) { return predicts(r, seen) && predicts(r, fresh); });
-  if (rule == rules.end()) return diagnosis;
-  for (const Clause& clause : *rule) diagnosis.sentences.push_back(say(clause, tables));
+  return rules;
+}
+
+bool predicts(const Clauses& clauses, const ProbeCase& probe) {
+  const auto speaks_of = [&](Role input) { return std::ranges::count(clauses, input, &Clause::input) > 0; };
+  RandomRuns runs(probe, {.sparse = speaks_of(kB) && !speaks_of(kA) ? kA : kB});
+  const InputTables& tables = runs.tables();
+  const auto find_clause = [&](Role input, const Coordinates& at) {
+    return std::ranges::find_if(
+        clauses, [&](const Clause& c) { return c.input == input && c.region.holds(tables.place_in(c.frame, at)); });
+  };
+  const auto term = [&](Role input, const Coordinates& at) {
+    const auto clause = find_clause(input, at);
+    if (clause == clauses.end()) return Observation{.at = at};
+    return Observation{.at = at, .effect = clause->effect, .entry = clause->entry_at(tables, at)};
+  };
+  const auto source = [&](int64_t output) {
+    return find_clause(kD, tables.place_of(output, 0)) == clauses.end() ? std::optional(output) : std::nullopt;
+  };
+  return runs.agree_with({.term = term, .source = source});
+}
+
+std::vector<std::string> sentences_of(const Clauses& clauses, const InputTables& tables) {
+  std::vector<std::string> sentences;
+  sentences.reserve(clauses.size());
+  for (const Clause& clause : clauses) sentences.push_back(clause.text(tables));
+  return sentences;
+}
+
+// Where K is split depends on the shape in a way that no region states. A small case fits any shift, but how often it
+// counts a term is measured outright.
+bool only_miscounts(const Clauses& clauses) {
+  const auto count = [&](Effect effect) { return std::ranges::count(clauses, effect, &Clause::effect); };
+  return count(Effect::repeated) > 0 && count(Effect::repeated) + count(Effect::missing) == std::ssize(clauses);
+}
+
+}  // namespace
+
+std::optional<std::string> find_suspect(const ProbeCases& cases, int64_t tile_m) {
+  // A wrong stride in the sparse operand would read the k that a run leaves out, so each has its turn at being dense.
+  for (const Role sparse : {kB, kA}) {
+    const RandomRuns::Options options{.sparse = sparse, .has_zero_padding = true, .varies_factors = true};
+    std::array runs{RandomRuns(cases.shown, options), RandomRuns(cases.fitted, options),
+                    RandomRuns(cases.fresh, options)};
+    if (runs.front().agree_with({})) continue;
+    for (const Suspect& suspect : suspects_for(cases.shown.problem, tile_m)) {
+      if (std::ranges::all_of(runs,
+                              [&](RandomRuns& each) { return each.agree_with(suspect.model_for(each.tables())); }))
+        return suspect.sentence;
+    }
+  }
+  return std::nullopt;
+}
+
+Diagnosis find_rule(const ProbeCases& cases, const Coordinates& tile) {
+  if (const std::optional<std::string> sentence = find_suspect(cases, tile[kM])) return {.sentences = {*sentence}};
+
+  const InputTables tables(cases.fitted.problem);
+  const Observations observations = observe(tables, cases.fitted.measure);
+  Diagnosis diagnosis{.fitted_table = tabulate(observations, tables)};
+  for (const Clauses& rule : fit_rules(observations, tables, tile)) {
+    if (!predicts(rule, cases.fitted) || !predicts(rule, cases.fresh)) continue;
+    diagnosis.sentences = sentences_of(rule, tables);
+    diagnosis.holds_for_shown = predicts(rule, cases.shown);
+    if (diagnosis.holds_for_shown) return diagnosis;
+  }
+
+  const InputTables shown_tables(cases.shown.problem);
+  const Observations of_shown = observe(shown_tables, cases.shown.measure);
+  diagnosis.shown_table = tabulate(of_shown, shown_tables);
+  if (!diagnosis.sentences.empty()) return diagnosis;
+  for (const Clauses& rule : fit_rules(of_shown, shown_tables, tile)) {
+    if (!only_miscounts(rule) || !predicts(rule, cases.shown)) continue;
+    diagnosis.sentences = sentences_of(rule, shown_tables);
+    diagnosis.holds_for_fresh = false;
+    break;
+  }
   return diagnosis;
 }
 

@@ -242,11 +242,12 @@ Generator::Generator(const Space& space, Case blank, const Pins& pins, bool emul
 }
 
 void Generator::pin(const std::string& name, const std::string& values) {
-  if (name == "encoding") {
+  const bool is_ours = !space_.find_key(name);  // A target's own key may have one of these names.
+  if (is_ours && name == "encoding") {
     keep_named(encodings_, kEncodingNames, values);
-  } else if (name == "placement") {
+  } else if (is_ours && name == "placement") {
     keep_named(placements_, kPlacementNames, values);
-  } else if (name == "shapes") {
+  } else if (is_ours && name == "shapes") {
     if (values != "related" && values != "even") throw BadInput("shapes are either related to the tile, or even");
     draws_evenly_ = values == "even";
   } else {

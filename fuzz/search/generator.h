@@ -34,6 +34,8 @@ class Generator {
   [[nodiscard]] std::optional<Case> decode(const Choices& choices, const Case* sweep = nullptr) const;
   [[nodiscard]] Choices encode(const Case& c) const;
   [[nodiscard]] bool meets_pins(const Case& c) const;
+  // What the pins leave of a key's values.
+  [[nodiscard]] const Domain& pinned_values(size_t key) const { return pinned_.domain(key); }
 
  private:
   enum Decision : uint8_t {

@@ -7,19 +7,10 @@
 namespace tilefuzz {
 namespace {
 
-std::optional<Case> repair(const Space& space, const Case& c, const Point& wanted, size_t key, const Domain& allowed) {
-  const Point before = space.point_of(c);
+Solver restricted(const Space& space, size_t key, const Domain& allowed) {
   Solver solver(space);
   solver.restrict(key, space.keys()[key].domain.intersect(allowed));
-  // A case that stepped outside the target's own checks may stay outside them.
-  for (size_t rule = 0; rule < space.rules().size(); ++rule) {
-    if (!space.holds(space.rules()[rule], before)) solver.waive_rule(rule);
-  }
-  const std::optional<Point> point =
-      solver.solve([&](size_t i, const Point&) { return Preference{.value = wanted[i]}; });
-  if (!point) return std::nullopt;
-  Case moved = space.moved_to(c, *point);
-  return check_size(moved.problem).empty() ? std::optional(std::move(moved)) : std::nullopt;
+  return solver;
 }
 
 // The same number of whole tiles, and a rest that is as near to either end of the tile.
@@ -48,10 +39,22 @@ void keep_reach(const Space& space, const Problem& before, const Problem& after,
 
 }  // namespace
 
+std::optional<Case> repair(const Space& space, const Case& c, const Point& wanted, Solver solver) {
+  const Point before = space.point_of(c);
+  for (size_t rule = 0; rule < space.rules().size(); ++rule) {
+    if (!space.holds(space.rules()[rule], before)) solver.waive_rule(rule);
+  }
+  const std::optional<Point> point =
+      solver.solve([&](size_t i, const Point&) { return Preference{.value = wanted[i]}; });
+  if (!point) return std::nullopt;
+  Case moved = space.moved_to(c, *point);
+  return check_size(moved.problem).empty() ? std::optional(std::move(moved)) : std::nullopt;
+}
+
 std::optional<Case> step(const Space& space, const Case& c, size_t key, const Value& value, const Domain& allowed) {
   Point wanted = space.point_of(c);
   wanted[key] = value;
-  return repair(space, c, wanted, key, allowed);
+  return repair(space, c, wanted, restricted(space, key, allowed));
 }
 
 std::optional<Case> step(const Space& space, const Case& c, size_t key, const Value& value) {
@@ -71,7 +74,7 @@ std::vector<Case> with_shapes_to_match(const Space& space, const Case& original,
   keep_reach(space, original.problem, space.moved_to(moved, wanted).problem, wanted);
   std::vector<Case> cases{moved};
   if (wanted == after) return cases;
-  const std::optional<Case> matched = repair(space, moved, wanted, 0, Domain({after[0]}));
+  const std::optional<Case> matched = repair(space, moved, wanted, restricted(space, 0, Domain({after[0]})));
   if (matched && matched->config == moved.config) cases.push_back(*matched);
   return cases;
 }

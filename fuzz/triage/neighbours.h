@@ -5,24 +5,18 @@
 #include <optional>
 #include <vector>
 
+#include "harness/space/solver.h"
 #include "harness/space/space.h"
 
 namespace tilefuzz {
-
-// What the shrinker and the signature need of a runner.
-struct Oracle {
-  // The case, perhaps under another seed, if it fails in the same way. `seeds` is how many to try.
-  std::function<std::optional<Case>(const Case&, int seeds)> fails;
-  // The case may be asked about soon.
-  std::function<void(const Case&)> prefetch = [](const Case&) {};
-  // Whether the case fails in another way. If so, it is no proof of where a bug stops.
-  std::function<bool(const Case&)> fails_otherwise = [](const Case&) { return false; };
-};
 
 // `c` with `key` as near to `value` as `allowed` and the rules let it be. Other keys change only where they must.
 std::optional<Case> step(const Space& space, const Case& c, size_t key, const Value& value, const Domain& allowed);
 // To exactly that value.
 std::optional<Case> step(const Space& space, const Case& c, size_t key, const Value& value);
+
+// The legal case nearest to `wanted`, among those that `solver` allows. Rules that `c` breaks may stay broken.
+std::optional<Case> repair(const Space& space, const Case& c, const Point& wanted, Solver solver);
 
 // `moved`, and where that differs, also with its shape in the relations to its tile that `original` has, and with each
 // huge operand reaching as far.

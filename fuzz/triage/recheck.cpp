@@ -2,68 +2,73 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "fuzz/search/corpus.h"
+#include "fuzz/triage/kernel_probe.h"
+#include "harness/space/case_file.h"
 
 namespace tilefuzz {
 namespace {
 
+using Standing = Journal::Standing;
+
+std::vector<Journal::Entry> waiting_entries(const Space& space, Journal& journal, const Case& blank) {
+  std::vector<Journal::Entry> entries = journal.read();
+  std::erase_if(entries, [&](const Journal::Entry& e) {
+    const bool is_unchecked =
+        !e.standings.contains(space.arch()) || e.standing_on(space.arch()) == Standing::being_measured;
+    const bool waits = e.known ? is_unchecked : e.inherited && e.identity.arch == space.arch();
+    return !waits || !is_same_target(e.identity.target, blank.target);
+  });
+  return entries;
+}
+
+std::optional<Case> case_of(const Space& space, const KnownFinding& finding, const Case& blank) {
+  try {
+    Case c = CaseFile(finding.inline_case.json(), {}).read(space);
+    c.target = blank.target;
+    c.target_folder = blank.target_folder;
+    c.faults = blank.faults;
+    return c;
+  } catch (const BadInput&) {
+    return std::nullopt;
+  }
+}
+
+// One of release 0.1.0 has no site. The emulator then stopped at the first report, so that is the one that it means.
+const Symptom* symptom_of(const KnownFinding& finding, const Result& result) {
+  for (const std::vector<Symptom>* list : {&result.symptoms, &result.hazards}) {
+    for (const Symptom& symptom : *list) {
+      const Scope& scope = finding.scope;
+      const bool has_its_site = symptom.site.id == scope.site.id || (scope.site.empty() && !scope.measured);
+      if (has_its_site && (finding.kind() == symptom.kind || finding.kind_name.empty())) return &symptom;
+    }
+  }
+  return nullptr;
+}
+
 class Recheck {
  public:
-  Recheck(Runner& runner, Journal& journal, Triage& triage, const Case& blank, const Cancel& cancel)
-      : runner_(runner), space_(runner.space()), journal_(journal), triage_(triage), blank_(blank), cancel_(cancel) {}
+  Recheck(Runner& runner, Journal& journal, Intake& intake, const Case& blank)
+      : runner_(runner), space_(runner.space()), journal_(journal), intake_(intake), blank_(blank) {}
 
-  std::vector<std::string> run() {
-    const Journal::Lock lock(journal_);
-    std::vector<Journal::Entry> entries = journal_.read();
-    std::erase_if(entries, [&](const Journal::Entry& e) {
-      const bool waits = e.known ? !e.checked_on.contains(space_.arch()) || !e.settled
-                                 : !e.settled && e.identity.arch == space_.arch();
-      return !waits || !is_same_target(e.identity.target, blank_.target);
-    });
-    for (const Journal::Entry& entry : entries) {
-      if (const std::optional<Case> c = case_of(entry.identity)) runner_.prefetch(*c);
+  Rechecked run() && {
+    for (const Case& c : inherited_cases(space_, journal_, blank_)) runner_.prefetch(c);
+    for (const Journal::Entry& entry : waiting_entries(space_, journal_, blank_)) {
+      const std::optional<Case> c = case_of(space_, entry.identity, blank_);
+      const Result result = rerun(entry.identity, c);
+      if (entry.known) {
+        recheck_known(entry, c.value_or(Case{}), result);
+      } else if (entry.finding) {
+        recheck_inherited(entry, *entry.finding, c.value_or(Case{}), result);
+      }
     }
-    for (const Journal::Entry& entry : entries) recheck(entry);
-    return notes_;
+    return std::move(rechecked_);
   }
 
  private:
-  [[nodiscard]] std::optional<Case> case_of(const KnownFinding& finding) const {
-    try {
-      Case c = CaseFile(finding.inline_case.json(), {}).read(space_);
-      c.target = blank_.target;
-      c.target_folder = blank_.target_folder;
-      c.faults = blank_.faults;
-      return c;
-    } catch (const BadInput&) {
-      return std::nullopt;
-    }
-  }
-
-  // The target may have lost a key since, or the signature be of a later release.
-  void add_matchers(const KnownFinding& finding) {
-    const std::optional<Kind> kind = finding.kind();
-    if (!kind || !finding.signature || finding.signature->version != kSignatureVersion) return;
-    std::vector<Conditions> forms = finding.other_forms;
-    forms.insert(forms.begin(), finding.signature->conditions);
-    for (const Conditions& form : forms) {
-      Signature matcher{.target = space_.declaration().name, .kind = *kind};
-      try {
-        for (const std::string& expression : form) {
-          matcher.conditions.push_back(Condition::parse(expression));
-          static_cast<void>(space_.compile(expression));
-          static_cast<void>(space_.index_of(matcher.conditions.back().key));
-        }
-        journal_.add_matcher(finding.id, matcher);
-      } catch (const BadInput& error) {
-        notes_.push_back(
-            fmt::format("the finding {} has a condition that cannot be read: {}", finding.id, error.what()));
-      }
-    }
-  }
-
   Result rerun(const KnownFinding& finding, const std::optional<Case>& c) {
-    runner_.set_cancel(cancel_);
     if (finding.inline_case.empty()) return {.status = Status::unrunnable, .reason = "it has no case"};
     if (!c) return {.status = Status::unrunnable, .reason = "its case is not legal here"};
     try {
@@ -73,51 +78,98 @@ class Recheck {
     }
   }
 
-  void recheck(const Journal::Entry& entry) {
-    const KnownFinding& finding = entry.identity;
-    const auto set_status = [&](KnownStatus status, const std::string& why_unchecked = {}) {
-      journal_.set_status(finding.id, space_.arch(), status, why_unchecked);
-    };
-    const std::optional<Case> c = case_of(finding);
-    Result result = rerun(finding, c);
-    const bool fails_alike = result.failed() && finding.kind() == result.kind;
-    const bool passes = result.status == Status::passed || result.status == Status::refused;
-    const bool is_gone = passes && finding.kind() != Kind::nondeterministic;
-    const bool needs_shrinking = fails_alike ? !finding.signature : result.failed() && !entry.known;
+  // Other races and stray accesses are other findings' business.
+  static bool is_gone(const KnownFinding& finding, const Result& result) {
+    const bool has_only_sites =
+        std::ranges::none_of(result.symptoms, [](const Symptom& each) { return each.site.empty(); });
+    return (result.judged() || result.status == Status::refused) && has_only_sites &&
+           finding.kind() != Kind::nondeterministic;
+  }
 
-    if (c && needs_shrinking) {
-      set_status(KnownStatus::fails);
-      const double seconds = entry.finding ? entry.finding->found_after_seconds : 0;
-      triage_.take_over(finding.id, {.c = *c, .result = result, .after_seconds = seconds}, cancel_);
-    } else if (is_gone && !entry.known && entry.finding) {
-      journal_.withdraw(finding.id);
-      notes_.push_back(fmt::format("{}, which a killed process had found, no longer fails", entry.finding->case_path));
-    } else if (is_gone) {
-      set_status(finding.arch == space_.arch() ? KnownStatus::passes : KnownStatus::unchecked,
-                 "it was seen on another architecture");
+  void recheck_inherited(const Journal::Entry& entry, const Finding& finding, const Case& c, const Result& result) {
+    const Symptom* symptom = symptom_of(entry.identity, result);
+    if (symptom == nullptr && is_gone(entry.identity, result)) {
+      journal_.withdraw(entry.key);
+      rechecked_.notes.push_back(
+          fmt::format("{}, which a killed process had found, no longer fails", finding.case_path));
+    } else if (symptom != nullptr && !finding.scope.measured) {
+      rechecked_.to_triage.push_back(
+          {.c = c, .symptom = *symptom, .after_seconds = finding.found_after_seconds, .entry = entry.key});
     } else {
-      if (!entry.settled) journal_.settle(finding.id);
-      if (result.failed()) result.reason = fmt::format("its case now fails in another way ({})", name_of(result.kind));
-      set_status(fails_alike ? KnownStatus::fails : KnownStatus::unchecked,
-                 passes ? "it passed this time, and fails only now and then" : result.reason);
-      add_matchers(finding);
+      journal_.update(entry.key, finding);
     }
+  }
+
+  void recheck_known(const Journal::Entry& entry, const Case& c, const Result& result) {
+    const KnownFinding& known = entry.identity;
+    const auto set = [&](KnownStatus status, Standing standing, const std::string& why_unchecked = {}) {
+      journal_.set_status(entry.key, space_.arch(), status, standing, why_unchecked);
+    };
+    const Symptom* symptom = symptom_of(known, result);
+    if (symptom == nullptr && is_gone(known, result)) {
+      set(known.arch == space_.arch() ? KnownStatus::passes : KnownStatus::unchecked,
+          known.scope.measured || !known.scope.site.empty() ? Standing::dormant : Standing::lapsed,
+          "it was seen on another architecture");
+    } else if (symptom == nullptr && result.status == Status::passed) {
+      set(KnownStatus::unchecked, known.scope.measured ? Standing::covers : Standing::dormant,
+          "it passed this time, and fails only now and then");
+    } else if (symptom == nullptr) {
+      set(KnownStatus::unchecked, result.failed() ? Standing::dormant : Standing::lapsed,
+          result.failed() ? fmt::format("its case now fails in another way ({})", name_of(result.symptoms.back().kind))
+                          : result.reason);
+    } else if (!symptom->site.empty()) {
+      if (known.scope.site.empty()) adopt_site(entry.key, *symptom, result);
+      set(KnownStatus::fails, Standing::covers);
+    } else if (!known.scope.measured || !intake_.recogniser().covers(entry, c)) {
+      set(KnownStatus::fails, Standing::being_measured);
+      rechecked_.to_measure.push_back({.c = c, .symptom = *symptom, .entry = entry.key});
+    } else {
+      set(KnownStatus::fails,
+          has_spread(known, *known.scope.measured, c, *symptom) ? Standing::lapsed : Standing::covers);
+    }
+  }
+
+  void adopt_site(const std::string& key, const Symptom& symptom, const Result& result) {
+    journal_.set_site(key, symptom.site);
+    if (result.failed() && result.symptoms.back().follows_sites) journal_.add_effect(key, result.symptoms.back().kind);
+  }
+
+  // Whether a case that passed when the finding was measured fails now.
+  bool has_spread(const KnownFinding& known, const Measured& measured, const Case& c, const Symptom& symptom) {
+    if (symptom.kind == Kind::nondeterministic || symptom.follows_sites) return false;
+    for (const Named<std::string>& changes : measured.passes) {
+      const std::optional<Case> passed = with_changes(space_, c, changes);
+      const Result result = passed ? rerun(known, passed) : Result{};
+      const Symptom* again = find_like(result, symptom);
+      if (again == nullptr || !passed) continue;
+      rechecked_.to_triage.push_back({.c = *passed, .symptom = *again});
+      rechecked_.notes.push_back(
+          fmt::format("the known finding {} now fails where it passed, and so covers nothing", known.id));
+      return true;
+    }
+    return false;
   }
 
   Runner& runner_;
   const Space& space_;
   Journal& journal_;
-  Triage& triage_;
+  Intake& intake_;
   const Case& blank_;
-  const Cancel& cancel_;
-  std::vector<std::string> notes_;
+  Rechecked rechecked_;
 };
 
 }  // namespace
 
-std::vector<std::string> recheck_findings(Runner& runner, Journal& journal, Triage& triage, const Case& blank,
-                                          const Cancel& cancel) {
-  return Recheck(runner, journal, triage, blank, cancel).run();
+std::vector<Case> inherited_cases(const Space& space, Journal& journal, const Case& blank) {
+  std::vector<Case> cases;
+  for (const Journal::Entry& entry : waiting_entries(space, journal, blank)) {
+    if (std::optional<Case> c = case_of(space, entry.identity, blank)) cases.push_back(std::move(*c));
+  }
+  return cases;
+}
+
+Rechecked recheck_findings(Runner& runner, Journal& journal, Intake& intake, const Case& blank) {
+  return Recheck(runner, journal, intake, blank).run();
 }
 
 }  // namespace tilefuzz

@@ -1,13 +1,21 @@
-// Findings that a worker inherits: known ones, and those that a killed run or a killed worker left.
+// Findings that a run inherits: known ones, and those that a killed run left.
 #pragma once
 
-#include "fuzz/triage/triage.h"
+#include "fuzz/triage/intake.h"
+#include "harness/run/runner.h"
 
 namespace tilefuzz {
 
-// Reruns each of this target's, as `blank` has the target and its faults today. One that fails goes on explaining
-// failures, and is shrunk if it never was. Returns what there is to say of the others.
-std::vector<std::string> recheck_findings(Runner& runner, Journal& journal, Triage& triage, const Case& blank,
-                                          const Cancel& cancel);
+struct Rechecked {
+  std::vector<Failure> to_measure;  // Known ones that fail, and have no scope that this release can use.
+  std::vector<Failure> to_triage;
+  std::vector<std::string> notes;
+};
+
+// The cases of those that wait for a recheck, as `blank` has the target and its faults today.
+std::vector<Case> inherited_cases(const Space& space, Journal& journal, const Case& blank);
+
+// Reruns each, and sets what it may cover in this run.
+Rechecked recheck_findings(Runner& runner, Journal& journal, Intake& intake, const Case& blank);
 
 }  // namespace tilefuzz

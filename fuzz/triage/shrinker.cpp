@@ -12,7 +12,7 @@ constexpr int kSeeds = 4;
 
 class Shrinker {
  public:
-  Shrinker(const Space& space, Case& best, const Oracle& oracle) : space_(space), best_(best), oracle_(oracle) {}
+  Shrinker(const Space& space, Case& best, const Probe& probe) : space_(space), best_(best), probe_(probe) {}
 
   // The keys that cost no compile go first, and make every later run quick.
   void run() {
@@ -32,7 +32,8 @@ class Shrinker {
       for (size_t second = first + 1; second < point.size(); ++second) {
         const Key& a = space_.keys()[first];
         const Key& b = space_.keys()[second];
-        if (a.problem_key != nullptr || b.problem_key != nullptr || a.domain.describe() != b.domain.describe() ||
+        if (a.problem_key != nullptr || b.problem_key != nullptr || a.is_derived || b.is_derived ||
+            a.domain.describe() != b.domain.describe() ||
             a.domain.index_of(point[first]) <= a.domain.index_of(point[second])) {
           continue;
         }
@@ -48,14 +49,16 @@ class Shrinker {
   [[nodiscard]] std::vector<int64_t> rank(const Case& c) const {
     const Point point = space_.point_of(c);
     std::vector<int64_t> ranks(point.size());
-    for (size_t key = 0; key < point.size(); ++key) ranks[key] = space_.keys()[key].domain.index_of(point[key]);
+    for (size_t key = 0; key < point.size(); ++key) {
+      if (!space_.keys()[key].is_derived) ranks[key] = space_.keys()[key].domain.index_of(point[key]);
+    }
     return ranks;
   }
 
-  bool attempt(const Case& candidate) {
-    std::optional<Case> failing = oracle_.fails(candidate, kSeeds);
-    if (failing) best_ = std::move(*failing);
-    return failing.has_value();
+  bool attempt(Case candidate) {
+    if (probe_.ask_with_seeds(candidate, kSeeds) != Answer::same) return false;
+    best_ = std::move(candidate);
+    return true;
   }
 
   template <class Change>
@@ -86,9 +89,9 @@ class Shrinker {
     std::optional<Case> c = best_;
     for (int built = 0; c && key < space_.keys().size() && built < std::max(2, available_cores() / 2); ++key) {
       const Key& k = space_.keys()[key];
-      if (!k.changes_code || space_.point_of(*c)[key] == k.domain.simplest()) continue;
+      if (!k.changes_code || !k.is_free() || space_.point_of(*c)[key] == k.domain.simplest()) continue;
       c = step(space_, *c, key, k.domain.simplest());
-      if (c) oracle_.prefetch(*c);
+      if (c) probe_.prefetch(*c);
       ++built;
     }
   }
@@ -97,7 +100,7 @@ class Shrinker {
     bool progress = false;
     for (size_t key = 0; key < space_.keys().size(); ++key) {
       const Key& k = space_.keys()[key];
-      if (k.changes_code != changes_code || k.follows) continue;
+      if (k.changes_code != changes_code || !k.is_free()) continue;
       if (changes_code) look_ahead(key);
       if (k.domain.is_list()) {
         progress |= shrink_list(key);
@@ -147,15 +150,13 @@ class Shrinker {
 
   const Space& space_;
   Case& best_;
-  const Oracle& oracle_;
+  const Probe& probe_;
 };
 
 }  // namespace
 
-void shrink(const Space& space, Case& best, const Oracle& oracle) { Shrinker(space, best, oracle).run(); }
+void shrink(const Space& space, Case& best, const Probe& probe) { Shrinker(space, best, probe).run(); }
 
-bool trade_values(const Space& space, Case& best, const Oracle& oracle) {
-  return Shrinker(space, best, oracle).trade();
-}
+bool trade_values(const Space& space, Case& best, const Probe& probe) { return Shrinker(space, best, probe).trade(); }
 
 }  // namespace tilefuzz

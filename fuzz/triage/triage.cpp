@@ -4,297 +4,265 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-#include "fuzz/triage/shrinker.h"
+#include "fuzz/triage/first_release_id.h"
+#include "fuzz/triage/kernel_probe.h"
+#include "fuzz/triage/signature.h"
 #include "harness/run/probes.h"
 
 namespace tilefuzz {
 namespace {
 
-constexpr int64_t kMostReruns = 100;
+using Standing = Journal::Standing;
 
-bool depends_on_values(Kind kind) { return kind == Kind::mismatch || kind == Kind::unwritten; }
-
-void add_line(std::string& detail, const std::string& line) {
-  detail += (detail.empty() || line.empty() ? "" : "\n") + line;
+std::vector<std::string> narrowed_keys(const Space& whole, const Space& narrowed) {
+  std::vector<std::string> pins;
+  for (size_t i = 0; i < whole.keys().size(); ++i) {
+    const Key& key = narrowed.keys()[i];
+    if (key.domain.text() != whole.keys()[i].domain.text()) pins.push_back(key.name + "=" + key.domain.text());
+  }
+  return pins;
 }
 
-bool is_same_failure(Kind kind, const Result& result) { return result.failed() && result.kind == kind; }
+void remove_files_of(const Finding& old, const Finding& kept, const fs::path& out) {
+  if (old.case_path == kept.case_path) return;
+  for (const std::string& path : {old.case_path, old.original_path, old.evidence_path, old.reproducer_path}) {
+    if (!path.empty()) fs::remove(out / path);
+  }
+}
 
 }  // namespace
 
-Finding describe_failure(const Space& space, const Failure& failure, Execution execution) {
-  const Case& c = failure.c;
-  const Result& result = failure.result;
-  Finding finding{.title = fmt::format("{} in {}: {}", name_of(result.kind), space.declaration().name, result.reason),
-                  .kind = result.kind,
-                  .target = c.target,
-                  .arch = c.arch,
-                  .execution = execution,
-                  .inline_case = StoredCase(c),
-                  .reason = result.reason,
-                  .detail = result.detail,
-                  .found_after_seconds = failure.after_seconds,
-                  .left_unchecked = space.numerics_at(space.point_of(c), c.problem).left_unchecked(c.problem)};
-  finding.set_id(hash_of(finding.inline_case.text()).substr(0, kIdDigits));
-  return finding;
+void Triage::start_budget(const Cancel& cancel) {
+  const Clock::time_point deadline = Clock::now() + options_.time_for_each;
+  runner_.set_cancel([cancel, deadline] { return (cancel && cancel()) || Clock::now() > deadline; });
 }
 
-Triage::Outcome Triage::handle(Failure failure, const Cancel& cancel, int64_t max_findings) {
-  runner_.set_cancel(cancel);
-  std::optional<std::string> id = recognise(failure);
-  if (!id) {
-    const Journal::Lock lock(journal_);
-    id = recognise(failure);
-    // Out of time, one failure of a kind stands for the others: none of them can be told apart any more.
-    for (const Journal::Entry& entry : journal_.read()) {
-      const KnownFinding& other = entry.identity;
-      const bool alike =
-          !entry.known && !other.signature && other.target == failure.c.target && other.kind() == failure.result.kind;
-      if (!id && alike && cancel && cancel()) id = other.id;
-    }
-    if (!id && max_findings > 0 && journal_.count_new(false) >= max_findings) return Outcome::over_the_limit;
-    if (!id) return investigate(failure, cancel);
+Triage::Family& Triage::family_of(const Symptom& symptom) {
+  for (Family& family : families_) {
+    if (family.symptom.is_like(symptom)) return family;
   }
-  journal_.count_repeat(*id);
-  return Outcome::recorded;
+  Family& family = families_.emplace_back(Family{.symptom = symptom, .isolator = Isolator(space_, {})});
+  const auto is_listed = [this, &family](const Case& c) {
+    const Journal::Entry* entry = family.symptom.site.empty() ? intake_.recogniser().find(c, family.symptom) : nullptr;
+    const auto is_it = [&](const auto& own) { return own.second == entry->key; };
+    return entry != nullptr && std::ranges::none_of(family.keys, is_it);
+  };
+  family.isolator.set_options({.effort = effort_for(runner_, symptom),
+                               .is_one_bug = !symptom.site.empty(),
+                               .is_listed = is_listed,
+                               .is_wanted = options_.is_wanted});
+  return family;
 }
 
-void Triage::take_over(const std::string& id, const Failure& failure, const Cancel& cancel) {
-  runner_.set_cancel(cancel);
-  investigate(failure, cancel, id);
-}
+bool Triage::handle(Failure failure, const Cancel& cancel) {
+  const auto is_repeat = [&] {
+    const Journal::Entry* entry = intake_.recogniser().find(failure.c, failure.symptom);
+    if (entry == nullptr || entry->key == failure.entry) return false;
+    const std::string key = entry->key;
+    if (entry->identity.kind() != failure.symptom.kind) journal_.add_effect(key, failure.symptom.kind);
+    intake_.withdraw(failure, key);
+    return true;
+  };
+  if (const Journal::Entry* own = journal_.find(failure.entry);
+      !failure.entry.empty() && (own == nullptr || own->settled))
+    return true;
+  if (is_repeat() || (failure.entry.empty() && intake_.is_full())) return true;
 
-// A failure that meets a signature is rerun with one condition removed. If it then passes, it was that finding again;
-// if not, `failure` moves on to the case that still fails.
-std::optional<std::string> Triage::recognise(Failure& failure) {
-  const std::vector<Journal::Entry> entries = journal_.read();
-  // Removing one finding's condition may lead into another's.
-  for (size_t round = 0; round <= entries.size(); ++round) {
-    bool moved = false;
-    for (const Journal::Entry& entry : entries) {
-      for (const Signature& matcher : entry.matchers) {
-        const std::optional<bool> explained = is_explained_by(matcher, failure);
-        if (explained.value_or(false)) return entry.identity.id;
-        moved |= explained.has_value();
-      }
-    }
-    if (!moved) break;
-  }
-  return std::nullopt;
-}
-
-// Nothing where the failure does not meet the signature.
-std::optional<bool> Triage::is_explained_by(const Signature& matcher, Failure& failure) {
-  const bool intermittent = matcher.kind == Kind::nondeterministic;
-  if (matcher.target != space_.declaration().name || (matcher.kind != failure.result.kind && !intermittent))
-    return std::nullopt;
-  if (!std::ranges::all_of(matcher.conditions, [&](const Condition& c) { return meets(space_, failure.c, c); }))
-    return std::nullopt;
-
-  // The conditions take turns. One that costs a compile has its turn less often.
-  std::vector<Condition> conditions = matcher.conditions;
-  if (!conditions.empty())
-    std::ranges::rotate(conditions, conditions.begin() + static_cast<ptrdiff_t>(++removals_ % conditions.size()));
-  if (removals_ % 7 != 0) {
-    std::ranges::stable_partition(
-        conditions, [&](const Condition& c) { return !space_.keys()[space_.index_of(c.key)].changes_code; });
-  }
-  try {
-    // An intermittent finding explains no failure that repeats every time.
-    if (intermittent && failure.result.kind != Kind::nondeterministic) {
-      Case repeated = failure.c;
-      repeated.runs = 16;
-      if (is_same_failure(failure.result.kind, runner_.run(repeated))) return std::nullopt;
-    }
-    for (const Condition& condition : conditions) {
-      std::optional<Case> removed = without(space_, failure.c, condition);
-      if (!removed) continue;
-      Result result = runner_.run(*removed);
-      if (!result.failed()) return true;
-      failure.c = std::move(*removed);
-      failure.result = std::move(result);
-      failure.batch = {};
-      return false;
-    }
-  } catch (const Cancelled&) {
+  // One of its sort has had a whole budget, and that was not enough.
+  if (failure.entry.empty() && intake_.recogniser().find_unmeasured(failure.symptom, true) != nullptr) {
+    intake_.close(failure);
     return true;
   }
+  start_budget(cancel);
+  const Failure as_seen = failure;
+  Family* family = nullptr;
+  try {
+    const Repeats repeats = reproduce(runner_, failure);
+    if (repeats == Repeats::no_finding) {
+      intake_.withdraw(failure, {});
+      return false;
+    }
+    if (is_repeat()) return true;
+    family = &family_of(failure.symptom);
+    seen_.emplace_back(failure.c, std::vector{failure.symptom});
+    if (repeats == Repeats::not_alone) {
+      family->isolator.bugs().push_back({.original = failure.c, .shrunk = failure.c, .is_one_off = true});
+    } else if (family->isolator.find(failure.c) == nullptr) {
+      family->isolator.add(failure.c, remembering_probe(failure.symptom));
+    }
+  } catch (const Cancelled&) {
+    if (family == nullptr) intake_.close(as_seen);
+  }
+  if (family == nullptr) return true;
+
+  // The failure's own entry goes to the bug that it lies in, or else to the one that it shrank to.
+  std::list<Bug>& bugs = family->isolator.bugs();
+  const Bug* own = family->isolator.find(failure.c);
+  if (own == nullptr)
+    own = &*std::ranges::find_if(bugs.rbegin(), std::prev(bugs.rend()),
+                                 [&](const Bug& bug) { return bug.original == failure.c; });
+  const bool is_new = !family->keys.contains(own);
+  if (is_new && !failure.entry.empty()) family->keys[own] = failure.entry;
+  for (Bug& bug : bugs) {
+    if (std::exchange(bug.has_changed, false)) settle(*family, bug, failure);
+  }
+  if (!is_new) intake_.withdraw(failure, family->keys.at(own));
+  std::erase_if(bugs, [&](const Bug& bug) { return !family->keys.contains(&bug); });
+  std::erase_if(seen_, [&](const auto& each) { return !is_shown(each.first); });
   return true;
 }
 
-Triage::Outcome Triage::investigate(const Failure& failure, const Cancel& cancel, const std::string& replaces) {
-  const Finding provisional = describe_failure(space_, failure, options_.execution);
-  save_finding(provisional, options_.out);
-  journal_.record(provisional, false, replaces);
+void Triage::settle(Family& family, Bug& bug, const Failure& first) {
+  std::string key = family.keys.contains(&bug) ? family.keys.at(&bug) : "";
+  const Failure shrunk = observe(bug, first);
+  Finding finding = describe(bug, shrunk);
+  if (const Journal::Entry* entry = journal_.find(key); entry != nullptr && entry->finding) {
+    finding.found_after_seconds = entry->finding->found_after_seconds;
+    if (entry->known) finding.set_id(entry->identity.id);
+  }
 
-  Shrinking shrinking{.failure = failure};
-  const Clock::time_point deadline = Clock::now() + options_.time_for_each;
-  runner_.set_cancel([&cancel, deadline] { return (cancel && cancel()) || Clock::now() > deadline; });
+  if (const std::optional<std::string> twin = find_twin(finding, shrunk, key)) {
+    intake_.withdraw({.entry = key}, *twin);
+    family.keys[&bug] = key = *twin;
+    const Journal::Entry* entry = journal_.find(key);
+    if (entry == nullptr || !entry->known) return;
+    finding.set_id(entry->identity.id);
+    store(key, finding, bug, shrunk);
+    journal_.set_status(key, space_.arch(), KnownStatus::fails, Standing::covers);
+    return;
+  }
+  if (key.empty()) {
+    const Journal::Lock lock(journal_);
+    if (intake_.is_full()) return;
+    family.keys[&bug] = key = journal_.add(finding, false);
+  }
+  store(key, finding, bug, shrunk);
+}
+
+bool Triage::measure_again(const std::string& key, const Failure& failure, const Cancel& cancel) {
+  const KnownFinding known = journal_.find(key)->identity;
+  start_budget(cancel);
+  Isolator isolator(space_,
+                    {.effort = effort_for(runner_, failure.symptom), .is_wanted = [](const Case&) { return false; }});
   try {
-    const Repeats repeats = reproduce(shrinking.failure, failure.batch);
-    if (repeats == Repeats::no_finding) {
-      journal_.withdraw(provisional.id);
-      fs::remove(options_.out / provisional.case_path);
-      runner_.set_cancel(cancel);
-      return Outcome::no_finding;
-    }
-    if (repeats == Repeats::alone) {
-      shrink_and_find_conditions(shrinking);
-    } else {
-      shrinking.signature = Signature{.target = space_.declaration().name, .kind = shrinking.failure.result.kind};
-    }
-  } catch (const Cancelled&) {
-    add_line(shrinking.failure.result.detail,
-             "Time ran out before its conditions were found: `tilefuzz minimize` goes on from here.");
+    isolator.add(failure.c, remembering_probe(failure.symptom));
+  } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): what it has measured so far will do.
   }
-  runner_.set_cancel(cancel);
-  const std::string id = settle(shrinking, failure, provisional);
-  for (const Signature& form : shrinking.other_forms) journal_.add_matcher(id, form);
-  return Outcome::recorded;
+  const Bug& bug = isolator.bugs().front();
+  if (known.signature && !changes_between(space_, failure.c, bug.shrunk).empty()) return false;
+  if (bug.triggers.empty()) return true;
+  const Failure shrunk = observe(bug, failure);
+  Finding finding = describe(bug, shrunk);
+  if (known.signature) finding.set_id(known.id);
+  store(key, finding, bug, shrunk);
+  journal_.set_status(key, space_.arch(), KnownStatus::fails, Standing::covers);
+  return true;
 }
 
-void Triage::shrink_and_find_conditions(Shrinking& shrinking) {
-  Failure& failure = shrinking.failure;
-  Signature found{.target = space_.declaration().name, .kind = failure.result.kind};
-  Failure probe = failure;  // The cases that test a condition must not replace the shrunk one.
-  Case best = failure.c;
-  shrink(space_, best, oracle_for(failure));
-  shrinking.shrunk = true;
-  // What failed every time may, with fewer waves or outputs, fail only now and then.
-  if (depends_on_values(found.kind)) {
-    reproduce(failure, {});
-    found.kind = failure.result.kind;
-    best = failure.c;
-    probe = failure;
-  }
-  for (Case before = best; trade_values(space_, best, oracle_for(failure)); before = best) {
-    shrinking.other_forms.push_back({found.target, found.kind, find_conditions(space_, before, oracle_for(probe))});
-    shrink(space_, best, oracle_for(failure));
-  }
-  locate_uninitialized(runner_, failure.c, failure.result);
-  found.conditions = find_conditions(space_, failure.c, oracle_for(probe));
-  if (depends_on_values(found.kind)) add_line(failure.result.detail, zeroing_hint(runner_, failure.c));
-  shrinking.signature = std::move(found);
+bool Triage::is_shown(const Case& c) {
+  return std::ranges::any_of(
+      families_, [&](Family& family) { return std::ranges::count(family.isolator.bugs(), c, &Bug::shrunk) > 0; });
 }
 
-// A proven failure is never dropped for failing to repeat. Only a watchdog's timeout is no proof: a busy GPU can cause
-// one.
-Triage::Repeats Triage::reproduce(Failure& failure, std::span<const Case> batch) {
-  const Kind kind = failure.result.kind;
-  if (kind == Kind::compile_error) {
-    failure.c.runs = 1;
-    return Repeats::alone;
-  }
-  Case alone = failure.c;
-  alone.runs = depends_on_values(kind) ? 12 : 2;
-  const Result again = runner_.run(alone);
-  if (kind != Kind::nondeterministic && is_same_failure(kind, again)) {
-    failure.c.runs = 1;
-    return Repeats::alone;
-  }
-  if (kind == Kind::hang && !again.failed()) return Repeats::no_finding;
-
-  failure.c.runs = kMostReruns;
-  if (Result many = runner_.run(failure.c); many.failed()) {
-    failure.result = std::move(many);
-    return Repeats::alone;
-  }
-  const auto place = std::ranges::find(batch, failure.c.inputs, &Case::inputs);
-  int64_t in_batch = 0;
-  for (int64_t run = 0; place != batch.end() && run < kMostReruns; ++run) {
-    in_batch += runner_.run({batch.begin(), place + 1}).back().failed() ? 1 : 0;
-  }
-  failure.result.reason =
-      fmt::format("it failed once ({}), then in 0 of {} runs alone{}: {}", name_of(kind), kMostReruns,
-                  place == batch.end() ? "" : fmt::format(" and {} of {} in its batch", in_batch, kMostReruns),
-                  failure.result.reason);
-  failure.result.kind = Kind::nondeterministic;
-  return Repeats::not_alone;
+Probe Triage::remembering_probe(const Symptom& symptom) {
+  return probe_for(runner_, symptom,
+                   [this](const Case& c, const Result& result) { seen_.emplace_back(c, result.symptoms); });
 }
 
-// Each case that fails in the same way replaces `failure`.
-Oracle Triage::oracle_for(Failure& failure) {
-  const Kind kind = failure.result.kind;
-  const auto fails = [this, &failure, kind](Case c, int seeds) -> std::optional<Case> {
-    constexpr int64_t kManyOutputs = 4096;
-    if (!depends_on_values(kind) || c.problem.outputs() > kManyOutputs) seeds = 1;
-    for (int attempt = 0; attempt < seeds; ++attempt) {
-      if (attempt > 0) {
-        c.inputs.seed = attempt;
-        c.inputs.digit = attempt;
-      }
-      if (c.inputs.encoding < Encoding::identity_a || c.inputs.encoding > Encoding::identity_b_scale)
-        c.inputs.digit = 0;
-      Result result = runner_.run(c);
-      if (is_same_failure(kind, result)) {
-        failure.c = c;
-        failure.result = std::move(result);
-        return c;
-      }
-      if (result.status != Status::passed && result.status != Status::unchecked) break;
-    }
-    return std::nullopt;
-  };
-  return {.fails = fails,
-          .prefetch = [this](const Case& c) { runner_.prefetch(c); },
-          .fails_otherwise = [this](const Case& c) { return runner_.run(c).failed(); }};
+Failure Triage::observe(const Bug& bug, const Failure& first) {
+  Failure failure{.c = bug.shrunk, .symptom = first.symptom, .after_seconds = first.after_seconds};
+  Result seen;
+  for (const auto& [c, symptoms] : seen_) {
+    if (c == bug.shrunk) seen.symptoms = symptoms;
+  }
+  if (const Symptom* symptom = find_like(seen, first.symptom)) failure.symptom = *symptom;
+  const Symptom* last = seen.symptoms.empty() ? nullptr : &seen.symptoms.back();
+  if (!failure.symptom.site.empty() && last != nullptr && last->follows_sites)
+    add_line(failure.symptom.detail, "In this case, " + last->reason + ".");
+  if (!bug.is_shrunk || !gives_wrong_values(failure.symptom.kind)) return failure;
+  try {
+    // What failed every time may, with fewer waves or outputs, fail only now and then.
+    reproduce(runner_, failure);
+    locate_uninitialized(runner_, failure.c, failure.symptom);
+    if (failure.symptom.kind != Kind::uninitialized) add_line(failure.symptom.detail, zeroing_hint(runner_, failure.c));
+  } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): it is true without these.
+  }
+  return failure;
 }
 
-Finding Triage::describe(const Shrinking& shrinking) const {
-  Finding finding = describe_failure(space_, shrinking.failure, options_.execution);
-  finding.shrunk = shrinking.shrunk;
-  const Point point = space_.point_of(shrinking.failure.c);
+Finding Triage::describe(const Bug& bug, const Failure& shrunk) const {
+  Finding finding = describe_failure(space_, shrunk, intake_.options().execution);
+  finding.shrunk = bug.is_shrunk;
+  const Point point = space_.point_of(shrunk.c);
   for (const Rule& rule : space_.rules()) {
     if (space_.holds(rule, point)) continue;
     add_line(finding.detail, fmt::format("It breaks a rule that the target checks, and so should be refused: {} ({}).",
                                          rule.reason, rule.text));
   }
-  if (const std::optional<Signature>& signature = shrinking.signature) {
-    finding.set_id(signature->id());
-    finding.signature = StoredSignature{.version = kSignatureVersion, .conditions = signature->expressions()};
-    if (!signature->conditions.empty()) finding.title = signature->title();
+  if (bug.triggers.empty() && !bug.is_one_off) {
+    add_line(finding.detail, kOutOfTime);
+    return finding;
+  }
+
+  const Signature signature{.target = space_.declaration().name,
+                            .kind = finding.kind,
+                            .site = finding.scope.site,
+                            .conditions = telling_conditions(bug.headline.conditions)};
+  finding.set_id(signature.id());
+  finding.signature = StoredSignature{.version = kSignatureVersion, .conditions = signature.conditions};
+  if (!signature.conditions.empty()) finding.title = signature.title(bug.headline.is_sharp);
+  if (bug.is_one_off) return finding;
+  finding.scope.measured = bug.measured(space_);
+  finding.pinned = narrowed_keys(runner_.space(), space_);
+  for (const Trigger& trigger : bug.triggers) {
+    if (trigger.conditions != bug.headline.conditions)
+      finding.other_forms.push_back(telling_conditions(trigger.conditions));
   }
   return finding;
 }
 
-std::string Triage::settle(const Shrinking& shrinking, const Failure& original, const Finding& provisional) {
-  const std::optional<Signature>& signature = shrinking.signature;
-  Finding finding = describe(shrinking);
-
-  // Shrinking may have led to a finding that is listed already.
-  Failure shrunk{.c = shrinking.failure.c, .result = shrinking.failure.result};
-  const std::vector<Journal::Entry> entries = journal_.read();
-  const auto twin =
-      std::ranges::find_if(entries, [&](const Journal::Entry& e) { return e.settled && e.identity.id == finding.id; });
-  // A known finding whose own case did not fail takes this one.
-  const bool replaces_known = twin != entries.end() && twin->known && twin->status != KnownStatus::fails;
-  std::optional<std::string> listed;
-  if (!replaces_known) listed = twin != entries.end() ? finding.id : recognise(shrunk);
-  std::string id = listed.value_or(finding.id);
-  if (listed) {
-    journal_.withdraw(provisional.id);
-    journal_.count_repeat(id);
-  } else {
-    save_finding(finding, options_.out);
-    Failure probe = shrinking.failure;
-    options_.explain(runner_, oracle_for(probe), shrinking.failure, finding, options_.out);
-    save_finding(finding, options_.out);
-    if (replaces_known) journal_.withdraw(provisional.id);
-    journal_.record(finding, true, replaces_known ? id : provisional.id);
-    if (replaces_known) journal_.count_repeat(id);
-    if (signature) journal_.add_matcher(id, *signature);
+// A listed finding that is this one, though it did not cover the failure: its case passes now, or it was measured
+// over other values, or it is an id and no more.
+std::optional<std::string> Triage::find_twin(const Finding& finding, const Failure& shrunk,
+                                             const std::string& own_key) {
+  if (!finding.signature) return std::nullopt;
+  std::map<std::string, std::string> bare_ids;
+  for (const Journal::Entry& entry : journal_.read()) {
+    const KnownFinding& other = entry.identity;
+    if (entry.key == own_key || !entry.settled) continue;
+    const bool is_bare = entry.known && other.inline_case.empty();
+    if (is_bare) bare_ids.emplace(other.id, entry.key);
+    const bool has_same_conditions = other.scope.measured && other.signature == finding.signature &&
+                                     other.kind() == finding.kind && other.scope.site.id == finding.scope.site.id &&
+                                     intake_.recogniser().is_ours(entry);
+    const bool may_take_it = is_bare || entry.standing_on(space_.arch()) != Standing::lapsed;
+    if (may_take_it && (other.id == finding.id || has_same_conditions)) return entry.key;
   }
-  if (listed || finding.case_path != provisional.case_path) fs::remove(options_.out / provisional.case_path);
-
-  // The failure shows which of the conditions the bug can do without, so that the next like it is not shrunk again.
-  if (signature) {
-    Signature wider = *signature;
-    std::erase_if(wider.conditions, [&](const Condition& c) { return !meets(space_, original.c, c); });
-    if (!wider.conditions.empty() && (listed || wider.conditions != signature->conditions))
-      journal_.add_matcher(id, wider);
+  try {
+    const std::string id = bare_ids.empty() ? ""
+                                            : first_release_id(runner_.space(), finding.kind, shrunk.c,
+                                                               probe_for(runner_, shrunk.symptom));
+    return bare_ids.contains(id) ? std::optional(bare_ids.at(id)) : std::nullopt;
+  } catch (const Cancelled&) {
+    return std::nullopt;
   }
-  return id;
+}
+
+// The files come first, and the journal names them only once they are there.
+void Triage::store(const std::string& key, Finding& finding, const Bug& bug, const Failure& shrunk) {
+  const fs::path& out = intake_.options().out;
+  const Journal::Entry* entry = journal_.find(key);
+  const std::optional<Finding> before = entry != nullptr ? entry->finding : std::nullopt;
+  if (entry != nullptr) finding.scope.effects = entry->identity.scope.effects;
+  if (bug.original != shrunk.c) {
+    finding.original_path = "originals/" + fs::path(finding.case_path).filename().string();
+    save_text(out / finding.original_path, StoredCase(bug.original).text(), finding.title);
+  }
+  save_finding(finding, out);
+  options_.explain(runner_, space_, shrunk, finding, out);
+  save_finding(finding, out);
+  journal_.update(key, finding);
+  if (before) remove_files_of(*before, finding, out);
 }
 
 }  // namespace tilefuzz

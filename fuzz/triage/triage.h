@@ -1,74 +1,61 @@
-// From a failing case to a finding: recognise it, reproduce it, shrink it, and name its conditions.
+// From a failure to a finding: has it reproduced and isolated, and keeps the journal and the files in step.
 #pragma once
 
-#include <functional>
-#include <span>
-
 #include "base/process.h"
-#include "fuzz/triage/journal.h"
+#include "fuzz/triage/intake.h"
+#include "fuzz/triage/isolate.h"
 #include "harness/run/runner.h"
 
 namespace tilefuzz {
 
-struct Failure {
-  Case c;
-  Result result;
-  std::span<const Case> batch;  // That it ran in.
-  double after_seconds = 0;
-};
-
-// A finding for a failure as it stands, with no shrinking and no signature.
-Finding describe_failure(const Space& space, const Failure& failure, Execution execution);
-
 // Adds to a new finding what more can be found out about its failure, and saves the evidence in `out`.
-using Explain = std::function<void(Runner& runner, const Oracle& oracle, const Failure& failure, Finding& finding,
+using Explain = std::function<void(Runner& runner, const Space& space, const Failure& failure, Finding& finding,
                                    const fs::path& out)>;
 
 class Triage {
  public:
   struct Options {
-    fs::path out;
-    Execution execution;
-    Clock::duration time_for_each;  // A finding that cannot be shrunk within it is kept as far as it has got.
+    Clock::duration time_for_each;  // A finding that is not done within it is kept as far as it has got.
     Explain explain;
+    Isolator::Test is_wanted;  // Whether a failure that triage itself comes upon may become a finding.
   };
 
-  Triage(Runner& runner, Journal& journal, Options options)
-      : runner_(runner), space_(runner.space()), journal_(journal), options_(std::move(options)) {}
+  // `space` is the runner's, less the values that triage is not to try.
+  Triage(Runner& runner, const Space& space, Journal& journal, Intake& intake, Options options)
+      : runner_(runner), space_(space), journal_(journal), intake_(intake), options_(std::move(options)) {}
 
-  // A new failure is on disk before it is shrunk. Once `cancel` returns true, it is kept as far as it has got.
-  // None is added to `max_findings` or more, unless that is zero.
-  enum class Outcome : uint8_t { recorded, over_the_limit, no_finding };
-  Outcome handle(Failure failure, const Cancel& cancel, int64_t max_findings = 0);
-
-  // The same for one that the journal holds already, under `id`. The caller holds its lock.
-  void take_over(const std::string& id, const Failure& failure, const Cancel& cancel);
+  // Once `cancel` returns true, it is kept as far as it has got. False where it proves to be no finding.
+  bool handle(Failure failure, const Cancel& cancel);
+  // Gives the known finding under `key` a scope, from its own case. False where that case was shrunk once, and now
+  // shrinks further: the bug is then no longer the one that was known.
+  bool measure_again(const std::string& key, const Failure& failure, const Cancel& cancel);
 
  private:
-  // How far a failure has got.
-  struct Shrinking {
-    Failure failure;
-    bool shrunk = false;
-    std::optional<Signature> signature;  // Nothing where time ran out.
-    std::vector<Signature> other_forms;
+  // The bugs whose failures look alike.
+  struct Family {
+    Symptom symptom;
+    Isolator isolator;
+    std::map<const Bug*, std::string> keys;  // In the journal.
   };
 
-  std::optional<std::string> recognise(Failure& failure);
-  std::optional<bool> is_explained_by(const Signature& matcher, Failure& failure);
-  Outcome investigate(const Failure& failure, const Cancel& cancel, const std::string& replaces = {});
-  enum class Repeats : uint8_t { alone, not_alone, no_finding };
-  Repeats reproduce(Failure& failure, std::span<const Case> batch);
-  void shrink_and_find_conditions(Shrinking& shrinking);
-  Oracle oracle_for(Failure& failure);
-  [[nodiscard]] Finding describe(const Shrinking& shrinking) const;
-  // Returns the id that it is kept under.
-  std::string settle(const Shrinking& shrinking, const Failure& original, const Finding& provisional);
+  Family& family_of(const Symptom& symptom);
+  void start_budget(const Cancel& cancel);
+  void settle(Family& family, Bug& bug, const Failure& first);
+  Probe remembering_probe(const Symptom& symptom);
+  bool is_shown(const Case& c);
+  // The shrunk case, with the words of its own failure.
+  Failure observe(const Bug& bug, const Failure& first);
+  [[nodiscard]] Finding describe(const Bug& bug, const Failure& shrunk) const;
+  std::optional<std::string> find_twin(const Finding& finding, const Failure& shrunk, const std::string& own_key);
+  void store(const std::string& key, Finding& finding, const Bug& bug, const Failure& shrunk);
 
   Runner& runner_;
   const Space& space_;
   Journal& journal_;
+  Intake& intake_;
   Options options_;
-  size_t removals_ = 0;
+  std::list<Family> families_;
+  std::vector<std::pair<Case, std::vector<Symptom>>> seen_;  // The cases that failed alike, and may come to be shown.
 };
 
 }  // namespace tilefuzz

@@ -55,6 +55,11 @@ std::shared_ptr<const Built> Builder::get(const Case& c, const Cancel& cancel) {
   return future.get();
 }
 
+std::set<std::string> Builder::keys_read() {
+  const std::scoped_lock lock(mutex_);
+  return keys_read_;
+}
+
 void Builder::work() {
   TargetHost host(target_);
   std::unique_lock lock(mutex_);
@@ -88,9 +93,16 @@ std::shared_ptr<const Built> Builder::build_despite_kills(TargetHost& host, cons
 std::shared_ptr<const Built> Builder::build(TargetHost& host, const Request& request) {
   const Cancel closing = [this] { return closing_.load(); };
   Code code = host.code(space_, request.point, closing);
+  {
+    const std::scoped_lock lock(mutex_);
+    keys_read_.merge(code.keys_read);
+  }
   for (const std::string& fault : request.faults) apply_fault(code, fault, space_.declaration().faults.at(fault));
   const Binary binary = compile(code, space_.arch(), closing);
-  Built built{.packed = pack(binary), .notes = pack(code.notes), .instruction = code.instruction};
+  Built built{.packed = pack(binary),
+              .notes = pack(code.notes),
+              .instruction = code.instruction,
+              .sources = {code, target_.folder}};
   try {
     built.inspection = inspect(binary, code.instruction);
   } catch (const BadInput& error) {

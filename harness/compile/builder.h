@@ -10,6 +10,7 @@
 #include <mutex>
 #include <thread>
 
+#include "harness/compile/sources.h"
 #include "harness/model/result.h"
 #include "harness/target/target.h"
 
@@ -22,6 +23,7 @@ struct Built {
   std::string notes;  // Packed.
   std::string instruction;
   Inspection inspection;
+  Sources sources;
 };
 
 class Builder {
@@ -34,6 +36,8 @@ class Builder {
   void prefetch(const Case& c) { request(c, false); }
   // Null for a library target. Throws as compile does, and CaseEnded for a refusal.
   std::shared_ptr<const Built> get(const Case& c, const Cancel& cancel);
+  // By any build so far.
+  [[nodiscard]] std::set<std::string> keys_read();
 
  private:
   using Future = std::shared_future<std::shared_ptr<const Built>>;
@@ -58,6 +62,7 @@ class Builder {
   std::deque<std::string> oldest_first_;
   std::vector<std::thread> threads_;
   size_t busy_ = 0;
+  std::set<std::string> keys_read_;
   std::atomic<bool> closing_ = false;
 };
 

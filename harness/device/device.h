@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/gpus.h"
+#include "emulator/report.h"
 #include "emulator/runtime/device_types.h"
 #include "emulator/store_log.h"
 #include "harness/model/execution.h"
@@ -66,8 +67,8 @@ class Device {
   // At least `bytes` of memory, in whole pages, with an unmapped page on each side. It is the slot's until the next
   // call.
   virtual AddressRange map_slot(int slot, uint64_t bytes) = 0;
-  // Says which bytes of a slot are the buffer. The emulator stops at the first access to any other.
-  virtual void confine(int /*slot*/, const std::string& /*name*/, AddressRange /*buffer*/, bool /*writable*/) {}
+  // Says which bytes of a slot are the buffer. The emulator reports an access to any other.
+  virtual void confine(int /*slot*/, const std::string& /*name*/, AddressRange /*buffer*/, BufferUse /*use*/) {}
   virtual void release_buffers() {}
   // Opens host memory to kernels for good, and gives its address for them. Zero where the device cannot.
   virtual uint64_t share(std::span<std::byte> /*bytes*/) { return 0; }
@@ -87,6 +88,8 @@ class Device {
   virtual void log_stores(emu::StoreLog* /*log*/) {}
   virtual void take_coverage(Module& /*module*/, LineCoverage& /*lines*/) {}
 
+  // The races and stray accesses since the buffers were last released. Only the emulator has any.
+  [[nodiscard]] virtual std::span<const emu::Report> reports() const { return {}; }
   // A function of the driver, or the emulator's own. Null where there is none.
   virtual void* find_symbol(const std::string& /*name*/) { return nullptr; }
 

@@ -25,8 +25,8 @@ class EmulatedDevice final : public Emulator {
   emu::EmulatedGpu& gpu() override { return gpu_; }
 
   AddressRange map_slot(int slot, uint64_t bytes) override { return gpu_.map_slot(slot, bytes); }
-  void confine(int /*slot*/, const std::string& name, AddressRange buffer, bool writable) override {
-    gpu_.confine(name, buffer, writable);
+  void confine(int /*slot*/, const std::string& name, AddressRange buffer, BufferUse use) override {
+    gpu_.confine(name, buffer, use);
   }
   void release_buffers() override { gpu_.release_buffers(); }
 
@@ -71,6 +71,7 @@ class EmulatedDevice final : public Emulator {
   }
 
   void log_stores(emu::StoreLog* log) override { gpu_.log_stores(log); }
+  [[nodiscard]] std::span<const emu::Report> reports() const override { return gpu_.reports(); }
   void synchronize() override {}
   void take_coverage(Module& module, LineCoverage& lines) override { code_of(module).take_coverage(lines); }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "emulator/runtime/device_types.h"
 #include "harness/model/result.h"
 #include "reference/problem/packing.h"
 
@@ -25,6 +26,10 @@ struct GuardedBuffer {
   uint64_t back = 0;
 
   [[nodiscard]] uint64_t size() const { return spread.span_of(bytes.size()); }
+  [[nodiscard]] BufferUse use() const {
+    if (!writable) return BufferUse::input;
+    return result.empty() ? BufferUse::scratch : BufferUse::output;
+  }
   [[nodiscard]] std::byte guard() const { return writable ? kCanary : kPoison; }
   // The finding, where a byte has changed that should not have.
   [[nodiscard]] Result stray_write(int64_t offset) const;

@@ -35,7 +35,7 @@ uint64_t GuardedMemory::place(GuardedBuffer buffer, uint64_t offset, uint64_t al
   buffer.address = aligned + offset;
   buffer.front = std::min(kGuard, buffer.address - range.address);
   buffer.back = std::min(kGuard, end - buffer.address - size);
-  device_.confine(slot, buffer.name, {.address = buffer.address, .size = size}, buffer.writable);
+  device_.confine(slot, buffer.name, {.address = buffer.address, .size = size}, buffer.use());
   if (!may_use_kernel || !copy_kernel_.send(buffer)) copier_.send(buffer);
   return buffer.address;
 }

@@ -44,6 +44,8 @@ void ExecutorClient::add(const Job& job, const Cancel& cancel) {
     slot.tensors[role] = put(job.tensors[role].bytes);
     slot.outputs[role] = reserve(info_of(role).is_written() ? job.tensors[role].bytes.size() : 0);
   }
+  slot.reports = {.offset = reserve(job.options.collects_reports ? protocol::JobSlot::kReportRoom : 0).offset,
+                  .size = 0};
   slot.options = job.options;
   slot.is_done = false;
   slot.interruptions = 0;
@@ -74,6 +76,15 @@ void ExecutorClient::await(const Cancel& cancel) {
   }
 }
 
+std::optional<ExecutorClient::Running> ExecutorClient::running() const {
+  const protocol::Header& header = area_.header();
+  const int64_t since = header.watched_since;
+  if (!channel_.pending || header.active_channel != index_ || since == 0) return std::nullopt;
+  return Running{.point = unpack_point(area_.text(index_, channel_.slots[channel_.awaited_job()].point)),
+                 .seconds = seconds_since(Clock::time_point(Clock::duration(since))),
+                 .longest_finished = static_cast<double>(header.longest_watched) * 1e-9};
+}
+
 Outcome ExecutorClient::collect(const protocol::JobSlot& slot) const {
   Outcome outcome;
   try {
@@ -85,6 +96,7 @@ Outcome ExecutorClient::collect(const protocol::JobSlot& slot) const {
   } catch (CaseEnded& ended) {
     outcome.result = std::move(ended.result);
   }
+  if (slot.reports.size != 0) outcome.reports = protocol::unpack_reports(area_.text(index_, slot.reports));
   outcome.result.lines = slot.lines;
   return outcome;
 }

@@ -5,6 +5,7 @@
 
 #include "base/errors.h"
 #include "harness/executor/protocol.h"
+#include "harness/space/expression.h"
 
 namespace tilefuzz {
 
@@ -19,6 +20,15 @@ class ExecutorClient {
   void add(const Job& job, const Cancel& cancel);
   // One outcome for each job.
   std::vector<Outcome> end(const Cancel& cancel);
+
+  // A job of this client's that the target has been given, and has not finished.
+  struct Running {
+    Point point;
+    double seconds;
+    double longest_finished;  // Of any client's jobs.
+  };
+  [[nodiscard]] std::optional<Running> running() const;
+  [[nodiscard]] KeySet keys_read() const { return area_.header().keys_read; }
 
  private:
   protocol::Blob reserve(size_t size);

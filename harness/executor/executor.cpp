@@ -36,6 +36,7 @@ class Executor {
       runtime_ = std::make_unique<EmulatedRuntime>(
           static_cast<Emulator&>(*device_).gpu(), GuardedMemory::kMostBuffers,
           [this](bool runs) { enter(runs ? Phase::emulator : Phase::target, !runs); });
+      runtime_->on_failure([this](const emu::Stop& stop) { note_failure(stop); });
       attach_shim(*runtime_);
     } else if (!emulated_ && spec.model != kShimModel && dlsym(RTLD_DEFAULT, "tilefuzz_attach") != nullptr) {
       throw CannotCheck("the target needs a library of CUDA or HIP that the loader does not find: set LD_LIBRARY_PATH");
@@ -48,11 +49,14 @@ class Executor {
     }
   }
 
-  // A batch from each client in turn.
+  // A batch from each client in turn. The last, which in a campaign is triage, asks for one case at a time, and so has
+  // every other turn.
   [[noreturn]] void serve() {
     for (;;) {
       for (uint32_t index = 0; index < area_.header().channels; ++index) {
-        if (area_.channel(index).pending) run_batch(index);
+        for (const uint32_t client : {index, area_.header().channels - 1}) {
+          if (area_.channel(client).pending) run_batch(client);
+        }
       }
       protocol::wait_briefly(area_.header().work);
     }
@@ -60,6 +64,24 @@ class Executor {
 
  private:
   void enter(Phase phase, bool watched = false) const { area_.header().enter(phase, watched); }
+
+  // Before the target hears of it, since it may then abort.
+  void note_failure(const emu::Stop& stop) const {
+    protocol::Channel& channel = area_.channel(area_.header().active_channel);
+    try {
+      throw CaseEnded(result_of(stop));
+    } catch (const CaseEnded&) {
+      protocol::note_current_error(channel.slots[channel.latest_job].error);
+    }
+  }
+
+  void keep_reports(uint32_t channel, protocol::JobSlot& job) const {
+    job.reports.size = 0;
+    if (!job.options.collects_reports || device_->reports().empty()) return;
+    const std::string packed = protocol::pack_reports(device_->reports(), protocol::JobSlot::kReportRoom);
+    job.reports.size = packed.size();
+    std::memcpy(area_.bytes(channel, job.reports).data(), packed.data(), packed.size());
+  }
 
   LoadedCode* load(uint32_t channel, const protocol::JobSlot& job) {
     const size_t kept = emulated_ ? 12 : 64;  // The emulator's decoded code takes megabytes.
@@ -186,6 +208,8 @@ std::vector<GuardedBuffer> Executor::run_job(uint32_t channel, protocol::JobSlot
     stopped = std::current_exception();
   }
   static_cast<void>(std::fflush(stdout));
+  area_.header().preparing_until = 0;
+  area_.header().keys_read |= evaluator_.keys_read();
 
   // Whatever the target said, it may have launched first, and a fault belongs to this job and not to the next.
   enter(Phase::target, true);
@@ -197,6 +221,7 @@ std::vector<GuardedBuffer> Executor::run_job(uint32_t channel, protocol::JobSlot
     for (const auto& module : code->modules) device_->take_coverage(*module.second, job.lines);
   }
   if (runtime_) runtime_->take_coverage(job.lines);
+  keep_reports(channel, job);
   // The target saw only an error code.
   if (const auto failure = runtime_ ? runtime_->failure() : std::nullopt) throw CaseEnded(result_of(*failure));
   if (stopped) std::rethrow_exception(stopped);

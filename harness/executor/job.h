@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "emulator/report.h"
 #include "harness/compile/builder.h"
 #include "harness/device/device.h"
 #include "harness/model/case.h"
@@ -21,6 +22,7 @@ struct JobOptions {
   // A file for a Trace, if it is named. The job then launches no kernel, unless it is to log the stores to D.
   std::array<char, 512> trace_path{};
   bool logs_stores = false;
+  bool collects_reports = false;
 };
 
 struct Job {
@@ -36,6 +38,7 @@ using Outputs = ByRole<std::vector<std::byte>>;
 struct Outcome {
   Result result;  // Passed, where the job ran to its end and is still to be judged.
   Outputs outputs;
+  std::vector<emu::Report> reports;
 };
 
 using Execute = std::function<Outcome(const Job&)>;

@@ -5,6 +5,16 @@
 #include "base/process.h"
 #include "harness/target/wire.h"
 
+namespace tilefuzz::emu {
+
+// NOLINTBEGIN(misc-use-internal-linkage): the library finds these by their arguments' namespace.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceLine, path, number)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, lines, instruction)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, check, is_hazard, reaches_output, memory, places, offset, what, where, why)
+// NOLINTEND(misc-use-internal-linkage)
+
+}  // namespace tilefuzz::emu
+
 namespace tilefuzz::protocol {
 
 void Note::set(std::string_view packed) { size = static_cast<uint32_t>(packed.copy(bytes.data(), bytes.size())); }
@@ -22,9 +32,21 @@ void Channel::finish() {
 }
 
 void Header::enter(Phase next, bool watched) {
-  deadline = watched ? Clock::now().time_since_epoch().count() + watchdog_nanoseconds : 0;
+  const int64_t now = Clock::now().time_since_epoch().count();
+  const int64_t since = watched_since.exchange(watched ? now : 0);
+  if (since != 0 && now - since > longest_watched) longest_watched = now - since;
+  deadline = watched ? std::max(now, preparing_until.load()) + watchdog_nanoseconds : 0;
   phase = next;
 }
+
+std::string pack_reports(std::span<const emu::Report> reports, size_t room) {
+  for (size_t count = reports.size();; count /= 2) {
+    std::string packed = pack(std::vector(reports.begin(), reports.begin() + static_cast<ptrdiff_t>(count)));
+    if (packed.size() <= room) return packed;
+  }
+}
+
+std::vector<emu::Report> unpack_reports(std::string_view packed) { return unpack(packed); }
 
 void note_current_error(Note& note) {
   Message message = current_error();

@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "harness/executor/job.h"
+#include "harness/space/key_set.h"
 
 namespace tilefuzz::protocol {
 
@@ -28,6 +29,8 @@ struct Note {
 };
 
 struct JobSlot {
+  static constexpr uint64_t kReportRoom = uint64_t{2} << 20;
+
   Blob point;
   Blob code;
   Blob notes;
@@ -35,6 +38,7 @@ struct JobSlot {
   ByRole<TensorLayout> layouts;
   ByRole<Blob> tensors;
   ByRole<Blob> outputs;  // Afterwards. The tensors stay as they were, so that a job can be run again.
+  Blob reports;          // Packed. It has kReportRoom where the job collects any.
   JobOptions options;
 
   int32_t interruptions;  // Executors that were killed from outside while they held it.
@@ -75,6 +79,12 @@ struct Header {
   std::atomic<bool> broken;       // No executor will come, and `error` says why.
   Note error;
 
+  KeySet keys_read;  // By the target's run function.
+  // All on the steady clock.
+  std::atomic<int64_t> preparing_until;  // The watchdog is held off until then.
+  std::atomic<int64_t> watched_since;    // Zero while the watchdog is paused.
+  std::atomic<int64_t> longest_watched;  // Of the stretches that have ended.
+
   // The watchdog runs only while the target or its kernels do. On the emulator, a hang is a budget spent instead.
   void enter(Phase next, bool watched = false);
 };
@@ -106,6 +116,10 @@ class SharedArea {
 
   Mapping mapping_;
 };
+
+// As many of the first as fit in `room` bytes.
+std::string pack_reports(std::span<const emu::Report> reports, size_t room);
+std::vector<emu::Report> unpack_reports(std::string_view packed);
 
 // Stores the exception being handled.
 void note_current_error(Note& note);

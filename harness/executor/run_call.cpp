@@ -50,8 +50,8 @@ class RunCall final : public tf_call {
 
   Value evaluate(const std::string& expression) override {
     if (expression == kTensorNamesQuery) return tensor_names();
-    if (expression == "device") return context_.device_name;
-    if (expression == "reproducing") return int64_t{trace_ ? 1 : 0};
+    if (asks_for(expression, "device")) return context_.device_name;
+    if (asks_for(expression, "reproducing")) return int64_t{trace_ ? 1 : 0};
     return context_.evaluator.compile(expression).evaluate(point_);
   }
 
@@ -122,11 +122,19 @@ class RunCall final : public tf_call {
   // Long enough for any JIT, and still an end to a target that waits on a GPU that has hung.
   void preparing(bool is_preparing) override {
     constexpr std::chrono::nanoseconds kPreparation = std::chrono::minutes(5);
-    context_.area.header().enter(Phase::target, true);
-    if (is_preparing) context_.area.header().deadline += kPreparation.count();
+    preparations_ = std::max(preparations_ + (is_preparing ? 1 : -1), 0);
+    protocol::Header& header = context_.area.header();
+    header.preparing_until = preparations_ > 0 ? (Clock::now() + kPreparation).time_since_epoch().count() : 0;
+    header.enter(Phase::target, true);
   }
 
  private:
+  // A target's own name comes before one of ours, which it can then have with "@" in front.
+  [[nodiscard]] bool asks_for(const std::string& expression, std::string_view name) const {
+    if (expression.starts_with('@')) return std::string_view(expression).substr(1) == name;
+    return expression == name && !context_.evaluator.space().has_name(expression);
+  }
+
   void* add(const GuardedBuffer& buffer, uint64_t offset) {
     void* address = as_pointer(context_.memory.add(buffer, offset));
     if (trace_) trace_->add_buffer(buffer, address);
@@ -151,6 +159,7 @@ class RunCall final : public tf_call {
   std::unique_ptr<Trace> trace_;
   std::map<std::string, std::string> notes_;
   ByRole<tf_tensor> tensors_{};
+  int preparations_ = 0;  // They may nest.
   std::vector<emu::Pages> spread_copies_;
 };
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "harness/executor/host_code.h"
 #include "harness/target/support.h"
+#include "harness/target/wire.h"
 
 namespace tilefuzz {
 
@@ -43,7 +44,7 @@ std::optional<Exit> ExecutorService::run_one_executor() {
   constexpr off_t kMostOutput = 1 << 20;
   protocol::Header& header = area_.header();
   header.phase = Phase::starting;
-  header.deadline = 0;
+  header.deadline = header.preparing_until = header.watched_since = 0;
   header.error.size = 0;
   Command command{.arguments = target_.host_command,
                   .environment = target_.host_environment,
@@ -126,6 +127,8 @@ void ExecutorService::settle_job(const std::optional<Exit>& exit, Phase phase) {
   // The next executor runs what is not done, and this job too if someone else was the killer.
   if (job.is_done || (exit && exit->was_ended_from_outside() && ++job.interruptions < 3)) return;
   try {
+    // The runtime shim had failed a call, and that is why the target died or hung.
+    if (job.error.size != 0) rethrow_if_error(unpack(job.error.view()));
     if (exit) explain_death(*exit, phase);
     throw CaseEnded(
         Result::failure(Kind::hang, fmt::format("the case was still running after {} s", watchdog_seconds_)));

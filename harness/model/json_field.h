@@ -75,7 +75,7 @@ class JsonField {
 void transfer(const JsonField& field, bool& flag);
 void transfer(const JsonField& field, int64_t& number);
 void transfer(const JsonField& field, std::string& text);
-// Times are the only real numbers that results hold. They are written in hundredths.
+// Times and percentages are the only real numbers that results hold. They are written in hundredths.
 void transfer(const JsonField& field, double& seconds);
 
 // Nothing is written as null.

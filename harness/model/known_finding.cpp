@@ -17,7 +17,7 @@ namespace {
 const std::vector<std::string>& entry_keys() {
   static const std::vector<std::string> kKeys = [] {
     Json entry;
-    KnownFinding blank;
+    KnownFinding blank{.scope = {.site = {.id = " "}, .other_sites = {""}, .measured = Measured{}, .effects = {""}}};
     transfer(JsonField::writing(entry), blank);
     return JsonField::reading(entry).open_object();
   }();
@@ -87,6 +87,7 @@ KnownFinding KnownFinding::of(const Finding& finding) {
           .arch = finding.arch,
           .signature = finding.signature,
           .other_forms = finding.other_forms,
+          .scope = finding.scope,
           .inline_case = finding.inline_case};
 }
 
@@ -107,6 +108,7 @@ void transfer(const JsonField& field, KnownFinding& known) {
   field.optional("arch", known.arch);
   field.optional("signature", known.signature);
   field.optional("other_forms", known.other_forms);
+  transfer_scope(field, known.scope);
   field.optional("inline_case", known.inline_case);
 }
 

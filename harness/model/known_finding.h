@@ -17,6 +17,7 @@ struct KnownFinding {
   std::string arch;
   std::optional<StoredSignature> signature;
   std::vector<Conditions> other_forms;
+  Scope scope;
   StoredCase inline_case;
 
   static KnownFinding of(const Finding& finding);

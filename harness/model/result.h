@@ -6,6 +6,7 @@
 #include <exception>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tilefuzz {
 
@@ -27,6 +28,11 @@ inline constexpr std::array<std::string_view, 10> kKindNames{
     "nondeterministic", "crash",     "hang",          "compile-error"};
 constexpr std::string_view name_of(Kind kind) { return kKindNames[static_cast<size_t>(kind)]; }
 
+// Whether the kernel ran to its end, and left wrong outputs.
+constexpr bool gives_wrong_values(Kind kind) {
+  return kind == Kind::mismatch || kind == Kind::unwritten || kind == Kind::uninitialized;
+}
+
 enum class Status : uint8_t {
   passed,
   failed,
@@ -47,11 +53,40 @@ struct Inspection {
   int64_t scratch_bytes = 0;       // For each lane, in the kernel that uses most.
 };
 
+// Where a race or a stray access is. Empty for any other failure.
+struct Site {
+  std::string id;    // A hash of its kind, its memory and the text of its source lines. It outlives edits elsewhere.
+  std::string text;  // "on LDS between gemm.hip:12 and gemm.hip:20".
+
+  [[nodiscard]] bool empty() const { return id.empty(); }
+  bool operator==(const Site&) const = default;
+};
+
+// One of the ways in which a case went wrong.
+struct Symptom {
+  Kind kind = Kind::mismatch;
+  std::string reason;  // One line.
+  std::string detail;
+  Site site;
+  std::string why;             // Of one with a site.
+  bool is_hazard = false;      // It fails a case only under --strict.
+  bool follows_sites = false;  // It comes of the case's races or stray accesses, and changes when they go another way.
+
+  // Whether they may be the same bug.
+  [[nodiscard]] bool is_like(const Symptom& other) const {
+    return kind == other.kind && site.id == other.site.id && follows_sites == other.follows_sites;
+  }
+  bool operator==(const Symptom&) const = default;
+};
+
 struct Result {
   Status status = Status::passed;
-  Kind kind = Kind::mismatch;  // Of a failure.
+  Kind kind = Kind::mismatch;  // Of a failure, these three are of its first symptom.
   std::string reason;          // One line.
   std::string detail;
+  // A runner fills these in. A case that could not run to its end may have some too.
+  std::vector<Symptom> symptoms;
+  std::vector<Symptom> hazards;
   int64_t checked_outputs = 0;
   int64_t unchecked_outputs = 0;
   LineCoverage lines{};

@@ -81,7 +81,10 @@ StoredCase StoredCase::for_corpus() const {
   return from_json(std::move(c));
 }
 
-bool StoredCase::operator==(const StoredCase& other) const { return json() == other.json(); }
+// In whatever order their keys stand.
+bool StoredCase::operator==(const StoredCase& other) const {
+  return nlohmann::json(json()) == nlohmann::json(other.json());
+}
 
 void transfer(const JsonField& field, StoredCase& c) {
   if (!field.is_reading()) {

@@ -5,9 +5,17 @@
 #include <map>
 #include <set>
 
+#include <algorithm>
 #include "base/text.h"
 
 namespace tilefuzz {
+
+void Reach::widen(const Reach& other) {
+  for (const auto member :
+       {&Reach::largest_m, &Reach::largest_n, &Reach::largest_k, &Reach::most_tiles, &Reach::most_k_steps})
+    this->*member = std::max(this->*member, other.*member);
+  has_empty_k |= other.has_empty_k;
+}
 
 // Shards belong together where they have the same targets, architectures and count.
 std::vector<std::string> Summary::missing_shards() const {
@@ -36,7 +44,8 @@ std::vector<std::string> Summary::lost_runs() const {
 std::vector<KnownFinding> Summary::known_afterwards() const {
   std::vector<KnownFinding> all;
   for (const KnownOutcome& outcome : known) {
-    if (outcome.status != KnownStatus::passes) all.push_back(outcome.known);
+    const bool is_replaced = std::ranges::count(findings, outcome.known.id, &Finding::id) > 0;
+    if (outcome.status != KnownStatus::passes && !is_replaced) all.push_back(outcome.known);
   }
   for (const Finding& finding : findings) all.push_back(KnownFinding::of(finding));
   return all;

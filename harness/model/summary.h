@@ -18,10 +18,6 @@ inline constexpr const char* kSummaryFile = "summary.json";
 // The summary so far, of a campaign that is running or was killed.
 inline constexpr const char* kProgressFile = "progress.json";
 
-// In the order that reports show them.
-template <class T>
-using Named = std::vector<std::pair<std::string, T>>;
-
 // The cases that had one value of a key.
 struct ValueCounts {
   int64_t judged = 0;
@@ -58,6 +54,42 @@ struct CorpusSummary {
   bool operator==(const CorpusSummary&) const = default;
 };
 
+// What breaks a rule, and could not be shown to do harm.
+struct Hazard {
+  Kind kind = Kind::race;
+  Site site;
+  std::string reason;
+  int64_t cases = 0;
+  StoredCase first_case;
+
+  // From the output folder.
+  [[nodiscard]] std::string case_path() const { return "hazards/" + site.id + ".json"; }
+
+  bool operator==(const Hazard&) const = default;
+};
+
+// How far the judged cases went.
+struct Reach {
+  int64_t largest_m = 0;
+  int64_t largest_n = 0;
+  int64_t largest_k = 0;
+  int64_t most_tiles = 0;  // Of D. These two are zero where the target declares no tile.
+  int64_t most_k_steps = 0;
+  bool has_empty_k = false;
+
+  void widen(const Reach& other);
+
+  bool operator==(const Reach&) const = default;
+};
+
+// How many configs the target's rules allow.
+struct ConfigCount {
+  int64_t count = 0;
+  bool is_exact = true;
+
+  bool operator==(const ConfigCount&) const = default;
+};
+
 // One target on one device, or on several of one architecture.
 struct TargetSummary {
   using Shape = std::array<int64_t, 3>;  // M, N and K.
@@ -83,8 +115,13 @@ struct TargetSummary {
   Named<int64_t> left_unchecked;  // What the numerics allow, with its number of cases.
 
   std::optional<Shape> median_shape;
-  Named<int64_t> relations;          // The cases in each, zeros included.
-  Named<Named<ValueCounts>> values;  // For each key that has a list of them.
+  std::optional<Reach> reach;
+  std::optional<ConfigCount> legal_configs;
+  std::vector<std::string> pins;  // As "m=1..64".
+  std::vector<Hazard> hazards;
+  std::vector<std::string> unfinished;  // A sentence for each case, or known finding, that time ran out on.
+  Named<int64_t> relations;             // The cases in each, zeros included.
+  Named<Named<ValueCounts>> values;     // For each key that has a list of them.
   CodeSummary code;
   CorpusSummary corpus;
   std::vector<std::string> notes;
@@ -133,6 +170,14 @@ struct DeviceComparison {
   bool operator==(const DeviceComparison&) const = default;
 };
 
+// Past these shares of its cases, in percent, a campaign has checked too little to say that a target is clean.
+struct Limits {
+  double unrunnable = 10;
+  double refused = 90;  // With those that ran and could not be judged.
+
+  bool operator==(const Limits&) const = default;
+};
+
 enum class RunKind : uint8_t { fuzz, replay, minimize, merge };
 inline constexpr std::array<std::string_view, 4> kRunKindNames{"fuzz", "replay", "minimize", "merge"};
 
@@ -146,6 +191,7 @@ struct Summary {
   std::vector<KnownOutcome> known;
 
   // Of a campaign.
+  Limits limits;
   std::optional<int64_t> seed;
   std::optional<Shard> shard;
   bool interrupted = false;

@@ -57,6 +57,36 @@ static void transfer(const JsonField& field, TargetSummary::Shape& shape) {
   for (size_t axis = 0; axis < shape.size(); ++axis) transfer(field.item(axis), shape[axis]);
 }
 
+static void transfer(const JsonField& field, Hazard& hazard) {
+  field.required("kind", hazard.kind);
+  field.required("site", hazard.site);
+  field.required("reason", hazard.reason);
+  field.required("cases", hazard.cases);
+  field.optional("inline_case", hazard.first_case, !hazard.first_case.empty());
+  // It names a file.
+  if (hazard.site.id.find_first_not_of("0123456789abcdef") != std::string::npos)
+    field.member("site").member("id").reject("hexadecimal");
+}
+
+static void transfer(const JsonField& field, Reach& reach) {
+  field.required("m", reach.largest_m);
+  field.required("n", reach.largest_n);
+  field.required("k", reach.largest_k);
+  field.required("tiles", reach.most_tiles);
+  field.required("k_steps", reach.most_k_steps);
+  field.required("empty_k", reach.has_empty_k);
+}
+
+static void transfer(const JsonField& field, ConfigCount& configs) {
+  field.required("count", configs.count);
+  field.required("exact", configs.is_exact);
+}
+
+static void transfer(const JsonField& field, Limits& limits) {
+  field.required("unrunnable", limits.unrunnable);
+  field.required("refused", limits.refused);
+}
+
 static void transfer(const JsonField& field, TargetSummary& target) {
   field.required("target", target.target);
   field.required("arch", target.arch);
@@ -78,6 +108,11 @@ static void transfer(const JsonField& field, TargetSummary& target) {
   outputs.required("unchecked", target.unchecked_outputs);
   field.required("left_unchecked", target.left_unchecked);
   field.optional("median_shape", target.median_shape);
+  field.optional("reach", target.reach);
+  field.optional("legal_configs", target.legal_configs);
+  field.optional("pins", target.pins);
+  field.optional("hazards", target.hazards);
+  field.optional("unfinished", target.unfinished);
   field.required("relations", target.relations);
   field.optional("values", target.values);
   field.required("code", target.code);
@@ -136,6 +171,7 @@ static void transfer(const JsonField& field, Summary& summary) {
   field.required("findings", summary.findings);
   field.optional("known", summary.known);
   field.optional("version", summary.version);
+  field.optional("limits", summary.limits, summary.command == RunKind::fuzz || summary.command == RunKind::merge);
   field.optional("seed", summary.seed, summary.seed.has_value());
   field.optional("interrupted", summary.interrupted, summary.command == RunKind::fuzz);
   field.optional("shard", summary.shard, summary.shard.has_value());
@@ -149,7 +185,8 @@ static void transfer(const JsonField& field, Summary& summary) {
 
 // A merge copies these files.
 static void require_files_within_folder(const Finding& finding) {
-  for (const fs::path name : {finding.case_path, finding.evidence_path, finding.reproducer_path}) {
+  for (const fs::path name :
+       {finding.case_path, finding.original_path, finding.evidence_path, finding.reproducer_path}) {
     if (name.is_absolute() || std::ranges::count(name, "..") > 0)
       throw BadInput("it names a file outside its folder: " + name.string());
   }

@@ -6,6 +6,8 @@
 #include <charconv>
 #include <cmath>
 
+#include <fmt/ranges.h>
+#include <map>
 #include "base/aliases.h"
 #include "base/errors.h"
 #include "base/text.h"
@@ -15,6 +17,19 @@ namespace tilefuzz {
 Value make_number(double number) {
   if (std::abs(number) <= 0x1p53 && number == std::trunc(number)) return static_cast<int64_t>(number);
   return number;
+}
+
+double parse_duration(const std::string& text, const char* option) {
+  constexpr double kYear = 365 * 86'400;
+  const std::map<std::string, double> units{{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+  const size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
+  const Value number = parse_value(text.substr(0, end));
+  const auto unit = units.find(text.substr(end));
+  const double seconds =
+      unit == units.end() || std::holds_alternative<std::string>(number) ? 0 : as_number(number) * unit->second;
+  if (seconds <= 0 || seconds > kYear)
+    throw BadInput(fmt::format("{} '{}' is not a duration. Write it as 90s, 10m or 2h.", option, text));
+  return seconds;
 }
 
 Value parse_value(std::string_view text) {
@@ -130,13 +145,17 @@ Domain Domain::intersect(const Domain& other) const {
   return common;
 }
 
-std::string Domain::describe() const {
+std::vector<std::string> Domain::parts() const {
   std::vector<std::string> parts;
   for (const Value& value : distinct()) parts.push_back(to_string(value));
   for (const auto [low, high] : ranges_)
     parts.push_back(low == high ? std::to_string(low) : fmt::format("{}..{}", low, high));
-  return join_words(parts, "or");
+  return parts;
 }
+
+std::string Domain::describe() const { return join_words(parts(), "or"); }
+
+std::string Domain::text() const { return fmt::format("{}", fmt::join(parts(), ",")); }
 
 Value resolve_value(const Value& value, const Domain& domain) {
   if (!std::holds_alternative<std::string>(value) || domain.contains(value)) return value;

@@ -16,6 +16,8 @@ Value make_number(double number);
 // A number where the text is one, else a word.
 Value parse_value(std::string_view text);
 std::string to_string(const Value& value);
+// "90s", "10m" or "2h", in seconds. Throws BadInput, naming `option`.
+double parse_duration(const std::string& text, const char* option);
 
 // These throw BadInput where the value is of another kind.
 double as_number(const Value& value);
@@ -43,7 +45,10 @@ class Domain {
   [[nodiscard]] int64_t index_of(const Value& value) const;
 
   [[nodiscard]] Domain intersect(const Domain& other) const;
+  // "1, 2 or 4".
   [[nodiscard]] std::string describe() const;
+  // As `parse` reads it.
+  [[nodiscard]] std::string text() const;
 
  private:
   struct Range {
@@ -51,6 +56,7 @@ class Domain {
     int64_t high;
   };
   Domain() = default;
+  [[nodiscard]] std::vector<std::string> parts() const;
 
   std::vector<Value> values_;
   std::vector<Range> ranges_;

@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "harness/run/garbage_search.h"
+#include "harness/run/causes.h"
+#include "harness/run/sites.h"
 #include "reference/verdict/verdict.h"
 
 namespace tilefuzz {
@@ -42,8 +43,8 @@ std::optional<Result> find_write_to_padding(const Problem& p, const Outputs& out
   return std::nullopt;
 }
 
-Judged compare(Trial& trial, Outcome outcome) {
-  if (outcome.result.status != Status::passed) return {.result = std::move(outcome.result)};
+Judged compare(Trial& trial, const Outcome& outcome) {
+  if (outcome.result.status != Status::passed) return {.result = outcome.result};
   if (const std::optional<int64_t> count = trial.count_if_exactly_right(outcome.outputs))
     return {.verdict = {.checked = *count}};
   if (std::optional<Result> stray = find_write_to_padding(trial.problem(), outcome.outputs))
@@ -82,14 +83,16 @@ Result settle_suspects(Trial& trial, const Execute& execute) {
   const Job bare{.point = trial.job().point, .code = trial.job().code, .options = trial.job().options};
   std::optional<Result> other_failure;
   const std::optional<SliceVerdict> proof =
-      confirm_in_slices(trial.operands(), [&](const Operands& part) -> std::optional<Verdict> {
-        Trial slice(trial.c(), trial.numerics(), bare, part);
-        slice.choose_run(0);
-        const Judged sliced = compare(slice, execute(slice.job()));
-        if (sliced.result.failed()) other_failure = sliced.result;
-        return sliced.result.status == Status::passed ? std::optional(sliced.verdict) : std::nullopt;
-      });
+      confirm_in_slices(trial.operands(), trial.numerics().divisions(trial.problem()) > 0,
+                        [&](const Operands& part) -> std::optional<Verdict> {
+                          Trial slice(trial.c(), trial.numerics(), bare, part);
+                          slice.choose_run(0);
+                          const Judged sliced = compare(slice, execute(slice.job()));
+                          if (sliced.result.failed()) other_failure = sliced.result;
+                          return sliced.result.status == Status::passed ? std::optional(sliced.verdict) : std::nullopt;
+                        });
   if (proof) {
+    if (proof->terms == 0) return mismatch(trial, proof->verdict, ", with A zero");
     return mismatch(trial, proof->verdict,
                     fmt::format(", with A zero outside {} of the k (one is {})", proof->terms, proof->first_k));
   }
@@ -98,25 +101,31 @@ Result settle_suspects(Trial& trial, const Execute& execute) {
              .reason = "sums too large for the declared accumulator bits were inexact, and no slice of K was wrong"});
 }
 
-void blame_uninitialized(Trial& trial, Result& result, const Execute& execute) {
-  // A hang costs too much to run again, and a race stops the kernel whatever its data.
-  if (result.kind == Kind::hang || result.kind == Kind::race) return;
-  if (!depends_on_garbage(trial.job(), execute(trial.job()), execute)) return;
+void blame_uninitialized(Result& result) {
   result.kind = Kind::uninitialized;
   result.detail = result.reason + (result.detail.empty() ? "" : "\n") + result.detail;
   result.reason = "the result depends on a register, or on shared or scratch memory, that was never written";
 }
 
-Result judge_one_run(Trial& trial, Outcome outcome, const Rerun& rerun) {
-  const LineCoverage lines = outcome.result.lines;
-  auto [result, verdict, seen] = compare(trial, std::move(outcome));
+// One run's verdict, apart from what the emulator's checks reported in it.
+struct Run {
+  Result verdict;
+  bool follows_sites = false;
+  std::vector<emu::Report> reports;
+};
+
+Run judge_one_run(Trial& trial, Outcome outcome, const Rerun& rerun) {
+  auto [result, verdict, seen] = compare(trial, outcome);
   if (verdict.wrong > 0) {
     result = find_unwritten(trial, seen, rerun.execute).value_or(mismatch(trial, verdict, ""));
   } else if (verdict.suspect > 0) {
     result = settle_suspects(trial, rerun.execute);
   }
-  if (rerun.emulates_gpu && result.failed()) blame_uninitialized(trial, result, rerun.execute);
-  result.lines = lines;
+  const Cause cause = rerun.emulates_gpu && result.failed()
+                          ? find_cause(trial.job(), outcome, result.kind, rerun.execute)
+                          : Cause::unknown;
+  if (cause == Cause::garbage) blame_uninitialized(result);
+  result.lines = outcome.result.lines;
   result.code = trial.inspection();
   result.checked_outputs = verdict.checked + verdict.wrong;
   result.unchecked_outputs = verdict.unchecked + verdict.suspect;
@@ -124,35 +133,66 @@ Result judge_one_run(Trial& trial, Outcome outcome, const Rerun& rerun) {
     result.status = Status::unchecked;
     result.reason = "every output is too imprecise to judge";
   }
-  return std::move(result);
+  return {.verdict = std::move(result), .follows_sites = cause == Cause::sites, .reports = std::move(outcome.reports)};
 }
 
-}  // namespace
-
 // Every run is judged against the same proof, so runs that merely round differently are no finding.
-Result judge_runs(Trial& trial, std::span<Outcome> outcomes, const Rerun& rerun) {
+Run judge_all_runs(Trial& trial, std::span<Outcome> outcomes, const Rerun& rerun) {
   constexpr int64_t kEnoughFailures = 12;
   const int64_t runs = trial.c().runs;
-  const auto result_of = [&](int64_t run) {
+  const auto judge_run = [&](int64_t run) {
     trial.choose_run(run);
     Outcome outcome = run < std::ssize(outcomes) ? std::move(outcomes[run]) : rerun.execute(trial.job());
     return judge_one_run(trial, std::move(outcome), rerun);
   };
-  Result first = result_of(0);
-  if (first.status == Status::refused || first.status == Status::unrunnable) return first;
+  Run all = judge_run(0);
+  Result& first = all.verdict;
+  if (first.status == Status::refused || first.status == Status::unrunnable) return all;
   int64_t failures = first.failed() ? 1 : 0;
   for (int64_t run = 1; run < runs; ++run) {
     // Hangs and crashes are slow to repeat, and what has failed every time so far is no intermittent failure.
-    if (failures == run && (run == kEnoughFailures || first.kind == Kind::hang)) return first;
-    Result again = result_of(run);
-    failures += again.failed() ? 1 : 0;
-    if (again.failed() && !first.failed()) first = std::move(again);
+    if (failures == run && (run == kEnoughFailures || first.kind == Kind::hang)) return all;
+    Run again = judge_run(run);
+    std::ranges::move(again.reports, std::back_inserter(all.reports));
+    all.follows_sites |= again.follows_sites;
+    failures += again.verdict.failed() ? 1 : 0;
+    if (again.verdict.failed() && !first.failed()) first = std::move(again.verdict);
   }
-  if (failures > 0 && failures < runs) {
-    first.reason = fmt::format("{} of {} runs failed ({}): {}", failures, runs, name_of(first.kind), first.reason);
-    first.kind = Kind::nondeterministic;
-  }
-  return first;
+  if (failures == 0 || failures == runs) return all;
+  all.follows_sites |= !std::ranges::all_of(all.reports, &emu::Report::is_hazard);
+  if (all.follows_sites) return all;
+  first.reason = fmt::format("{} of {} runs failed ({}): {}", failures, runs, name_of(first.kind), first.reason);
+  first.kind = Kind::nondeterministic;
+  return all;
+}
+
+void add_once(std::vector<Symptom>& symptoms, Symptom symptom) {
+  if (std::ranges::none_of(symptoms, [&](const Symptom& each) { return each.is_like(symptom); }))
+    symptoms.push_back(std::move(symptom));
+}
+
+}  // namespace
+
+Result with_symptoms(Result result) {
+  if (result.failed())
+    result.symptoms.push_back({.kind = result.kind, .reason = result.reason, .detail = result.detail});
+  return result;
+}
+
+Result judge_runs(Trial& trial, std::span<Outcome> outcomes, const Rerun& rerun) {
+  Run run = judge_all_runs(trial, outcomes, rerun);
+  Result& result = run.verdict;
+  for (const emu::Report& report : run.reports)
+    add_once(report.is_hazard && !rerun.is_strict ? result.hazards : result.symptoms, symptom_of(report, trial));
+  result = with_symptoms(std::move(result));
+  if (result.failed()) result.symptoms.back().follows_sites = run.follows_sites;
+  if (result.symptoms.empty() || result.status == Status::unrunnable) return std::move(result);
+  const Symptom& first = result.symptoms.front();
+  result.status = Status::failed;
+  result.kind = first.kind;
+  result.reason = first.reason;
+  result.detail = first.detail;
+  return std::move(result);
 }
 
 }  // namespace tilefuzz

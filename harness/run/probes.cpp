@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/run/garbage_search.h"
+#include "harness/run/causes.h"
 
 namespace tilefuzz {
 namespace {
@@ -11,6 +11,15 @@ Outputs run_to_the_end(Runner& runner, const Job& job) {
   Outcome outcome = runner.execute(job);
   if (outcome.result.status != Status::passed) throw CaseEnded(outcome.result);
   return std::move(outcome.outputs);
+}
+
+// Operands that are all zero have no bit set but in their padding.
+void zero_padding(Job& job, const Problem& problem) {
+  const ByRole<PackedTensor> only_padding = pack_inputs(problem, Operands(problem));
+  for (const Role role : {kA, kB, kC}) {
+    std::vector<std::byte>& bytes = job.tensors[role].bytes;
+    std::ranges::transform(bytes, only_padding[role].bytes, bytes.begin(), std::bit_xor{});
+  }
 }
 
 Examination examination_of(Trial& trial, const Outcome& outcome) {
@@ -24,8 +33,10 @@ Examination examination_of(Trial& trial, const Outcome& outcome) {
 
 Outputs outputs_after(Runner& runner, const Case& c) { return run_to_the_end(runner, runner.prepare(c).job()); }
 
-std::vector<double> measure(Runner& runner, const Case& c, Operands operands, std::optional<double> prefill) {
+std::vector<double> measure(Runner& runner, const Case& c, Operands operands, std::optional<double> prefill,
+                            Padding padding) {
   Trial trial = runner.prepare(c, runner.numerics_of(c), std::move(operands));
+  if (padding == Padding::zeros) zero_padding(trial.job(), c.problem);
   PackedTensor& d = trial.job().tensors[kD];
   if (prefill) d.bytes = pack_uniform_output(d.layout, *prefill);
   return unpack_output(d.layout, run_to_the_end(runner, trial.job())[kD]);
@@ -52,20 +63,23 @@ std::string zeroing_hint(Runner& runner, const Case& c) {
     if (zeroed) continue;
     zeroed = true;
     Trial trial = runner.prepare(c, numerics);
-    if (runner.judge(trial, {}).status != Status::passed) continue;
+    const Result result = runner.judge(trial, {});
+    const auto has_site = [](const Symptom& symptom) { return !symptom.site.empty(); };
+    if (!result.judged() || !std::ranges::all_of(result.symptoms, has_site)) continue;
     return fmt::format(
-        "It passes with {} zeroed. If the kernel is meant to need that, declare the numerics key needs_zeroed_{}.",
+        "Its outputs are right with {} zeroed. If the kernel is meant to need that, declare the numerics key "
+        "needs_zeroed_{}.",
         output ? "D" : "the workspace", output ? "output" : "workspace");
   }
   return {};
 }
 
-void locate_uninitialized(Runner& runner, const Case& c, Result& result) {
-  if (!result.failed() || result.kind != Kind::uninitialized) return;
+void locate_uninitialized(Runner& runner, const Case& c, Symptom& symptom) {
+  if (symptom.kind != Kind::uninitialized) return;
   const Result use = locate_garbage(runner.prepare(c).job(), [&](const Job& job) { return runner.execute(job); });
   if (!use.failed() || use.kind != Kind::uninitialized) return;
-  result.reason = use.reason;
-  result.detail = use.detail + "\n" + result.detail;
+  symptom.reason = use.reason;
+  symptom.detail = use.detail + "\n" + symptom.detail;
 }
 
 }  // namespace tilefuzz

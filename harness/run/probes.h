@@ -8,9 +8,12 @@ namespace tilefuzz {
 // The outputs as the kernel leaves them. Throws CaseEnded.
 Outputs outputs_after(Runner& runner, const Case& c);
 
+// What lies between the lines of A, B and C.
+enum class Padding : uint8_t { poison, zeros };
+
 // D for these operands. It starts as `prefill`, where one is given. Throws CaseEnded.
 std::vector<double> measure(Runner& runner, const Case& c, Operands operands,
-                            std::optional<double> prefill = std::nullopt);
+                            std::optional<double> prefill = std::nullopt, Padding padding = Padding::poison);
 
 // One run, with all that went in, and what came out in D.
 struct Examination {
@@ -26,6 +29,6 @@ Examination examine(Runner& runner, const Case& c, const fs::path& trace = {}, b
 std::string zeroing_hint(Runner& runner, const Case& c);
 
 // Makes an `uninitialized` failure say where the value came in, at the price of some 30 runs. Others are left alone.
-void locate_uninitialized(Runner& runner, const Case& c, Result& result);
+void locate_uninitialized(Runner& runner, const Case& c, Symptom& symptom);
 
 }  // namespace tilefuzz

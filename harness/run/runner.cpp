@@ -30,7 +30,7 @@ Result Runner::run(const Case& c) {
     Outcome outcome = execute(trial.job());
     return judge(trial, {&outcome, 1});
   } catch (const CaseEnded& ended) {
-    return ended.result;
+    return with_symptoms(ended.result);
   }
 }
 
@@ -52,7 +52,7 @@ std::vector<Result> Runner::run(std::span<const Case> cases) {
       for (int64_t run = 0; run < runs_in_batch(c); ++run) with_executor([&] { executor_->add(trial.job(), cancel_); });
       if (runs_in_batch(c) == c.runs) trial.release_inputs();
     } catch (const CaseEnded& ended) {
-      results[&c - cases.data()] = ended.result;
+      results[&c - cases.data()] = with_symptoms(ended.result);
     }
   }
   std::vector<Outcome> outcomes = with_executor([&] { return executor_->end(cancel_); });
@@ -66,6 +66,12 @@ std::vector<Result> Runner::run(std::span<const Case> cases) {
   return results;
 }
 
+std::set<std::string> Runner::keys_read() {
+  std::set<std::string> names = builder_.keys_read();
+  if (executor_) names.merge(space_.names_of(executor_->keys_read()));
+  return names;
+}
+
 Numerics Runner::numerics_of(const Case& c) const { return space_.numerics_at(space_.point_of(c), c.problem); }
 
 Trial Runner::prepare(const Case& c, const Numerics& numerics, std::optional<Operands> operands) {
@@ -74,7 +80,8 @@ Trial Runner::prepare(const Case& c, const Numerics& numerics, std::optional<Ope
           .code = build(c),
           .options = {.placement = c.placement,
                       .schedule = {.seed = c.schedule_seed, .instruction_budget = instruction_budget(c.problem)},
-                      .zero_workspace = numerics.needs_zeroed_workspace}};
+                      .zero_workspace = numerics.needs_zeroed_workspace,
+                      .collects_reports = emulates_gpu_}};
   return {c, numerics, std::move(job), std::move(operands)};
 }
 
@@ -87,7 +94,9 @@ Outcome Runner::execute(const Job& job) {
 }
 
 Result Runner::judge(Trial& trial, std::span<Outcome> outcomes) {
-  const Rerun rerun{.execute = [this](const Job& job) { return execute(job); }, .emulates_gpu = emulates_gpu_};
+  const Rerun rerun{.execute = [this](const Job& job) { return execute(job); },
+                    .emulates_gpu = emulates_gpu_,
+                    .is_strict = is_strict_};
   return judge_runs(trial, outcomes, rerun);
 }
 

@@ -28,6 +28,16 @@ class Runner {
   [[nodiscard]] const Cancel& cancel() const { return cancel_; }
   void set_cancel(Cancel cancel) { cancel_ = std::move(cancel); }
 
+  // Hazards then fail a case, as its other symptoms do.
+  void set_strict(bool is_strict) { is_strict_ = is_strict; }
+
+  // Those that the target's build and run functions have read so far.
+  [[nodiscard]] std::set<std::string> keys_read();
+  // What a cancelled run has left with the target.
+  [[nodiscard]] std::optional<ExecutorClient::Running> running() const {
+    return executor_ ? executor_->running() : std::nullopt;
+  }
+
   // A failure is a proof: it has been confirmed where that was needed.
   Result run(const Case& c);
   // The same steps, with the cases executed as one batch.
@@ -53,6 +63,7 @@ class Runner {
   const Target& target_;
   const Space& space_;
   bool emulates_gpu_;
+  bool is_strict_ = false;
   Builder builder_;
   std::unique_ptr<ExecutorClient> executor_;
   Cancel cancel_;

@@ -35,6 +35,8 @@ void Trial::derive_expectation() {
 const std::vector<Expected>& Trial::expected() {
   derive_expectation();
   if (expected_) return *expected_;
+  // The right bytes pass a kernel that divides, and others may too.
+  if (numerics_.divisions(problem()) > 0) return expected_.emplace(expect(problem(), operands(), numerics_));
   const std::vector<double> values = unpack_output(layout_of(kD, problem()), right_bytes_.value());
   std::vector<Expected>& each = expected_.emplace(values.size());
   std::ranges::transform(values, each.begin(), Expected::exactly);

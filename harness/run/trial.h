@@ -19,6 +19,7 @@ class Trial {
   [[nodiscard]] const Case& c() const { return case_; }
   [[nodiscard]] const Problem& problem() const { return case_.problem; }
   [[nodiscard]] const Numerics& numerics() const { return numerics_; }
+  [[nodiscard]] const Built* code() const { return job_.code.get(); }
   [[nodiscard]] Inspection inspection() const { return job_.code ? job_.code->inspection : Inspection{}; }
 
   // Each run of a case has a schedule of its own.

@@ -237,7 +237,7 @@ Case CaseFile::read(const Space& space) const {
   return naming(path_, [&] {
     const Section section(*json_, "the case", kCaseKeys);
     Case c{.target = target_, .arch = space.arch()};
-    c.config = read_config(require(*json_, "config"), space);
+    c.config = read_config(json_->value("config", Json()).is_null() ? Json::object() : (*json_)["config"], space);
     c.problem = read_problem(require(*json_, "problem"), space);
     const Point point = space.point_of(c);
     if (const std::string why = space.why_illegal(point); !why.empty()) throw BadInput("the case is not legal: " + why);
@@ -257,13 +257,15 @@ Case CaseFile::read(const Space& space) const {
 
 std::vector<fs::path> find_case_files(const fs::path& folder) {
   constexpr std::array kOtherFiles{"summary.json", "known.json", "progress.json"};
+  constexpr std::array kOtherFolders{"evidence", "originals", "hazards", "stuck"};
   std::vector<fs::path> files;
   try {
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
       const fs::path& path = entry.path();
       const bool is_other_output =
           std::ranges::count(kOtherFiles, path.filename()) > 0 ||
-          (path.parent_path().filename() == "evidence" && fs::exists(path.parent_path() / "../findings"));
+          (std::ranges::count(kOtherFolders, path.parent_path().filename()) > 0 &&
+           (fs::exists(path.parent_path() / "../findings") || fs::exists(path.parent_path() / "../summary.json")));
       if (!entry.is_directory() && canonical_name(path.extension().string()) == ".json" && !is_other_output)
         files.push_back(path);
     }

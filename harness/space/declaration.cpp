@@ -58,6 +58,8 @@ void Declaration::add(std::string_view what, const std::string& first, const std
     build_keys.push_back(first);
   } else if (what == "run_key") {
     run_keys.push_back(first);
+  } else if (what == "derived_key") {
+    derived_keys.push_back(first);
   } else if (what == "needs_gpu" || what == "host_code" || what == "builds_each_case") {
     kind = refined(kind, what);
   } else if (what == "numerics") {

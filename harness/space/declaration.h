@@ -28,7 +28,8 @@ struct Declaration {
   Pairs defines;
   std::vector<Rule> rules;
   std::vector<std::string> build_keys;
-  std::vector<std::string> run_keys;  // Those of the config that do not change the code.
+  std::vector<std::string> run_keys;      // Those of the config that do not change the code.
+  std::vector<std::string> derived_keys;  // Those that rules make follow from the others. No report names them.
   Pairs numerics;
   int64_t alignment = 256;
   std::vector<std::string> libraries;

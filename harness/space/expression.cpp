@@ -64,9 +64,24 @@ const std::map<std::string, Builtin>& functions() {
   return kFunctions;
 }
 
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+// Whether the first `size` letters are a number such as "1e", whose exponent follows with a sign.
+bool has_signed_exponent(std::string_view text, size_t size) {
+  if (size < 2 || size + 1 >= text.size() || !is_digit(text[0]) || !is_digit(text[size + 1])) return false;
+  return (text[size - 1] == 'e' || text[size - 1] == 'E') && (text[size] == '-' || text[size] == '+');
+}
+
+BadInput too_deep() { return BadInput{fmt::format("it nests deeper than the limit of {}", Expression::kDeepest)}; }
+
 bool is_word_letter(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.'; }
 
 }  // namespace
+
+struct Expression::Parts {
+  std::vector<Expression> landmarks;
+  std::vector<std::string> quoted_words;
+};
 
 // Recursive descent. NOLINTBEGIN(misc-no-recursion)
 class Expression::Parser {
@@ -76,6 +91,7 @@ class Expression::Parser {
   Expression parse() {
     Expression whole = conditional();
     if (!token_.empty()) fail("its end");
+    whole.parts_ = std::make_shared<const Parts>(std::move(parts_));
     return whole;
   }
 
@@ -83,6 +99,8 @@ class Expression::Parser {
   void advance() {
     rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
     size_t size = std::ranges::find_if_not(rest_, is_word_letter) - rest_.begin();
+    if (has_signed_exponent(rest_, size))
+      size = std::min(rest_.find_first_not_of("0123456789", size + 1), rest_.size());
     if (size == 0 && !rest_.empty()) {
       const std::string_view two = rest_.substr(0, 2);
       size = two == "==" || two == "!=" || two == "<=" || two == ">=" || two == "&&" || two == "||" ? 2 : 1;
@@ -109,36 +127,52 @@ class Expression::Parser {
   }
 
   static Expression apply(Binary function, const Expression& a, const Expression& b) {
-    return {[=](const Point& p) { return function(a.evaluate(p), b.evaluate(p)); }, a.keys() | b.keys()};
+    return {[=](const Point& p) { return function(a.evaluate(p), b.evaluate(p)); }, {a, b}};
   }
   static Expression choose(const Expression& test, const Expression& a, const Expression& b) {
-    return {[=](const Point& p) { return (test.holds(p) ? a : b).evaluate(p); }, test.keys() | a.keys() | b.keys()};
+    return {[=](const Point& p) { return (test.holds(p) ? a : b).evaluate(p); }, {test, a, b}};
   }
   static Expression negate(const Expression& a) {
-    return {[=](const Point& p) { return truth(!a.holds(p)); }, a.keys()};
+    return {[=](const Point& p) { return truth(!a.holds(p)); }, {a}};
+  }
+
+  Expression nested(Expression (Parser::*read)()) {
+    if (++nesting_ > kDeepest) throw too_deep();
+    Expression inner = (this->*read)();
+    --nesting_;
+    return inner;
+  }
+
+  void add_landmark(const Expression& landmark) {
+    constexpr size_t kMostLandmarks = 32;
+    if (parts_.landmarks.size() < kMostLandmarks) parts_.landmarks.push_back(landmark);
   }
 
   Expression conditional() {
-    constexpr int kDeepest = 200;
-    if (++terms_ > kDeepest) throw BadInput("it is too long");
     Expression test = disjunction();
     if (!accept("?")) return test;
-    const Expression if_true = conditional();
+    const Expression if_true = nested(&Parser::conditional);
     require(":");
-    return choose(test, if_true, conditional());
+    return choose(test, if_true, nested(&Parser::conditional));
   }
 
-  Expression disjunction() {
-    const Expression first = conjunction();
-    return accept("or") || accept("||") ? choose(first, constant(truth(true)), disjunction()) : first;
+  // The first term that is `decisive` gives that. Where none is, the last term gives its own value.
+  Expression chain(Expression (Parser::*read)(), std::string_view word, std::string_view sign, bool decisive) {
+    std::vector<Expression> terms{(this->*read)()};
+    while (accept(word) || accept(sign)) terms.push_back((this->*read)());
+    if (terms.size() == 1) return terms.front();
+    return {[terms, decisive](const Point& p) {
+              for (const Expression& term : std::span(terms).first(terms.size() - 1)) {
+                if (term.holds(p) == decisive) return truth(decisive);
+              }
+              return terms.back().evaluate(p);
+            },
+            terms};
   }
 
-  Expression conjunction() {
-    const Expression first = negation();
-    return accept("and") || accept("&&") ? choose(first, conjunction(), constant(truth(false))) : first;
-  }
-
-  Expression negation() { return accept("not") || accept("!") ? negate(negation()) : comparison(); }
+  Expression disjunction() { return chain(&Parser::conjunction, "or", "||", true); }
+  Expression conjunction() { return chain(&Parser::negation, "and", "&&", false); }
+  Expression negation() { return accept("not") || accept("!") ? negate(nested(&Parser::negation)) : comparison(); }
 
   Expression comparison() {
     Expression left = binary(1);
@@ -150,14 +184,14 @@ class Expression::Parser {
     if (!inverted && token_ != "in") return left;
     require("in");
     const std::vector<Expression> members = list();
-    KeySet keys = left.keys();
-    for (const Expression& member : members) keys |= member.keys();
+    std::vector<Expression> operands = members;
+    operands.push_back(left);
     return {[=](const Point& p) {
               const Value value = left.evaluate(p);
               return truth(std::ranges::any_of(members, [&](const Expression& e) { return e.evaluate(p) == value; }) !=
                            inverted);
             },
-            keys};
+            operands};
   }
 
   Expression binary(size_t level) {
@@ -166,15 +200,18 @@ class Expression::Parser {
     for (auto found = operators()[level].find(token_); found != operators()[level].end();
          found = operators()[level].find(token_)) {
       advance();
-      left = apply(found->second, left, binary(level + 1));
+      const Expression right = binary(level + 1);
+      if (found->first == "%" && right.keys().any()) add_landmark(right);
+      left = apply(found->second, left, right);
+      if (left.keys().none()) add_landmark(left);
     }
     return left;
   }
 
   std::vector<Expression> list() {
     require("(");
-    std::vector<Expression> members{conditional()};
-    while (accept(",")) members.push_back(conditional());
+    std::vector<Expression> members{nested(&Parser::conditional)};
+    while (accept(",")) members.push_back(nested(&Parser::conditional));
     require(")");
     return members;
   }
@@ -192,21 +229,26 @@ class Expression::Parser {
     }
   }
 
+  // A name, a number, or a block such as 1x128.
+  Expression atom(const std::string& word) {
+    Expression value = is_digit(word[0]) ? constant(parse_value(word)) : resolve_(word);
+    if (value.keys().none()) add_landmark(value);
+    for (const Expression& landmark : value.landmarks()) add_landmark(landmark);
+    return value;
+  }
+
   Expression primary() {
-    if (accept("-")) return apply(operators()[1].at("-"), constant(int64_t{0}), primary());
+    if (accept("-")) return apply(operators()[1].at("-"), constant(int64_t{0}), nested(&Parser::primary));
     if (accept("(")) {
-      Expression inner = conditional();
+      Expression inner = nested(&Parser::conditional);
       require(")");
       return inner;
     }
     const std::string word(token_);
     if (word.empty() || (word[0] != '\'' && word[0] != '"' && !is_word_letter(word[0]))) fail("a value");
     advance();
-    if (!is_word_letter(word[0])) return constant(word.substr(1, word.size() - 2));
-    // A number, or a block such as 1x128.
-    if (std::isdigit(static_cast<unsigned char>(word[0])) != 0) return constant(parse_value(word));
-    if (token_ != "(") return resolve_(word);
-
+    if (!is_word_letter(word[0])) return constant(parts_.quoted_words.emplace_back(word.substr(1, word.size() - 2)));
+    if (is_digit(word[0]) || token_ != "(") return atom(word);
     if (word == "defined") return is_defined();
     const auto function = functions().find(word);
     if (function == functions().end()) throw BadInput(fmt::format("there is no function '{}'", word));
@@ -220,9 +262,32 @@ class Expression::Parser {
   std::string_view rest_;
   std::string_view token_;
   const Resolver& resolve_;
-  int terms_ = 0;
+  int64_t nesting_ = 0;
+  Parts parts_;
 };
 // NOLINTEND(misc-no-recursion)
+
+Expression::Expression(Function function, const std::vector<Expression>& operands)
+    : function_(std::make_shared<const Function>(std::move(function))) {
+  for (const Expression& operand : operands) {
+    keys_ |= operand.keys_;
+    depth_ = std::max(depth_, operand.depth_ + 1);
+    operations_ += operand.operations_;
+  }
+  if (depth_ > kDeepest) throw too_deep();
+  if (operations_ > kMostOperations) {
+    throw BadInput(
+        fmt::format("with the definitions that it uses, it has more than the limit of {} operations", kMostOperations));
+  }
+}
+
+std::span<const Expression> Expression::landmarks() const {
+  return parts_ ? std::span(parts_->landmarks) : std::span<const Expression>();
+}
+
+std::span<const std::string> Expression::quoted_words() const {
+  return parts_ ? std::span(parts_->quoted_words) : std::span<const std::string>();
+}
 
 Expression Expression::parse(std::string_view text, const Resolver& resolve) { return Parser(text, resolve).parse(); }
 
@@ -231,7 +296,9 @@ Expression Expression::constant(Value value) {
 }
 
 Expression Expression::key(size_t index) {
-  return {[index](const Point& point) { return point[index]; }, KeySet().set(index)};
+  Expression key([index](const Point& point) { return point[index]; }, {});
+  key.keys_.set(index);
+  return key;
 }
 
 std::string quote(const Value& value) {

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include <numeric>
+#include <set>
+#include "base/errors.h"
 #include "base/random.h"
+#include "reference/problem/problem.h"
 
 namespace tilefuzz {
 namespace {
@@ -62,12 +66,21 @@ class Solver::Search {
     const Domain& domain = solver_.domains_[key];
     const Space& space = solver_.space_;
     const Key& k = space.keys()[key];
-    Candidates candidates(
-        domain, k.follows ? Preference{.value = point[space.index_of(k.problem_key->follows)]} : prefer_(key, point));
+    const Preference wanted =
+        k.follows ? Preference{.value = point[space.index_of(k.problem_key->follows)]} : prefer_(key, point);
+    Candidates candidates(domain, wanted);
     KeySet blamed;
     // A range's neighbours are all much alike: if a few lead nowhere, the trouble lies earlier.
     int64_t retries = domain.is_list() ? domain.size() : std::min<int64_t>(kRangeRetries, domain.size());
-    for (std::optional<Value> value = candidates.next(); value && retries > 0; value = candidates.next()) {
+    std::optional<std::vector<int64_t>> far;
+    for (;;) {
+      std::optional<Value> value = retries > 0 && !far ? candidates.next() : std::nullopt;
+      if (!value && !far) far = far_values(key, wanted.value);
+      if (!value && far->empty()) return blamed.reset(key);
+      if (!value) {
+        value = far->back();
+        far->pop_back();
+      }
       if (--steps_left_ < 0) return KeySet();
       point[key] = std::move(*value);
       std::optional<KeySet> conflict = first_conflict(key);
@@ -78,7 +91,6 @@ class Solver::Search {
       }
       blamed |= *conflict;
     }
-    return blamed.reset(key);
   }
 
   Point point;
@@ -86,7 +98,48 @@ class Solver::Search {
  private:
   static constexpr int64_t kRangeRetries = 33;
 
+  // The numbers in the rules that read a key, as they are at this point.
+  [[nodiscard]] std::set<int64_t> landmarks_for(size_t key) const {
+    std::set<int64_t> numbers;
+    const auto add = [&](const Expression& rule) {
+      if (!rule.keys().test(key)) return;
+      for (const Expression& landmark : rule.landmarks()) {
+        try {
+          const Value value = landmark.evaluate(point);
+          if (Domain(1, INT32_MAX).contains(value)) numbers.insert(as_integer(value));
+        } catch (const BadInput&) {
+          continue;  // It reads a key that has no value yet.
+        }
+      }
+    };
+    for (const Rule& rule : solver_.space_.rules()) add(rule.expression);
+    for (const auto& required : solver_.required_) add(required.second);
+    return numbers;
+  }
+
+  // For a rule such as k % 7168 == 0 or k > 5000, which no neighbour of the preferred value meets. The nearest is last.
+  [[nodiscard]] std::vector<int64_t> far_values(size_t key, const Value& preferred) const {
+    const Domain& domain = solver_.domains_[key];
+    if (domain.is_list()) return {};
+    const int64_t centre = as_integer(domain.at(domain.index_of(preferred)));
+    const std::set<int64_t> numbers = landmarks_for(key);
+    std::set<int64_t> values;
+    for (const int64_t large : std::ranges::subrange(numbers.upper_bound(kRangeRetries), numbers.end())) {
+      const int64_t below = centre / large * large;
+      values.insert({large - 1, large, large + 1, below, below + large});
+      for (const int64_t other : numbers)
+        values.insert({below + other % large, round_up(large + 1, other), std::lcm(large, other)});
+    }
+    std::vector<int64_t> legal;
+    std::ranges::copy_if(values, std::back_inserter(legal), [&](int64_t value) { return domain.contains(value); });
+    std::ranges::stable_sort(legal, std::greater{}, [&](int64_t value) { return std::abs(value - centre); });
+    return legal;
+  }
+
   std::optional<KeySet> first_conflict(size_t key) {
+    for (const auto& [last, condition] : solver_.required_) {
+      if (last == key && !condition.holds(point)) return condition.keys();
+    }
     for (const size_t index : solver_.rules_ending_at_[key]) {
       const Wanted wanted = solver_.wanted_[index];
       const Rule& rule = solver_.space_.rules()[index];

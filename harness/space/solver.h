@@ -29,6 +29,9 @@ class Solver {
   void break_rule(size_t rule) { wanted_[rule] = Wanted::broken; }
   void waive_rule(size_t rule) { wanted_[rule] = Wanted::either; }
 
+  // One more rule, for this solver alone.
+  void require(const Expression& condition) { required_.emplace_back(last_key(condition.keys()), condition); }
+
   // Assigns the keys in order. `prefer` sees the values of those before. Gives up after a bounded search.
   std::optional<Point> solve(const std::function<Preference(size_t key, const Point& so_far)>& prefer) const;
 
@@ -39,7 +42,8 @@ class Solver {
   const Space& space_;
   std::vector<Domain> domains_;
   std::vector<Wanted> wanted_;
-  std::vector<std::vector<size_t>> rules_ending_at_;  // By the last key that each reads.
+  std::vector<std::vector<size_t>> rules_ending_at_;     // By the last key that each reads.
+  std::vector<std::pair<size_t, Expression>> required_;  // With the same.
 };
 
 }  // namespace tilefuzz

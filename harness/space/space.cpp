@@ -50,6 +50,7 @@ auto numerics_setter(const std::string& key) {
       {"operand_bits", [](Numerics& n, const Value& v) { n.operand_bits = to_bits(v); }},
       {"overflow", [](Numerics& n, const Value& v) { n.overflow = to_overflow(v); }},
       {"exact_sums", set_flag<&Numerics::exact_sums>},
+      {"divides", set_flag<&Numerics::divides>},
       {"folds_scales", set_flag<&Numerics::folds_scales>},
       {"rounds_to_nearest", set_flag<&Numerics::rounds_to_nearest>},
       {"flushes_subnormals", set_flag<&Numerics::flushes_subnormals>},
@@ -139,6 +140,8 @@ void Space::add_keys() {
 
   for (const std::string& name : declaration_.run_keys)
     keys_[about("its run keys", [&] { return index_of(name); })].changes_code = false;
+  for (const std::string& name : declaration_.derived_keys)
+    keys_[about("its derived keys", [&] { return index_of(name); })].is_derived = true;
   for (const std::string& name : declaration_.build_keys) {
     keys_[about("its build keys", [&] { return index_of(name); })].changes_code = true;
   }
@@ -157,7 +160,9 @@ void Space::add_keys() {
 }
 
 void Space::add_rule(const std::string& text, const std::string& reason, bool checked) {
-  rules_.push_back({about("the rule '" + text + "'", [&] { return compile(text); }), text, reason, checked});
+  constexpr size_t kMostShown = 200;
+  const std::string shown = text.size() > kMostShown ? text.substr(0, kMostShown) + "..." : text;
+  rules_.push_back({about("the rule '" + shown + "'", [&] { return compile(text); }), text, reason, checked});
 }
 
 std::optional<size_t> Space::find_key(std::string_view name) const {
@@ -171,6 +176,14 @@ size_t Space::index_of(std::string_view name) const {
   known.reserve(keys_.size());
   for (const Key& key : keys_) known.push_back(key.name);
   throw BadInput(fmt::format("{} has no key '{}'. {}", declaration_.name, name, suggest(name, known)));
+}
+
+std::set<std::string> Space::names_of(const KeySet& keys) const {
+  std::set<std::string> names;
+  for (size_t key = 0; key < keys_.size(); ++key) {
+    if (keys.test(key)) names.insert(keys_[key].name);
+  }
+  return names;
 }
 
 Expression Space::resolve(const std::string& name) const {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "harness/model/case.h"
 #include "harness/model/problem_keys.h"
 #include "harness/space/declaration.h"
@@ -18,7 +19,11 @@ struct Key {
   Domain domain;
   const ProblemKey* problem_key;  // Null for a key of the config.
   bool changes_code;
-  bool follows;  // It always equals another key.
+  bool follows;             // It always equals another key.
+  bool is_derived = false;  // Rules make it follow from the others, and the user has not heard of it.
+
+  // Whether a finding may depend on it.
+  [[nodiscard]] bool is_free() const { return !follows && !is_derived; }
 };
 
 struct Rule {
@@ -49,6 +54,11 @@ class Space {
   [[nodiscard]] std::optional<size_t> find_key(std::string_view name) const;
   // Throws BadInput, with a suggestion.
   [[nodiscard]] size_t index_of(std::string_view name) const;
+  [[nodiscard]] std::set<std::string> names_of(const KeySet& keys) const;
+  // Leaves a key only these of its values.
+  void narrow(size_t key, Domain domain) { keys_[key].domain = std::move(domain); }
+  // Whether it is a key, or a name that the target or tilefuzz defines.
+  [[nodiscard]] bool has_name(const std::string& name) const { return names_.contains(name); }
   // Those that a build may read.
   [[nodiscard]] const KeySet& build_keys() const { return build_keys_; }
 

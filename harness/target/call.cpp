@@ -81,6 +81,7 @@ void throw_stop(int why, const std::string& message) {
   const size_t newline = std::min(message.find('\n'), message.size());
   const std::string first_line = message.substr(0, newline);
   if (why == TF_REFUSED) throw CaseEnded(Status::refused, first_line);
+  if (why == TF_UNRUNNABLE) throw CaseEnded(Status::unrunnable, first_line);
   if (why == TF_FAILED)
     throw CaseEnded(Result::failure(Kind::crash, first_line, std::string(trim(message.substr(newline)))));
   throw BadInput(message);
@@ -90,7 +91,9 @@ const Expression& Evaluator::compile(const std::string& text) {
   const auto found = compiled_.find(text);
   if (found != compiled_.end()) return found->second;
   try {
-    return compiled_.emplace(text, space_.compile(text)).first->second;
+    const Expression& expression = compiled_.emplace(text, space_.compile(text)).first->second;
+    keys_read_ |= expression.keys();
+    return expression;
   } catch (const BadInput& error) {
     throw BadInput(fmt::format("it asks for '{}': {}", text, error.what()));
   }

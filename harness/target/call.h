@@ -45,10 +45,13 @@ class Evaluator {
 
   [[nodiscard]] const Space& space() const { return space_; }
   const Expression& compile(const std::string& text);
+  // By all of them so far.
+  [[nodiscard]] const KeySet& keys_read() const { return keys_read_; }
 
  private:
   Space space_;
   std::unordered_map<std::string, Expression> compiled_;
+  KeySet keys_read_;
 };
 
 }  // namespace tilefuzz

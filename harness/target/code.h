@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "emulator/runtime/device_types.h"
 
 namespace tilefuzz {
@@ -22,6 +23,7 @@ struct Code {
   std::string includes_hash;          // Stands for the included files in the cache's key, where the target gives one.
   std::vector<std::string> refusals;  // A compile whose first error holds one of these is a refusal.
   bool has_host_code = false;
+  std::set<std::string> keys_read;  // By this build, and by the earlier ones of its host.
 };
 
 // By the module's name. The main one has none.

@@ -103,7 +103,8 @@ class Responder {
     if (question["ask"] == "declaration") return {{"declaration", declaration_}};
     const auto arch = question["arch"].get<std::string>();
     if (!evaluators_.contains(arch)) evaluators_.emplace(arch, Space(declaration_, arch));
-    BuildCall call(evaluators_.at(arch), to_point(question["point"]), question["folder"].get<std::string>());
+    Evaluator& evaluator = evaluators_.at(arch);
+    BuildCall call(evaluator, to_point(question["point"]), question["folder"].get<std::string>());
     try {
       call.invoke(target_.build);
     } catch (CaseEnded& ended) {
@@ -113,6 +114,7 @@ class Responder {
     if (call.result.name.empty() && call.result.modules.empty() && !declaration_.needs_gpu())
       throw BadInput("its build gives no device code: call file or source");
     call.result.has_host_code = declaration_.has_host_code();
+    call.result.keys_read = evaluator.space().names_of(evaluator.keys_read());
     return {{"code", call.result}};
   }
 
@@ -150,12 +152,15 @@ Declaration read_declaration(const tf_target& target) {
 
 int answer_questions(const TargetLoader& load, int socket) {
   const Connection connection{Descriptor(socket)};
+  const tf_target* target = nullptr;
   std::optional<Responder> responder;
   while (const std::optional<Message> question = connection.receive()) {
     Message answer;
     try {
-      if (!responder) responder.emplace(checked_target(load));
-      answer = responder->answer(*question);
+      if (target == nullptr) target = &checked_target(load);
+      const bool only_loads = (*question)["ask"] == "load";
+      if (!responder && !only_loads) responder.emplace(*target);
+      answer = only_loads ? Message::object() : responder->answer(*question);
     } catch (const std::exception&) {
       answer = current_error();
     }

@@ -13,6 +13,8 @@ namespace tilefuzz {
 
 namespace {
 
+constexpr const char* kLoadTimeVariable = "TILEFUZZ_LOAD_TIME";
+
 struct CompilerDied : CaseEnded {
   using CaseEnded::CaseEnded;
 };
@@ -84,8 +86,23 @@ TargetHost::Running& TargetHost::running() {
 
 std::string TargetHost::output() { return running().output(); }
 
+// Imports may take minutes. A declaration takes no time, unless it too imports.
 Declaration TargetHost::declaration() {
-  return running().ask({{"ask", "declaration"}}, "it was loading or declaring itself", {})["declaration"];
+  const char* setting = std::getenv(kLoadTimeVariable);
+  const auto ask_within = [&](const char* what, const char* activity, double seconds) {
+    if (setting != nullptr) seconds = parse_duration(setting, kLoadTimeVariable);
+    const Clock::time_point started = Clock::now();
+    try {
+      return running().ask({{"ask", what}}, "it was loading or declaring itself",
+                           [&] { return seconds_since(started) > seconds; });
+    } catch (const Cancelled&) {
+      throw target_.mistake(fmt::format("it was still {} after {} s. If it needs longer, set {} to a time such as 10m.",
+                                        activity, seconds, kLoadTimeVariable));
+    }
+  };
+  const bool is_python = !target_.python_file.empty();
+  ask_within("load", "loading", is_python ? 300 : 60);
+  return ask_within("declaration", "in its declare function", is_python ? 60 : 10)["declaration"];
 }
 
 Code TargetHost::code(const Space& space, const Point& point, const Cancel& cancel) {

@@ -101,6 +101,7 @@ def declare(t: Declare) -> None:
         range="adds and d_type == f16 ? f16 : f32",
         needs_zeroed_output="adds",
         folds_scales=False,
+        divides=False,
     )
 
 

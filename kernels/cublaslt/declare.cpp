@@ -128,6 +128,7 @@ void declare_cublaslt(Declare& t) {
   t.numerics("range", "d_type == i32 ? i32 : d_type == f16 and (sums_in_d_type or sums_in_f16) ? f16 : f32");
   t.numerics("operand_bits", "compute == fast ? 11 : 24");
   t.numerics("folds_scales", 0);
+  t.numerics("divides", 0);
 }
 
 }  // namespace tilefuzz::kernels

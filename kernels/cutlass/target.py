@@ -136,6 +136,7 @@ def declare(t: Declare) -> None:
         window="d_type == i32 ? 31 : is_fp8 or a_type == e2m1 ? 14 : 24",
         range="d_type == i32 ? i32 : f32",
         folds_scales=False,
+        divides=False,
         rounds_to_nearest=True,
     )
 

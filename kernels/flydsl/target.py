@@ -55,7 +55,7 @@ def declare(t: Declare) -> None:
     t.rule("k % tile_k == 0", "the kernel has no tail along K")
     t.range("n", 1, 65535 * 16)
     t.alignment(16)
-    t.numerics(window=24, rounds_to_nearest=True, exact_sums="not gpu.inexact_sums")
+    t.numerics(window=24, divides=False, rounds_to_nearest=True, exact_sums="not gpu.inexact_sums")
 
 
 @functools.cache

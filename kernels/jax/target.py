@@ -109,6 +109,7 @@ def declare(t: Declare) -> None:
         range="d_type == i32 ? i32 : d_type == f16 ? f16 : f32",
         operand_bits="fast ? 11 : 24",
         folds_scales=False,
+        divides=False,
     )
 
 

@@ -66,6 +66,7 @@ void declare_gemm(Declare& t, std::span<const Embedded> files) {
   t.numerics("window", "d_type == i32 ? 31 : instruction_window");
   t.numerics("range", "d_type == i32 ? i32 : f32");
   t.numerics("folds_scales", 0);
+  t.numerics("divides", 0);
   t.numerics("rounds_to_nearest", 1);
   t.numerics("overflow", "'infinity'");
   t.numerics("reads_unused_c", 0);

@@ -102,6 +102,7 @@ def declare(t: Declare) -> None:
         range="d_type == i32 ? i32 : d_type == f16 ? f16 : f32",
         operand_bits="fast ? 11 : 24",
         folds_scales=False,
+        divides=False,
         reads_unused_c=False,  # "If beta is 0, then the content of input will be ignored."
     )
 

@@ -89,6 +89,7 @@ def declare(t: Declare) -> None:
         window="d_type == i32 ? 31 : is_narrow ? gpu.fp8_sum_bits : 24",
         range="d_type == i32 ? i32 : f32",
         folds_scales="kernel == dot_scaled",  # Where the hardware has no block scales, Triton folds them into bf16.
+        divides=False,
         rounds_to_nearest=True,
         exact_sums="a_type == i8 or not gpu.inexact_sums",
     )

@@ -42,6 +42,7 @@ void declare(Declare& t) {
   t.numerics("range", "f32");
   t.numerics("exact_sums", 1);  // Only gfx11's floating-point WMMA is not.
   t.numerics("folds_scales", 0);
+  t.numerics("divides", 0);
   t.numerics("rounds_to_nearest", 1);
   t.numerics("overflow", "'infinity'");
   declare_faults(t, kFiles);

@@ -199,7 +199,7 @@ class Build(Settings):
 
 class Run(Settings):
     def _device(self) -> tuple[int, int]:
-        api, _, index = self["device"].partition(":")
+        api, _, index = self["@device"].partition(":")
         if api == "emu":
             return _dlpack.CPU, 0
         return _dlpack.CUDA if api == "cuda" else _dlpack.ROCM, int(index)

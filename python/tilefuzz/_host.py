@@ -27,6 +27,15 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {headline}\n{rest}"
 
 
+def missing_module(error: BaseException | None) -> str | None:
+    """Libraries wrap the error in their own, so its causes count too."""
+    while error is not None:
+        if isinstance(error, ModuleNotFoundError):
+            return error.name or str(error)
+        error = error.__cause__
+    return None
+
+
 class Host:
     def __init__(self, path: Path) -> None:
         self.refusals: list[tuple[type[BaseException], re.Pattern[str]]] = []
@@ -80,7 +89,10 @@ class Host:
             return _abi.MISTAKE, f"it called exit({error.code!r}). To decline a case, raise tilefuzz.Refused."
         if isinstance(error, Refused):
             return _abi.REFUSED, str(error)
-        if any(isinstance(error, kind) and pattern.search(str(error)) for kind, pattern in self.refusals):
+        if otherwise != _abi.MISTAKE and (missing := missing_module(error)):
+            return _abi.UNRUNNABLE, f"Python has no module {missing}"
+        lacks_room = type(error).__name__ == "OutOfResources" and type(error).__module__.startswith("triton.")
+        if lacks_room or any(isinstance(error, kind) and pattern.search(str(error)) for kind, pattern in self.refusals):
             # Without its numbers, so that like reasons are counted together.
             return _abi.REFUSED, re.sub(r"\b\d+(x\d+)*\b", "N", describe(error).splitlines()[0])[:160]
         return otherwise, ("it raised " if otherwise == _abi.MISTAKE else "") + describe(error)

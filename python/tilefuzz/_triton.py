@@ -19,6 +19,7 @@ from ._tensor import Tensor
 # struct's codes, by Triton's names for the types of scalars.
 SCALARS = {"u1": "b", "i1": "b", "i8": "b", "i16": "h", "i32": "i", "i64": "q", "u8": "B", "u16": "H", "u32": "I"}
 SCALARS |= {"u64": "Q", "fp16": "e", "fp32": "f", "f32": "f", "fp64": "d"}
+MOST_THREADS = 1024
 BITS = {"f32": 32, "i32": 32, "f16": 16, "bf16": 16, "i8": 8}
 
 
@@ -31,6 +32,7 @@ def declare_specialisation(t: Declare) -> None:
     t.build_keys("a_type", "b_type", "d_type", "a_layout", "b_layout", "d_layout")
     for axis in "mnk":
         t.choice(f"{axis}_is", ["any", "any", "any", "multiple_of_16", "multiple_of_16", "multiple_of_16", "one"])
+        t._add("derived_key", f"{axis}_is")
         t.rule(
             f"{axis}_is == ({axis} == 1 ? one : {axis} % 16 == 0 ? multiple_of_16 : any)",
             f"{axis}_is says how Triton specialises {axis}",
@@ -38,6 +40,7 @@ def declare_specialisation(t: Declare) -> None:
     slack = [key for key in t.keys if key.endswith(("_pad", "_offset"))]
     if slack:
         t.choice("slack_is", ["multiple_of_16", "multiple_of_16", "multiple_of_16", "any"])
+        t._add("derived_key", "slack_is")
     for key in slack:
         t.rule(f"slack_is == any or {key} % 16 == 0", "slack_is says whether pads and offsets keep their alignment")
 
@@ -60,6 +63,7 @@ class Compiler:
         backend, arch = ("hip", b["arch"]) if self.is_amd else ("cuda", b["sm"])
         self.target = gpu_target(backend, arch, b["gpu.lanes"])
         self.shared_limit = b["gpu.shared_bytes"]
+        self.tensor_memory_limit = b["gpu.tensor_memory_columns"]
         self.backend = self.compiler.make_backend(self.target)
         if self.is_amd:  # The same test, which else imports PyTorch first.
             type(self.backend).is_within_2gb = staticmethod(lambda tensor: tensor.ptr_range() < 2**31)
@@ -111,6 +115,11 @@ class Recording:
         about = compiled.metadata
         if about.shared > self.compiler.shared_limit:
             raise Refused("Triton needs more shared memory than the GPU has")
+        if (getattr(about, "tmem_size", None) or 0) > self.compiler.tensor_memory_limit:
+            raise Refused("Triton needs more tensor memory than the GPU has")
+        threads = about.num_warps * self.compiler.target.warp_size
+        if threads > MOST_THREADS:
+            raise Refused("Triton needs more threads in a workgroup than the GPU allows")
         if about.num_ctas != 1:
             raise Refused("tilefuzz does not launch clusters")
         grid = [int(extent) for extent in (*(grid(bound) if callable(grid) else grid), 1, 1)[:3]]
@@ -133,7 +142,6 @@ class Recording:
         self.b.module(module, compiled.asm["hsaco" if self.compiler.is_amd else "cubin"])
         if not self.compiler.is_amd:
             self.b.ptx(module, compiled.asm["ptx"])
-        threads = about.num_warps * self.compiler.target.warp_size
         self.launches.append({"call": [f"{module}/{about.name}", grid, [threads], about.shared], "with": arguments})
 
 

@@ -6,8 +6,9 @@ using enum Stage::Operation;
 
 // An output other than D would return early, with the stages that come before it.
 Epilogue epilogue_of(const Problem& p, Role /*output*/) {
-  Epilogue stages{{.operation = multiply, .weight = p.alpha}};
-  if (p.c_mode != CMode::none || p.beta != 0) stages.push_back({.operation = add, .weight = p.beta, .tensor = kC});
+  Epilogue stages{{.operation = multiply, .weight = p.alpha, .weight_name = "alpha"}};
+  if (p.c_mode != CMode::none || p.beta != 0)
+    stages.push_back({.operation = add, .weight = p.beta, .weight_name = "beta", .tensor = kC});
   if (p.bias_size() > 0) stages.push_back({.operation = add, .tensor = kBias});
   if (p.d_scale) stages.push_back({.operation = multiply, .tensor = kDScale});
   return stages;

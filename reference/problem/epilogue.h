@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include <string_view>
 #include "reference/problem/operands.h"
 
 namespace tilefuzz {
@@ -21,6 +22,7 @@ struct Stage {
 
   Operation operation;
   std::optional<double> weight;
+  std::string_view weight_name;
   std::optional<Role> tensor;  // Broadcast over the output. The elements of one that multiplies are positive.
   double (*function)(double) = nullptr;
   // All that a correct kernel may make of the numbers in an interval, with the function's own error.

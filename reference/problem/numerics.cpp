@@ -13,10 +13,25 @@ Numerics Numerics::defaults(const Problem& problem, std::string_view arch) {
       !scaled) {
     numerics.accumulator_bits = 31;
     numerics.range = Type::i32;
+    numerics.divides = false;
   } else if (gpu_of(arch).has(Feature::inexact_sums)) {
     numerics.exact_sums = false;
   }
   return numerics;
+}
+
+int64_t Numerics::divisions(const Problem& problem) const {
+  if (!divides) return 0;
+  int64_t boundaries = 0;
+  bool has_odd_factor = problem.alpha != 0 && lowest_bit(problem.alpha) != std::abs(problem.alpha);
+  for (const Scale& scale : {problem.a_scale, problem.b_scale}) {
+    // A power of two divides exactly.
+    if (!scale.granularity.present() || format_of(scale.type).mantissa_bits == 0) continue;
+    has_odd_factor = true;
+    if (scale.granularity.k > 0) boundaries += std::max<int64_t>(ceil_div(problem.k, scale.granularity.k) - 1, 0);
+  }
+  const bool has_addend = problem.beta != 0 || problem.bias != Bias::none;
+  return 2 * (boundaries + (has_addend && has_odd_factor ? 1 : 0));
 }
 
 std::vector<std::string> Numerics::left_unchecked(const Problem& problem) const {
@@ -32,6 +47,8 @@ std::vector<std::string> Numerics::left_unchecked(const Problem& problem) const 
   add(operand_bits < std::max(format_of(problem.a.type).precision(), format_of(problem.b.type).precision()),
       fmt::format("operand_bits = {}: operands cut to {} bits", operand_bits, operand_bits));
   add(!exact_sums, "exact_sums = 0: errors of less than half a term");
+  add(exact_sums && divisions(problem) > 0,
+      "divides = 1: errors of less than half a term, where a sum could be divided");
   add(folds_scales && scaled, "folds_scales = 1: scales rounded into 16-bit operands");
   add(!rounds_to_nearest && float_output, "rounds_to_nearest = 0: which way the output is rounded");
   add(overflow == Overflow::any && float_output, "overflow = any: what an output beyond its type's range becomes");

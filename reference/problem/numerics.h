@@ -19,6 +19,8 @@ struct Numerics {
   bool rounds_to_nearest = false;  // Else the output may be either neighbour.
   Overflow overflow = Overflow::any;
   bool exact_sums = true;  // Sums that fit the accumulator are exact. On gfx11 they are not, once a term is negative.
+  // A sum may be divided by a scale or by alpha, which is not exact: to rescale it between blocks, or to start it at C.
+  bool divides = true;
   bool flushes_subnormals = true;
   bool reads_unused_c = true;  // C may be read when beta is 0. If not, it is filled with NaN.
   bool needs_zeroed_output = false;
@@ -26,6 +28,9 @@ struct Numerics {
 
   // Integer operands summed into i32, with no scale, are exact. Anything else may pass through bf16 and f16.
   static Numerics defaults(const Problem& problem, std::string_view arch = {});
+
+  // How often a kernel may round a sum by dividing it, and multiplying it again, on its way to one output.
+  [[nodiscard]] int64_t divisions(const Problem& problem) const;
 
   // Each thing that these numerics allow a kernel, and that is therefore not checked.
   [[nodiscard]] std::vector<std::string> left_unchecked(const Problem& problem) const;

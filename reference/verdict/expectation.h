@@ -34,7 +34,7 @@ std::vector<Expected> expect(const Problem& problem, const Epilogue& epilogue, T
 std::vector<Expected> expect(const Problem& problem, const Operands& x, const Numerics& numerics);
 
 // Where one proof covers every output, and each has just one right value, only those values are given. That is much
-// the quicker, and `expect` would say the same of each.
+// the quicker, and `expect` would say the same of each. For a kernel that may divide, it would admit more.
 using Expectation = std::variant<std::vector<double>, std::vector<Expected>>;
 Expectation expect_briefly(const Problem& problem, const Operands& x, const Numerics& numerics);
 

@@ -34,6 +34,8 @@ class Prover {
         aims_exact_(!x.k_order.empty() && form.others.empty()),
         folds_((x.a.scaled() || x.b.scaled()) && numerics.folds_scales),
         operand_rounding_(a.rounding + b.rounding + a.rounding * b.rounding),
+        division_rounding_(static_cast<double>(numerics.divisions(problem)) *
+                           power_of_two(1 - std::clamp(numerics.accumulator_bits, 11, 22))),
         inner_step_(form.inner == 0 ? 1 : lowest_bit(form.inner)),
         exact_steps_(power_of_two(numerics.accumulator_bits) * lowest_bit(form.outer) / form.outer),
         flush_output_below_(flush_limit(output)),
@@ -58,7 +60,7 @@ class Prover {
   }
 
   // Whether every output is proven whose lines are no worse than these, and whose terms' sizes sum to at most `size`.
-  // Each test is that of `expect`, at its worst.
+  // Each test is that of `expect`, at its worst, for a kernel that does not divide.
   [[nodiscard]] bool proves_all(const Line& a, const Line& b, double size) const {
     if (!numerics_.exact_sums || !a.is_kept_exactly || !b.is_kept_exactly || !form_.others.empty()) return false;
     double step = a.step * a.scale_step * b.step * b.scale_step * inner_step_;
@@ -117,8 +119,8 @@ class Prover {
     }
     const double value = form_.outer * sum;
     const auto [most_gain, peak, safe] = reach_of(a, b, sums.size, addend_peak);
-    if (numerics_.exact_sums && safe && peak <= range_max_ && fits_accumulator(a, b, sums))
-      return Expected::exactly(value);
+    const bool is_exact = numerics_.exact_sums && division_rounding_ == 0;
+    if (is_exact && safe && peak <= range_max_ && fits_accumulator(a, b, sums)) return Expected::exactly(value);
 
     Expected e{.value = value,
                .low = -kInfinity,
@@ -126,9 +128,9 @@ class Prover {
                .proven = false,
                .aims_exact = aims_exact_ && is_exact_in(output_, value),
                .may_be_nan = true,
-               .slack = numerics_.exact_sums ? 0 : under_half_a_term(a, b)};
+               .slack = is_exact ? 0 : under_half_a_term(a, b)};
     const double terms = static_cast<double>(std::min(a.terms, b.terms));
-    const double relative = (3 * terms + 2 * epilogue_steps_) * one_rounding() + operand_rounding_;
+    const double relative = (3 * terms + 2 * epilogue_steps_) * one_rounding() + operand_rounding_ + division_rounding_;
     if (!safe || peak * (1 + relative) > range_max_) return e;
     // Each product and each sum may also underflow, before the scales enlarge what it lost.
     const double underflow = (2 * terms + epilogue_steps_) * range_min_ * most_gain;
@@ -250,6 +252,9 @@ class Prover {
   bool aims_exact_;
   bool folds_;
   double operand_rounding_;
+  // Of all that a kernel may do by dividing. No sum that is rescaled has fewer bits than f16, and a quick division
+  // may be off by two of f32's last places.
+  double division_rounding_;
   double inner_step_;
   double exact_steps_;  // That the accumulator holds, less what the outer factor's mantissa takes of them.
   double flush_output_below_;

@@ -1,4 +1,5 @@
 #include "reference/verdict/verdict.h"
+#include <algorithm>
 
 namespace tilefuzz {
 
@@ -19,8 +20,11 @@ Verdict judge(std::span<const Expected> expected, std::span<const double> seen) 
   return verdict;
 }
 
-std::optional<SliceVerdict> confirm_in_slices(const Operands& x,
-                                              const std::function<std::optional<Verdict>(const Operands&)>& run) {
+namespace {
+
+using RunSlice = std::function<std::optional<Verdict>(const Operands&)>;
+
+std::optional<SliceVerdict> find_wrong_slice(const Operands& x, const RunSlice& run) {
   // Enough to walk the whole tree at K = 65,536 with 8 accumulator bits.
   constexpr int kMostRuns = 2048;
   struct Range {
@@ -45,6 +49,20 @@ std::optional<SliceVerdict> confirm_in_slices(const Operands& x,
     }
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<SliceVerdict> confirm_in_slices(const Operands& x, bool divides, const RunSlice& run) {
+  if (!divides) return find_wrong_slice(x, run);
+  const std::optional<Verdict> of_addends = run(x.slice(0, 0));
+  if (!of_addends) return std::nullopt;
+  if (of_addends->wrong > 0) return SliceVerdict{.verdict = *of_addends, .first_k = 0, .terms = 0};
+  Operands terms = x;
+  for (const Role role : kAllRoles) {
+    if (info_of(role).use == Use::addend) std::ranges::fill(terms[role], 0.0);
+  }
+  return find_wrong_slice(terms, run);
 }
 
 }  // namespace tilefuzz

@@ -29,13 +29,14 @@ Verdict judge(std::span<const Expected> expected, std::span<const double> seen);
 struct SliceVerdict {
   Verdict verdict;
   int64_t first_k;  // One k of the slice.
-  int64_t terms;
+  int64_t terms;    // Zero where the addends alone are wrong.
 };
 
 // Settles suspect outputs. A fault in an index or a mask is linear in A, so it shows in one half of K or the other,
 // down to a slice that is small enough for the proof; rounding does not. `run` runs the kernel on a slice and judges
 // it, and gives nothing where it cannot. Returns the slice that proves the kernel wrong, if one is found.
-std::optional<SliceVerdict> confirm_in_slices(const Operands& x,
+// A kernel that `divides` may round any term that shares a sum with an addend, so the addends are run by themselves.
+std::optional<SliceVerdict> confirm_in_slices(const Operands& x, bool divides,
                                               const std::function<std::optional<Verdict>(const Operands&)>& run);
 
 }  // namespace tilefuzz

@@ -16,6 +16,7 @@ const svg = (tag, attributes, ...children) => make(document.createElementNS("htt
 const table = (head, rows) => html("div", { class: "scroll" }, html("table", {},
   html("tr", {}, head.map((text) => html("th", {}, text))), rows.map((row) => html("tr", {}, row.map((cell) => html("td", {}, cell))))));
 const fields = (pairs) => html("dl", {}, pairs.filter((pair) => pair[1]).map(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]));
+const list = (items) => items.length > 0 && html("ul", {}, items.map((item) => html("li", {}, item)));
 const figure = (picture, caption) => html("figure", {}, html("div", { class: "scroll" }, picture), html("figcaption", {}, caption));
 const settings = (object) => Object.entries(object).map(([key, value]) => `${key}=${value}`).join(" ");
 
@@ -84,12 +85,12 @@ function finding(f, index) {
   const rule = d?.rule.length
     ? [html("p", { class: "rule" }, d.rule.join(" ")), html("p", { class: "soft" }, `Fitted on ${d.fitted_on}, and checked with fresh inputs on ${d.checked_on}.`)]
     : d && [html("p", { class: "rule" }, d.unfinished || "No simple rule fits."), html("pre", {}, d.table.join("\n"))];
-  const edges = (f.boundary ?? []).map((edge) => [edge.key, edge.fails, edge.passes]);
+  const edges = (f.boundary ?? []).map((edge, i) => [edge.key, edge.fails, f.passes_at[i].slice(edge.key.length + 1)]);
   return html("section", { id: `finding-${index}` }, html("h3", {}, f.title),
     html("div", { class: "soft" }, `${f.arch} (${f.execution}), after ${f.found_after_seconds} s${f.shrunk ? "" : "; not shrunk"}${f.repeats ? `; seen ${plural(f.repeats, "more time")}` : ""}`),
-    rule, f.outputs && folded("Which outputs", index < 3, () => outputs(f.outputs)),
+    f.explanation && html("p", { class: "rule" }, f.explanation), rule, f.outputs && folded("Which outputs", index < 3, () => outputs(f.outputs)),
     fields([["Result", html("pre", {}, f.detail.startsWith(f.reason) ? f.detail : `${f.reason}\n${f.detail}`)],
-      ["Fails only where", conditions.join(" and ").replaceAll("'", "")],
+      ["Fails where", conditions.join(" and ").replaceAll("'", "")], ["Tested", f.tested && html("pre", {}, f.tested)],
       ["Boundary", edges.length && table(["key", "fails at", "passes at"], edges)],
       ["Config", html("code", {}, settings(f.config))], ["Problem", html("code", {}, settings(f.problem))], ["Seeded", f.faults.join(", ")],
       ["Replay", html("code", {}, f.replay)],
@@ -100,11 +101,12 @@ function coverage(t) {
   const chip = (name, cases, refused) => html("span", { class: `chip ${cases ? "" : refused ? "refused" : "never"}` },
     `${name}: ${[cases && count(cases), refused && `${count(refused)} refused`].filter(Boolean).join(", ") || "never"}`);
   const keys = Object.entries(t.values ?? {}).map(([key, values]) => [key, Object.entries(values).map(([value, n]) => chip(value, n.cases, n.refused))]);
-  const reasons = Object.entries({ ...t.reasons, "not tested": t.left_unchecked }).flatMap(([kind, counts]) => Object.entries(counts).map(([why, n]) => [kind, count(n), why]));
+  const reasons = Object.entries(t.reasons).flatMap(([kind, counts]) => Object.entries(counts).map(([why, n]) => [kind, count(n), why]));
   return html("section", {}, html("h3", {}, `${t.target} on ${t.arch}`),
     html("p", { class: "soft" }, "Cases judged, for each value. One that was never reached may be pinned out, or illegal on this architecture."),
     fields([...keys, ["edge cases", Object.entries(t.relations).map(([name, n]) => chip(name, n, 0))]]),
-    reasons.length > 0 && table(["not judged", "cases", "why"], reasons), t.notes.map((note) => html("pre", {}, note)));
+    reasons.length > 0 && table(["not judged", "cases", "why"], reasons),
+    fields([["Hazards", list(t.hazards)], ["Not tested", list(t.not_tested)]]), t.notes.map((note) => html("pre", {}, note)));
 }
 
 function report({ summary, gaps }) {

@@ -126,18 +126,16 @@ TEST_CASE("an access to LDS of any width and alignment races on just the bytes t
       for (uint32_t other = 0; other < 48; ++other) {
         for (const bool writes : {false, true}) {
           CAPTURE(bytes, offset, other, writes);
-          SharedRaces races(64, 2, {.place = name, .wave = name, .site = name});
+          emu::Reports reports;
+          SharedRaces races(
+              64, 2, {.memory = [](uint64_t) { return "LDS"; }, .place = name, .wave = name, .site = name}, reports);
           races.begin(0, 0, SharedRaces::Mode::plain);
           writes ? races.read(other, 1, 0) : races.overwrite(other, 1, 0);
           races.begin(1, 0, SharedRaces::Mode::plain);
-          const auto access = [&] {
-            writes ? races.write(offset, zeros.data(), std::span(ones).first(bytes), 0) : races.read(offset, bytes, 0);
-          };
-          if (other >= offset && other < offset + bytes) {
-            REQUIRE_THROWS_WITH(access(), CONTAINS(name(other) + ", which <0>"));
-          } else {
-            REQUIRE_NOTHROW(access());
-          }
+          writes ? races.write(offset, zeros.data(), std::span(ones).first(bytes), 0) : races.read(offset, bytes, 0);
+          REQUIRE(reports.all().size() == (other >= offset && other < offset + bytes ? 1 : 0));
+          for (const emu::Report& report : reports.all())
+            REQUIRE_THAT(report.what, CONTAINS(name(other) + ", which <0>"));
         }
       }
     }

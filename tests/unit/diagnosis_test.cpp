@@ -10,7 +10,7 @@ namespace tilefuzz {
 namespace {
 
 // One output of a kernel, from its operands.
-using Model = std::function<double(const Problem& p, const Operands& x, int64_t m, int64_t n)>;
+using Kernel = std::function<double(const Problem& p, const Operands& x, int64_t m, int64_t n)>;
 
 double sum_terms(const Problem& p, const std::function<double(int64_t k)>& term) {
   double sum = 0;
@@ -22,17 +22,29 @@ double product(const Problem& p, const Operands& x, int64_t m, int64_t n) {
   return sum_terms(p, [&](int64_t k) { return x.a.line(m)[k] * x.b.line(n)[k]; });
 }
 
-std::vector<std::string> rule_of(Problem p, const Model& model) {
+using Sentences = std::vector<std::string>;
+
+// The case that is shown has the smallest size. A grouped problem's groups keep their shares of M.
+Sentences rule_of(const Problem& blank, const Kernel& kernel, std::array<int64_t, 3> sizes = {12, 12, 16}) {
   const auto probe = [&](int64_t size) -> ProbeCase {
+    Problem p = blank;
     p.m = p.n = p.k = size;
-    const auto measure = [p, &model](const Operands& x, std::optional<double>) {
+    if (!p.groups.empty()) p.groups = {size / 2 - 1, 0, 3, size / 2 - 2};
+    const auto measure = [p, &kernel](const Operands& x, std::optional<double> prefill) {
       std::vector<double> d(p.outputs());
-      for (int64_t i = 0; i < p.outputs(); ++i) d[i] = model(p, x, i / p.n, i % p.n);
+      for (int64_t i = 0; i < p.outputs(); ++i) d[i] = kernel(p, x, i / p.n, i % p.n);
+      std::ranges::replace_if(d, [](double value) { return std::isnan(value); }, prefill.value_or(NAN));
       return d;
     };
-    return {.problem = p, .measure = measure, .room = 4096};
+    return {.problem = p, .measure = measure, .measure_with_zero_padding = measure, .room = 4096};
   };
-  return find_rule(probe(12), probe(16), {1, 4, 4, 4}).sentences;
+  return find_rule({.shown = probe(sizes[0]), .fitted = probe(sizes[1]), .fresh = probe(sizes[2])}, {1, 4, 4, 4})
+      .sentences;
+}
+
+Segment group_of(const Problem& p, int64_t m) {
+  const std::vector<Segment> groups = segments_of(p);
+  return *std::ranges::find_if(groups, [m](const Segment& each) { return m < each.first_row + each.rows; });
 }
 
 }  // namespace
@@ -57,7 +69,6 @@ TEST_CASE("a sum of digits is recovered from its values") {
 }
 
 TEST_CASE("each kind of slip gets its sentence") {
-  using Sentences = std::vector<std::string>;
   CHECK(rule_of({}, product).empty());
   CHECK(rule_of({}, [](auto& p, auto& x, int64_t m, int64_t n) {
           return sum_terms(p, [&](int64_t k) { return x.a.line(m)[k] * x.b.line(n)[k] * (k % 4 == 0 ? 2 : 1); });
@@ -70,6 +81,66 @@ TEST_CASE("each kind of slip gets its sentence") {
         }) == Sentences{"D[m][n] uses bias[m], not bias[n]."});
   CHECK(rule_of({.b_scale = {.granularity = {.kind = Granularity::Kind::row}}}, product) ==
         Sentences{"D[m][n] is not scaled by b_scale[n]."});
+}
+
+TEST_CASE("a factor that is ignored, doubled or misplaced is named") {
+  CHECK(rule_of({.d_scale = true}, product) == Sentences{"d_scale is ignored: D is what it would be without it."});
+  CHECK(rule_of({.alpha = 0.5}, product) == Sentences{"alpha is ignored: D is what it would be with alpha = 1."});
+  CHECK(rule_of({.alpha = 2}, [](auto& p, auto& x, int64_t m, int64_t n) { return 4 * product(p, x, m, n); }) ==
+        Sentences{"alpha is applied twice."});
+  CHECK(rule_of({.c_mode = CMode::separate, .beta = 2}, [](auto& p, auto& x, int64_t m, int64_t n) {
+          return product(p, x, m, n) + x[kC][m * p.n + n];
+        }) == Sentences{"beta is ignored: D is what it would be with beta = 1."});
+  CHECK(rule_of({.bias = Bias::col, .alpha = 2}, [](auto& p, auto& x, int64_t m, int64_t n) {
+          return 2 * (product(p, x, m, n) + x[kBias][n]);
+        }) == Sentences{"bias is added before alpha is applied, and should come after."});
+}
+
+TEST_CASE("an xor swizzle is stated as one") {
+  const Kernel swizzled = [](auto& p, auto& x, int64_t m, int64_t n) {
+    return sum_terms(p, [&](int64_t k) { return x.a.line(m)[k ^ (m % 4 * 2)] * x.b.line(n)[k]; });
+  };
+  CHECK(rule_of({}, swizzled, {8, 16, 24}) ==
+        Sentences{
+            "D[m][n] uses A[m][k ^ (m % 4 * 2)], not A[m][k], as an xor swizzle that is not undone would make it."});
+}
+
+TEST_CASE("a wrong leading dimension is named, with the right one") {
+  const Kernel ignores_padding = [](auto& p, auto& x, int64_t m, int64_t n) {
+    return sum_terms(p, [&](int64_t k) {
+      const auto [row, col] = std::div(m * p.k + k, p.k + p.a.pad);
+      return col < p.k ? x.a.line(row)[col] * x.b.line(n)[k] : 0;
+    });
+  };
+  CHECK(rule_of({.a = {.pad = 3}}, ignores_padding) ==
+        Sentences{"A is read with the wrong leading dimension: K (12), where its rows are 15 apart."});
+}
+
+TEST_CASE("terms that are counted twice are found, wherever K is split") {
+  const auto counting_twice = [](const std::function<bool(int64_t k, int64_t extent)>& is_repeated) -> Kernel {
+    return [=](auto& p, auto& x, int64_t m, int64_t n) {
+      return sum_terms(p, [&](int64_t k) { return x.a.line(m)[k] * x.b.line(n)[k] * (is_repeated(k, p.k) ? 2 : 1); });
+    };
+  };
+  CHECK(rule_of({}, counting_twice([](int64_t k, int64_t extent) { return k >= extent - 4 && k < extent / 4 * 4; }),
+                {6, 14, 17}) == Sentences{"Where K - 4 <= k < K / 4 * 4, D[m][n] counts the term with A[m][k] twice."});
+  CHECK(rule_of({}, counting_twice([](int64_t k, int64_t extent) { return k == extent / 2; }), {6, 14, 20}) ==
+        Sentences{"Where k == 3, D[m][n] counts the term with A[m][k] twice."});
+}
+
+TEST_CASE("a slip in the rows of a group is stated within the group") {
+  const auto with_b_of = [](const Problem& p, const Operands& x, int64_t m, int64_t n, int64_t row) {
+    return sum_terms(p, [&](int64_t k) { return x.a.line(m)[k] * x.b.line(group_of(p, row).b_matrix * p.n + n)[k]; });
+  };
+  CHECK(rule_of({.groups = {1}}, [&](auto& p, auto& x, int64_t m, int64_t n) {
+          return with_b_of(p, x, m, n, std::max<int64_t>(m - 1, 0));
+        }) == Sentences{"The first row of each group uses the B of the rows before it."});
+  const Kernel drops_partial_tiles = [&](auto& p, auto& x, int64_t m, int64_t n) {
+    const Segment group = group_of(p, m);
+    return m - group.first_row < group.rows / 4 * 4 ? with_b_of(p, x, m, n, m) : NAN;
+  };
+  CHECK(rule_of({.groups = {1}}, drops_partial_tiles, {12, 24, 30}) ==
+        Sentences{"Where r >= R / 4 * 4 (m is row r of its group's R rows), D[m][n] is never written."});
 }
 
 TEST_CASE("a rule that fails on fresh inputs is not stated") {

@@ -10,7 +10,7 @@ namespace {
 
 using enum Stage::Operation;
 
-constexpr Numerics kF32Sums{.accumulator_bits = 24, .range = Type::f32, .rounds_to_nearest = true};
+constexpr Numerics kF32Sums{.accumulator_bits = 24, .range = Type::f32, .rounds_to_nearest = true, .divides = false};
 
 double relu(double x) { return std::max(x, 0.0); }
 constexpr Stage kRelu{

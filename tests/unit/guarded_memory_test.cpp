@@ -13,13 +13,13 @@ class OpenDevice final : public Device {
   AddressRange map_slot(int slot, uint64_t bytes) override {
     const int place = places_.try_emplace(slot, places_.size()).first->second;
     const AddressRange range = emulator_->map_slot(place, bytes);
-    emulator_->confine(place, "a slot", range, true);
+    emulator_->confine(place, "a slot", range, BufferUse::output);
     return range;
   }
   uint64_t share(std::span<std::byte> bytes) override {
     constexpr int kLast = emu::EmulatedGpu::kSlots - 1;
     const uint64_t address = emulator_->gpu().borrow(kLast, bytes);
-    emulator_->confine(kLast, "the region", {.address = address, .size = bytes.size()}, true);
+    emulator_->confine(kLast, "the region", {.address = address, .size = bytes.size()}, BufferUse::output);
     return address;
   }
   void upload(uint64_t address, std::span<const std::byte> bytes) override { emulator_->upload(address, bytes); }

@@ -17,6 +17,7 @@ struct ModelKernel {
   bool flushes = false;
   std::function<bool(int64_t row, int64_t col, int64_t k)> loses = [](int64_t, int64_t, int64_t) { return false; };
   bool is_gfx11 = false;
+  bool rescales = false;      // It keeps one sum in the units of the present block's scales.
   int64_t a_scale_shift = 0;  // It reads the scale of this many blocks further along K.
 
   [[nodiscard]] double narrow(Type type, double x) const {
@@ -57,7 +58,20 @@ struct ModelKernel {
     return sum;
   }
 
+  [[nodiscard]] double rescaled_product(const Operands& x, int64_t row, int64_t col) const {
+    const auto scale_at = [&](int64_t k) {
+      return k < x.a.k ? static_cast<float>(x.a.scales_of(row)[k / x.a.block_k]) : 1.0F;
+    };
+    float sum = 0;
+    for (int64_t k = 0; k < x.a.k; ++k) {
+      if (!loses(row, col, k)) sum += x.a.line(row)[k] * x.b.line(col)[k];
+      sum *= scale_at(k) / scale_at(k + 1);
+    }
+    return sum;
+  }
+
   [[nodiscard]] double product(const Operands& x, int64_t row, int64_t col) const {
+    if (rescales) return rescaled_product(x, row, col);
     if (is_gfx11) return gfx11_product(x, row, col);
     std::vector<double> parts(splits);
     for (int64_t i = 0; i < x.a.k; ++i) {
@@ -93,8 +107,8 @@ struct ModelKernel {
     };
     Verdict dense = judge_run(x);
     if (dense.wrong > 0 || dense.suspect == 0) return dense;
-    const std::optional<SliceVerdict> proof =
-        confirm_in_slices(x, [&](const Operands& part) { return std::optional(judge_run(part)); });
+    const std::optional<SliceVerdict> proof = confirm_in_slices(
+        x, numerics.divisions(p) > 0, [&](const Operands& part) { return std::optional(judge_run(part)); });
     return proof ? proof->verdict : dense;
   }
 };

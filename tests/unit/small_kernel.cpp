@@ -43,6 +43,9 @@ std::vector<uint32_t> run(const std::string& image, std::vector<uint32_t> data, 
                               .schedule_seed = seed,
                               .budget = 20'000'000},
                              memory);
+  for (const emu::Report& report : memory.reports.all())
+    throw emu::Stop(report.is_race() ? emu::Stop::Reason::race : emu::Stop::Reason::out_of_bounds, report.what,
+                    report.where);
   data.resize(count);
   return data;
 }

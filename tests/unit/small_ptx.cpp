@@ -29,18 +29,28 @@ uint64_t emulated_data_address() { return open_emulator("sm_90a")->map_slot(0, k
 std::vector<uint32_t> run_ptx_module(const std::string& text, std::vector<uint32_t> data, const PtxRun& how) {
   const std::unique_ptr<Device> device = open_device(DeviceSpec::find(how.device));
   const uint64_t address = device->map_slot(0, kRoom).address;
-  device->confine(0, "data", {.address = address, .size = 4 * data.size()}, true);
+  device->confine(0, "data", {.address = address, .size = 4 * data.size()}, BufferUse::output);
   device->upload(address, std::as_bytes(std::span(data)));
   const std::unique_ptr<Device::Module> module = device->load(text, text);
-  device->launch(*module,
-                 {.kernel = "test",
-                  .grid = {how.ctas, 1, 1},
-                  .block = {how.threads, 1, 1},
-                  .arguments = &address,
-                  .argument_bytes = sizeof(address)},
-                 {.seed = how.seed, .instruction_budget = 20'000'000});
-  device->download(address, std::as_writable_bytes(std::span(data)));
-  device->synchronize();
+  const auto throw_first_report = [&] {
+    for (const emu::Report& report : device->reports())
+      throw CaseEnded(Result::failure(report.is_race() ? Kind::race : Kind::out_of_bounds, report.what, report.where));
+  };
+  try {
+    device->launch(*module,
+                   {.kernel = "test",
+                    .grid = {how.ctas, 1, 1},
+                    .block = {how.threads, 1, 1},
+                    .arguments = &address,
+                    .argument_bytes = sizeof(address)},
+                   {.seed = how.seed, .instruction_budget = 20'000'000});
+    device->download(address, std::as_writable_bytes(std::span(data)));
+    device->synchronize();
+  } catch (const CaseEnded&) {
+    throw_first_report();
+    throw;
+  }
+  throw_first_report();
   return data;
 }
 

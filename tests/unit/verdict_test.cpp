@@ -105,6 +105,7 @@ TEST_CASE("a brief expectation says what the full one does") {
     const Problem p = random_problem(random);
     Numerics numerics = seed % 3 == 0 ? Numerics{} : kF32Sums;
     numerics.rounds_to_nearest = random.one_in(2);
+    numerics.divides = false;  // Else the brief one names only one of the right values.
     const Operands x = inputs_for(p, numerics, static_cast<Encoding>(random.below(kEncodingNames.size())), seed);
     const Expectation expectation = expect_briefly(p, x, numerics);
     const auto* values = std::get_if<std::vector<double>>(&expectation);
@@ -148,6 +149,27 @@ TEST_CASE("one lost term is proven wrong, however long K and however narrow D") 
       }
     }
   }
+}
+
+TEST_CASE("a kernel that rescales its sum between blocks raises no alarm, and hides no lost term") {
+  int64_t alarms_if_taken_as_exact = 0;
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    Random random(seed);
+    Problem p = plain(2, 2, random.between(33, 2000), Type::f32, random.pick(std::array{Type::f32, Type::bf16}));
+    p.a_scale.granularity = {.kind = Granularity::Kind::block, .lines = 1, .k = 32};
+    CAPTURE(seed, p.k);
+    ModelKernel kernel{.rescales = true};
+    const Numerics numerics = Numerics::defaults(p);
+    const Operands x = inputs_for(p, numerics, Encoding::exact, seed);
+    REQUIRE(kernel.verdict(p, x, numerics).wrong == 0);
+    alarms_if_taken_as_exact += kernel.verdict(p, x, {.divides = false}).wrong;
+
+    kernel.loses = [lost = random.below(p.k)](int64_t row, int64_t col, int64_t k) {
+      return row == 1 && col == 0 && k == lost;
+    };
+    REQUIRE(kernel.verdict(p, x, numerics).wrong == 1);
+  }
+  CHECK(alarms_if_taken_as_exact > 0);
 }
 
 TEST_CASE("gfx11's inexact sums raise no alarm, and hide no lost term") {

@@ -20,6 +20,7 @@ struct State {
   EmulatedRuntime* runtime = nullptr;
   std::unique_ptr<emu::EmulatedGpu> own_device;  // In a program of its own, where no executor has attached one.
   bool has_complained = false;
+  size_t reports_seen = 0;
   std::deque<Function> functions;
   std::map<const void*, Function*> by_stub;
 };
@@ -31,10 +32,28 @@ thread_local int last_error = 0;
 
 std::string variable(const char* name) { return std::getenv(name) != nullptr ? std::getenv(name) : ""; }
 
+void print(std::string_view kind, std::string_view what, const std::string& where) {
+  fmt::print(stderr, "tilefuzz: {}: {}\n", kind, what);
+  if (!where.empty()) fmt::print(stderr, "at {}\n", where);
+}
+
+// A kernel runs to its end, so that all its sites are printed. Its launch then fails, as on a GPU that faults.
+void take_reports(State& s) {
+  const std::vector<emu::Report>& reports = s.own_device->reports();
+  for (const emu::Report& report : std::span(reports).subspan(std::exchange(s.reports_seen, reports.size()))) {
+    const emu::Stop stop(report.is_race() ? emu::Stop::Reason::race : emu::Stop::Reason::out_of_bounds, report.what,
+                         report.where);
+    if (report.is_hazard || s.runtime->failure()) {
+      print(report.is_hazard ? "hazard" : outcome_name(stop.reason), report.what, report.where);
+    } else {
+      s.runtime->fail(stop);
+    }
+  }
+}
+
 // A program may ignore the error that it is given, and must not then pass.
 void complain(const emu::Stop& failure) {
-  fmt::print(stderr, "tilefuzz: {}: {}\n", outcome_name(failure.reason), failure.what());
-  if (!failure.where.empty()) fmt::print(stderr, "at {}\n", failure.where);
+  print(outcome_name(failure.reason), failure.what(), failure.where);
   static const int kCode = failure.reason == emu::Stop::Reason::unsupported ? 3 : 1;
   static_cast<void>(std::atexit([] {
     static_cast<void>(std::fflush(nullptr));
@@ -58,8 +77,12 @@ int with_runtime(const std::function<int(EmulatedRuntime&)>& work) {
     s.own_device = std::make_unique<emu::EmulatedGpu>(arch);
     s.runtime = new EmulatedRuntime(*s.own_device, 0);
   }
-  const int error = work(*s.runtime);
+  int error = work(*s.runtime);
   const std::optional<emu::Stop>& failure = s.runtime->failure();
+  if (s.own_device && s.reports_seen < s.own_device->reports().size()) {
+    take_reports(s);
+    error = s.runtime->status();
+  }
   if (s.own_device && failure && !std::exchange(s.has_complained, true)) complain(*failure);
   if (error != 0 && !failure) last_error = error;
   return error;

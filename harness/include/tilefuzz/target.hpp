@@ -6,6 +6,8 @@
 //   TILEFUZZ_TARGET(declare, build, run)
 #pragma once
 
+#include <array>
+#include <charconv>
 #include <cstdint>
 #include <cstring>
 #include <exception>
@@ -25,7 +27,11 @@ using Tensor = tf_tensor;
 struct Word {
   template <class T, std::enable_if_t<std::is_integral_v<T>, int> = 0>
   Word(T number) : text(std::to_string(number)) {}
-  Word(double number) : text(std::to_string(number)) {}
+  Word(double number) {
+    std::array<char, 32> digits{};
+    text.assign(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);
+    if (text.find_first_not_of("-0123456789") == std::string::npos) text += ".0";  // So that a macro is a double too.
+  }
   Word(const char* word) : text(word) {}
   Word(std::string word) : text(std::move(word)) {}
 
@@ -140,6 +146,8 @@ class Settings : public detail::Call {
   }
 
   [[noreturn]] void refuse(const std::string& reason) const { stop(TF_REFUSED, reason); }
+  // This machine lacks something that the case needs.
+  [[noreturn]] void unrunnable(const std::string& reason) const { stop(TF_UNRUNNABLE, reason); }
 };
 
 // Only the build key is known here. Relative paths start at the target's own file.

@@ -1,0 +1,30 @@
+// The text that a build's line numbers stand for.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "emulator/report.h"
+#include "harness/target/code.h"
+
+namespace tilefuzz {
+
+class Sources {
+ public:
+  Sources() = default;
+  // `folder` is the target's.
+  Sources(const Code& code, const std::string& folder);
+
+  // What a line is known by, so that it stays the same when other lines are edited: its file's name, its text without
+  // the spaces, and how many like it come before. Where the file cannot be found, its number has to do.
+  [[nodiscard]] std::string lasting_name(const emu::SourceLine& line) const;
+
+ private:
+  [[nodiscard]] std::optional<std::string> find_text(const std::string& path) const;
+
+  std::map<std::string, std::string> given_;  // The files that the target gave as text.
+  std::vector<std::string> folders_;
+  mutable std::map<std::string, std::vector<std::string>> lines_;  // Of the files that have been asked for.
+};
+
+}  // namespace tilefuzz

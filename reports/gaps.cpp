@@ -1,0 +1,97 @@
+#include "reports/gaps.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "reports/layout.h"
+
+namespace tilefuzz {
+namespace {
+
+using Sentences = std::vector<std::string>;
+
+std::string commonest(const Named<int64_t>& reasons) {
+  if (reasons.empty()) return {};
+  const std::string reason = std::ranges::max(reasons, {}, &Named<int64_t>::value_type::second).first;
+  return ", most often because: " + reason.substr(0, reason.find('\n'));
+}
+
+void add_shares(Sentences& sentences, const TargetSummary& target, const Limits& limits) {
+  const int64_t drawn = target.cases + target.refused + target.unrunnable + target.unchecked;
+  const auto add = [&](int64_t count, double limit, const char* verb, const char* option,
+                       const Named<int64_t>& reasons) {
+    if (100 * static_cast<double>(count) <= limit * static_cast<double>(drawn)) return;
+    sentences.push_back(fmt::format("{}: {} of {} {} ({} allows {}%){}", target.target, count, counted(drawn, "case"),
+                                    verb, option, limit, commonest(reasons)));
+  };
+  add(target.unrunnable, limits.unrunnable, "could not run", "--max-unrunnable", target.why_unrunnable);
+  const char* verb = target.unchecked == 0 ? "were refused" : "were refused, or too imprecise to judge";
+  add(target.refused + target.unchecked, limits.refused, verb, "--max-refused",
+      target.refused >= target.unchecked ? target.why_refused : target.why_unchecked);
+}
+
+void add_sizes(Sentences& sentences, const Reach& reach) {
+  sentences.push_back(fmt::format("sizes over the largest that were judged: M = {}, N = {}, K = {}", reach.largest_m,
+                                  reach.largest_n, reach.largest_k));
+  Sentences counts;
+  if (reach.most_tiles > 0) counts.push_back(fmt::format("more than {} of D", counted(reach.most_tiles, "tile")));
+  if (reach.most_k_steps > 0)
+    counts.push_back(fmt::format("more than {} along K", counted(reach.most_k_steps, "tile")));
+  if (!counts.empty()) sentences.push_back(fmt::format("{}", fmt::join(counts, ", or ")));
+  if (!reach.has_empty_k) sentences.emplace_back("K = 0");
+}
+
+void add_configs(Sentences& sentences, const TargetSummary& target) {
+  if (!target.pins.empty()) sentences.push_back(fmt::format("what --set leaves out: {}", fmt::join(target.pins, " ")));
+  if (!target.legal_configs || target.legal_configs->count <= target.configs) return;
+  const ConfigCount& legal = *target.legal_configs;
+  // An estimate has two digits.
+  const std::string count =
+      legal.is_exact ? std::to_string(legal.count)
+                     : fmt::format("about {:.0f}", std::stod(fmt::format("{:.1e}", static_cast<double>(legal.count))));
+  sentences.push_back(
+      fmt::format("other configs: {} of {} {} tried", target.configs, count, target.configs == 1 ? "was" : "were"));
+}
+
+std::string unseen_races(const TargetSummary& target) {
+  if (target.execution == Execution::hardware || target.arch == "cpu")
+    return "races that left the outputs right in these runs: this device cannot see accesses";
+  return "races that the emulator cannot see: on global memory, all but stores of two workgroups to one place; and any "
+         "between the lanes of one wave";
+}
+
+}  // namespace
+
+std::vector<std::string> list_not_checked(const Summary& summary) {
+  Sentences sentences = summary.unavailable;
+  for (std::string& sentence : summary.lost_runs()) sentences.push_back(std::move(sentence));
+  if (summary.error) sentences.push_back(*summary.error);
+  for (const TargetSummary& target : summary.targets) {
+    const bool is_compile_only = target.execution == Execution::none;
+    if (target.configs == 0) {
+      const Named<int64_t>& reasons = target.refused > target.unrunnable ? target.why_refused : target.why_unrunnable;
+      sentences.push_back(target.target + (is_compile_only ? " built no config" : " judged no case") +
+                          commonest(reasons));
+    } else if (summary.command == RunKind::replay && target.unrunnable != 0) {
+      sentences.push_back(fmt::format("{} could not run {}", target.target, counted(target.unrunnable, "case")));
+    } else if (has_coverage(summary) && !is_compile_only) {
+      add_shares(sentences, target, summary.limits);
+    }
+    for (const std::string& sentence : target.unfinished) sentences.push_back(target.target + ": " + sentence);
+  }
+  return sentences;
+}
+
+std::vector<std::string> list_not_tested(const TargetSummary& target, bool with_coverage) {
+  Sentences sentences;
+  if (with_coverage && target.reach) add_sizes(sentences, *target.reach);
+  if (with_coverage && target.configs > 0) add_configs(sentences, target);
+  if (with_coverage && target.cases > 0) {
+    sentences.emplace_back("NaN and infinity in the inputs, and the sign of a zero (-0)");
+    sentences.push_back(unseen_races(target));
+  }
+  for (const auto& each : target.left_unchecked) sentences.push_back(each.first);
+  return sentences;
+}
+
+}  // namespace tilefuzz
