@@ -26,8 +26,7 @@ int minimize_command(const std::string& path, const RunOptions& options) {
     Triage triage(
         session.runner, session.space, journal, intake,
         {.time_for_each = std::chrono::hours(24), .explain = explain, .is_wanted = [](const Case&) { return false; }});
-    for (const Failure& failure : intake.take(saved.c, result, seconds_since(started)))
-      triage.handle(failure, interrupted);
+    for (Failure& failure : intake.take(saved.c, result, seconds_since(started))) triage.handle(failure, interrupted);
   };
   const TargetSummary target = run_group(cases.groups().front(), options, shrink);
 

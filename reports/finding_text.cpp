@@ -19,6 +19,7 @@ std::string render_settings(const std::vector<StoredCase::Setting>& settings) {
 std::string render_diagnosis(const Finding::Diagnosis& diagnosis) {
   const bool has_rule = !diagnosis.rule.empty();
   std::string opening = diagnosis.unfinished;
+  if (!diagnosis.holds_for_case) opening = fmt::format("At {}, which fails too:\n", diagnosis.fitted_on);
   if (!has_rule && opening.empty()) {
     opening = diagnosis.table.empty() ? "Identity probes come out right, so no rule was found.\n"
                                       : "No simple rule fits. The probes saw:\n";

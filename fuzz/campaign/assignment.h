@@ -61,7 +61,10 @@ struct Assignment {
   // What every case of this target has in common.
   [[nodiscard]] Case blank() const { return {.target = target.name, .target_folder = target.folder, .faults = faults}; }
   [[nodiscard]] Intake::Options intake_options() const {
-    return {.out = out, .execution = device.execution(), .max_findings = max_findings};
+    return {.out = out,
+            .execution = device.execution(),
+            .max_findings = max_findings,
+            .started = Clock::time_point(Clock::duration(started))};
   }
 };
 

@@ -195,7 +195,6 @@ class Campaign {
     Intake intake(space, journal_, triager.target.name, triager.intake_options());
     FailureQueue(triager.queue_fd, control_.queue, space, triager.blank()).drain([&](const Failure& failure) {
       if (const std::optional<std::string> sentence = intake.close(failure)) add_once(tally_.unfinished, *sentence);
-      return true;
     });
   }
 
@@ -238,9 +237,16 @@ class Campaign {
     }
     tally_.notes.insert(fmt::format("a worker {}, and was replaced", exit.describe()));
     Assignment again = worker.assignment();
+    if (again.is_triager()) hand_on_unsettled();
     again.is_replacement = true;
     again.seed = Random(again.seed).next();
     return again;
+  }
+
+  void hand_on_unsettled() {
+    for (const Journal::Entry& entry : std::vector(journal_.read())) {
+      if (!entry.settled && entry.finding) journal_.inherit(*entry.finding);
+    }
   }
 
   // A finding is in the progress file before anyone is told of it.

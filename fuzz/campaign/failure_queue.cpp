@@ -6,13 +6,12 @@
 
 namespace tilefuzz {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Symptom, kind, reason, detail, site, why, is_hazard, follows_sites)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Symptom, kind, reason, detail, site, why, is_hazard, is_targets_own, follows_sites)
 
 FailureQueue::FailureQueue(int fd, Counters& counters, const Space& space, Case blank)
     : file_(fcntl(fd, F_DUPFD_CLOEXEC, 0)), counters_(counters), space_(space), blank_(std::move(blank)) {}
 
 void FailureQueue::add(const Failure& failure) {
-  constexpr int64_t kMostWaiting = 4096;
   constexpr int64_t kMostWithBatch = 16;
   const bool is_first = !failure.entry.empty();
   if (!is_first && counters_.waiting >= kMostWaiting) return;
@@ -35,14 +34,14 @@ Case FailureQueue::read_case(const Json& json) const {
   return c;
 }
 
-void FailureQueue::drain(const std::function<bool(const Failure&)>& handle) {
+void FailureQueue::drain(const std::function<void(const Failure&)>& handle) {
   for (const auto& [json, end] : read_records(file_, counters_.offset)) {
     Failure failure{.c = read_case(json["case"]),
                     .symptom = nlohmann::json(json["symptom"]),
                     .after_seconds = json["after_seconds"],
                     .entry = json["entry"]};
     for (const Json& each : json["batch"]) failure.batch.push_back(read_case(each));
-    if (!handle(failure)) return;
+    handle(failure);
     counters_.offset = end;
     --counters_.waiting;
   }

@@ -10,6 +10,8 @@ namespace tilefuzz {
 
 class FailureQueue {
  public:
+  static constexpr int64_t kMostWaiting = 4096;
+
   // In shared memory, so that a triager that is killed leaves its place to the next.
   struct Counters {
     std::atomic<int64_t> waiting;
@@ -21,8 +23,8 @@ class FailureQueue {
 
   // Once thousands wait, only the first of each sort is added: the run has failed, and the rest tell nothing new yet.
   void add(const Failure& failure);
-  // Calls `handle` for each that waits now. One is taken off only once that has returned true.
-  void drain(const std::function<bool(const Failure&)>& handle);
+  // Calls `handle` for each that waits now.
+  void drain(const std::function<void(const Failure&)>& handle);
 
  private:
   [[nodiscard]] Case read_case(const Json& json) const;

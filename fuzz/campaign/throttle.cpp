@@ -4,7 +4,11 @@ namespace tilefuzz {
 
 Throttle::Record* Throttle::record_for(const Case& c) {
   for (const Journal::Entry& entry : costly_) {
-    if (recogniser_.covers(entry, c)) return &records_[entry.key];
+    if (!recogniser_.covers(entry, c)) continue;
+    // Triage has seen those that meet sharp conditions fail already.
+    const bool is_sharp =
+        std::ranges::all_of(entry.identity.scope.measured.value_or(Measured{}).triggers, &Trigger::is_sharp);
+    return &records_.try_emplace(entry.key, is_sharp ? Record{.ran = 2, .failed = 2} : Record{}).first->second;
   }
   return nullptr;
 }

@@ -3,14 +3,17 @@
 #include <thread>
 
 #include "fuzz/diagnosis/explain.h"
+#include "fuzz/triage/kernel_probe.h"
 #include "fuzz/triage/recheck.h"
 #include "fuzz/triage/triage.h"
+#include "harness/run/session.h"
 #include "harness/target/user_target.h"
 
 namespace tilefuzz {
 namespace {
 
 constexpr std::chrono::seconds kTimeForEach{120};
+constexpr std::chrono::seconds kFirstTurn{4};
 
 // Our own kernels compile in a moment, and are always shrunk over all their configs, so that pins change no id.
 bool is_slow_to_compile(const Target& target) {
@@ -33,65 +36,117 @@ Space space_to_search(const WorkerContext& context, const Generator& generator, 
   return space;
 }
 
+// Failures take turns, so that one that is slow to shrink holds up no other.
 class Triager {
  public:
   explicit Triager(WorkerContext& context)
       : context_(context),
+        job_(context.job),
         control_(context.control),
-        generator_(context.space, context.job.blank(), context.job.pins, context.job.device.emulated()),
-        space_(
-            space_to_search(context, generator_, inherited_cases(context.space, context.journal, context.job.blank()))),
-        triage_(context.runner, space_, context.journal, context.intake,
-                {.time_for_each = kTimeForEach * (context.job.target.declaration.has_host_code() ? 15 : 1),
-                 .explain = explain,
-                 .is_wanted = [this](const Case& c) { return generator_.meets_pins(c); }}) {}
+        generator_(context.space, job_.blank(), job_.pins, job_.device.emulated()),
+        space_(space_to_search(context, generator_, inherited_cases(context.space, context.journal, job_.blank()))),
+        triage_(
+            make_triage(context.runner, job_.target.declaration.has_host_code() ? 15 * kTimeForEach : kTimeForEach)) {}
 
   void run() {
     recheck();
     while (!must_stop_()) {
-      const bool is_last_round = control_.workers_done;
-      context_.queue.drain([this](const Failure& failure) { return handle(failure); });
-      if (is_last_round) return;
+      const bool workers_done = control_.workers_done;
+      context_.queue.drain([this](const Failure& failure) { take(failure); });
+      if (give_each_a_turn()) continue;
+      if (workers_done) break;
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    // One that has had a turn is settled from the cases that it has run. The campaign closes the others.
+    for (const Failure& failure : waiting_) {
+      if (!failure.is_reproduced) context_.queue.add(failure);
+    }
+    for (Failure& failure : waiting_) {
+      if (failure.is_reproduced) handle(failure);
     }
   }
 
  private:
+  Triage make_triage(Runner& runner, Clock::duration time_for_each) {
+    return {runner,
+            space_,
+            context_.journal,
+            context_.intake,
+            {.time_for_each = time_for_each, .explain = explain, .is_wanted = [this](const Case& c) {
+               return generator_.meets_pins(c) && !context_.intake.is_full();
+             }}};
+  }
+
+  Triage& triage_for(const Failure& failure) {
+    if (job_.executor_fd < 0 || !ends_executor(context_.runner, failure.symptom)) return triage_;
+    if (!session_) {
+      session_ = std::make_unique<Session>(job_.target, job_.device, job_.watchdog_seconds);
+      try {
+        session_->runner.set_cancel(must_stop_);
+        session_->runner.run(failure.c);
+        triage_of_faults_.emplace(make_triage(session_->runner, 5 * kTimeForEach));
+      } catch (const CannotCheck&) {  // NOLINT(bugprone-empty-catch): a GPU in exclusive mode has room for one process.
+      } catch (const Cancelled&) {    // NOLINT(bugprone-empty-catch)
+      }
+    }
+    return triage_of_faults_ ? *triage_of_faults_ : triage_;
+  }
+
   void recheck() {
     context_.runner.set_cancel(must_stop_);
-    Rechecked rechecked = recheck_findings(context_.runner, context_.journal, context_.intake, context_.job.blank());
+    Rechecked rechecked = recheck_findings(context_.runner, context_.journal, context_.intake, job_.blank());
     control_.rechecked = true;
     context_.tally.notes.insert(rechecked.notes.begin(), rechecked.notes.end());
     context_.report();
+    waiting_.assign(rechecked.to_triage.begin(), rechecked.to_triage.end());
     for (Failure& failure : rechecked.to_measure) {
       const std::string key = std::exchange(failure.entry, {});
-      if (must_stop_() || triage_.measure_again(key, failure, must_stop_)) continue;
+      if (must_stop_() || triage_for(failure).measure_again(key, failure, must_stop_)) continue;
       context_.journal.set_status(key, space_.arch(), KnownStatus::fails, Journal::Standing::lapsed);
       context_.tally.notes.insert("the case of the known finding " + context_.journal.find(key)->identity.id +
                                   " now shrinks further, so the bug has changed, and that finding covers nothing");
-      rechecked.to_triage.push_back(failure);
-    }
-    for (const Failure& failure : rechecked.to_triage) {
-      if (!handle(failure)) context_.queue.add(failure);
+      waiting_.push_back(failure);
     }
   }
 
-  // False where there is no time for it.
-  bool handle(const Failure& failure) {
-    if (must_stop_()) return false;
-    if (!triage_.handle(failure, must_stop_))
+  void take(const Failure& failure) {
+    if (!failure.entry.empty() || std::ssize(waiting_) < FailureQueue::kMostWaiting) waiting_.push_back(failure);
+  }
+
+  // Returns whether any was worked on.
+  bool give_each_a_turn() {
+    bool has_worked = false;
+    for (auto failure = waiting_.begin(); failure != waiting_.end() && !must_stop_();) {
+      const bool is_done = handle(*failure);
+      has_worked |= is_done || failure->is_reproduced;
+      failure = is_done ? waiting_.erase(failure) : std::next(failure);
+    }
+    return has_worked;
+  }
+
+  // False where it is put off.
+  bool handle(Failure& failure) {
+    // Going over the cases of its earlier turns takes a moment too.
+    const Clock::duration turn =
+        must_stop_() ? kTimeForEach : std::clamp<Clock::duration>(failure.spent, kFirstTurn, 3 * kFirstTurn);
+    const Triage::Outcome outcome = triage_for(failure).handle(failure, must_stop_, turn);
+    if (outcome == Triage::Outcome::no_finding)
       context_.tally.notes.insert(
           "a case passed the watchdog's limit once, and not again. If the GPU is shared, raise --watchdog.");
-    const int64_t most = context_.job.max_findings;
-    if (most > 0 && context_.journal.count_new(true) >= most) control_.finished = true;
-    return true;
+    if (job_.max_findings > 0 && context_.journal.count_new(true) >= job_.max_findings) control_.finished = true;
+    return outcome != Triage::Outcome::put_off;
   }
 
   WorkerContext& context_;
+  const Assignment& job_;
   Control& control_;
   Generator generator_;
   Space space_;
   Triage triage_;
+  // On a GPU, faults that end an executor get one of their own, so that the search does not wait for each new one.
+  std::unique_ptr<Session> session_;
+  std::optional<Triage> triage_of_faults_;
+  std::list<Failure> waiting_;
   Cancel must_stop_ = [this] { return control_.interrupted || context_.is_late(kGrace); };
 };
 

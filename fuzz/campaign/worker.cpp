@@ -86,7 +86,7 @@ class Worker {
     const std::vector<Result> results = run(cases);
     if (is_replay) tally_.replayed += std::ssize(results);
     const int64_t judged_before = tally_.cases;
-    const double seconds = seconds_since(Clock::time_point(Clock::duration(job_.started)));
+    const double seconds = seconds_since(context_.intake.options().started);
     bool has_failed = false;
     for (size_t i = 0; i < cases.size(); ++i) {
       learn_from(cases[i], results[i]);

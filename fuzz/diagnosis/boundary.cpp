@@ -2,6 +2,7 @@
 
 #include <regex>
 
+#include <nlohmann/json.hpp>
 #include "fuzz/triage/extent.h"
 #include "fuzz/triage/neighbours.h"
 
@@ -49,6 +50,44 @@ std::vector<Value> values_near(const Space& space, const Point& point, size_t ke
   return values;
 }
 
+// All that would have to be changed in the case's file. That leaves out a key that has its default, which may move.
+Named<std::string> changes_in_file(const Space& space, const Case& from, const Case& c) {
+  const Named<std::string> changed = changes_between(space, from, c);
+  const Json before = StoredCase(from).json()["problem"];
+  const Json after = StoredCase(c).json()["problem"];
+  const Point point = space.point_of(c);
+  Named<std::string> changes = changed;
+  for (size_t key = 0; key < point.size(); ++key) {
+    const std::string& name = space.keys()[key].name;
+    const bool is_named = std::ranges::count(changed, name, &Named<std::string>::value_type::first) > 0;
+    if (!is_named && after.contains(name) && !before.contains(name)) changes.emplace_back(name, to_string(point[key]));
+  }
+  return changes;
+}
+
+struct Neighbour {
+  Case c;
+  Finding::Edge edge;
+};
+
+// Those that change the fewest other keys come first, and of those the nearest.
+std::vector<Neighbour> neighbours_of(const Space& space, const Case& from, size_t key, std::vector<int64_t> landmarks) {
+  const Point point = space.point_of(from);
+  const std::string& name = space.keys()[key].name;
+  std::vector<Neighbour> neighbours;
+  for (const Value& value : values_near(space, point, key, std::move(landmarks))) {
+    const std::optional<Case> c = step(space, from, key, value);
+    if (!c) continue;
+    Named<std::string> with = changes_in_file(space, from, *c);
+    std::erase_if(with, [&](const auto& change) { return change.first == name; });
+    neighbours.push_back(
+        {.c = *c,
+         .edge = {.key = name, .fails = to_string(point[key]), .passes = to_string(value), .with = std::move(with)}});
+  }
+  std::ranges::stable_sort(neighbours, {}, [](const Neighbour& each) { return each.edge.with.size(); });
+  return neighbours;
+}
+
 bool passes(Runner& runner, Case c, const Symptom& symptom) {
   for (int seeds = gives_wrong_values(symptom.kind) ? 4 : 1; seeds > 0; --seeds, ++c.inputs.seed) {
     const Result result = runner.run(c);
@@ -67,14 +106,10 @@ void find_boundary(Runner& runner, const Space& space, const Failure& failure, F
   for (const std::string& condition : conditions) keys |= space.compile(condition).keys();
   for (size_t key = 0; key < point.size(); ++key) {
     if (!space.keys()[key].is_free() || (!keys[key] && !tile_along(space, point, key))) continue;
-    const std::string& name = space.keys()[key].name;
-    for (const Value& value : values_near(space, point, key, landmarks_of(space, conditions, key))) {
-      const std::optional<Case> c = step(space, failure.c, key, value);
-      if (!c || !passes(runner, *c, failure.symptom)) continue;
-      Named<std::string> with = changes_between(space, failure.c, *c);
-      std::erase_if(with, [&](const auto& change) { return change.first == name; });
-      finding.boundary.push_back(
-          {.key = name, .fails = to_string(point[key]), .passes = to_string(value), .with = std::move(with)});
+    for (Neighbour& next : neighbours_of(space, failure.c, key, landmarks_of(space, conditions, key))) {
+      // A key that the bug does not turn on would pass only for the sake of the others that change with it.
+      if ((!keys[key] && !next.edge.with.empty()) || !passes(runner, next.c, failure.symptom)) continue;
+      finding.boundary.push_back(std::move(next.edge));
       break;
     }
   }

@@ -57,12 +57,11 @@ void diagnose(Runner& runner, const Failure& failure, Finding& finding, Json& ou
   }
   outputs = map_outputs(runner, fitted, OutputDetail::excerpt);
   const Diagnosis diagnosis = find_rule(cases, {1, g.tile_m, g.tile_n, g.tile_k});
-  std::vector<std::string> rule = diagnosis.sentences;
-  if (!diagnosis.holds_for_shown) rule.insert(rule.begin(), fmt::format("At {}, which fails too:", shape_of(fitted)));
-  finding.diagnosis = {.rule = std::move(rule),
+  finding.diagnosis = {.rule = diagnosis.sentences,
                        .table = table_of(diagnosis, shown, fitted),
                        .fitted_on = shape_of(diagnosis.holds_for_fresh ? fitted : shown),
-                       .checked_on = shape_of(diagnosis.holds_for_fresh ? fresh : shown)};
+                       .checked_on = shape_of(diagnosis.holds_for_fresh ? fresh : shown),
+                       .holds_for_case = diagnosis.holds_for_shown};
 }
 
 }  // namespace

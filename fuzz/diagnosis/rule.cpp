@@ -138,6 +138,12 @@ bool predicts(const Clauses& clauses, const ProbeCase& probe) {
   return runs.agree_with({.term = term, .source = source});
 }
 
+// In a small case an index may pass the end, where it did not in whole tiles.
+Clauses clamped(Clauses clauses) {
+  for (Clause& clause : clauses) clause.is_clamped = true;
+  return clauses;
+}
+
 std::vector<std::string> sentences_of(const Clauses& clauses, const InputTables& tables) {
   std::vector<std::string> sentences;
   sentences.reserve(clauses.size());
@@ -179,7 +185,7 @@ Diagnosis find_rule(const ProbeCases& cases, const Coordinates& tile) {
   for (const Clauses& rule : fit_rules(observations, tables, tile)) {
     if (!predicts(rule, cases.fitted) || !predicts(rule, cases.fresh)) continue;
     diagnosis.sentences = sentences_of(rule, tables);
-    diagnosis.holds_for_shown = predicts(rule, cases.shown);
+    diagnosis.holds_for_shown = predicts(rule, cases.shown) || predicts(clamped(rule), cases.shown);
     if (diagnosis.holds_for_shown) return diagnosis;
   }
 

@@ -139,7 +139,16 @@ std::vector<Condition> candidate_conditions(size_t index, const Quantity& quanti
                        [&](int64_t x) { return x > lowest && x < highest; });
   for (size_t i = 0; quantity.form == Quantity::Form::size && holes.size() <= kMostHoles && i < holes.size(); ++i)
     list.push_back(make(Form::unequal, holes[i], 0.1));
-  if (quantity.form == Quantity::Form::product && quantity.cost > 2) return list;
+  // A product has so many residues that one would always seem to fit.
+  if (quantity.form == Quantity::Form::product) {
+    for (int64_t modulus = 2; quantity.cost <= 2 && modulus <= 64; modulus *= 2) {
+      const auto is_multiple = [modulus](int64_t x) { return x % modulus == 0; };
+      if (std::ranges::any_of(seen.failing, is_multiple) || highest - lowest < modulus) continue;
+      list.push_back(make(Form::other_residue, 0, 0.15));
+      list.back().modulus = modulus;
+    }
+    return list;
+  }
   for (const int64_t modulus : moduli_for(seen)) add_residues(list, make(Form::residue, 0), modulus, seen);
   return list;
 }

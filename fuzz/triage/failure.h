@@ -1,6 +1,7 @@
 // One way in which one case failed, and the finding that it is before anything more is known.
 #pragma once
 
+#include "base/process.h"
 #include "harness/model/finding.h"
 #include "harness/space/space.h"
 
@@ -12,6 +13,10 @@ struct Failure {
   double after_seconds = 0;
   std::vector<Case> batch;  // What ran before it on the same GPU, where that was kept.
   std::string entry;        // The journal's key for it, where it has been recorded as it stands.
+
+  // Of one whose triage has been put off.
+  bool is_reproduced = false;
+  Clock::duration spent{};
 };
 
 // With no shrinking and no conditions.

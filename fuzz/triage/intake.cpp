@@ -20,6 +20,11 @@ std::vector<Failure> Intake::take(const Case& c, const Result& result, double af
   return failures;
 }
 
+void Intake::enter(Failure& failure) {
+  const Journal::Lock lock(journal_);
+  if (failure.entry.empty() && !is_full()) failure.entry = record(failure);
+}
+
 // One case may fail in the same way twice, and must not take the entry of the first time.
 std::string Intake::record(const Failure& failure) {
   const Finding finding = describe_failure(space_, failure, options_.execution);

@@ -12,6 +12,7 @@ class Intake {
     fs::path out;
     Execution execution = Execution::emulated;
     int64_t max_findings = 0;  // Zero for no limit.
+    Clock::time_point started = Clock::now();
   };
 
   Intake(const Space& space, Journal& journal, const std::string& target, Options options)
@@ -19,6 +20,8 @@ class Intake {
 
   // Gives the failures that need triage.
   std::vector<Failure> take(const Case& c, const Result& result, double after_seconds);
+  // Gives it an entry, if it has none and there is room.
+  void enter(Failure& failure);
   // For one that there is no time to triage. Gives a sentence if it could not be told from a known finding.
   std::optional<std::string> close(const Failure& failure);
   // Its entry, if it has one, turns out to be the listed finding under `key`, or no finding where that is empty.

@@ -107,7 +107,8 @@ void Isolator::shrink_and_survey(Bug& bug, const Probe& probe) {
 }
 
 // Passing and failing cannot tell two bugs from one that has two triggers. Two sets of sharp conditions are two bugs,
-// unless one set covers both, or they are mirror images, or steps of one slope.
+// unless one set covers both, or they are mirror images, or steps of one slope, or they turn on one key and raise
+// one error.
 bool Isolator::joins(Bug& earlier, const Bug& later, const Probe& probe) {
   constexpr size_t kMostTriggers = 3;
   if (!earlier.survey || !later.survey || earlier.triggers.empty() || later.triggers.empty()) return false;
@@ -134,13 +135,15 @@ bool Isolator::joins(Bug& earlier, const Bug& later, const Probe& probe) {
   const bool are_both_loose = !earlier.headline.is_sharp && !later.headline.is_sharp;
   const bool is_scattered = (!are_sharp && shrinks_into_it) ||
                             (are_both_loose && count_other_choices(space_, earlier.shrunk, later.shrunk) < 2);
-  if (!is_slope && !is_scattered) return false;
+  const bool is_same_error =
+      (survey.keys() & other.keys()).any() && options_.have_same_words(earlier.shrunk, later.shrunk);
+  if (!is_slope && !is_scattered && !is_same_error) return false;
 
   std::vector<Trigger> steps = earlier.triggers;
   steps.push_back(later.headline);
   survey.blend(other, probe);
   take_survey(earlier, survey);
-  if (are_sharp && steps.size() <= kMostTriggers) {
+  if (is_same_error || (are_sharp && steps.size() <= kMostTriggers)) {
     earlier.triggers = std::move(steps);
     earlier.passes.clear();
   }

@@ -33,6 +33,8 @@ class Isolator {
     Test is_listed = [](const Case&) { return false; };
     // Whether a failure that a survey meets outside its conditions is to be looked into.
     Test is_wanted = [](const Case&) { return true; };
+    // Whether two failures came with one error message of the target's own.
+    std::function<bool(const Case&, const Case&)> have_same_words = [](const Case&, const Case&) { return false; };
   };
 
   Isolator(const Space& space, Options options) : space_(space), options_(std::move(options)) {}

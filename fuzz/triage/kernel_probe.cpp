@@ -33,16 +33,19 @@ const Symptom* find_like(const Result& result, const Symptom& symptom) {
   return nullptr;
 }
 
-Probe probe_for(Runner& runner, const Symptom& symptom, const OnSame& on_same) {
-  const auto ask = [&runner, symptom, on_same](const Case& c) {
-    const Result result = runner.run(c);
-    const Answer answer = answer_of(result, symptom);
-    if (answer == Answer::same && on_same) on_same(c, result);
-    return answer;
-  };
+Probe probe_for(Runner& runner, const Symptom& symptom, RunCase run) {
+  if (!run) run = [&runner](const Case& c) { return runner.run(c); };
+  const auto ask = [symptom, run](const Case& c) { return answer_of(run(c), symptom); };
   return {.ask = ask,
           .prefetch = [&runner](const Case& c) { runner.prefetch(c); },
           .depends_on_values = gives_wrong_values(symptom.kind)};
+}
+
+bool ends_executor(const Runner& runner, const Symptom& symptom) {
+  const Kind kind = symptom.kind;
+  const bool is_fault =
+      kind == Kind::crash || kind == Kind::out_of_bounds || kind == Kind::illegal_instruction || kind == Kind::hang;
+  return is_fault && !runner.emulates_gpu() && !symptom.is_targets_own;
 }
 
 Effort effort_for(const Runner& runner, const Symptom& symptom) {
@@ -52,13 +55,16 @@ Effort effort_for(const Runner& runner, const Symptom& symptom) {
     effort.padding = 16;
     effort.most_products = 0x1p21;
   }
+  // Its conditions only describe it: the site is what it is known by.
+  if (!symptom.site.empty()) {
+    effort.fresh_cases /= 2;
+    effort.most_products /= 2;
+  }
   if (target.is_library() && !target.needs_gpu()) effort.new_builds = INT32_MAX;
   if (target.has_host_code()) effort.new_builds = 0;
   const bool is_slow =
       symptom.kind == Kind::hang || symptom.kind == Kind::nondeterministic || symptom.kind == Kind::compile_error;
-  const bool kills_executor =
-      !runner.emulates_gpu() && (symptom.kind == Kind::crash || symptom.kind == Kind::out_of_bounds);
-  if (is_slow || kills_executor || target.needs_gpu()) {
+  if (is_slow || ends_executor(runner, symptom) || target.needs_gpu()) {
     effort.fresh_cases = symptom.kind == Kind::hang ? 4 : 16;
     effort.window = 0;
     effort.most_products /= 8;

@@ -10,9 +10,12 @@ namespace tilefuzz {
 // The one of the result's symptoms or hazards that may be the same bug. Null where there is none.
 const Symptom* find_like(const Result& result, const Symptom& symptom);
 
-// It refers to the runner, and tells `on_same` of each case that fails in the same way.
-using OnSame = std::function<void(const Case& c, const Result& result)>;
-Probe probe_for(Runner& runner, const Symptom& symptom, const OnSame& on_same = {});
+// It refers to the runner. Cases are run by `run`, where that is given.
+using RunCase = std::function<Result(const Case& c)>;
+Probe probe_for(Runner& runner, const Symptom& symptom, RunCase run = {});
+
+// Whether each such failure costs a new executor on a GPU.
+bool ends_executor(const Runner& runner, const Symptom& symptom);
 
 // Less where a failing case is slow to run, or a case is dear to build.
 Effort effort_for(const Runner& runner, const Symptom& symptom);

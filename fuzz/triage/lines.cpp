@@ -64,7 +64,8 @@ std::set<int64_t> LineScanner::landmarks(size_t through, size_t key) const {
   const int64_t highest =
       std::min(as_integer(domain.at(domain.size() - 1)), tile ? INT32_MAX : std::max(2 * now, kLargestSlack));
   std::set<int64_t> sizes{lowest, now - 1, now + 1, now / 2, 2 * now, highest};
-  for (int64_t power = 2; power <= highest; power *= effort_.window > 0 ? 2 : 16) sizes.insert({power, now + power});
+  for (int64_t power = 2; effort_.window > 0 && power <= highest; power *= 2) sizes.insert({power, now + power});
+  if (effort_.window == 0 && tile) sizes.insert({now + 2, 512});
   if (tile) sizes.insert({*tile, *tile + 1, round_up(now, *tile)});
   std::erase_if(sizes, [&](int64_t size) { return size < lowest || size > highest; });
   return sizes;

@@ -37,8 +37,9 @@ std::vector<Symptom> KnownInReplay::take(const Case& c, const std::string& findi
     const bool is_its_case = known.id == finding_id || known.inline_case == stored;
     bool has_a_site = false;
     for (const Symptom& symptom : result.symptoms) {
-      const bool is_its_effect =
-          symptom.follows_sites && has_a_site && (is_its_case || known.scope.has_effect(symptom.kind));
+      const bool is_listed = known.scope.has_effect(symptom.kind);
+      const bool is_its_effect = has_a_site && symptom.site.empty() &&
+                                 (symptom.follows_sites ? is_listed || is_its_case : is_listed && is_its_case);
       if (!is_its_effect && !has_site(known, c, symptom) && !(is_its_case && is_its_failure(known, result, symptom)))
         continue;
       has_a_site |= !symptom.site.empty();
@@ -63,8 +64,7 @@ std::vector<Finding> describe_symptoms(const Space& space, const Case& c, std::s
   std::vector<Finding> findings;
   for (const Symptom& symptom : symptoms) {
     const auto is_its_place = [&](const Finding& each) {
-      return !each.scope.site.empty() &&
-             (symptom.follows_sites || (!symptom.site.empty() && each.kind == symptom.kind));
+      return !each.scope.site.empty() && (symptom.follows_sites || each.kind == symptom.kind);
     };
     const auto listed = std::ranges::find_if(findings, is_its_place);
     if (listed == findings.end()) {
@@ -73,7 +73,7 @@ std::vector<Finding> describe_symptoms(const Space& space, const Case& c, std::s
       const std::string text = finding.inline_case.text();
       finding.set_id(
           hash_of(findings.size() == 1 ? text : text + std::string(name_of(symptom.kind))).substr(0, kIdDigits));
-    } else if (symptom.follows_sites) {
+    } else if (symptom.site.empty()) {
       listed->scope.add_effect(symptom.kind);
       add_line(listed->detail, fmt::format("In this case, {}.", symptom.reason));
     } else {

@@ -33,14 +33,13 @@ bool Survey::takes_in(std::span<const size_t> failures) {
 void Survey::refit_sharply() {
   constexpr size_t kMostOffered = 6;
   constexpr int kMostRuns = 2;
-  own_ = core_;
-  fit_ = fit_conditions(evidence_, own_);
-  if (!fit_.unexplained.empty()) return;
   std::vector<size_t> failures;
   for (size_t i = 0; i < evidence_.size(); ++i) {
     if (evidence_[i].fails()) failures.push_back(i);
   }
-  if (takes_in(failures)) return;
+  own_ = is_one_bug_ ? std::set(failures.begin(), failures.end()) : core_;
+  fit_ = fit_conditions(evidence_, own_);
+  if (is_one_bug_ || !fit_.unexplained.empty() || takes_in(failures)) return;
 
   for (const Line& line : lines_) {
     // One key with many stretches of failures, and no pattern to them, is one bug that has no plain conditions.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "fuzz/triage/first_release_id.h"
 #include "fuzz/triage/kernel_probe.h"
 #include "fuzz/triage/signature.h"
@@ -13,6 +14,10 @@ namespace tilefuzz {
 namespace {
 
 using Standing = Journal::Standing;
+
+struct TurnEnded : std::exception {};
+
+std::string key_of(const Case& c) { return hash_of(StoredCase(c).text()); }
 
 std::vector<std::string> narrowed_keys(const Space& whole, const Space& narrowed) {
   std::vector<std::string> pins;
@@ -32,8 +37,9 @@ void remove_files_of(const Finding& old, const Finding& kept, const fs::path& ou
 
 }  // namespace
 
-void Triage::start_budget(const Cancel& cancel) {
-  const Clock::time_point deadline = Clock::now() + options_.time_for_each;
+void Triage::start_budget(const Cancel& cancel, Clock::duration spent) {
+  turn_ends_ = Clock::time_point::max();
+  const Clock::time_point deadline = Clock::now() + options_.time_for_each - spent;
   runner_.set_cancel([cancel, deadline] { return (cancel && cancel()) || Clock::now() > deadline; });
 }
 
@@ -47,69 +53,92 @@ Triage::Family& Triage::family_of(const Symptom& symptom) {
     const auto is_it = [&](const auto& own) { return own.second == entry->key; };
     return entry != nullptr && std::ranges::none_of(family.keys, is_it);
   };
+  const auto have_same_words = [this, &family](const Case& a, const Case& b) {
+    const std::array results{recall(a), recall(b)};
+    const Symptom* first = find_like(results[0], family.symptom);
+    const Symptom* second = find_like(results[1], family.symptom);
+    return first != nullptr && second != nullptr && first->is_targets_own && first->reason == second->reason;
+  };
   family.isolator.set_options({.effort = effort_for(runner_, symptom),
                                .is_one_bug = !symptom.site.empty(),
                                .is_listed = is_listed,
-                               .is_wanted = options_.is_wanted});
+                               .is_wanted = options_.is_wanted,
+                               .have_same_words = have_same_words});
   return family;
 }
 
-bool Triage::handle(Failure failure, const Cancel& cancel) {
-  const auto is_repeat = [&] {
-    const Journal::Entry* entry = intake_.recogniser().find(failure.c, failure.symptom);
-    if (entry == nullptr || entry->key == failure.entry) return false;
-    const std::string key = entry->key;
-    if (entry->identity.kind() != failure.symptom.kind) journal_.add_effect(key, failure.symptom.kind);
-    intake_.withdraw(failure, key);
-    return true;
-  };
-  if (const Journal::Entry* own = journal_.find(failure.entry);
-      !failure.entry.empty() && (own == nullptr || own->settled))
-    return true;
-  if (is_repeat() || (failure.entry.empty() && intake_.is_full())) return true;
+bool Triage::is_repeat(const Failure& failure) {
+  const Journal::Entry* entry = intake_.recogniser().find(failure.c, failure.symptom);
+  if (entry == nullptr || entry->key == failure.entry) return false;
+  const std::string key = entry->key;
+  if (entry->identity.kind() != failure.symptom.kind) journal_.add_effect(key, failure.symptom.kind);
+  intake_.withdraw(failure, key);
+  return true;
+}
 
-  // One of its sort has had a whole budget, and that was not enough.
-  if (failure.entry.empty() && intake_.recogniser().find_unmeasured(failure.symptom, true) != nullptr) {
-    intake_.close(failure);
-    return true;
+Triage::Outcome Triage::handle(Failure& failure, const Cancel& cancel, Clock::duration turn) {
+  const Journal::Entry* own = journal_.find(failure.entry);
+  if (!failure.entry.empty() && (own == nullptr || own->settled)) return Outcome::done;
+  if (is_repeat(failure) || (failure.entry.empty() && intake_.is_full())) return Outcome::done;
+  if (failure.entry.empty()) {
+    // It waits for the one of its sort that is in hand, whose conditions will most likely cover it.
+    if (intake_.recogniser().find_unmeasured(failure.symptom, false) != nullptr) return Outcome::put_off;
+    // One of its sort has had a whole budget, and that was not enough.
+    if (intake_.recogniser().find_unmeasured(failure.symptom, true) != nullptr) {
+      intake_.close(failure);
+      return Outcome::done;
+    }
   }
-  start_budget(cancel);
-  const Failure as_seen = failure;
+
+  const Clock::time_point began = Clock::now();
+  start_budget(cancel, failure.spent);
   Family* family = nullptr;
   try {
-    const Repeats repeats = reproduce(runner_, failure);
+    Failure again = failure;
+    const Repeats repeats = failure.is_reproduced ? Repeats::alone : reproduce(runner_, again);
+    failure = std::move(again);
+    failure.is_reproduced = true;
     if (repeats == Repeats::no_finding) {
       intake_.withdraw(failure, {});
-      return false;
+      return Outcome::no_finding;
     }
-    if (is_repeat()) return true;
+    if (is_repeat(failure)) return Outcome::done;
     family = &family_of(failure.symptom);
-    seen_.emplace_back(failure.c, std::vector{failure.symptom});
+    seen_.try_emplace(key_of(failure.c), Seen{.status = Status::failed, .symptoms = {failure.symptom}});
     if (repeats == Repeats::not_alone) {
       family->isolator.bugs().push_back({.original = failure.c, .shrunk = failure.c, .is_one_off = true});
     } else if (family->isolator.find(failure.c) == nullptr) {
+      turn_ends_ = Clock::now() + turn;
       family->isolator.add(failure.c, remembering_probe(failure.symptom));
     }
+  } catch (const TurnEnded&) {
+    failure.spent += Clock::now() - began;
+    std::erase_if(family->isolator.bugs(), [&](const Bug& bug) { return !family->keys.contains(&bug); });
+    intake_.enter(failure);
+    return Outcome::put_off;
   } catch (const Cancelled&) {
-    if (family == nullptr) intake_.close(as_seen);
+    if (family == nullptr) intake_.close(failure);
   }
-  if (family == nullptr) return true;
+  if (family != nullptr) settle_family(*family, failure);
+  return Outcome::done;
+}
 
-  // The failure's own entry goes to the bug that it lies in, or else to the one that it shrank to.
-  std::list<Bug>& bugs = family->isolator.bugs();
-  const Bug* own = family->isolator.find(failure.c);
+// The failure's own entry goes to the bug that it lies in, or else to the one that it shrank to.
+void Triage::settle_family(Family& family, const Failure& failure) {
+  std::list<Bug>& bugs = family.isolator.bugs();
+  const Bug* own = family.isolator.find(failure.c);
   if (own == nullptr)
     own = &*std::ranges::find_if(bugs.rbegin(), std::prev(bugs.rend()),
                                  [&](const Bug& bug) { return bug.original == failure.c; });
-  const bool is_new = !family->keys.contains(own);
-  if (is_new && !failure.entry.empty()) family->keys[own] = failure.entry;
+  const bool is_new = !family.keys.contains(own);
+  if (is_new && !failure.entry.empty()) family.keys[own] = failure.entry;
+  if (!is_new) intake_.withdraw(failure, family.keys.at(own));
   for (Bug& bug : bugs) {
-    if (std::exchange(bug.has_changed, false)) settle(*family, bug, failure);
+    Failure first = failure;
+    if (&bug != own) first.after_seconds = seconds_since(intake_.options().started);
+    if (std::exchange(bug.has_changed, false)) settle(family, bug, first);
   }
-  if (!is_new) intake_.withdraw(failure, family->keys.at(own));
-  std::erase_if(bugs, [&](const Bug& bug) { return !family->keys.contains(&bug); });
-  std::erase_if(seen_, [&](const auto& each) { return !is_shown(each.first); });
-  return true;
+  std::erase_if(bugs, [&](const Bug& bug) { return !family.keys.contains(&bug); });
 }
 
 void Triage::settle(Family& family, Bug& bug, const Failure& first) {
@@ -141,7 +170,7 @@ void Triage::settle(Family& family, Bug& bug, const Failure& first) {
 
 bool Triage::measure_again(const std::string& key, const Failure& failure, const Cancel& cancel) {
   const KnownFinding known = journal_.find(key)->identity;
-  start_budget(cancel);
+  start_budget(cancel, {});
   Isolator isolator(space_,
                     {.effort = effort_for(runner_, failure.symptom), .is_wanted = [](const Case&) { return false; }});
   try {
@@ -159,22 +188,27 @@ bool Triage::measure_again(const std::string& key, const Failure& failure, const
   return true;
 }
 
-bool Triage::is_shown(const Case& c) {
-  return std::ranges::any_of(
-      families_, [&](Family& family) { return std::ranges::count(family.isolator.bugs(), c, &Bug::shrunk) > 0; });
+Result Triage::recall(const Case& c) const {
+  const auto found = seen_.find(key_of(c));
+  if (found == seen_.end()) return {};
+  const Seen& seen = found->second;
+  return {.status = seen.status, .symptoms = seen.symptoms, .hazards = seen.hazards};
 }
 
 Probe Triage::remembering_probe(const Symptom& symptom) {
-  return probe_for(runner_, symptom,
-                   [this](const Case& c, const Result& result) { seen_.emplace_back(c, result.symptoms); });
+  return probe_for(runner_, symptom, [this](const Case& c) {
+    const std::string key = key_of(c);
+    if (seen_.contains(key)) return recall(c);
+    if (Clock::now() > turn_ends_) throw TurnEnded{};
+    Result result = runner_.run(c);
+    seen_.emplace(key, Seen{.status = result.status, .symptoms = result.symptoms, .hazards = result.hazards});
+    return result;
+  });
 }
 
 Failure Triage::observe(const Bug& bug, const Failure& first) {
   Failure failure{.c = bug.shrunk, .symptom = first.symptom, .after_seconds = first.after_seconds};
-  Result seen;
-  for (const auto& [c, symptoms] : seen_) {
-    if (c == bug.shrunk) seen.symptoms = symptoms;
-  }
+  const Result seen = recall(bug.shrunk);
   if (const Symptom* symptom = find_like(seen, first.symptom)) failure.symptom = *symptom;
   const Symptom* last = seen.symptoms.empty() ? nullptr : &seen.symptoms.back();
   if (!failure.symptom.site.empty() && last != nullptr && last->follows_sites)

@@ -24,8 +24,10 @@ class Triage {
   Triage(Runner& runner, const Space& space, Journal& journal, Intake& intake, Options options)
       : runner_(runner), space_(space), journal_(journal), intake_(intake), options_(std::move(options)) {}
 
-  // Once `cancel` returns true, it is kept as far as it has got. False where it proves to be no finding.
-  bool handle(Failure failure, const Cancel& cancel);
+  enum class Outcome : uint8_t { done, no_finding, put_off };
+  // Once `cancel` returns true, it is kept as far as it has got. One that is not done within `turn` is put off: it may
+  // be handed in again, and no case is then run a second time.
+  Outcome handle(Failure& failure, const Cancel& cancel, Clock::duration turn = std::chrono::days(1));
   // Gives the known finding under `key` a scope, from its own case. False where that case was shrunk once, and now
   // shrinks further: the bug is then no longer the one that was known.
   bool measure_again(const std::string& key, const Failure& failure, const Cancel& cancel);
@@ -39,15 +41,26 @@ class Triage {
   };
 
   Family& family_of(const Symptom& symptom);
-  void start_budget(const Cancel& cancel);
+  void start_budget(const Cancel& cancel, Clock::duration spent);
+  // Counts it with the finding that covers it, if there is one.
+  bool is_repeat(const Failure& failure);
+  void settle_family(Family& family, const Failure& failure);
   void settle(Family& family, Bug& bug, const Failure& first);
   Probe remembering_probe(const Symptom& symptom);
-  bool is_shown(const Case& c);
+  // A passing result, for a case that was not tried.
+  [[nodiscard]] Result recall(const Case& c) const;
   // The shrunk case, with the words of its own failure.
   Failure observe(const Bug& bug, const Failure& first);
   [[nodiscard]] Finding describe(const Bug& bug, const Failure& shrunk) const;
   std::optional<std::string> find_twin(const Finding& finding, const Failure& shrunk, const std::string& own_key);
   void store(const std::string& key, Finding& finding, const Bug& bug, const Failure& shrunk);
+
+  // What each case that was tried gave. Its outputs and coverage are not kept.
+  struct Seen {
+    Status status;
+    std::vector<Symptom> symptoms;
+    std::vector<Symptom> hazards;
+  };
 
   Runner& runner_;
   const Space& space_;
@@ -55,7 +68,8 @@ class Triage {
   Intake& intake_;
   Options options_;
   std::list<Family> families_;
-  std::vector<std::pair<Case, std::vector<Symptom>>> seen_;  // The cases that failed alike, and may come to be shown.
+  std::map<std::string, Seen> seen_;  // By a hash of the case.
+  Clock::time_point turn_ends_ = Clock::time_point::max();
 };
 
 }  // namespace tilefuzz

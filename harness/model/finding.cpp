@@ -61,6 +61,7 @@ static void transfer(const JsonField& field, Finding::Diagnosis& diagnosis) {
   field.optional("unfinished", diagnosis.unfinished);
   field.optional("fitted_on", diagnosis.fitted_on);
   field.optional("checked_on", diagnosis.checked_on);
+  field.optional("holds_for_case", diagnosis.holds_for_case);
 }
 
 // What a case file records of its finding. The rest is in the case itself, or is true of one run only.

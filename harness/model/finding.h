@@ -50,7 +50,8 @@ struct Finding {
     std::vector<std::string> table;
     std::string fitted_on;
     std::string checked_on;
-    std::string unfinished;  // Why no rule could be looked for.
+    bool holds_for_case = true;  // Else the rule is only of the shapes above.
+    std::string unfinished;      // Why no rule could be looked for.
 
     bool operator==(const Diagnosis&) const = default;
   };

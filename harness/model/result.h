@@ -68,9 +68,10 @@ struct Symptom {
   std::string reason;  // One line.
   std::string detail;
   Site site;
-  std::string why;             // Of one with a site.
-  bool is_hazard = false;      // It fails a case only under --strict.
-  bool follows_sites = false;  // It comes of the case's races or stray accesses, and changes when they go another way.
+  std::string why;              // Of one with a site.
+  bool is_hazard = false;       // It fails a case only under --strict.
+  bool is_targets_own = false;  // The target reported it, in words of its own, and its process lives on.
+  bool follows_sites = false;   // It comes of the case's races or stray accesses, and changes when they go another way.
 
   // Whether they may be the same bug.
   [[nodiscard]] bool is_like(const Symptom& other) const {
@@ -84,6 +85,7 @@ struct Result {
   Kind kind = Kind::mismatch;  // Of a failure, these three are of its first symptom.
   std::string reason;          // One line.
   std::string detail;
+  bool is_targets_own = false;
   // A runner fills these in. A case that could not run to its end may have some too.
   std::vector<Symptom> symptoms;
   std::vector<Symptom> hazards;

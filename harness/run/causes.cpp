@@ -23,10 +23,14 @@ Cause find_cause(Job job, const Outcome& seen, Kind kind, const Execute& execute
   // What a dropped store should have written is missing under any schedule.
   const bool drops_stores = has([](const emu::Report& report) { return report.check == emu::Check::stray_write; });
   if (has(&emu::Report::reaches_output) || (drops_stores && kind == Kind::unwritten)) return Cause::sites;
+  const int schedules = kind != Kind::hang && has(&emu::Report::is_race) ? 6 : 1;
   const auto changes_when_varied = [&](const Outcome& before) {
     Job varied = job;
     varied.options.schedule.is_varied = true;
-    return has_sites && !is_same(before, execute(varied));
+    for (int tried = 0; has_sites && tried < schedules; ++tried, ++varied.options.schedule.seed) {
+      if (!is_same(before, execute(varied))) return true;
+    }
+    return false;
   };
   if (changes_when_varied(seen)) return Cause::sites;
   // A hang costs too much to run again.

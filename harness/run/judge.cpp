@@ -175,7 +175,10 @@ void add_once(std::vector<Symptom>& symptoms, Symptom symptom) {
 
 Result with_symptoms(Result result) {
   if (result.failed())
-    result.symptoms.push_back({.kind = result.kind, .reason = result.reason, .detail = result.detail});
+    result.symptoms.push_back({.kind = result.kind,
+                               .reason = result.reason,
+                               .detail = result.detail,
+                               .is_targets_own = result.is_targets_own});
   return result;
 }
 

@@ -82,8 +82,11 @@ void throw_stop(int why, const std::string& message) {
   const std::string first_line = message.substr(0, newline);
   if (why == TF_REFUSED) throw CaseEnded(Status::refused, first_line);
   if (why == TF_UNRUNNABLE) throw CaseEnded(Status::unrunnable, first_line);
-  if (why == TF_FAILED)
-    throw CaseEnded(Result::failure(Kind::crash, first_line, std::string(trim(message.substr(newline)))));
+  if (why == TF_FAILED) {
+    Result crash = Result::failure(Kind::crash, first_line, std::string(trim(message.substr(newline))));
+    crash.is_targets_own = true;
+    throw CaseEnded(crash);
+  }
   throw BadInput(message);
 }
 

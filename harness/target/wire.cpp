@@ -66,7 +66,8 @@ Message current_error() {
     throw;
   } catch (const CaseEnded& ended) {
     const Result& r = ended.result;
-    return {{"error", "ended"}, {"status", r.status}, {"kind", r.kind}, {"what", r.reason}, {"detail", r.detail}};
+    return {{"error", "ended"}, {"status", r.status}, {"kind", r.kind},
+            {"what", r.reason}, {"detail", r.detail}, {"own", r.is_targets_own}};
   } catch (const BadInput& error) {
     return {{"error", "bad input"}, {"what", error.what()}};
   } catch (const std::exception& error) {
@@ -79,7 +80,11 @@ void rethrow_if_error(const Message& message) {
   const auto what = message["what"].get<std::string>();
   if (message["error"] == "bad input") throw BadInput(what);
   if (message["error"] == "cannot check") throw CannotCheck(what);
-  throw CaseEnded({.status = message["status"], .kind = message["kind"], .reason = what, .detail = message["detail"]});
+  throw CaseEnded({.status = message["status"],
+                   .kind = message["kind"],
+                   .reason = what,
+                   .detail = message["detail"],
+                   .is_targets_own = message["own"]});
 }
 
 std::pair<Connection, Descriptor> Connection::make_pair() {

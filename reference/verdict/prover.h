@@ -239,7 +239,7 @@ class Prover {
     if (numerics_.overflow != Overflow::saturate) {
       if (above) e.high = kInfinity;
       if (below) e.low = -kInfinity;
-      e.may_be_nan = numerics_.overflow == Overflow::any || output_.specials != Specials::ieee;
+      e.may_be_nan |= numerics_.overflow == Overflow::any || output_.specials != Specials::ieee;
     }
     return e;
   }

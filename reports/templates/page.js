@@ -83,7 +83,7 @@ function folded(title, isOpen, draw) {
 function finding(f, index) {
   const d = f.diagnosis, conditions = f.signature?.conditions ?? [];
   const rule = d?.rule.length
-    ? [html("p", { class: "rule" }, d.rule.join(" ")), html("p", { class: "soft" }, `Fitted on ${d.fitted_on}, and checked with fresh inputs on ${d.checked_on}.`)]
+    ? [html("p", { class: "rule" }, d.rule.join(" ")), html("p", { class: "soft" }, `Fitted on ${d.fitted_on}, and checked with fresh inputs on ${d.checked_on}.${d.holds_for_case ? "" : " The case below follows it only in part."}`)]
     : d && [html("p", { class: "rule" }, d.unfinished || "No simple rule fits."), html("pre", {}, d.table.join("\n"))];
   const edges = (f.boundary ?? []).map((edge, i) => [edge.key, edge.fails, f.passes_at[i].slice(edge.key.length + 1)]);
   return html("section", { id: `finding-${index}` }, html("h3", {}, f.title),

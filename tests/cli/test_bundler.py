@@ -55,7 +55,7 @@ def test_doctor_names_the_bundler(tilefuzz, no_bundler):
 def test_host_code_with_no_bundler_is_no_finding(tilefuzz, no_bundler, tmp_path, write_case):
     (tmp_path / "target.py").write_text(TARGET)
     fuzz = ["fuzz", "target.py", "--device", "emu:gfx942", "--cases", 2]
-    for command in (fuzz, [*fuzz, "--compile-only"], ["replay", write_case("target.py")]):
+    for command in (fuzz, [*fuzz, "--compile-only"], ["replay", write_case("target.py", d_type="f16")]):
         run = tilefuzz(*command, env=no_bundler)
         assert run.code == 3, run.stdout + run.stderr
         assert f"has no {BUNDLER}, which HIP host code needs: install clang-tools-" in run.stdout + run.stderr

@@ -71,8 +71,7 @@ def test_block_scaled_and_grouped_mfma_is_clean(tilefuzz):
     ("name", "arch", "fault", "kind", "conditions"),
     [
         ("wmma", "gfx1100", "single-accumulator", "compile-error", ["reg_m == 1", "reg_n == 1"]),
-        ("wmma", "gfx1201", "missing-barrier", "race", ["waves_n > 1"]),
-        ("wmma-mmq", "gfx1201", "rdna3-rows-on-rdna4", "mismatch", []),
+        ("wmma-mmq", "gfx1201", "rdna3-rows-on-rdna4", "mismatch", ["m > 2"]),
         ("mfma", "gfx950", "mx-scale-byte", "mismatch", None),
         ("mfma", "gfx942", "missing-waitcnt", "race", []),
     ],
@@ -87,6 +86,15 @@ def test_a_fault_is_one_finding(tilefuzz, name, arch, fault, kind, conditions):
     assert [finding["kind"] for finding in run.findings] == [kind]
     found = run.findings[0]["signature"]["conditions"]
     assert found == conditions if conditions is not None else "m_repeat > 1" in found
+
+
+def test_a_missing_barrier_is_one_finding_for_each_site(tilefuzz):
+    pins = ["--set", "b_scale=none", "--set", "reg_m=1", "--set", "reg_n=1", "--set", "reg_k=1", "--set", "k=16"]
+    arguments = ["--device", "emu:gfx1201", "--fault", "missing-barrier", *pins, "--cases", 100, "--seed", 1]
+    run = tilefuzz("fuzz", "wmma", *arguments)
+    assert {finding["kind"] for finding in run.findings} == {"race"}
+    assert len({finding["site"]["id"] for finding in run.findings}) == len(run.findings)
+    assert all("waves_n > 1" in finding["signature"]["conditions"] for finding in run.findings)
 
 
 def test_two_faults_are_two_findings_that_replay(tilefuzz, tmp_path):
@@ -168,7 +176,7 @@ def test_the_projects_corpus(tilefuzz, path, no_gpu):
     elif "finding" not in case:
         assert (run.code, run.summary["cases"]) == (0, 1)
     elif case["finding"]["kind"] != "mismatch":  # Their details hold source lines and paths.
-        assert [f["kind"] for f in run.findings] == [case["finding"]["kind"]]
+        assert run.findings[0]["kind"] == case["finding"]["kind"]  # A kernel runs on after a race, and may fail again.
     else:
         assert [(f["kind"], f["detail"]) for f in run.findings] == [
             (case["finding"]["kind"], case["finding"]["detail"])

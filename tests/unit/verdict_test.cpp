@@ -151,6 +151,17 @@ TEST_CASE("one lost term is proven wrong, however long K and however narrow D") 
   }
 }
 
+TEST_CASE("partial sums that overflow both ways may leave NaN, whatever the output's overflow is") {
+  const Problem p = plain(1, 1, 2, Type::bf16, Type::f32);
+  Operands x(p);
+  x.a.values = {0x1p100F, -0x1p100F};
+  x.b.values = {0x1p100F, 0x1p100F};
+  for (const Overflow overflow : {Overflow::any, Overflow::saturate, Overflow::infinity}) {
+    const Numerics numerics{.accumulator_bits = 24, .range = Type::f32, .overflow = overflow};
+    CHECK(expect(p, x, numerics).front().admits(NAN));
+  }
+}
+
 TEST_CASE("a kernel that rescales its sum between blocks raises no alarm, and hides no lost term") {
   int64_t alarms_if_taken_as_exact = 0;
   for (uint64_t seed = 0; seed < 300; ++seed) {
