@@ -196,6 +196,7 @@ class Campaign {
     FailureQueue(triager.queue_fd, control_.queue, space, triager.blank()).drain([&](const Failure& failure) {
       if (const std::optional<std::string> sentence = intake.close(failure)) add_once(tally_.unfinished, *sentence);
     });
+    intake.close_entries();
   }
 
   void hear_from(std::list<WorkerProcess>& workers) {

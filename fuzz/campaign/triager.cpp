@@ -3,7 +3,6 @@
 #include <thread>
 
 #include "fuzz/diagnosis/explain.h"
-#include "fuzz/triage/kernel_probe.h"
 #include "fuzz/triage/recheck.h"
 #include "fuzz/triage/triage.h"
 #include "harness/run/session.h"
@@ -67,29 +66,28 @@ class Triager {
   }
 
  private:
-  Triage make_triage(Runner& runner, Clock::duration time_for_each) {
-    return {runner,
-            space_,
-            context_.journal,
-            context_.intake,
-            {.time_for_each = time_for_each, .explain = explain, .is_wanted = [this](const Case& c) {
-               return generator_.meets_pins(c) && !context_.intake.is_full();
-             }}};
+  // On a GPU it has an executor of its own: else each of its cases would wait for a worker's batch, and the workers for
+  // a new executor after each fault.
+  Runner& choose_runner(const Case& c) {
+    if (job_.executor_fd < 0) return context_.runner;
+    session_ = std::make_unique<Session>(job_.target, job_.device, job_.watchdog_seconds);
+    session_->runner.set_strict(job_.is_strict);
+    session_->runner.set_cancel(must_stop_);
+    try {
+      session_->runner.run(c);
+      return session_->runner;
+    } catch (const CannotCheck&) {
+      return context_.runner;  // A GPU in exclusive mode has room for one process.
+    } catch (const Cancelled&) {
+      return context_.runner;
+    }
   }
 
   Triage& triage_for(const Failure& failure) {
-    if (job_.executor_fd < 0 || !ends_executor(context_.runner, failure.symptom)) return triage_;
-    if (!session_) {
-      session_ = std::make_unique<Session>(job_.target, job_.device, job_.watchdog_seconds);
-      try {
-        session_->runner.set_cancel(must_stop_);
-        session_->runner.run(failure.c);
-        triage_of_faults_.emplace(make_triage(session_->runner, 5 * kTimeForEach));
-      } catch (const CannotCheck&) {  // NOLINT(bugprone-empty-catch): a GPU in exclusive mode has room for one process.
-      } catch (const Cancelled&) {    // NOLINT(bugprone-empty-catch)
-      }
-    }
-    return triage_of_faults_ ? *triage_of_faults_ : triage_;
+    if (triage_) return *triage_;
+    const auto is_wanted = [this](const Case& c) { return generator_.meets_pins(c) && !context_.intake.is_full(); };
+    return triage_.emplace(choose_runner(failure.c), space_, context_.journal, context_.intake,
+                           Triage::Options{.time_for_each = kTimeForEach, .explain = explain, .is_wanted = is_wanted});
   }
 
   void recheck() {
@@ -142,10 +140,8 @@ class Triager {
   Control& control_;
   Generator generator_;
   Space space_;
-  Triage triage_;
-  // On a GPU, faults that end an executor get one of their own, so that the search does not wait for each new one.
   std::unique_ptr<Session> session_;
-  std::optional<Triage> triage_of_faults_;
+  std::optional<Triage> triage_;
   std::list<Failure> waiting_;
   Cancel must_stop_ = [this] { return control_.interrupted || context_.is_late(kGrace); };
 };

@@ -86,7 +86,7 @@ void explain(Runner& runner, const Space& space, const Failure& failure, Finding
       finding.diagnosis = {.unfinished = "A probe did not run to its end: " + ended.result.reason};
   } catch (const Cancelled&) {
     const bool is_too_slow = !cancel || !cancel();
-    finding.diagnosis = {.unfinished = is_too_slow
+    if (gives_wrong_values(finding.kind)) finding.diagnosis = {.unfinished = is_too_slow
                                            ? "The kernel runs too slowly here for a diagnosis."
                                            : "Time ran out before a diagnosis: `tilefuzz minimize` goes on from here."};
   }

@@ -48,6 +48,15 @@ void Intake::withdraw(const Failure& failure, const std::string& key) {
   if (!key.empty()) journal_.count_repeats(key, count);
 }
 
+void Intake::close_entries() {
+  for (const Journal::Entry& entry : std::vector(journal_.read())) {
+    if (entry.settled || entry.inherited || !entry.finding) continue;
+    Finding finding = *entry.finding;
+    if (!finding.signature) add_line(finding.detail, kOutOfTime);
+    journal_.update(entry.key, finding);
+  }
+}
+
 // With no time to tell them apart, one failure of a sort stands for the others.
 std::optional<std::string> Intake::close(const Failure& failure) {
   const Journal::Entry* own = journal_.find(failure.entry);
@@ -56,6 +65,7 @@ std::optional<std::string> Intake::close(const Failure& failure) {
   if (same == nullptr)
     same = recogniser_.find(failure.c, {.kind = Kind::nondeterministic, .site = failure.symptom.site});
   if (same == nullptr) same = recogniser_.find_unmeasured(failure.symptom, true);
+  if (same == nullptr && failure.entry.empty()) same = recogniser_.find_unmeasured(failure.symptom, false);
   if (same != nullptr && same->key != failure.entry) {
     withdraw(failure, std::string(same->key));
     return std::nullopt;

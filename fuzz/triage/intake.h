@@ -24,6 +24,8 @@ class Intake {
   void enter(Failure& failure);
   // For one that there is no time to triage. Gives a sentence if it could not be told from a known finding.
   std::optional<std::string> close(const Failure& failure);
+  // The same for each entry that still waits.
+  void close_entries();
   // Its entry, if it has one, turns out to be the listed finding under `key`, or no finding where that is empty.
   void withdraw(const Failure& failure, const std::string& key);
 

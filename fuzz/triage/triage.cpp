@@ -37,9 +37,11 @@ void remove_files_of(const Finding& old, const Finding& kept, const fs::path& ou
 
 }  // namespace
 
-void Triage::start_budget(const Cancel& cancel, Clock::duration spent) {
+void Triage::start_budget(const Cancel& cancel, const Failure& failure) {
+  // A compile of host code takes a minute, and a new executor some seconds.
+  const int slowness = runner_.target().declaration.has_host_code() ? 15 : ends_executor(runner_, failure.symptom) ? 5 : 1;
   turn_ends_ = Clock::time_point::max();
-  const Clock::time_point deadline = Clock::now() + options_.time_for_each - spent;
+  const Clock::time_point deadline = Clock::now() + slowness * options_.time_for_each - failure.spent;
   runner_.set_cancel([cancel, deadline] { return (cancel && cancel()) || Clock::now() > deadline; });
 }
 
@@ -91,7 +93,7 @@ Triage::Outcome Triage::handle(Failure& failure, const Cancel& cancel, Clock::du
   }
 
   const Clock::time_point began = Clock::now();
-  start_budget(cancel, failure.spent);
+  start_budget(cancel, failure);
   Family* family = nullptr;
   try {
     Failure again = failure;
@@ -170,7 +172,7 @@ void Triage::settle(Family& family, Bug& bug, const Failure& first) {
 
 bool Triage::measure_again(const std::string& key, const Failure& failure, const Cancel& cancel) {
   const KnownFinding known = journal_.find(key)->identity;
-  start_budget(cancel, {});
+  start_budget(cancel, failure);
   Isolator isolator(space_,
                     {.effort = effort_for(runner_, failure.symptom), .is_wanted = [](const Case&) { return false; }});
   try {

@@ -41,7 +41,7 @@ class Triage {
   };
 
   Family& family_of(const Symptom& symptom);
-  void start_budget(const Cancel& cancel, Clock::duration spent);
+  void start_budget(const Cancel& cancel, const Failure& failure);
   // Counts it with the finding that covers it, if there is one.
   bool is_repeat(const Failure& failure);
   void settle_family(Family& family, const Failure& failure);
