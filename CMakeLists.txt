@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 
 include(cmake/ChooseClang.cmake)
-project(tilefuzz VERSION 0.1.0 LANGUAGES CXX)
+project(tilefuzz VERSION 0.2.0 LANGUAGES CXX)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -12,7 +12,7 @@ PROBLEM = "shapes=even m=1..256 n=1..256 k=1..256 batch=1 a_type=f16 d_type=f16 
 PROBLEM += " alpha=1 beta=0 c=none bias=none"
 # The bounded encodings leave some outputs unjudged.
 PROBLEM += " encoding=exact,exact-one-sign,exact-wide-a,exact-wide-b,identity-a,identity-b"
-NOT_VAST = "a_pad=0..4096 b_pad=0..4096 c_pad=0..4096 d_pad=0..4096"
+NOT_HUGE = "a_pad=0..4096 b_pad=0..4096 c_pad=0..4096 d_pad=0..4096"
 # With few build keys, one short run warms the cache.
 CONFIGS = {
     "mma": "groups=0 api=mma_sync double_k=1 waves_m=2 waves_n=2 k_repeat=2 stages=2 split_k=1 b_preshuffled=0"
@@ -47,7 +47,7 @@ def main() -> None:
     print(f"PyTorch loop\t{baseline:.0f}/s", flush=True)
     for target, config in CONFIGS.items():
         campaign(target, f"{PROBLEM} {config}", options.seconds)
-        for name, pads in (("small pads", NOT_VAST), ("any pads", "")):
+        for name, pads in (("small pads", NOT_HUGE), ("any pads", "")):
             summary = campaign(target, f"{PROBLEM} {config} {pads}", options.seconds)
             result = summary["targets"][0]
             rate = summary["cases"] / summary["seconds"]

@@ -21,7 +21,7 @@ constexpr const char* kAllocation = "an allocation of the host code";
 }  // namespace
 
 std::string not_in_shim(std::string_view what) {
-  return fmt::format("the runtime shim is incomplete: the stand-ins for CUDA and HIP lack {}", what);
+  return fmt::format("the runtime shim for CUDA and HIP lacks {}", what);
 }
 
 std::string_view outcome_name(Reason reason) {

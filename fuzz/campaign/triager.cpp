@@ -43,9 +43,7 @@ class Triager {
         job_(context.job),
         control_(context.control),
         generator_(context.space, job_.blank(), job_.pins, job_.device.emulated()),
-        space_(space_to_search(context, generator_, inherited_cases(context.space, context.journal, job_.blank()))),
-        triage_(
-            make_triage(context.runner, job_.target.declaration.has_host_code() ? 15 * kTimeForEach : kTimeForEach)) {}
+        space_(space_to_search(context, generator_, inherited_cases(context.space, context.journal, job_.blank()))) {}
 
   void run() {
     recheck();

@@ -86,8 +86,9 @@ void explain(Runner& runner, const Space& space, const Failure& failure, Finding
       finding.diagnosis = {.unfinished = "A probe did not run to its end: " + ended.result.reason};
   } catch (const Cancelled&) {
     const bool is_too_slow = !cancel || !cancel();
-    if (gives_wrong_values(finding.kind)) finding.diagnosis = {.unfinished = is_too_slow
-                                           ? "The kernel runs too slowly here for a diagnosis."
+    if (gives_wrong_values(finding.kind))
+      finding.diagnosis = {.unfinished =
+                               is_too_slow ? "The kernel runs too slowly here for a diagnosis."
                                            : "Time ran out before a diagnosis: `tilefuzz minimize` goes on from here."};
   }
   runner.set_cancel(cancel);

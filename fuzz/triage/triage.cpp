@@ -39,7 +39,9 @@ void remove_files_of(const Finding& old, const Finding& kept, const fs::path& ou
 
 void Triage::start_budget(const Cancel& cancel, const Failure& failure) {
   // A compile of host code takes a minute, and a new executor some seconds.
-  const int slowness = runner_.target().declaration.has_host_code() ? 15 : ends_executor(runner_, failure.symptom) ? 5 : 1;
+  const int slowness = runner_.target().declaration.has_host_code() ? 15
+                       : ends_executor(runner_, failure.symptom)    ? 5
+                                                                    : 1;
   turn_ends_ = Clock::time_point::max();
   const Clock::time_point deadline = Clock::now() + slowness * options_.time_for_each - failure.spent;
   runner_.set_cancel([cancel, deadline] { return (cancel && cancel()) || Clock::now() > deadline; });

@@ -13,8 +13,23 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 PROGRAM = BUILD / "tilefuzz"
-STAND_INS = BUILD / "lib/tilefuzz/stand-ins"
+SHIM = BUILD / "lib/tilefuzz/stand-ins"
 ENVIRONMENT = {"CUTLASS_PATH": str(BUILD / "cutlass")} | os.environ | {"TILEFUZZ_PYTHON": sys.executable}
+
+PLANTED = """
+import numpy, tilefuzz, time
+
+def declare(t):
+    t.archs("cpu")
+    t.choice("a_type", ["f32"])
+    for axis in "mnk":
+        t.range(axis, 1, 100)
+    {declare}
+
+def matmul(a: tilefuzz.Tensor, b: tilefuzz.Tensor, m, n, k, settings):
+    {run}
+    return numpy.from_dlpack(a) @ numpy.from_dlpack(b) + ({wrong})
+"""
 
 
 @dataclass
@@ -77,7 +92,7 @@ def build_with_host_code(source, arch, output, *flags):
         headers = Path(importlib.util.find_spec("triton").origin).parent / "backends/amd/include"
         command = [find_clang(), "-x", "hip", "-O1", "-nogpuinc", "-nogpulib", "-no-hip-rt", f"--offload-arch={arch}"]
         command += ["-D__HIP_PLATFORM_AMD__", f"-I{headers}", f"-include{ROOT}/harness/compile/hip/device_library.h"]
-        libraries = [f"-L{STAND_INS}", "-l:libamdhip64.so.7", "-l:libtilefuzz_stand_ins.so"]
+        libraries = [f"-L{SHIM}", "-l:libamdhip64.so.7", "-l:libtilefuzz_stand_ins.so"]
     elif shutil.which("nvcc"):
         command = ["nvcc", "-x", "cu", "-cudart=shared", f"-gencode=arch=compute_{arch[3:]},code=compute_{arch[3:]}"]
         libraries = []
@@ -126,6 +141,31 @@ def night(tilefuzz, ailing):
         return tilefuzz("fuzz", ailing, *cases, "--seed", seed, *arguments, env={"BUGS": bugs})
 
     return run
+
+
+@pytest.fixture
+def edit(tmp_path):
+    """Copies the examples to the test's folder, and replaces text in one."""
+    shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
+
+    def replace(name, old, new):
+        text = (tmp_path / name).read_text()
+        assert old in text
+        (tmp_path / name).write_text(text.replace(old, new))
+
+    return replace
+
+
+@pytest.fixture
+def planted(tilefuzz, tmp_path):
+    """A short campaign of a NumPy product, which is wrong where `wrong` holds. `declare` and `run` are added to it."""
+
+    def campaign(*arguments, wrong="False", declare="", run="", seed=1):
+        (tmp_path / "planted.py").write_text(PLANTED.format(wrong=wrong, declare=declare, run=run))
+        limit = [] if {"--cases", "--time"} & set(arguments) else ["--cases", 300]
+        return tilefuzz("fuzz", "planted.py", "--device=emu:cpu", "--jobs=1", "--seed", seed, *limit, *arguments)
+
+    return campaign
 
 
 @pytest.fixture

@@ -18,19 +18,6 @@ def installed(tmp_path_factory):
     return prefix / "bin/tilefuzz"
 
 
-@pytest.fixture
-def edit(tmp_path):
-    """Copies the examples to the test's folder, and replaces text in one."""
-    shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
-
-    def replace(name, old, new):
-        text = (tmp_path / name).read_text()
-        assert old in text
-        (tmp_path / name).write_text(text.replace(old, new))
-
-    return replace
-
-
 @pytest.mark.parametrize(
     ("target", "source", "right", "slip", "shape"),
     [

@@ -31,6 +31,7 @@ void run(tilefuzz::Run& r) {
   GPU(Free)(sums);
 #ifndef __HIP__
   if (m == 40 && n == 40 && k == 40) cudaGraphDestroy(nullptr);
+  if (m == 40 && n == 40 && k == 39 && cudaGraphDestroy(nullptr) != cudaSuccess) abort();
 #endif
 }
 

@@ -88,11 +88,11 @@ TEST_CASE("integer sums are often long enough to outgrow f32, and huge operands 
   CHECK(count_of({{"d_type", "i32"}}, true, is_long) > 400);
   CHECK(count_of({{"d_type", "f32"}}, true, is_long) < 200);
 
-  const auto is_vast = [](const Case& c) {
+  const auto has_huge_stride = [](const Case& c) {
     return std::ranges::any_of(footprints_of(c.problem), [](const Footprint& x) { return x.span_bytes() > 0x1p31; });
   };
-  CHECK(count_of({}, true, is_vast) > 15);
-  CHECK(count_of({}, false, is_vast) < 10);
+  CHECK(count_of({}, true, has_huge_stride) > 15);
+  CHECK(count_of({}, false, has_huge_stride) < 10);
 }
 
 TEST_CASE("pins hold, and spread over their range") {

@@ -1,4 +1,4 @@
-// A GEMM on the CPU that takes the liberties that real kernels do, or makes their mistakes.
+// A GEMM on the CPU that rounds as real kernels may, or makes their mistakes.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,4 @@
-"""Host code, and our own CUDA and HIP devices, on the stand-ins for the two runtimes."""
+"""Host code, and our own CUDA and HIP devices, on the runtime shim."""
 
 import json
 
@@ -69,9 +69,10 @@ def test_a_library_target(tilefuzz, write_case, tmp_path, arch):
         (finding,) = tilefuzz("replay", write_case("library.so", arch, {"trouble": trouble}, a_type="f32")).findings
         assert (finding["kind"], reason in finding["reason"]) == ("out-of-bounds", True)
     if arch == "sm_80":
-        run = tilefuzz("replay", write_case("library.so", arch, a_type="f32", m=40, n=40, k=40))
-        assert run.code == 3
-        assert "the stand-ins for CUDA and HIP lack cudaGraphDestroy" in run.stdout
+        for k in (39, 40):
+            run = tilefuzz("replay", write_case("library.so", arch, a_type="f32", m=40, n=40, k=k))
+            assert run.code == 3
+            assert "the runtime shim for CUDA and HIP lacks cudaGraphDestroy" in run.stdout
 
 
 @pytest.mark.parametrize("arch", ["gfx942", "gfx1100", "gfx1201"])

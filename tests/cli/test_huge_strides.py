@@ -3,17 +3,17 @@
 import pytest
 from conftest import ROOT, run_reproducer
 
-VAST = 400_000_000
+HUGE = 400_000_000
 
 
 @pytest.mark.parametrize(
     ("target", "arch", "config", "problem"),
     [
-        ("mma", "sm_90a", {}, {"a_pad": VAST + 1, "b_pad": VAST, "d_pad": VAST + 3}),
-        ("mma", "sm_90a", {"split_k": 2}, {"c": "separate", "beta": 1, "c_layout": "col", "c_pad": VAST, "batch": 2}),
-        ("mfma", "gfx942", {"b_preshuffled": 1}, {"b_pad": VAST, "b_layout": "row"}),
-        ("wmma", "gfx1201", {}, {"a_pad": VAST, "a_layout": "col", "d_pad": VAST, "d_layout": "col"}),
-        ("wgmma", "sm_90a", {"loads": "tma"}, {"k": 8, "a_pad": VAST, "b_pad": VAST, "b_layout": "col"}),
+        ("mma", "sm_90a", {}, {"a_pad": HUGE + 1, "b_pad": HUGE, "d_pad": HUGE + 3}),
+        ("mma", "sm_90a", {"split_k": 2}, {"c": "separate", "beta": 1, "c_layout": "col", "c_pad": HUGE, "batch": 2}),
+        ("mfma", "gfx942", {"b_preshuffled": 1}, {"b_pad": HUGE, "b_layout": "row"}),
+        ("wmma", "gfx1201", {}, {"a_pad": HUGE, "a_layout": "col", "d_pad": HUGE, "d_layout": "col"}),
+        ("wgmma", "sm_90a", {"loads": "tma"}, {"k": 8, "a_pad": HUGE, "b_pad": HUGE, "b_layout": "col"}),
     ],
 )
 def test_a_right_kernel_passes(tilefuzz, write_case, target, arch, config, problem):
@@ -23,7 +23,7 @@ def test_a_right_kernel_passes(tilefuzz, write_case, target, arch, config, probl
 
 
 def test_a_span_beyond_the_limit_is_bad_input(tilefuzz, write_case):
-    tilefuzz("replay", write_case(m=100, a_pad=VAST)).assert_error(2, "the limit is 2^34")
+    tilefuzz("replay", write_case(m=100, a_pad=HUGE)).assert_error(2, "the limit is 2^34")
     tilefuzz("replay", write_case(a_pad=2**30 + 1)).assert_error(2, "a_pad", str(2**30))
 
 
