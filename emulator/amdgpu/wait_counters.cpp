@@ -17,16 +17,16 @@ void WaitCounters::recount() {
   }
 }
 
-WaitCounters::Hazard WaitCounters::find_hazard(const Instruction& in, uint64_t lanes) const {
+WaitCounters::EarlyUse WaitCounters::take_early_use(const Instruction& in, uint64_t lanes) {
   const auto is_narrow = [&] {
     return in.opcode().ends_with("16") || in.opcode().ends_with("8") || in.effects.loads_half;
   };
-  for (const Queue& queue : queues_) {
-    for (const Entry& entry : queue.entries) {
-      const Instruction& load = *entry.load.instruction;
+  for (Queue& queue : queues_) {
+    for (auto entry = queue.entries.begin(); entry != queue.entries.end(); ++entry) {
+      const Instruction& load = *entry->load.instruction;
       const Operand& result = load.operands[0];
       const bool is_scalar = result.kind == Operand::Kind::scalar;
-      const uint64_t shared_lanes = is_scalar ? 1 : lanes & entry.load.lanes;
+      const uint64_t shared_lanes = is_scalar ? 1 : lanes & entry->load.lanes;
       // A narrow instruction may be using the other half.
       if (!load.effects.loads_register || shared_lanes == 0 || (load.effects.loads_half && is_narrow())) continue;
       // Loads of one kind end in order, so one may follow another into a register.
@@ -37,6 +37,8 @@ WaitCounters::Hazard WaitCounters::find_hazard(const Instruction& in, uint64_t l
         if (operand.kind != result.kind ||
             first >= std::min(operand.index + operand.count, result.index + result.count))
           continue;
+        queue.entries.erase(entry);
+        recount();
         return {
             .load = &load, .index = first + (is_scalar ? kVectorRegisters : 0), .lane = std::countr_zero(shared_lanes)};
       }

@@ -17,7 +17,7 @@ class WaitCounters {
     uint64_t lanes;
     SharedRaces::Event copy;  // Where it loads LDS.
   };
-  struct Hazard {
+  struct EarlyUse {
     const Instruction* load = nullptr;  // Null where there is none.
     int index = 0;                      // Of kAllRegisters.
     int lane = 0;
@@ -49,11 +49,12 @@ class WaitCounters {
     recount();
   }
 
-  // A quick test, which `find_hazard` settles.
+  // A quick test, which `take_early_use` settles.
   [[nodiscard]] bool may_block(const Instruction& in) const {
     return has_pending_ && pending_.may_meet(in.effects.registers);
   }
-  [[nodiscard]] Hazard find_hazard(const Instruction& in, uint64_t lanes) const;
+  // The load then counts as ended. Else one missing wait would be reported wherever the compiler reuses its register.
+  EarlyUse take_early_use(const Instruction& in, uint64_t lanes);
 
  private:
   struct Entry {

@@ -236,13 +236,13 @@ class AmdWorkgroup final : public Workgroup, private Running {
     in.execute(wave, in);
   }
 
-  [[gnu::noinline]] void check_waits(const Wave& wave, const Instruction& in) const {
-    const WaitCounters::Hazard hazard = wave.counters.find_hazard(in, lanes_of(wave, in));
-    if (hazard.load == nullptr) return;
-    group_.memory.reports.add(Check::race, "registers", dispatch_.program.site_of(hazard.load), [&](Report& report) {
-      report.what = fmt::format("{} before any {} has covered its load, at {}", describe_use(hazard.index, hazard.lane),
+  [[gnu::noinline]] void check_waits(Wave& wave, const Instruction& in) const {
+    const WaitCounters::EarlyUse use = wave.counters.take_early_use(in, lanes_of(wave, in));
+    if (use.load == nullptr) return;
+    group_.memory.reports.add(Check::race, "registers", dispatch_.program.site_of(use.load), [&](Report& report) {
+      report.what = fmt::format("{} before any {} has covered its load, at {}", describe_use(use.index, use.lane),
                                 gpu_.has(Feature::split_wait_counters) ? "s_wait" : "s_waitcnt",
-                                dispatch_.program.describe(*hazard.load));
+                                dispatch_.program.describe(*use.load));
       report.why = "A load fills its register at any time until it is waited for, so this may get the old value.";
     });
   }

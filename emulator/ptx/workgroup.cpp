@@ -209,6 +209,8 @@ class RunningCluster final : public Workgroup, private Running {
     if (!layout_.has_tensor_memory) {
       warp.report_race("registers", "the warp uses the result of a wgmma before any wgmma.wait_group has covered it",
                        "A wgmma writes its sums at any time until it is waited for, so these may be the old ones.");
+      // One missing wait is reported once, and not at each later use.
+      warp.waits.results_ready = time;
       return;
     }
     // Hardware holds the warp until a load from tensor memory has filled the register.

@@ -167,7 +167,7 @@ class Campaign {
   // waited for.
   void watch(std::list<WorkerProcess>& workers, const Assignment& triager, const Subject& subject,
              TargetSummary& entry) {
-    constexpr std::chrono::nanoseconds kPatience = kGrace + std::chrono::seconds(2);
+    constexpr std::chrono::nanoseconds kTimeToSave = std::chrono::seconds(2);
     int64_t deadline = triager.deadline;
     bool has_triager = false;
     for (Clock::time_point shown = Clock::now(); !workers.empty();) {
@@ -180,7 +180,11 @@ class Campaign {
       const int64_t now = Clock::now().time_since_epoch().count();
       if (observer_.interrupted()) control_.interrupted = true;
       if (control_.interrupted) deadline = std::min(deadline, now);
-      if (now - kPatience.count() > deadline) workers.clear();
+      const std::chrono::nanoseconds late(now - deadline);
+      workers.remove_if([&](const WorkerProcess& each) {
+        if (late < kGrace + kTimeToSave) return false;
+        return !each.assignment().is_triager() || late > kGrace + kTimeToSave * (1 + journal_.count_new(false));
+      });
       if (seconds_since(shown) < 0.2) continue;
       shown = Clock::now();
       update(subject, entry);

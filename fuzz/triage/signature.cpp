@@ -17,8 +17,11 @@ std::string Signature::id() const {
 }
 
 std::string Signature::title(bool is_sharp) const {
-  std::string where =
-      conditions.empty() ? "" : (is_sharp ? " where " : ", in some cases where ") + join_words(conditions);
+  // A site names its bug. Which lines the compiler gives an access may turn on many keys, and those are left to
+  // `tested`.
+  constexpr size_t kMostBesideSite = 3;
+  const bool has_conditions = !conditions.empty() && (site.empty() || conditions.size() <= kMostBesideSite);
+  std::string where = !has_conditions ? "" : (is_sharp ? " where " : ", in some cases where ") + join_words(conditions);
   std::erase(where, '\'');
   return fmt::format("{} in {}{}{}", name_of(kind), target, site.empty() ? "" : " " + site.text, where);
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <list>
+#include <thread>
 
 #include "base/shared_library.h"
 #include "base/text.h"
@@ -231,13 +232,18 @@ std::vector<GuardedBuffer> Executor::run_job(uint32_t channel, protocol::JobSlot
 
 }  // namespace
 
-void run_executor(const TargetLoader& load, int shared_fd, const std::string& device) {
+void run_executor(const TargetLoader& load, int shared_fd, const std::string& device, int number) {
   const protocol::SharedArea area(shared_fd);
+  const auto await_turn = [&] {
+    while (area.header().serving != number) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  };
   try {
     Executor executor(checked_target(load), DeviceSpec::find(device), area);
+    await_turn();
     area.header().phase = Phase::idle;
     executor.serve();
   } catch (const std::exception&) {
+    await_turn();
     protocol::note_current_error(area.header().error);
   }
   _exit(1);

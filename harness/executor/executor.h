@@ -8,6 +8,6 @@
 namespace tilefuzz {
 
 // Serves until it is killed, or until a fault spoils the device. ExecutorService starts it.
-[[noreturn]] void run_executor(const TargetLoader& load, int shared_fd, const std::string& device);
+[[noreturn]] void run_executor(const TargetLoader& load, int shared_fd, const std::string& device, int number);
 
 }  // namespace tilefuzz

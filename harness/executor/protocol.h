@@ -73,6 +73,7 @@ struct Header {
   sem_t work;
   uint32_t channels;
   int64_t watchdog_nanoseconds;
+  std::atomic<int> serving;  // Executors are numbered from 1. A spare one touches nothing until this is its number.
   std::atomic<Phase> phase;
   std::atomic<uint32_t> active_channel;
   std::atomic<int64_t> deadline;  // On the steady clock; zero while the watchdog is paused.

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <map>
 
 #include "base/text.h"
 #include "harness/executor/host_code.h"
@@ -40,18 +41,23 @@ void ExecutorService::note_output(std::set<std::string>& notes) const {
                output.substr(0, std::min<size_t>(output.find('\n'), 200)));
 }
 
-std::optional<Exit> ExecutorService::run_one_executor() {
+Command ExecutorService::executor_command(int number) const {
+  Command command{.arguments = target_.host_command,
+                  .environment = target_.host_environment,
+                  .output = output_.fd(),
+                  .inherited = {shared_.fd()}};
+  command.arguments.insert(command.arguments.end(),
+                           {"execute", std::to_string(shared_.fd()), device_.name(), std::to_string(number)});
+  return command;
+}
+
+std::optional<Exit> ExecutorService::watch(Process& process, int number) {
   constexpr off_t kMostOutput = 1 << 20;
   protocol::Header& header = area_.header();
   header.phase = Phase::starting;
   header.deadline = header.preparing_until = header.watched_since = 0;
   header.error.size = 0;
-  Command command{.arguments = target_.host_command,
-                  .environment = target_.host_environment,
-                  .output = output_.fd(),
-                  .inherited = {shared_.fd()}};
-  command.arguments.insert(command.arguments.end(), {"execute", std::to_string(shared_.fd()), device_.name()});
-  Process process(command);
+  header.serving = number;
   // Each job on the GPU has the whole of the watchdog's time.
   uint32_t awaited = 0;
   int64_t awaited_since = 0;
@@ -71,12 +77,25 @@ std::optional<Exit> ExecutorService::run_one_executor() {
 void ExecutorService::supervise() {
   // A GPU may refuse a new context for a moment after the last one was torn down.
   constexpr int kMostFailedStarts = 3;
+  constexpr int kMostSpares = 3;
   protocol::Header& header = area_.header();
   try {
+    std::map<int, Process> executors;  // By number. The first serves.
+    int started = 0;
+    size_t spares = 0;
+    bool has_room_for_spares = !device_.emulated();
     for (int failed_starts = 0;;) {
-      const std::optional<Exit> exit = run_one_executor();
+      for (; executors.size() <= spares; ++started) executors.try_emplace(started + 1, executor_command(started + 1));
+      const std::optional<Exit> exit = watch(executors.begin()->second, executors.begin()->first);
       if (closing_) return;
+      executors.erase(executors.begin());
       const Phase phase = header.phase;
+      // As on a GPU in exclusive mode, or where the target takes most of its memory.
+      if (phase == Phase::starting && spares > 0) {
+        has_room_for_spares = false;
+        executors.clear();
+      }
+      spares = has_room_for_spares && phase != Phase::starting ? std::clamp(available_cores() / 4, 1, kMostSpares) : 0;
       failed_starts = phase == Phase::starting ? failed_starts + 1 : 0;
       if (failed_starts == kMostFailedStarts) {
         give_up(exit);

@@ -1,5 +1,5 @@
 // Keeps an executor alive for one target on one device, and is its watchdog. A crash or a hang costs one executor,
-// and is pinned to the job that it held.
+// and is pinned to the job that it held. A GPU's executor takes seconds to start, so after one fault spares are kept.
 #pragma once
 
 #include <atomic>
@@ -27,8 +27,9 @@ class ExecutorService {
 
  private:
   void supervise();
+  [[nodiscard]] Command executor_command(int number) const;
   // How it ended; nothing where the watchdog or the destructor ended it.
-  std::optional<Exit> run_one_executor();
+  std::optional<Exit> watch(Process& process, int number);
   void give_up(const std::optional<Exit>& exit);
   void settle_job(const std::optional<Exit>& exit, protocol::Phase phase);
   [[noreturn]] void explain_death(const Exit& exit, protocol::Phase phase) const;

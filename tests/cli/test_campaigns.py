@@ -94,7 +94,7 @@ def test_a_missing_barrier_is_one_finding_for_each_site(tilefuzz):
     run = tilefuzz("fuzz", "wmma", *arguments)
     assert {finding["kind"] for finding in run.findings} == {"race"}
     assert len({finding["site"]["id"] for finding in run.findings}) == len(run.findings)
-    assert all("waves_n > 1" in finding["signature"]["conditions"] for finding in run.findings)
+    assert {finding["inline_case"]["config"]["waves_n"] for finding in run.findings} == {2}
 
 
 def test_two_faults_are_two_findings_that_replay(tilefuzz, tmp_path):

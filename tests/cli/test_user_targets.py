@@ -22,7 +22,7 @@ def installed(tmp_path_factory):
     ("target", "source", "right", "slip", "shape"),
     [
         ("hip_gemm.cpp", "hip_gemm.hip", "* b_tile[i][x]", "* b_tile[i][x / 2]", [1, 2, 1]),
-        ("triton_gemm.py", "triton_gemm.py", "a + rows * k +", "a + rows // 2 * k +", [2, 2, 2]),
+        ("triton_gemm.py", "triton_gemm.py", "a + rows * k +", "a + rows // 2 * k +", [2, 1, 1]),
     ],
 )
 def test_a_slip_is_caught_and_passes_once_mended(tilefuzz, installed, edit, target, source, right, slip, shape):

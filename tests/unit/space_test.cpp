@@ -95,8 +95,9 @@ TEST_CASE("a case file that leaves keys out takes their defaults") {
 TEST_CASE("a case file with no config has the simplest") {
   const Space space(small_target(), "gfx942");
   const Json json = Json::parse(R"({"format": 1, "target": "small", "arch": "gfx942",
-                                    "problem": {"m": 3, "n": 4, "k": 5, "a_type": "f16"}})");
-  CHECK(CaseFile(json, "x.json").read(space) == case_with(space, {{"m", 3}, {"n", 4}, {"k", 5}, {"a_type", "f16"}}));
+                                    "problem": {"m": 3, "n": 4, "k": 5, "a_type": "i8", "d_type": "i32"}})");
+  CHECK(CaseFile(json, "x.json").read(space) ==
+        case_with(space, {{"m", 3}, {"n", 4}, {"k", 5}, {"a_type", "i8"}, {"d_type", "i32"}}));
 }
 
 TEST_CASE("a broken case file is named, with its cause") {
