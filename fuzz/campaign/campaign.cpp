@@ -56,7 +56,7 @@ class Campaign {
 
   Summary summary() {
     Summary summary = make_summary(RunKind::fuzz, seconds_since(started_), targets_);
-    summary.findings = journal_.new_findings();
+    summary.findings = fold_findings(journal_.new_findings());
     summary.known = journal_.known_outcomes();
     summary.limits = options_.limits;
     summary.seed = options_.seed;

@@ -40,11 +40,7 @@ class Merger {
 
   Summary finish() {
     if (summary_.runs.empty()) throw BadInput("there is nothing to merge: " + summary_.damaged_runs.at(0));
-    // The fewest conditions first, so that the result does not depend on the folders' order.
-    std::ranges::stable_sort(findings_, {},
-                             [](const Finding& f) { return f.signature ? f.signature->conditions.size() : SIZE_MAX; });
-    for (const Finding& finding : findings_) merge_into(summary_.findings, finding);
-    std::ranges::stable_sort(summary_.findings, {}, &Finding::found_after_seconds);
+    summary_.findings = fold_findings(findings_);
     return summary_;
   }
 

@@ -101,11 +101,17 @@ void add_triggers(std::optional<Measured>& into, const std::optional<Measured>& 
   }
 }
 
+bool spares_exact_inputs(const Finding& finding) {
+  const std::optional<Measured>& measured = finding.scope.measured;
+  return measured && std::ranges::all_of(measured->triggers, &Trigger::spares_exact_inputs);
+}
+
 // They have one site, or every case that meets the conditions of `b` meets those of `a`.
 bool explains(const Finding& a, const Finding& b) {
   if (a.id == b.id) return true;
   if (a.kind != b.kind || !is_same_target(a.target, b.target)) return false;
   if (!a.scope.site.empty() || !b.scope.site.empty()) return a.scope.site.id == b.scope.site.id;
+  if (spares_exact_inputs(a) && !spares_exact_inputs(b)) return false;
   for (const auto& wide : forms_of(a)) {
     for (const auto& narrow : forms_of(b)) {
       // A bug with no conditions on one architecture says nothing of another.
@@ -113,6 +119,22 @@ bool explains(const Finding& a, const Finding& b) {
     }
   }
   return false;
+}
+
+void fold_into(std::vector<Finding>& findings, const Finding& more) {
+  const auto same = std::ranges::find_if(findings, [&](const Finding& each) { return explains(each, more); });
+  if (same == findings.end()) {
+    findings.push_back(more);
+    return;
+  }
+  Finding& kept = *same;
+  kept.repeats = kept.repeats.value_or(0) + more.repeats.value_or(0) + 1;
+  kept.found_after_seconds = std::min(kept.found_after_seconds, more.found_after_seconds);
+  if (kept.case_path != more.case_path) add_once(kept.other_case_paths, more.case_path);
+  for (const std::string& effect : more.scope.effects) add_once(kept.scope.effects, effect);
+  add_triggers(kept.scope.measured, more.scope.measured);
+  if (kept.id != more.id && more.signature) add_once(kept.other_forms, more.signature->conditions);
+  for (const Conditions& form : more.other_forms) add_once(kept.other_forms, form);
 }
 
 }  // namespace
@@ -151,20 +173,14 @@ void merge_into(std::vector<KnownOutcome>& known, const KnownOutcome& more) {
   same->repeats = repeats;
 }
 
-void merge_into(std::vector<Finding>& findings, const Finding& more) {
-  const auto same = std::ranges::find_if(findings, [&](const Finding& each) { return explains(each, more); });
-  if (same == findings.end()) {
-    findings.push_back(more);
-    return;
-  }
-  Finding& kept = *same;
-  kept.repeats = kept.repeats.value_or(0) + more.repeats.value_or(0) + 1;
-  kept.found_after_seconds = std::min(kept.found_after_seconds, more.found_after_seconds);
-  if (kept.case_path != more.case_path) add_once(kept.other_case_paths, more.case_path);
-  for (const std::string& effect : more.scope.effects) add_once(kept.scope.effects, effect);
-  add_triggers(kept.scope.measured, more.scope.measured);
-  if (kept.id != more.id && more.signature) add_once(kept.other_forms, more.signature->conditions);
-  for (const Conditions& form : more.other_forms) add_once(kept.other_forms, form);
+std::vector<Finding> fold_findings(std::vector<Finding> findings) {
+  // The fewest conditions first, so that the result does not depend on their order.
+  std::ranges::stable_sort(findings, {},
+                           [](const Finding& f) { return f.signature ? f.signature->conditions.size() : SIZE_MAX; });
+  std::vector<Finding> folded;
+  for (const Finding& finding : findings) fold_into(folded, finding);
+  std::ranges::stable_sort(folded, {}, &Finding::found_after_seconds);
+  return folded;
 }
 
 }  // namespace tilefuzz

@@ -12,8 +12,9 @@ namespace tilefuzz {
 void merge_into(std::vector<TargetSummary>& targets, const TargetSummary& more);
 void merge_into(std::vector<Hazard>& hazards, const Hazard& more);
 void merge_into(std::vector<KnownOutcome>& known, const KnownOutcome& more);
-// A finding is the same as one with fewer conditions, so those must come first.
-void merge_into(std::vector<Finding>& findings, const Finding& more);
+
+// Less each that has the site of another, or all of another's conditions. They are in the order that they were found.
+std::vector<Finding> fold_findings(std::vector<Finding> findings);
 
 template <class T>
 void add_once(std::vector<T>& list, const T& item) {

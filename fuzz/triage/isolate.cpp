@@ -104,6 +104,7 @@ void Isolator::shrink_and_survey(Bug& bug, const Probe& probe) {
   Survey& survey = bug.survey.emplace(space_, bug.shrunk, options_.effort, options_.is_one_bug);
   const Finally keep_what_was_tested{[&] { take_survey(bug, survey); }};
   survey.run(probe);
+  bug.is_surveyed = true;
 }
 
 // Passing and failing cannot tell two bugs from one that has two triggers. Two sets of sharp conditions are two bugs,

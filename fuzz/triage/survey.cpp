@@ -72,6 +72,7 @@ void Survey::settle(const Probe& probe) {
       if (agreeing_rounds > 0) cross_check(probe);
     }
     test(probe, agreeing_rounds == 0 ? effort_.fresh_cases / 4 : effort_.fresh_cases);
+    if (is_loose_) refute_those_without_edges();
     refit();
     while (overturns_a_pass(probe)) refit();
     const bool agrees = fit_.conditions == tested && (is_loose_ || fit_.unexplained.empty());

@@ -37,6 +37,8 @@ class Survey {
   void refit();
   void refit_sharply();
   void refit_loosely();
+  [[nodiscard]] bool has_edge(const Condition& condition) const;
+  void refute_those_without_edges();
   bool takes_in(std::span<const size_t> failures);
   [[nodiscard]] std::optional<Condition> censor(const Condition& candidate) const;
   [[nodiscard]] std::vector<size_t> stray_indices() const;

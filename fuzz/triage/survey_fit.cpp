@@ -80,6 +80,28 @@ void Survey::refit_loosely() {
   fit_ = fit_conditions(evidence_, own_, censored);
 }
 
+// Whether some failure becomes a pass when only the keys that the condition reads are changed.
+bool Survey::has_edge(const Condition& condition) const {
+  const KeySet read = evidence_.quantities()[condition.quantity].expression.keys();
+  const auto other_keys = [&](size_t index) {
+    Point point = evidence_[index].point;
+    for (size_t key = 0; key < point.size(); ++key) {
+      if (read.test(key) || !evidence_.space().keys()[key].is_free()) point[key] = {};
+    }
+    return point;
+  };
+  std::set<Point> failing;
+  for (const size_t index : own_) failing.insert(other_keys(index));
+  return std::ranges::any_of(passes_due_to(condition), [&](size_t pass) { return failing.contains(other_keys(pass)); });
+}
+
+// Where only large cases fail, `batch <= 5` may hold because no larger one was affordable.
+void Survey::refute_those_without_edges() {
+  for (const Condition& condition : fit_.conditions) {
+    if (condition.form == Form::at_most && !has_edge(condition)) refuted_.emplace(condition.quantity, condition.form);
+  }
+}
+
 // Among scattered failures, much holds by chance. So only the plainest forms are allowed, and a bound that has moved
 // once may only exclude the key's simplest value.
 std::optional<Condition> Survey::censor(const Condition& candidate) const {

@@ -117,14 +117,24 @@ Triage::Outcome Triage::handle(Failure& failure, const Cancel& cancel, Clock::du
     }
   } catch (const TurnEnded&) {
     failure.spent += Clock::now() - began;
-    std::erase_if(family->isolator.bugs(), [&](const Bug& bug) { return !family->keys.contains(&bug); });
-    intake_.enter(failure);
-    return Outcome::put_off;
+    if (!drop_unfinished(*family, failure)) {
+      intake_.enter(failure);
+      return Outcome::put_off;
+    }
   } catch (const Cancelled&) {
     if (family == nullptr) intake_.close(failure);
   }
   if (family != nullptr) settle_family(*family, failure);
   return Outcome::done;
+}
+
+// Returns whether the failure's own bug is finished. It then does not wait for the leads that its survey came upon.
+bool Triage::drop_unfinished(Family& family, const Failure& failure) {
+  const Bug* own = family.isolator.find(failure.c);
+  const bool is_finished = own != nullptr && own->is_surveyed;
+  std::erase_if(family.isolator.bugs(),
+                [&](const Bug& bug) { return !family.keys.contains(&bug) && (!is_finished || &bug != own); });
+  return is_finished;
 }
 
 // The failure's own entry goes to the bug that it lies in, or else to the one that it shrank to.

@@ -44,6 +44,7 @@ class Triage {
   void start_budget(const Cancel& cancel, const Failure& failure);
   // Counts it with the finding that covers it, if there is one.
   bool is_repeat(const Failure& failure);
+  static bool drop_unfinished(Family& family, const Failure& failure);
   void settle_family(Family& family, const Failure& failure);
   void settle(Family& family, Bug& bug, const Failure& first);
   Probe remembering_probe(const Symptom& symptom);

@@ -83,7 +83,7 @@ struct Finding {
   std::string original_path;  // The case as it was first seen.
   std::string evidence_path;
   std::string reproducer_path;
-  std::vector<std::string> other_case_paths;  // Of the findings that a merge took for this one.
+  std::vector<std::string> other_case_paths;  // Of the findings that were folded into this one.
 
   std::string replayed_from;  // The case file that a replay was given.
 
