@@ -122,9 +122,8 @@ class Triager {
 
   // False where it is put off.
   bool handle(Failure& failure) {
-    // Going over the cases of its earlier turns takes a moment too.
-    const Clock::duration turn =
-        must_stop_() ? kTimeForEach : std::clamp<Clock::duration>(failure.spent, kFirstTurn, 3 * kFirstTurn);
+    // Going over the cases of its earlier turns takes a moment, so turns grow.
+    const auto turn = std::clamp<Clock::duration>(failure.spent, kFirstTurn, 3 * kFirstTurn);
     const Triage::Outcome outcome = triage_for(failure).handle(failure, must_stop_, turn);
     if (outcome == Triage::Outcome::no_finding)
       context_.tally.notes.insert(

@@ -121,7 +121,7 @@ std::vector<Condition> candidate_conditions(size_t index, const Quantity& quanti
   };
   const int64_t lowest = seen.failing.front();
   const int64_t highest = seen.failing.back();
-  if (quantity.form == Quantity::Form::relation)
+  if (quantity.form == Quantity::Form::relation || quantity.form == Quantity::Form::either)
     return lowest != 0 ? std::vector{make(Form::is_true, 1)} : std::vector<Condition>{};
   if (quantity.form == Quantity::Form::choice) {
     Condition among = make(Form::among, 0);

@@ -9,7 +9,8 @@ bool Evidence::Tried::meets(std::span<const Condition> conditions) const {
 }
 
 Evidence::Evidence(const Space& space, const Case& failing)
-    : space_(&space), quantities_(std::make_shared<std::vector<Quantity>>(quantities_of(space))) {
+    : space_(&space),
+      quantities_(std::make_shared<std::vector<Quantity>>(quantities_of(space, space.point_of(failing)))) {
   add(failing, Answer::same);
 }
 
@@ -45,9 +46,12 @@ std::vector<size_t> Evidence::add_all(const Evidence& other) {
   std::vector<size_t> indices;
   for (const Tried& theirs : other.tried_) {
     const size_t index = indices.emplace_back(add(theirs.c, theirs.answer));
-    if (theirs.fails() || theirs.is_confirmed) {
-      if (!tried_[index].fails()) tried_[index] = theirs;
-    }
+    Tried& ours = tried_[index];
+    if (ours.fails() || (!theirs.fails() && !theirs.is_confirmed)) continue;
+    // Their values are of their own quantities.
+    ours.c = theirs.c;
+    ours.answer = theirs.answer;
+    ours.is_confirmed = theirs.is_confirmed;
   }
   return indices;
 }

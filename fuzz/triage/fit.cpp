@@ -76,6 +76,7 @@ class Fitter {
 
  private:
   void add_candidates(size_t quantity, const std::vector<size_t>& failures, const Censor& censor) {
+    if (!censor && evidence_.quantities()[quantity].form == Quantity::Form::either) return;
     SeenValues seen{.failing = distinct_values(evidence_, failures, quantity)};
     std::ranges::set_difference(distinct_values(evidence_, passes_, quantity), seen.failing,
                                 std::back_inserter(seen.only_passing));

@@ -16,7 +16,7 @@ struct Fit {
 // Gives the condition to use in a candidate's place, if any.
 using Censor = std::function<std::optional<Condition>(const Condition& candidate)>;
 
-// `failures` are indices of the evidence. It runs nothing.
+// `failures` are indices of the evidence. Only a fit with a censor may say "either". It runs nothing.
 Fit fit_conditions(const Evidence& evidence, const std::set<size_t>& failures, const Censor& censor = {});
 
 }  // namespace tilefuzz

@@ -15,7 +15,7 @@ class QuantityList {
  public:
   explicit QuantityList(const Space& space) : space_(space) {}
 
-  std::vector<Quantity> make() && {
+  std::vector<Quantity> make(const Point& shrunk) && {
     add_keys();
     for (const char* axis : {"m", "n", "k"}) add_tile_relations(axis);
     add_leading_dimensions();
@@ -24,6 +24,7 @@ class QuantityList {
     for (const char* text : {"m * n", "m * k", "n * k", "m * n * k"}) add(text, Form::product, 2);
     if (varies("batch")) add("batch * m", Form::product, 2.1);
     for (const char* text : {"m > n", "m < n", "m == n", "m != n"}) add(text, Form::relation, 2.2);
+    add_alternatives(shrunk);
     return std::move(list_);
   }
 
@@ -109,6 +110,25 @@ class QuantityList {
     }
   }
 
+  // What the shrunk case still needs, another key may give as well: a second matrix, by a batch or by groups.
+  void add_alternatives(const Point& shrunk) {
+    const auto is_raised = [&](size_t key) { return shrunk[key] != space_.keys()[key].domain.simplest(); };
+    const auto raised = [&](size_t key) {
+      const Key& k = space_.keys()[key];
+      return fmt::format("{} {} {}", k.name, k.domain.is_list() ? "!=" : ">", quote(k.domain.simplest()));
+    };
+    std::vector<size_t> keys;
+    for (const Quantity& quantity : list_) {
+      if (quantity.form == Form::choice || quantity.form == Form::size) keys.push_back(quantity.key);
+    }
+    for (const size_t first : keys) {
+      for (const size_t second : keys) {
+        if (first >= second || is_raised(first) == is_raised(second)) continue;
+        add(fmt::format("({} or {})", raised(first), raised(second)), Form::either, 1.5);
+      }
+    }
+  }
+
   const Space& space_;
   std::vector<Quantity> list_;
 };
@@ -124,6 +144,8 @@ int64_t Quantity::at(const Point& point) const {
   }
 }
 
-std::vector<Quantity> quantities_of(const Space& space) { return QuantityList(space).make(); }
+std::vector<Quantity> quantities_of(const Space& space, const Point& shrunk) {
+  return QuantityList(space).make(shrunk);
+}
 
 }  // namespace tilefuzz

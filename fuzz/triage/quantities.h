@@ -15,6 +15,7 @@ struct Quantity {
     count,     // Such as a count of tiles along one axis, or a leading dimension.
     product,   // Of several keys. It grows with each.
     relation,  // True or false, such as "k % tile_k != 0".
+    either,    // A relation, such as "(batch > 1 or groups > 0)". Sharp conditions that need one are two bugs.
   };
 
   std::string text;
@@ -29,6 +30,6 @@ struct Quantity {
 };
 
 // They name only keys that the user knows of, and tiles that the target declares.
-std::vector<Quantity> quantities_of(const Space& space);
+std::vector<Quantity> quantities_of(const Space& space, const Point& shrunk);
 
 }  // namespace tilefuzz

@@ -38,7 +38,7 @@ void Survey::blend(const Survey& other, const Probe& probe) {
   for (const size_t index : other.own_) {
     both.own_.insert(indices[index]);
     for (const Condition& condition : fit_.conditions) {
-      if (!other.evidence_[index].meets(condition)) both.refuted_.emplace(condition.quantity, condition.form);
+      if (!both.evidence_[indices[index]].meets(condition)) both.refuted_.emplace(condition.quantity, condition.form);
     }
   }
   both.is_loose_ = true;

@@ -37,6 +37,7 @@ class Survey {
   void refit();
   void refit_sharply();
   void refit_loosely();
+  [[nodiscard]] std::set<int64_t> choices_that_fail_alike(const Condition& condition) const;
   [[nodiscard]] bool has_edge(const Condition& condition) const;
   void refute_those_without_edges();
   bool takes_in(std::span<const size_t> failures);

@@ -63,14 +63,45 @@ void Survey::refit_sharply() {
   take_those_inside();
 }
 
+// The values that a condition leaves out, and under which failures are scattered about as thickly as under its own.
+std::set<int64_t> Survey::choices_that_fail_alike(const Condition& condition) const {
+  struct Count {
+    double failed = 0;
+    double passed = 0;
+    [[nodiscard]] double rate() const { return failed / (failed + passed); }
+  };
+  const std::vector<Condition> others = outside_of(condition).met;
+  Count inside;
+  std::map<int64_t, Count> outside;
+  for (size_t index = 0; index < evidence_.size(); ++index) {
+    const Evidence::Tried& tried = evidence_[index];
+    if (!tried.meets(others)) continue;
+    Count& count = tried.meets(condition) ? inside : outside[tried.values[condition.quantity]];
+    count.failed += tried.fails() ? 1 : 0;
+    count.passed += tried.passes() ? 1 : 0;
+  }
+  std::set<int64_t> values;
+  for (const auto& [value, count] : outside) {
+    if (count.failed > 0 && count.passed > 0 && 4 * count.rate() >= inside.rate()) values.insert(value);
+  }
+  return values;
+}
+
 // A failure with other sizes is taken for this bug's. One with another choice may well be another bug's.
 void Survey::refit_loosely() {
   const Censor censored = [this](const Condition& candidate) { return censor(candidate); };
   const std::vector<Condition> before = fit_.conditions;
   if (before.empty()) fit_ = fit_conditions(evidence_, own_, censored);
+  std::map<size_t, std::set<int64_t>> alike;  // By quantity.
+  for (const Condition& each : fit_.conditions) {
+    if (each.form == Form::among) alike[each.quantity] = choices_that_fail_alike(each);
+  }
   for (size_t index = 0; index < evidence_.size(); ++index) {
     const Evidence::Tried& tried = evidence_[index];
-    const auto is_other_choice = [&](const Condition& each) { return each.form == Form::among && !tried.meets(each); };
+    const auto is_other_choice = [&](const Condition& each) {
+      return each.form == Form::among && !tried.meets(each) &&
+             !alike.at(each.quantity).contains(tried.values[each.quantity]);
+    };
     if (!tried.fails() || (!is_one_bug_ && std::ranges::any_of(fit_.conditions, is_other_choice))) continue;
     own_.insert(index);
     for (const Condition& condition : before) {

@@ -42,7 +42,8 @@ void Triage::start_budget(const Cancel& cancel, const Failure& failure) {
   const int slowness = runner_.target().declaration.has_host_code() ? 15
                        : ends_executor(runner_, failure.symptom)    ? 5
                                                                     : 1;
-  turn_ends_ = Clock::time_point::max();
+  turn_ = kWholeTurn;
+  turn_began_.reset();
   const Clock::time_point deadline = Clock::now() + slowness * options_.time_for_each - failure.spent;
   runner_.set_cancel([cancel, deadline] { return (cancel && cancel()) || Clock::now() > deadline; });
 }
@@ -112,7 +113,7 @@ Triage::Outcome Triage::handle(Failure& failure, const Cancel& cancel, Clock::du
     if (repeats == Repeats::not_alone) {
       family->isolator.bugs().push_back({.original = failure.c, .shrunk = failure.c, .is_one_off = true});
     } else if (family->isolator.find(failure.c) == nullptr) {
-      turn_ends_ = Clock::now() + turn;
+      turn_ = turn;
       family->isolator.add(failure.c, remembering_probe(failure.symptom));
     }
   } catch (const TurnEnded&) {
@@ -213,7 +214,8 @@ Probe Triage::remembering_probe(const Symptom& symptom) {
   return probe_for(runner_, symptom, [this](const Case& c) {
     const std::string key = key_of(c);
     if (seen_.contains(key)) return recall(c);
-    if (Clock::now() > turn_ends_) throw TurnEnded{};
+    if (!turn_began_) turn_began_ = Clock::now();
+    if (Clock::now() - *turn_began_ > turn_) throw TurnEnded{};
     Result result = runner_.run(c);
     seen_.emplace(key, Seen{.status = result.status, .symptoms = result.symptoms, .hazards = result.hazards});
     return result;

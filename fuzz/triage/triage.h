@@ -24,10 +24,11 @@ class Triage {
   Triage(Runner& runner, const Space& space, Journal& journal, Intake& intake, Options options)
       : runner_(runner), space_(space), journal_(journal), intake_(intake), options_(std::move(options)) {}
 
+  static constexpr Clock::duration kWholeTurn = Clock::duration::max();
   enum class Outcome : uint8_t { done, no_finding, put_off };
   // Once `cancel` returns true, it is kept as far as it has got. One that is not done within `turn` is put off: it may
   // be handed in again, and no case is then run a second time.
-  Outcome handle(Failure& failure, const Cancel& cancel, Clock::duration turn = std::chrono::days(1));
+  Outcome handle(Failure& failure, const Cancel& cancel, Clock::duration turn = kWholeTurn);
   // Gives the known finding under `key` a scope, from its own case. False where that case was shrunk once, and now
   // shrinks further: the bug is then no longer the one that was known.
   bool measure_again(const std::string& key, const Failure& failure, const Cancel& cancel);
@@ -70,7 +71,8 @@ class Triage {
   Options options_;
   std::list<Family> families_;
   std::map<std::string, Seen> seen_;  // By a hash of the case.
-  Clock::time_point turn_ends_ = Clock::time_point::max();
+  Clock::duration turn_ = kWholeTurn;
+  std::optional<Clock::time_point> turn_began_;  // With the first case that had not been tried.
 };
 
 }  // namespace tilefuzz

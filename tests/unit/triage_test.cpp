@@ -142,6 +142,21 @@ TEST_CASE("a refusal says nothing of where a bug ends") {
   CHECK(title_of(bugs.front()) == "mismatch in it where stages == 2");
 }
 
+// As where a library picks one of many kernels, and some of them have the bug.
+TEST_CASE("scattered failures are one finding, with only the conditions that they all need") {
+  const Space space = model_space();
+  const std::vector<Case> cases = draw_cases(space, 300, 6);
+  const std::string scattered = "(m * m / 9 + n * n / 7 + k / 3 + stages * stages + tile_n / 16) % 7 < 4";
+  for (const std::string needs : {"a_layout == 'col'", "(b_pad > 0 or batch > 1)"}) {
+    const std::list<Bug> bugs = find_bugs(space, cases, failing_where(space, needs + " and " + scattered));
+    REQUIRE(bugs.size() == 1);
+    CHECK(!bugs.front().headline.is_sharp);
+    const Probe as_needed = failing_where(space, needs);
+    const Extent extent(space, bugs.front().measured(space));
+    for (const Case& c : cases) CHECK(extent.covers(c) == (as_needed.ask(c) == Answer::same));
+  }
+}
+
 // After the bugs in public reports.
 TEST_CASE("wherever a bug is met, it shrinks to one title") {
   struct Planted {
