@@ -37,7 +37,8 @@ void add_epilogue_suspects(Suspects& suspects, const Problem& problem) {
           [&](Epilogue& e) { e.insert(e.begin() + place, stage); });
     }
     for (size_t later = i + 1; later < right.size(); ++later) {
-      if (stage.operation == right[later].operation) continue;
+      // What comes before a factor of 0 is simply lost, and that is the plainer thing to say.
+      if (stage.operation == right[later].operation || stage.coefficient() == 0) continue;
       const bool is_added = right[later].operation == Stage::Operation::add;
       add(fmt::format("{} is {} before {} is {}, and should come after.", name_of(right[later]),
                       is_added ? "added" : "applied", name_of(stage), is_added ? "applied" : "added"),

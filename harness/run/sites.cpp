@@ -21,8 +21,13 @@ std::string lasting_name(const emu::Place& place, const Sources& sources) {
 
 std::string text_of(const emu::Place& place) {
   if (place.lines.empty()) return place.instruction;
+  // Two sites often differ only in a call on the way. A template library's are too many to list.
+  constexpr size_t kMostCalls = 4;
+  std::vector<std::string> calls;
+  std::ranges::transform(std::span(place.lines).subspan(1), std::back_inserter(calls), emu::in_brief);
+  if (calls.size() > kMostCalls) calls = {calls.front(), "...", calls.back()};
   const std::string own = in_brief(place.lines.front());
-  return place.lines.size() == 1 ? own : fmt::format("{} (called from {})", own, in_brief(place.lines.back()));
+  return calls.empty() ? own : fmt::format("{} (called from {})", own, fmt::join(calls, ", "));
 }
 
 Site site_of(const emu::Report& report, const Sources& sources) {

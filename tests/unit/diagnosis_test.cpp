@@ -94,6 +94,8 @@ TEST_CASE("a factor that is ignored, doubled or misplaced is named") {
   CHECK(rule_of({.bias = Bias::col, .alpha = 2}, [](auto& p, auto& x, int64_t m, int64_t n) {
           return 2 * (product(p, x, m, n) + x[kBias][n]);
         }) == Sentences{"bias is added before alpha is applied, and should come after."});
+  CHECK(rule_of({.bias = Bias::col, .alpha = 0}, [](auto&, auto&, int64_t, int64_t) { return 0; }) ==
+        Sentences{"D[m][n] lacks bias[n]."});
 }
 
 TEST_CASE("an xor swizzle is stated as one") {
