@@ -143,8 +143,7 @@ Table recorded_layouts(const std::string& table_name) {
 
 // `table_of` takes a name such as "gfx942-wave64".
 void check_every_layout(const std::function<Table(const std::string&)>& table_of) {
-  for (const auto& [arch, count] :
-       {std::pair{gpu_of("gfx942"), 18}, {gpu_of("gfx1100"), 6}, {gpu_of("gfx1201"), 11}}) {
+  for (const auto& [arch, count] : {std::pair{gpu_of("gfx942"), 18}, {gpu_of("gfx1100"), 6}, {gpu_of("gfx1201"), 11}}) {
     const Table table = table_of(fmt::format("{}-wave{}", arch.name, arch.lanes));
     std::set<std::string> names;
     for (const auto& row : table) names.insert(row[0]);
