@@ -35,8 +35,8 @@ bool Extent::covers(const Case& c) const {
     }
   };
   const auto meets = [&](const Part& part) {
-    return !(part.spares_exact_inputs && c.inputs.encoding == Encoding::exact) &&
-           std::ranges::all_of(part.conditions, holds);
+    const bool is_spared = part.spares_exact_inputs && c.inputs.encoding == Encoding::exact;
+    return !is_spared && std::ranges::all_of(part.conditions, holds);
   };
   return std::ranges::any_of(parts_, meets) &&
          std::ranges::all_of(within_, [&](const auto& each) { return each.second.contains(point[each.first]); });

@@ -36,8 +36,9 @@ const std::vector<Expected>& Trial::expected() {
   derive_expectation();
   if (expected_) return *expected_;
   // The right bytes pass a kernel that divides, and others may too.
-  if (numerics_.divisions(problem()) > 0) return expected_.emplace(expect(problem(), operands(), numerics_));
-  const std::vector<double> values = unpack_output(layout_of(kD, problem()), right_bytes_.value());
+  if (!right_bytes_ || numerics_.divisions(problem()) > 0)
+    return expected_.emplace(expect(problem(), operands(), numerics_));
+  const std::vector<double> values = unpack_output(layout_of(kD, problem()), *right_bytes_);
   std::vector<Expected>& each = expected_.emplace(values.size());
   std::ranges::transform(values, each.begin(), Expected::exactly);
   return each;

@@ -11,7 +11,8 @@ AffineForm::AffineForm(const Epilogue& epilogue, const Problem& problem, const O
     const double factor = stage.coefficient() * elements.all().front();
     const bool is_inner = is_uniform_factor && !stage.tensor && addends.empty() && !is_outside;
     const bool is_addend = stage.operation == add && !is_outside;
-    if (!others.empty() || !(is_inner || is_addend || (is_uniform_factor && factor > 0))) {
+    const bool is_affine = is_inner || is_addend || (is_uniform_factor && factor > 0);
+    if (!others.empty() || !is_affine) {
       others.push_back({stage, elements});
       continue;
     }
