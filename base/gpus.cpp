@@ -36,6 +36,12 @@ constexpr Gpu kRdna3{.family = "rdna3",
                      .lds_granule = 512,
                      .most_lds_in_flight = 63,
                      .features = {wmma, wmma_256b, inexact_sums, true16, rdna_mnemonics, store_counter, oob_select}};
+constexpr Gpu kRdna35 = [] {
+  Gpu gpu = kRdna3;
+  gpu.features.add(scalar_floats);
+  return gpu;
+}();
+
 // Nobody has measured its fp8 sums for us.
 constexpr Gpu kRdna4{.family = "rdna4",
                      .vendor = Vendor::amd,
@@ -60,7 +66,7 @@ constexpr Gpu nvidia_family(std::string_view name, Fp8 fp8, Features features) {
 constexpr Features kWithTensorMemory{mma_32_bytes, clusters, tma, cluster_launch_control, block_scales, tcgen05};
 constexpr Gpu kTuring = nvidia_family("turing", Fp8::none, {});
 constexpr Gpu kAmpere = nvidia_family("ampere", Fp8::none, {});
-constexpr Gpu kAda = nvidia_family("ada", Fp8::ocp, {});
+constexpr Gpu kAda = nvidia_family("ada", Fp8::ocp, {mma_sums_fp8});
 constexpr Gpu kHopper = nvidia_family("hopper", Fp8::ocp, {mma_32_bytes, clusters, tma, wgmma});
 constexpr Gpu kBlackwell = nvidia_family("blackwell", Fp8::ocp, kWithTensorMemory);
 constexpr Gpu kBlackwellUltra = nvidia_family("blackwell_ultra", Fp8::ocp, kWithTensorMemory);
@@ -75,8 +81,9 @@ constexpr std::string_view kNvidiaPrefix = "sm_";
 
 enum class Support : uint8_t { hardware_only, emulated };
 
-constexpr Gpu row(std::string_view name, Gpu gpu, uint32_t shared_kib, Support support) {
+constexpr Gpu row(std::string_view name, Gpu gpu, uint32_t shared_kib, Support support, uint32_t elf_machine = 0) {
   gpu.name = name;
+  gpu.elf_machine = elf_machine;
   gpu.has_emulator = support == Support::emulated;
   gpu.shared_bytes = shared_kib * kKiB;
   if (gpu.is_amd()) gpu.static_shared_bytes = gpu.shared_bytes;
@@ -89,20 +96,24 @@ constexpr Gpu row(std::string_view name, Gpu gpu, uint32_t shared_kib, Support s
 
 // clang-format off
 constexpr std::array kGpus{
-    //  name       family           KiB of shared memory
-    row("gfx950",  kCdna4,          160, Support::emulated),
-    row("gfx942",  kCdna3,           64, Support::emulated),
-    row("gfx1201", kRdna4,           64, Support::emulated),
-    row("gfx1100", kRdna3,           64, Support::emulated),
+    //  name       family           KiB of shared memory     ELF's number
+    row("gfx950",  kCdna4,          160, Support::emulated, 0x4f),
+    row("gfx942",  kCdna3,           64, Support::emulated, 0x4c),
+    row("gfx1201", kRdna4,           64, Support::emulated, 0x4e),
+    row("gfx1200", kRdna4,           64, Support::emulated, 0x48),
+    row("gfx1151", kRdna35,          64, Support::emulated, 0x4a),
+    row("gfx1102", kRdna3,           64, Support::emulated, 0x47),
+    row("gfx1101", kRdna3,           64, Support::emulated, 0x46),
+    row("gfx1100", kRdna3,           64, Support::emulated, 0x41),
     row("sm_121a", kBlackwellRtx,    99, Support::hardware_only),
     row("sm_120a", kBlackwellRtx,    99, Support::hardware_only),
     row("sm_110a", kThor,           227, Support::hardware_only),
     row("sm_103a", kBlackwellUltra, 227, Support::hardware_only),
     row("sm_100a", kBlackwell,      227, Support::emulated),
     row("sm_90a",  kHopper,         227, Support::emulated),
-    row("sm_89",   kAda,             99, Support::hardware_only),
+    row("sm_89",   kAda,             99, Support::emulated),
     row("sm_87",   kAmpere,         163, Support::hardware_only),
-    row("sm_86",   kAmpere,          99, Support::hardware_only),
+    row("sm_86",   kAmpere,          99, Support::emulated),
     row("sm_80",   kAmpere,         163, Support::emulated),
     row("sm_75",   kTuring,          64, Support::hardware_only),
 };
@@ -143,6 +154,7 @@ constexpr std::array<std::pair<Feature, std::string_view>, static_cast<size_t>(c
     {split_wait_counters, "split_wait_counters"},
     {oob_select, "oob_select"},
     {ids_in_ttmp, "ids_in_ttmp"},
+    {mma_sums_fp8, "mma_sums_fp8"},
     {mma_32_bytes, "mma_32_bytes"},
     {clusters, "clusters"},
     {tma, "tma"},

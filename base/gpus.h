@@ -37,6 +37,7 @@ enum class Feature : uint8_t {
   oob_select,           // A buffer's descriptor chooses its range check.
   ids_in_ttmp,          // A wave finds its workgroup's id in the trap temporaries.
 
+  mma_sums_fp8,  // mma.sync has fp8 products of its own, and does not widen them to f16.
   mma_32_bytes,  // The tensor cores take 32 bytes of K at a time, and not 16.
   clusters,
   tma,
@@ -51,9 +52,10 @@ class Features {
  public:
   constexpr Features() = default;
   constexpr Features(std::initializer_list<Feature> features) {
-    for (const Feature feature : features) bits_ |= uint64_t{1} << static_cast<int>(feature);
+    for (const Feature feature : features) add(feature);
   }
 
+  constexpr void add(Feature feature) { bits_ |= uint64_t{1} << static_cast<int>(feature); }
   [[nodiscard]] constexpr bool has(Feature feature) const { return (bits_ >> static_cast<int>(feature) & 1) != 0; }
 
  private:
@@ -77,6 +79,7 @@ struct Gpu {
   int mma_alignment_bits = 0;  // The bits at which mma.sync aligns its products.
   int most_lds_in_flight = 0;  // What a wave's counter of LDS instructions holds.
   unsigned oldest_llvm = 0;    // The first major version that knows it.
+  uint32_t elf_machine = 0;    // EF_AMDGPU_MACH, in a code object's flags.
   Features features;
 
   [[nodiscard]] constexpr bool has(Feature feature) const { return features.has(feature); }

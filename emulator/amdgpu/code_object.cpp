@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/gpus.h"
 #include "emulator/elf_file.h"
 
 namespace tilefuzz::emu {
@@ -35,6 +36,17 @@ nlohmann::json read_metadata(ByteReader notes) {
   throw DamagedCode("the code object has no kernel metadata");
 }
 
+// Kernels that are written in assembly often have no note of their target.
+std::string arch_of(const Elf64_Ehdr& header, const nlohmann::json& metadata) {
+  const std::string target = metadata.value("amdhsa.target", "");  // amdgcn-amd-amdhsa--gfx942:xnack-
+  const std::string processor = target.substr(0, target.find(':'));
+  if (const size_t name = processor.find("-gfx"); name != std::string::npos) return processor.substr(name + 1);
+  for (const Gpu& gpu : listed_gpus()) {
+    if (gpu.is_amd() && gpu.elf_machine == (header.e_flags & 0xff)) return std::string(gpu.name);
+  }
+  throw DamagedCode("the code object names no AMD GPU that tilefuzz knows");
+}
+
 uint64_t find_symbol(ByteReader symbols, const ByteReader& names, const std::string& name) {
   while (!symbols.empty()) {
     const auto symbol = symbols.read<Elf64_Sym>();
@@ -60,10 +72,7 @@ CodeObject::CodeObject(std::string_view file) {
 
   try {
     const nlohmann::json metadata = read_metadata(ByteReader(elf.section(".note").bytes));
-    const auto target = metadata.at("amdhsa.target").get<std::string>();  // amdgcn-amd-amdhsa--gfx942:xnack-
-    const std::string processor = target.substr(0, target.find(':'));
-    if (processor.find("-gfx") == std::string::npos) throw DamagedCode("the code object names no AMD GPU");
-    arch = processor.substr(processor.find("-gfx") + 1);
+    arch = arch_of(header, metadata);
     for (const nlohmann::json& entry : metadata.at("amdhsa.kernels")) {
       const uint64_t address = find_symbol(ByteReader(elf.section(".dynsym").bytes),
                                            ByteReader(elf.section(".dynstr").bytes), entry.at(".symbol"));

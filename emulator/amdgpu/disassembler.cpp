@@ -89,8 +89,14 @@ Disassembler::Decoded Disassembler::decode(std::string_view bytes) const {
   std::array<char, 256> text{};
   const size_t size = llvm().decode(context_, bytes.data(), bytes.size(), 0, text.data(), text.size());
   if (size == 0) return {.text = {}, .size = 4};
-  const std::string_view view(text.data());
-  return {.text = std::string(view.substr(std::min(view.find_first_not_of(" \t"), view.size()))), .size = size};
+  std::string assembly(text.data());
+  assembly.erase(0, assembly.find_first_not_of(" \t"));
+  // LLVM spells a swizzle's offset out, in seven ways.
+  if (const size_t spelt = assembly.find("swizzle("); spelt != std::string::npos) {
+    const int offset = static_cast<uint8_t>(bytes[0]) | static_cast<uint8_t>(bytes[1]) << 8;
+    assembly.replace(spelt, assembly.find(')', spelt) + 1 - spelt, std::to_string(offset));
+  }
+  return {.text = std::move(assembly), .size = size};
 }
 
 std::string Disassembler::version() { return fmt::format("LLVM {} ({})", fmt::join(llvm().version, "."), llvm().file); }

@@ -1,6 +1,7 @@
 #include "emulator/amdgpu/effects.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace tilefuzz::emu {
 namespace {
@@ -78,6 +79,21 @@ void mark_polling_loads(std::span<Instruction> code) {
         if (in.opcode() == load.opcode()) in.effects.is_atomic = in.effects.sees_other_waves = true;
       }
     }
+  }
+}
+
+void mark_swap_loops(std::span<Instruction> code) {
+  constexpr size_t kFarthest = 64;
+  for (size_t place = 0; place < code.size(); ++place) {
+    const Instruction& swap = code[place];
+    if (!swap.returns || !contains(swap.opcode(), {"_atomic_cmpswap"}) || swap.operands[0].count != 1) continue;
+    const auto has_its_address = [&](const Instruction& load) {
+      return load.effects.loads_register && load.effects.counter == swap.effects.counter && !load.returns &&
+             load.operands[1].index == swap.operands[1].index && load.offsets[0] == swap.offsets[0];
+    };
+    auto before = std::views::reverse(code.first(place).last(std::min(place, kFarthest)));
+    const auto load = std::ranges::find_if(before, has_its_address);
+    if (load != before.end()) load->effects.starts_swap_loop = true;
   }
 }
 

@@ -13,4 +13,7 @@ Effects effects_of(const Instruction& in, const Gpu& gpu);
 // nothing else. `code` is in order of address.
 void mark_polling_loads(std::span<Instruction> code);
 
+// An atomic that the ISA lacks becomes a plain load and then a loop of compare-and-swap, at one address.
+void mark_swap_loops(std::span<Instruction> code);
+
 }  // namespace tilefuzz::emu

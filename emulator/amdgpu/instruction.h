@@ -120,7 +120,8 @@ struct Effects {
   bool loads_lds = false;
   bool reaches_lds = false;
   bool is_memory = false;
-  bool is_atomic = false;  // Or it polls a flag.
+  bool is_atomic = false;         // Or it polls a flag.
+  bool starts_swap_loop = false;  // A load of the old value, for a loop of compare-and-swap.
   bool crosses_lanes = false;
   bool sees_other_workgroups = false;
   bool sees_other_waves = false;

@@ -90,6 +90,21 @@ void permute(Wave& wave, const Instruction& in) {
   write_destination(wave, in, result);
 }
 
+// The offset names the lane that each takes from: within each four, or by masks on its number within each 32.
+void swizzle(Wave& wave, const Instruction& in) {
+  const int pattern = in.offsets[0];
+  if (pattern >= 0xc000) unsupported("ds_swizzle_b32's modes for rotation and FFT");
+  Lanes<u32> data{};
+  write_lanes(data, wave.v[in.operands[1].index], wave.exec());
+  Lanes<u32> result{};
+  for_each_lane(wave.exec(), [&](int i) {
+    const int in_four = i / 4 * 4 + (pattern >> 2 * (i % 4) & 3);
+    const int by_masks = i / 32 * 32 + ((((i & pattern) | pattern >> 5) ^ pattern >> 10) & 31);
+    result[i] = data[pattern >= 0x8000 ? in_four : by_masks];
+  });
+  write_destination(wave, in, result);
+}
+
 }  // namespace
 
 void add_lane_ops(OpcodeTable& table) {
@@ -107,6 +122,7 @@ void add_lane_ops(OpcodeTable& table) {
   table.add("v_permlane16_swap_b32", {swap_runs<16>});
   table.add("v_permlane32_swap_b32", {swap_runs<32>});
   table.add("ds_bpermute_b32", {permute<true>, kOffsets});
+  table.add("ds_swizzle_b32", {swizzle, kOffsets});
   table.add("ds_permute_b32", {permute<false>, kOffsets});
 }
 

@@ -34,11 +34,11 @@ class GlobalSpace {
     stores_.write(address(lane) + offset, bytes, lane);
   }
 
- private:
   [[nodiscard]] u64 address(int lane) const {
     return start_ + ((registers_[0][lane] | u64{registers_[1][lane]} << 32) & kept_);
   }
 
+ private:
   Memory& memory_;
   OutputRaces::Stores stores_;
   const Lanes<u32>* registers_;
@@ -70,6 +70,7 @@ class FlatSpace {
       wave_.write_global(address, bytes, lane);
     }
   }
+  [[nodiscard]] u64 address(int lane) const { return addresses_[lane] + start_; }
 
  private:
   Wave& wave_;
@@ -100,6 +101,7 @@ class ScratchSpace {
 };
 
 // An access past the descriptor's range is legal, and is how kernels mask their tails: it reads zero, or is dropped.
+// The scalar offset counts towards the range. CDNA's manuals say not, but see ROCm/rocm-systems, pull request 10928.
 class BufferSpace {
  public:
   static constexpr bool kDataFirst = true;
@@ -114,18 +116,19 @@ class BufferSpace {
     // RDNA's OOB_SELECT is 3 for a range in bytes, and 2 for none (RDNA3 ISA, 9.4.1).
     const u32 range_check = has_oob_select ? wave.s[descriptor + 3] >> 28 & 3 : 3;
     if (in.idxen || swizzles || adds_lane || range_check < 2) unsupported("structured and swizzled buffers");
-    base_ = (wave.pair(descriptor) & 0xffff'ffff'ffff) + wave.scalar<u32>(in.operands[address_operand + 2]);
+    base_ = wave.pair(descriptor) & 0xffff'ffff'ffff;
+    scalar_offset_ = wave.scalar<u32>(in.operands[address_operand + 2]);
     records_ = range_check == 2 && wave.s[descriptor + 2] != 0 ? UINT64_MAX : wave.s[descriptor + 2];
     for (u32& offset : offsets_) offset += in.offsets[0];
   }
   [[nodiscard]] const std::byte* read(int lane, u32 offset, u32 bytes) const {
     static constexpr std::array<std::byte, 4> kZeros{};
-    const u64 position = u64{offsets_[lane]} + offset;
+    const u64 position = scalar_offset_ + offsets_[lane] + offset;
     if (position + bytes > records_) return kZeros.data();
     return wave_.group->memory.read(base_ + position, bytes, lane);
   }
   void write(int lane, u32 offset, Bytes bytes) const {
-    const u64 position = u64{offsets_[lane]} + offset;
+    const u64 position = scalar_offset_ + offsets_[lane] + offset;
     if (position + bytes.size() <= records_) wave_.write_global(base_ + position, bytes, lane);
   }
 
@@ -133,7 +136,45 @@ class BufferSpace {
   Wave& wave_;
   Lanes<u32> offsets_;
   u64 base_;
+  u64 scalar_offset_;
   u64 records_;
+};
+
+// The dword of an atomic. There are none of 8 or 16 bits, so compilers widen those to their aligned dword, which may
+// straddle the edge of a buffer. That cannot fault, and does no harm while the bytes outside keep their values.
+template <class Space>
+class AtomicDword {
+ public:
+  AtomicDword(const Wave& wave, Space& space, int lane) : space_(space), lane_(lane) {
+    if constexpr (requires { space.address(lane); }) {
+      const u64 address = space.address(lane);
+      const auto is_inside = [&](u32 byte) { return wave.group->memory.allows(address + byte, 1, Access::write); };
+      if (address % 4 != 0 || std::ranges::none_of(std::array{0U, 1U, 2U, 3U}, is_inside)) return;
+      while (!is_inside(first_)) ++first_;
+      while (!is_inside(end_ - 1)) --end_;
+    }
+  }
+
+  // The bytes outside read as zero.
+  [[nodiscard]] u32 read() const {
+    u32 value = 0;
+    std::memcpy(&value, space_.read(lane_, first_, end_ - first_), end_ - first_);
+    return value << 8 * first_;
+  }
+  void write(u32 value) {
+    const u64 inside = (u64{1} << 8 * end_) - (u64{1} << 8 * first_);
+    if ((value & ~inside) != 0) {
+      space_.write(lane_, 0, bytes_of(value));
+    } else {
+      space_.write(lane_, first_, bytes_of(value).subspan(first_, end_ - first_));
+    }
+  }
+
+ private:
+  Space& space_;
+  int lane_;
+  u32 first_ = 0;
+  u32 end_ = 4;
 };
 
 // A load straight to LDS: lane i's data goes to M0 + offset + i times its size, which is at least a dword.
@@ -158,8 +199,12 @@ void load_lanes(Wave& wave, const Instruction& in) {
     load_to_lds<Space, Data>(wave, in);
     return;
   }
-  const Space space(wave, in, 1);
+  Space space(wave, in, 1);
   const int index = in.operands[0].index;
+  if (Data::kBytes == 4 && in.effects.starts_swap_loop) {
+    for_each_lane(wave.exec(), [&](int lane) { wave.v[index][lane] = AtomicDword(wave, space, lane).read(); });
+    return;
+  }
   for_each_lane(wave.exec(), [&](int lane) {
     if constexpr (Space::kPartwise) {
       for (int part = 0; part < Data::kParts; ++part) {
@@ -192,11 +237,12 @@ void atomic(Wave& wave, const Instruction& in) {
   const int data = in.operands[Space::kDataFirst ? 0 : address_operand + 1].index;
   Space space(wave, in, address_operand);
   for_each_lane(wave.exec(), [&](int lane) {
-    const auto old = load<u32>(space.read(lane, 0, 4));
+    AtomicDword dword(wave, space, lane);
+    const u32 old = dword.read();
     if constexpr (Signature<Function>::kArity == 3) {
-      space.write(lane, 0, bytes_of(Function{}(old, wave.v[data][lane], wave.v[data + 1][lane])));
+      dword.write(std::bit_cast<u32>(Function{}(old, wave.v[data][lane], wave.v[data + 1][lane])));
     } else {
-      space.write(lane, 0, bytes_of(Function{}(old, wave.v[data][lane])));
+      dword.write(std::bit_cast<u32>(Function{}(old, wave.v[data][lane])));
     }
     if (in.returns) wave.v[in.operands[0].index][lane] = old;
   });

@@ -96,6 +96,7 @@ Program::Program(std::string_view file) : object_(file), gpu_(require_gpu(object
     offset += size;
   }
   mark_polling_loads(instructions_);
+  mark_swap_loops(instructions_);
   count_idle(instructions_);
   Instruction& last = instructions_.emplace_back();
   last.execute = run_off_the_end;

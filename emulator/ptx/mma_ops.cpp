@@ -40,7 +40,8 @@ class Mma {
                    .grid_bits = d.gpu.mma_alignment_bits,
                    .passes = is_split ? 2 : 1,
                    .saturates = d.take("satfinite")};
-    widens_fp8_ = is_fp8;
+    widens_fp8_ = is_fp8 && !d.gpu.has(Feature::mma_sums_fp8);
+    if (is_fp8 && !widens_fp8_) arithmetic_.grid_bits = arithmetic_.result_bits = 13;
   }
 
   void operator()(Warp& w, u32 lanes) const {

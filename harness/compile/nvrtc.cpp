@@ -61,7 +61,8 @@ int run_nvrtc(const std::vector<std::string>& arguments) {
 
   // The toolkit's own headers, such as cuda_fp16.h, come last.
   const std::string toolkit = "-I" + (nvrtc.path.parent_path().parent_path() / "include").string();
-  flags.push_back(toolkit.c_str());
+  const std::string standard_library = toolkit + "/cccl";  // Where CUDA 13 keeps <cuda/...>.
+  flags.insert(flags.end(), {toolkit.c_str(), standard_library.c_str()});
 
   void* program = nullptr;
   int status = nvrtc.nvrtcCreateProgram(&program, source.c_str(), arguments[0].c_str(), 0, nullptr, nullptr);
