@@ -113,6 +113,7 @@ int fuzz_command(const FuzzOptions& given) {
   for (const Subject& subject : plan.subjects) {
     fmt::print("Fuzzing {}{}\n", render_target_and_device(subject.summary({})),
                subject.faults.empty() ? "" : ", with the seeded fault " + join_words(subject.faults));
+    if (!subject.note.empty()) fmt::print("Note: {}\n", subject.note);
   }
   static_cast<void>(std::fflush(stdout));
   StatusLine status(stderr);

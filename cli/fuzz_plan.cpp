@@ -142,7 +142,12 @@ Plan make_plan(const FuzzOptions& given) {
       if (!obstacle.empty() && asked_for)
         plan.unavailable.push_back(fmt::format("{} cannot run: {}", subject.target.name, obstacle));
       if (!obstacle.empty() || !device) continue;
-      if (!asked_for && !chosen && !given.compile_only && device->emulated() && !local_gpus().empty()) continue;
+      const bool passes_over_gpu = !chosen && !given.compile_only && device->emulated() && !local_gpus().empty();
+      if (passes_over_gpu && !asked_for) continue;
+      if (passes_over_gpu) {
+        subject.note = fmt::format("{} runs on {}, and not on this machine's GPU: {}", subject.target.name,
+                                   device->name(), why_unavailable(subject.target, local_gpus().front()));
+      }
       add_subject(subject, *device, plan);
     }
   }

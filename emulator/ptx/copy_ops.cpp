@@ -60,6 +60,10 @@ class FarSide {
 
   [[nodiscard]] Space space() const { return corner_.empty() ? address_.space : Space::global; }
 
+  [[nodiscard]] bool starts_before_tensor(const Warp& w, int lane) const {
+    return std::ranges::any_of(corner_, [&](const Value& x) { return static_cast<i32>(w.get32(x, lane)) < 0; });
+  }
+
   Transfer plan(Warp& w, u32 shared, int lane) const {
     Transfer t;
     const u64 address = w.get(address_, lane);
@@ -150,6 +154,8 @@ Execute decode_bulk_store(Decoder& d, const FarSide& to, bool reduces) {
   return [=, from = d.address(1, Space::shared)](Warp& w, u32 lanes) {
     for_each_lane(lanes, [&](int lane) {
       const u32 source = w.shared_address(from, lane);
+      // A store that runs past the far edge is clipped.
+      if (to.starts_before_tensor(w, lane)) illegal("a TMA store starts at a negative coordinate");
       const Transfer t = to.plan(w, source, lane);
       w.begin_access(Mode::plain, w.bulk_copier.in(w.races()));
       w.cluster->writer.is_atomic = reduces;

@@ -77,12 +77,36 @@ Execute decode_reduce(Decoder& d) {
   };
 }
 
+// Each lane learns which of the members hold its value: all that do, or with `.all` every member or none.
+Execute decode_match(Decoder& d) {
+  d.require(d.take("sync"));
+  const bool needs_all = d.require_any({"any", "all"}) == 1;
+  const Scalar type = d.type();
+  d.converge_on(2);
+  const Predicate are_equal = second_destination(d);
+  return [=, to = d.destination(d.items(0)[0]), from = d.source(1, type), members = d.source(2)](Warp& w, u32 lanes) {
+    Lanes<u64> result{};
+    u32 truths = 0;
+    for_each_lane(lanes, [&](int lane) {
+      const u32 compared = lanes & w.get32(members, lane);
+      const u64 own = type.extend(w.get(from, lane));
+      u32 equal = 0;
+      for_each_lane(compared, [&](int other) { equal |= u32{type.extend(w.get(from, other)) == own} << other; });
+      result[lane] = needs_all && equal != compared ? 0 : equal;
+      truths |= u32{equal == compared} << lane;
+    });
+    w.set(to, result, lanes);
+    w.set(are_equal, truths, lanes);
+  };
+}
+
 Execute decode_elect(Decoder& d) {
   d.converge_on(1);
   const Predicate is_leader = second_destination(d);
   return [=, to = d.destination(d.items(0)[0]), members = d.source(1)](Warp& w, u32 lanes) {
     u32 truths = 0;
     for_each_lane(lanes, [&](int lane) {
+      if ((w.get32(members, lane) >> lane & 1) == 0) illegal("a lane runs an elect.sync whose mask leaves it out");
       const int leader = std::countr_zero(lanes & w.get32(members, lane));
       w.set(to, lane, leader);
       truths |= static_cast<u32>(leader == lane) << lane;
@@ -103,6 +127,7 @@ void add_lane_ops(Opcodes& table) {
   table["shfl.sync"] = decode_shuffle;
   table["vote.sync"] = decode_vote;
   table["redux.sync"] = decode_reduce;
+  table["match"] = decode_match;
   table["elect.sync"] = decode_elect;
   table["activemask"] = decode_active_mask;
 }

@@ -15,6 +15,7 @@ struct Subject {
   std::vector<DeviceSpec> devices;  // One, or several GPUs of one architecture.
   std::vector<std::string> faults;
   Pins pins;
+  std::string note;  // Of how its device was chosen, where that may surprise.
 
   // Its entry in the summary.
   [[nodiscard]] TargetSummary summary(const Tally& tally) const;

@@ -92,8 +92,9 @@ std::vector<Case> Isolator::isolate(const Case& failing, const Probe& probe) {
   for (Bug& earlier : bugs_) {
     if (&earlier == &bug || !joins(earlier, bug, probe)) continue;
     bugs_.pop_back();
-    break;
+    return strays;
   }
+  bug.is_finished = true;
   return strays;
 }
 
@@ -104,7 +105,6 @@ void Isolator::shrink_and_survey(Bug& bug, const Probe& probe) {
   Survey& survey = bug.survey.emplace(space_, bug.shrunk, options_.effort, options_.is_one_bug);
   const Finally keep_what_was_tested{[&] { take_survey(bug, survey); }};
   survey.run(probe);
-  bug.is_surveyed = true;
 }
 
 // Passing and failing cannot tell two bugs from one that has two triggers. Two sets of sharp conditions are two bugs,

@@ -12,7 +12,7 @@ struct Bug {
   Case original;
   Case shrunk;
   bool is_shrunk = false;
-  bool is_surveyed = false;  // To the end.
+  bool is_finished = false;  // Surveyed, and told apart from the bugs before it.
   bool is_one_off = false;   // It did not fail again, so there was nothing to shrink.
   std::optional<Survey> survey;
   std::vector<Trigger> triggers;  // Empty where the probe threw before any had passed a test.

@@ -69,11 +69,14 @@ class QuantityList {
     add(fmt::format("{} / {}", axis, tile), Form::count, 1.7);
   }
 
+  // With the offset of an operand's last line, which is the first thing to outgrow a narrow index.
   void add_leading_dimensions() {
-    for (const char* operand : {"a", "b", "c", "d"}) {
+    for (const auto& [operand, axes] : {std::pair{"a", "mk"}, {"b", "kn"}, {"c", "mn"}, {"d", "mn"}}) {
       const std::string pad = fmt::format("{}_pad", operand);
-      if (varies(pad) && space_.keys()[space_.index_of(pad)].is_free())
-        add(fmt::format("ld{}", operand), Form::count, 1.8);
+      if (!varies(pad) || !space_.keys()[space_.index_of(pad)].is_free()) continue;
+      add(fmt::format("ld{}", operand), Form::count, 1.8);
+      for (const char axis : std::string_view(axes))
+        add(fmt::format("({} - 1) * ld{}", axis, operand), Form::product, 2.1);
     }
   }
 

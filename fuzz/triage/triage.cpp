@@ -132,7 +132,7 @@ Triage::Outcome Triage::handle(Failure& failure, const Cancel& cancel, Clock::du
 // Returns whether the failure's own bug is finished. It then does not wait for the leads that its survey came upon.
 bool Triage::drop_unfinished(Family& family, const Failure& failure) {
   const Bug* own = family.isolator.find(failure.c);
-  const bool is_finished = own != nullptr && own->is_surveyed;
+  const bool is_finished = own != nullptr && own->is_finished;
   std::erase_if(family.isolator.bugs(),
                 [&](const Bug& bug) { return !family.keys.contains(&bug) && (!is_finished || &bug != own); });
   return is_finished;

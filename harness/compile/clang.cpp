@@ -52,11 +52,11 @@ std::vector<std::string> clang_command(const Code& code, const std::string& arch
                                    "-fdebug-compilation-dir=.",
                                    "-fuse-cuid=none",
                                    "-fno-crash-diagnostics",
-                                   "-I.",
-                                   "-idirafter",
-                                   kHeaderFolder};
+                                   "-I."};
   for (const std::string& path : code.include_paths) command.push_back("-I" + path);
   command.insert(command.end(), code.flags.begin(), code.flags.end());
+  // ROCm's headers need its libraries, so for device code ours come before any in /usr/include.
+  command.insert(command.end(), {code.has_host_code ? "-idirafter" : "-isystem", kHeaderFolder});
   command.insert(command.end(), {code.name, "-o", kOutputName});
   return command;
 }

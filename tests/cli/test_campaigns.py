@@ -17,7 +17,8 @@ SLOW = {"cutlass": ["sm100-nvfp4", "scale-of-256-rows"], "ck": ["permuted-n-scal
 @pytest.mark.parametrize(
     ("name", "arch"),
     [("mfma", "gfx942"), ("mfma", "gfx950")]
-    + [(name, arch) for name in ("wmma", "wmma-mmq") for arch in ("gfx1100", "gfx1201")],
+    + [(name, arch) for name in ("wmma", "wmma-mmq") for arch in ("gfx1100", "gfx1201")]
+    + [("wmma-mmq", "gfx1151")],
 )
 def test_the_kernel_is_clean(tilefuzz, name, arch):
     run = tilefuzz("fuzz", name, "--device", f"emu:{arch}", "--cases", 800, "--seed", 1)
@@ -32,6 +33,7 @@ def test_the_kernel_is_clean(tilefuzz, name, arch):
     ("name", "arch", "pins"),
     [
         ("mma", "sm_80", ["api=wmma"]),
+        ("mma", "sm_89", ["a_type=e4m3,e5m2"]),
         ("mma", "sm_90a", ["api=mma_sync"]),
         ("wgmma", "sm_90a", []),
         ("tcgen05", "sm_100a", ["ctas=1"]),

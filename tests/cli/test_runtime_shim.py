@@ -90,6 +90,13 @@ def test_jax_on_the_host(tilefuzz):
     tilefuzz("fuzz", "jax", "--device", "emu:sm_100a").assert_error(3, "needs a GPU")
 
 
+def test_a_gpu_is_not_passed_over_in_silence(tilefuzz, tmp_path):
+    run = tilefuzz("emulate", "--device=emu:gfx942", "--", PROGRAM, "fuzz", "wmma-mmq", "--cases=16", "--out=out")
+    note = "wmma-mmq runs on emu:gfx1201, and not on this machine's GPU"
+    assert note in run.stdout.splitlines()[1]
+    assert json.loads((tmp_path / "out/summary.json").read_text())["targets"][0]["notes"][0].startswith(note)
+
+
 def test_emulate_needs_a_device_and_a_program(tilefuzz):
     tilefuzz("emulate", "--device", "cuda", "true").assert_error(2, "needs an emulated GPU")
     tilefuzz("emulate", "--device", "emu:sm_80", "./absent").assert_error(2, "cannot run ./absent")

@@ -43,6 +43,25 @@ def test_library_examples(tilefuzz, target):
     assert tilefuzz("fuzz", ROOT / "examples" / target, "--device", "emu:gfx942").code == 3
 
 
+@pytest.mark.parametrize("arch", ["gfx942", "gfx1201"])
+def test_a_widened_atomic_may_straddle_the_end_of_d(tilefuzz, edit, write_case, arch):
+    edit("hip_gemm.cpp", '"gfx950"});', '"gfx1201"});\n  t.choice("d_type", {"f16"});')
+    edit("hip_gemm.cpp", "  t.archs(", '  t.numerics("needs_zeroed_output", 1);\n  t.archs(')
+    edit("hip_gemm.hip", "float* d,", "_Float16* d,")
+    edit("hip_gemm.hip", "d[row * n + col] = sum;", "atomicAdd(d + row * n + col, sum);")
+    case = write_case("hip_gemm.cpp", arch, a_type="f32", d_type="f16")
+    assert tilefuzz("replay", case).code == 0
+    edit("hip_gemm.hip", "row * n + col, sum", "row * n + col + 1, sum")
+    assert "out-of-bounds" in [finding["kind"] for finding in tilefuzz("replay", case).findings]
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no CUDA toolkit")
+def test_the_toolkits_standard_library(tilefuzz, edit, write_case):
+    edit("hip_gemm.cpp", '"gfx950"', '"sm_80"')
+    edit("hip_gemm.hip", "<hip/hip_runtime.h>", "<cuda/std/array>")
+    assert tilefuzz("replay", write_case("hip_gemm.cpp", "sm_80", a_type="f32")).code == 0
+
+
 def test_a_ready_code_object(tilefuzz, edit, tmp_path):
     headers = tmp_path / "hip"
     shutil.copytree(ROOT / "harness/compile/hip", headers)

@@ -111,6 +111,48 @@ TEST_CASE("a buffer access past its range reads zero, dword by dword") {
   CHECK(run(build(source), {1, 2, 3, 4}, 1, 1) == std::vector<uint32_t>{2, 3, 0, 0});
 }
 
+TEST_CASE("a buffer's range counts the scalar offset") {
+  const std::string source = R"(KERNEL void test(unsigned* d) {
+    const auto buffer = __builtin_amdgcn_make_buffer_rsrc(d, 0, 12, 0x30020000);
+    const int offset = __builtin_amdgcn_readfirstlane(d[0]);
+    d[0] = __builtin_amdgcn_raw_buffer_load_b32(buffer, 0, offset, 0);
+    d[1] = __builtin_amdgcn_raw_buffer_load_b32(buffer, 4, offset, 0);
+    __builtin_amdgcn_raw_buffer_store_b32(9, buffer, 4, offset, 0);
+  })";
+  for (const char* arch : {"gfx942", "gfx1100", "gfx1201"})
+    CHECK(run(build(source, arch), {8, 2, 3, 4}, 1, 1) == std::vector<uint32_t>{3, 0, 3, 4});
+}
+
+// LLVM's assembler turns each name into the bits of an offset.
+TEST_CASE("ds_swizzle moves lanes as LLVM's names for its patterns say") {
+  using Source = uint32_t (*)(uint32_t);
+  const std::map<std::string, Source> patterns{
+      {"SWAP,16", [](uint32_t lane) { return lane ^ 16; }},
+      {"REVERSE,8", [](uint32_t lane) { return lane / 8 * 8 + 7 - lane % 8; }},
+      {"BROADCAST,8,3", [](uint32_t lane) { return lane / 8 * 8 + 3; }},
+      {"QUAD_PERM,1,2,3,0", [](uint32_t lane) { return lane / 4 * 4 + (lane + 1) % 4; }}};
+  for (const auto& [arch, lanes] : {std::pair{"gfx942", 64U}, {"gfx1201", 32U}}) {
+    for (const auto& [pattern, source] : patterns) {
+      const std::string kernel = fmt::format(R"hip(KERNEL void test(unsigned* d) {{
+        asm("ds_swizzle_b32 %0, %1 offset:swizzle({})\n s_waitcnt lgkmcnt(0)" : "=v"(d[THREAD]) : "v"(THREAD));
+      }})hip",
+                                             pattern);
+      const std::vector<uint32_t> seen = run(build(kernel, arch), std::vector<uint32_t>(lanes), 1, lanes);
+      CAPTURE(arch, pattern);
+      for (uint32_t lane = 0; lane < lanes; ++lane) CHECK(seen[lane] == source(lane));
+    }
+  }
+}
+
+TEST_CASE("a code object with no note of its target is known by its flags") {
+  for (const Gpu& gpu : listed_gpus()) {
+    if (!gpu.is_amd()) continue;
+    std::string image = build("KERNEL void test() {}", std::string(gpu.name));
+    image.replace(image.find("amdhsa.target"), 6, "unsaid");
+    CHECK(emu::CodeObject(image).arch == gpu.name);
+  }
+}
+
 // LLVM turns an atomic that differs between lanes into a DPP scan, and so knows what DPP does.
 TEST_CASE("DPP computes the scan that LLVM means by it") {
   for (const auto& [arch, lanes] : {std::pair{"gfx942", 64U}, {"gfx1100", 32U}, {"gfx1201", 32U}}) {
@@ -146,6 +188,8 @@ TEST_CASE("source lines equal those that llvm-symbolizer reads") {
     const TemporaryFolder folder;
     const std::string image = build(
         "#include \"differential.h\"\nKERNEL void test(unsigned* d) { differential::compute(d + THREAD, d + 64); }",
+#include "base/gpus.h"
+#include "emulator/amdgpu/code_object.h"
         "gfx942", {version});
     write_file(folder.path() / "test.hsaco", image);
     const emu::CodeObject object(image);

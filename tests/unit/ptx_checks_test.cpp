@@ -151,6 +151,42 @@ TEST_CASE("the CTAs of a cluster reach each other's shared memory, between barri
                {"%rank, 1;", "%rank, 2;", Kind::out_of_bounds, "in a cluster of 2"}});
 }
 
+// As a B200 did, in the records of Knarf04/warplens.
+TEST_CASE("a TMA store is clipped at the far edge, and may not start before the near one") {
+  std::vector<uint32_t> data(1024);
+  const std::array<uint64_t, 2> extents{4, 2};
+  const std::array<uint64_t, 1> strides{16};
+  const std::array box{4U, 2U};
+  const std::array steps{1U, 1U};
+  REQUIRE(emu::ptx::encode_tensor_map(&data[512], 2, 2, std::bit_cast<void*>(emulated_data_address()), extents.data(),
+                                      strides.data(), box.data(), steps.data(), 0, 0, 0, 0) == 0);
+  const auto store_at_row = [&](int row) {
+    return run_ptx(fmt::format(R"(st.shared.b32 [%mine], 7; bar.sync 0; add.u64 %rd1, %data, 2048;
+      @%p0 cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%rd1, {{0, {}}}], [%smem];
+      cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;)",
+                               row),
+                   data);
+  };
+  CHECK(std::ranges::count(std::span<const uint32_t>(store_at_row(1)).first(16), 7) == 4);
+  CHECK_THROWS_WITH(store_at_row(-1), CONTAINS("a TMA store starts at a negative coordinate"));
+}
+
+TEST_CASE("only the lanes in its mask may run elect.sync") {
+  check_slips("setp.lt.u32 %p1, %t, 16; @%p1 elect.sync _|%p2, 0xffff;", {},
+              {{"@%p1 elect", "elect", Kind::illegal_instruction, "whose mask leaves it out"}});
+}
+
+TEST_CASE("match gives the lanes that hold a value") {
+  const auto match = [](const std::string& line) {
+    return run_ptx("div.u32 %r1, %t, 8; mov.b64 %rd1, {0, %r1}; mov.pred %p1, 0; " + line +
+                       "; @%p1 not.b32 %r2, %r2; st.global.b32 [%own], %r2;",
+                   std::vector<uint32_t>(32))[9];
+  };
+  CHECK(match("match.any.sync.b64 %r2, %rd1, -1") == 0xff00);
+  CHECK(match("match.all.sync.b32 %r2|%p1, %r1, -1") == 0);
+  CHECK(match("shl.b32 %r3, %r1, 3; shl.b32 %r3, 0xff, %r3; match.all.sync.b32 %r2|%p1, %r1, %r3") == ~0xff00U);
+}
+
 TEST_CASE("TMA fills a box with the manual's swizzles, and with zeros past the tensor's end") {
   constexpr uint64_t kColumns = 36;
   constexpr uint64_t kRows = 7;

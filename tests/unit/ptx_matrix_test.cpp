@@ -19,13 +19,13 @@ constexpr const char* kLines = R"(
   @%p0 mbarrier.init.shared.b64 [%bar], 1; setp.eq.u32 %p1, %warp, 0; fence.proxy.async; bar.sync 0;)";
 
 // `types` is as in "m16n8k16.f32.f16.f16.f32".
-uint32_t by_mma(const std::string& types, const std::vector<uint32_t>& data) {
+uint32_t by_mma(const std::string& types, const std::vector<uint32_t>& data, const std::string& sm) {
   return run_ptx(fmt::format(R"(and.b32 %r1, %t, 3; mad.wide.u32 %rd1, %r1, 4, %data; ld.global.b32 %r5, [%data+64];
     ld.global.b32 %r1, [%rd1]; ld.global.b32 %r2, [%rd1+16]; ld.global.b32 %r3, [%rd1+32]; ld.global.b32 %r4, [%rd1+48];
     mma.sync.aligned.row.col.{} {{%r6, %r7, %r8, %r9}}, {{%r1, %r1, %r2, %r2}}, {{%r3, %r4}}, {{%r5, %r5, %r5, %r5}};
     @%p0 st.global.b32 [%data], %r9;)",
                              types),
-                 data)[0];
+                 data, {.device = sm == "sm_90" ? "emu:sm_90a" : "emu:" + sm})[0];
 }
 
 uint32_t by_wgmma(const std::string& types, const std::vector<uint32_t>& data) {
@@ -53,8 +53,8 @@ uint32_t by_tcgen05(const std::string& kind, uint32_t descriptor, const std::vec
       data, {.device = "emu:sm_100a", .threads = 128})[0];
 }
 
-uint32_t by_instruction(const std::string& name, const std::vector<uint32_t>& data) {
-  if (name.starts_with("mma.sync.")) return by_mma(name.substr(9), data);
+uint32_t by_instruction(const std::string& sm, const std::string& name, const std::vector<uint32_t>& data) {
+  if (name.starts_with("mma.sync.")) return by_mma(name.substr(9), data, sm);
   if (name.starts_with("wgmma.")) return by_wgmma(name.substr(6), data);
   const std::string type = split(name, '.').back();
   const uint32_t code = type == "tf32" ? 2 : static_cast<uint32_t>(type == "bf16" || type == "e5m2");
@@ -75,7 +75,7 @@ void check_dot_product(const std::vector<std::string>& row) {
   }
   data[16] = std::stoul(row[4], nullptr, 16);
   CAPTURE(row[1], row[2]);
-  REQUIRE(fmt::format("{:08x}", by_instruction(row[1], data)) == row[5]);
+  REQUIRE(fmt::format("{:08x}", by_instruction(row[0], row[1], data)) == row[5]);
 }
 
 std::string fault_in(uint32_t bits, const emu::ptx::MmaForm& form) {
@@ -95,6 +95,12 @@ TEST_CASE("one of NVIDIA's dot products is MMA-Sim's, bit for bit") {
                      "be1a ba00 b93b be70 ae69 b8e0 bbd7 be70 b9b2 34dc ba38 b406 b31d 3ec0 334f 377b",
                      "3f84 ac9e 310c ba30 325f 29da 30e5 b79c af1b 34af b10d a75f 40b7 bc26 3e4d b90a", "00000000",
                      "c040df21"});
+}
+
+TEST_CASE("Ampere's and Ada's dot products are MMA-Sim's, bit for bit") {
+  const Table rows = read_table(SOURCE_DIR "/tests/unit/mma_dot_products.tsv");
+  REQUIRE(rows.size() >= 32);
+  for (const std::vector<std::string>& row : rows) check_dot_product(row);
 }
 
 TEST_CASE("NVIDIA's dot products are MMA-Sim's, bit for bit") {

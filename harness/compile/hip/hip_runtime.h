@@ -62,9 +62,32 @@ __device__ T max(T a, T b) {
   return a < b ? b : a;
 }
 __device__ inline float fmaf(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+
+#define TILEFUZZ_ATOMIC(name, builtin)                                        \
+  template <class T>                                                          \
+  __device__ T name(T* place, decltype(T()) value) {                          \
+    return builtin(place, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT); \
+  }
+TILEFUZZ_ATOMIC(atomicAdd, __hip_atomic_fetch_add)
+TILEFUZZ_ATOMIC(atomicSub, __hip_atomic_fetch_sub)
+TILEFUZZ_ATOMIC(atomicAnd, __hip_atomic_fetch_and)
+TILEFUZZ_ATOMIC(atomicOr, __hip_atomic_fetch_or)
+TILEFUZZ_ATOMIC(atomicXor, __hip_atomic_fetch_xor)
+TILEFUZZ_ATOMIC(atomicMin, __hip_atomic_fetch_min)
+TILEFUZZ_ATOMIC(atomicMax, __hip_atomic_fetch_max)
+TILEFUZZ_ATOMIC(atomicExch, __hip_atomic_exchange)
 template <class T>
-__device__ T atomicAdd(T* place, T value) {
-  return __hip_atomic_fetch_add(place, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+__device__ T atomicCAS(T* place, decltype(T()) expected, decltype(T()) value) {
+  __hip_atomic_compare_exchange_strong(place, &expected, value, __ATOMIC_RELAXED, __ATOMIC_RELAXED,
+                                       __HIP_MEMORY_SCOPE_AGENT);
+  return expected;
+}
+
+// A failed assert traps. printf prints nothing, since that takes ROCm's library.
+[[noreturn]] __device__ inline void __assert_fail(const char*, const char*, unsigned, const char*) { __builtin_trap(); }
+template <class... Arguments>
+__device__ int printf(const char*, Arguments...) {
+  return 0;
 }
 
 __device__ inline int __lane_id() { return __builtin_amdgcn_mbcnt_hi(~0U, __builtin_amdgcn_mbcnt_lo(~0U, 0)); }
