@@ -111,7 +111,8 @@ bool explains(const Finding& a, const Finding& b) {
   if (a.id == b.id) return true;
   if (a.kind != b.kind || !is_same_target(a.target, b.target)) return false;
   if (!a.scope.site.empty() || !b.scope.site.empty()) return a.scope.site.id == b.scope.site.id;
-  if (spares_exact_inputs(a) && !spares_exact_inputs(b)) return false;
+  // Having no conditions then says nothing: it failed only once, or only on other inputs.
+  if ((!a.scope.measured && b.scope.measured) || (spares_exact_inputs(a) && !spares_exact_inputs(b))) return false;
   for (const auto& wide : forms_of(a)) {
     for (const auto& narrow : forms_of(b)) {
       // A bug with no conditions on one architecture says nothing of another.
