@@ -26,6 +26,14 @@ std::string Signature::title(bool is_sharp) const {
   return fmt::format("{} in {}{}{}", name_of(kind), target, site.empty() ? "" : " " + site.text, where);
 }
 
+std::string Signature::title(std::span<const Trigger> triggers) const {
+  std::vector<std::string> forms;
+  for (const Trigger& trigger : triggers) forms.push_back(join_words(telling_conditions(trigger.conditions)));
+  std::string where = fmt::format("{}", fmt::join(forms, "; or where "));
+  std::erase(where, '\'');
+  return fmt::format("{} in {} where {}", name_of(kind), target, where);
+}
+
 Conditions telling_conditions(Conditions conditions) {
   const auto erase = [&](std::initializer_list<std::string_view> texts) {
     Conditions rest = conditions;

@@ -2,6 +2,8 @@
 // line number or a fault's name.
 #pragma once
 
+#include <span>
+
 #include "harness/model/finding.h"
 
 namespace tilefuzz {
@@ -17,6 +19,8 @@ struct Signature {
   [[nodiscard]] std::string id() const;
   // `is_sharp` where every case that meets the conditions fails.
   [[nodiscard]] std::string title(bool is_sharp) const;
+  // Several sharp triggers say more than what they have in common.
+  [[nodiscard]] std::string title(std::span<const Trigger> triggers) const;
 };
 
 // Less those that only say that there is something to compute, such as "k > 0".

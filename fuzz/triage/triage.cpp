@@ -148,10 +148,14 @@ void Triage::settle_family(Family& family, const Failure& failure) {
   const bool is_new = !family.keys.contains(own);
   if (is_new && !failure.entry.empty()) family.keys[own] = failure.entry;
   if (!is_new) intake_.withdraw(failure, family.keys.at(own));
+  // Its own is last: while that entry waits, no worker makes another for a failure that one of these covers.
+  Failure lead = failure;
+  lead.after_seconds = seconds_since(intake_.options().started);
   for (Bug& bug : bugs) {
-    Failure first = failure;
-    if (&bug != own) first.after_seconds = seconds_since(intake_.options().started);
-    if (std::exchange(bug.has_changed, false)) settle(family, bug, first);
+    if (&bug != own && std::exchange(bug.has_changed, false)) settle(family, bug, lead);
+  }
+  for (Bug& bug : bugs) {
+    if (std::exchange(bug.has_changed, false)) settle(family, bug, failure);
   }
   std::erase_if(bugs, [&](const Bug& bug) { return !family.keys.contains(&bug); });
 }
@@ -261,6 +265,8 @@ Finding Triage::describe(const Bug& bug, const Failure& shrunk) const {
   finding.set_id(signature.id());
   finding.signature = StoredSignature{.version = kSignatureVersion, .conditions = signature.conditions};
   if (!signature.conditions.empty()) finding.title = signature.title(bug.headline.is_sharp);
+  if (bug.triggers.size() > 1 && std::ranges::all_of(bug.triggers, &Trigger::is_sharp))
+    finding.title = signature.title(bug.triggers);
   if (bug.is_one_off) return finding;
   finding.scope.measured = bug.measured(space_);
   finding.pinned = narrowed_keys(runner_.space(), space_);

@@ -63,7 +63,7 @@ def test_broken_case_file(tilefuzz, tmp_path, content, phrase):
 def test_a_target_that_cannot_run_is_not_clean(tilefuzz, write_case, no_gpu):
     tilefuzz("fuzz", "cublaslt").assert_error(3, "cublaslt cannot run")
     assert tilefuzz("fuzz", "mfma", "cublaslt", "--cases", 5, "--jobs", 1, "--seed", 1).code == 3
-    run = tilefuzz("replay", write_case(), write_case("mma", "sm_89", name="other.json"))
+    run = tilefuzz("replay", write_case(), write_case("mma", "sm_87", name="other.json"))
     assert run.code == 3
     assert [(target["cases"], target["unrunnable"]) for target in run.summary["targets"]] == [(1, 0), (0, 1)]
 

@@ -26,9 +26,10 @@ TILEFUZZ_TARGET(declare, build, run)
 
 
 def test_every_architecture_is_built_and_nothing_counts_as_judged(tilefuzz):
-    run = tilefuzz("fuzz", "wmma", "--compile-only", "--cases", 8, "--seed", 1)
+    run = tilefuzz("fuzz", "wmma", "--compile-only", "--cases", 18, "--seed", 1)
     assert (run.code, run.summary["cases"], run.summary["compile_only"]) == (0, 0, True)
-    assert [(t["arch"], t["execution"]) for t in run.summary["targets"]] == [("gfx1100", "none"), ("gfx1201", "none")]
+    archs = ["gfx1100", "gfx1101", "gfx1102", "gfx1151", "gfx1200", "gfx1201"]
+    assert [(t["arch"], t["execution"]) for t in run.summary["targets"]] == [(arch, "none") for arch in archs]
     assert all(t["code"]["instruction_found"] == t["configs"] > 1 for t in run.summary["targets"])
     assert "--compile-only runs no kernel" in run.stdout
 

@@ -53,4 +53,5 @@ def test_a_library_that_indexes_with_an_int(tilefuzz, tmp_path):
     assert right.code == 0
     assert right.summary["targets"][0]["relations"]["an operand: spans over 2^31 bytes"] > 3
     (finding,) = tilefuzz("fuzz", "wrong.cpp", *arguments).findings
-    assert (finding["kind"], "a_pad > 0" in finding["signature"]["conditions"]) == ("mismatch", True)
+    assert finding["kind"] == "mismatch"
+    assert f"a_layout == row and (m - 1) * lda > {2**30 - 1}" in finding["title"]

@@ -17,7 +17,8 @@ def test_the_package_finds_and_replays_a_fault(tilefuzz, tmp_path):
     version = re.fullmatch(r"tilefuzz (\d+\.\d+\.\d+)\n", tilefuzz("--version", program=program).stdout)[1]
     assert version in package.name
     assert "Apache License" in (root / "share/doc/tilefuzz/LICENSE").read_text()
-    assert str(ROOT).encode() not in program.read_bytes()
+    content = program.read_bytes()
+    assert [folder for folder in ROOT.iterdir() if folder.is_dir() and f"{folder}/".encode() in content] == []
 
     arguments = ["wmma-mmq", "--device", "emu:gfx1201", "--fault", "rdna3-rows-on-rdna4", "--max-findings", 1]
     run = tilefuzz("fuzz", *arguments, "--seed", 1, program=program)

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
+#include "base/gpus.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "emulator/amdgpu/code_object.h"
 #include "emulator/amdgpu/opcodes.h"
 #include "emulator/amdgpu/program.h"
 #include "emulator/byte_reader.h"
@@ -188,8 +190,6 @@ TEST_CASE("source lines equal those that llvm-symbolizer reads") {
     const TemporaryFolder folder;
     const std::string image = build(
         "#include \"differential.h\"\nKERNEL void test(unsigned* d) { differential::compute(d + THREAD, d + 64); }",
-#include "base/gpus.h"
-#include "emulator/amdgpu/code_object.h"
         "gfx942", {version});
     write_file(folder.path() / "test.hsaco", image);
     const emu::CodeObject object(image);
