@@ -66,9 +66,9 @@ int host_command(const std::vector<std::string>& arguments) {
   const auto load = [&] {
     if (arguments.at(0) == kProbeName) return &kernels::kProbe;
     const kernels::Builtin* builtin = find_builtin(arguments.at(0));
+    const auto is_emulated_gpu = [](const std::string& word) { return word.starts_with("emu:") && word != "emu:cpu"; };
     return builtin != nullptr ? builtin->target
-                              : load_shared_target(arguments.at(0), arguments.back().starts_with("emu:") &&
-                                                                        arguments.back() != "emu:cpu");
+                              : load_shared_target(arguments.at(0), std::ranges::any_of(arguments, is_emulated_gpu));
   };
   return run_host(load, {arguments.begin() + 1, arguments.end()});
 }
