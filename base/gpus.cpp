@@ -21,7 +21,7 @@ constexpr Gpu kCdna3{.family = "cdna3",
                      .fp8 = Fp8::fnuz,
                      .fp8_sum_bits = 24,
                      .most_lds_in_flight = 15,
-                     .features = {mfma, mfma_xf32}};
+                     .features = {mfma, mfma_xf32, l2_write_back}};
 constexpr Gpu kCdna4{.family = "cdna4",
                      .vendor = Vendor::amd,
                      .lanes = 64,
@@ -29,7 +29,7 @@ constexpr Gpu kCdna4{.family = "cdna4",
                      .fp8 = Fp8::ocp,
                      .most_lds_in_flight = 15,
                      .oldest_llvm = 20,
-                     .features = {mfma, mfma_double_k, block_scales}};
+                     .features = {mfma, mfma_double_k, block_scales, l2_write_back}};
 constexpr Gpu kRdna3{.family = "rdna3",
                      .vendor = Vendor::amd,
                      .lanes = 32,
@@ -81,11 +81,26 @@ constexpr std::string_view kNvidiaPrefix = "sm_";
 
 enum class Support : uint8_t { hardware_only, emulated };
 
-constexpr Gpu row(std::string_view name, Gpu gpu, uint32_t shared_kib, Support support, uint32_t elf_machine = 0) {
+struct Sizes {
+  uint32_t shared_kib;  // For one workgroup.
+  uint32_t shared_kib_per_multiprocessor;
+  int threads_per_multiprocessor;
+  int workgroups_per_multiprocessor;
+  int multiprocessors;
+  uint32_t l2_mib;
+};
+
+constexpr Gpu row(std::string_view name, Gpu gpu, Sizes sizes, Support support, uint32_t elf_machine = 0) {
   gpu.name = name;
   gpu.elf_machine = elf_machine;
   gpu.has_emulator = support == Support::emulated;
-  gpu.shared_bytes = shared_kib * kKiB;
+  gpu.shared_bytes = sizes.shared_kib * kKiB;
+  gpu.shared_per_multiprocessor = sizes.shared_kib_per_multiprocessor * kKiB;
+  gpu.threads_per_multiprocessor = sizes.threads_per_multiprocessor;
+  gpu.workgroups_per_multiprocessor = sizes.workgroups_per_multiprocessor;
+  gpu.multiprocessors = sizes.multiprocessors;
+  gpu.l2_bytes = sizes.l2_mib * kKiB * kKiB;
+  if (gpu.is_nvidia()) gpu.reserved_shared_bytes = gpu.shared_per_multiprocessor - gpu.shared_bytes;
   if (gpu.is_amd()) gpu.static_shared_bytes = gpu.shared_bytes;
   for (const char c : name) {
     const bool is_digit = c >= '0' && c <= '9';
@@ -96,26 +111,26 @@ constexpr Gpu row(std::string_view name, Gpu gpu, uint32_t shared_kib, Support s
 
 // clang-format off
 constexpr std::array kGpus{
-    //  name       family           KiB of shared memory     ELF's number
-    row("gfx950",  kCdna4,          160, Support::emulated, 0x4f),
-    row("gfx942",  kCdna3,           64, Support::emulated, 0x4c),
-    row("gfx1201", kRdna4,           64, Support::emulated, 0x4e),
-    row("gfx1200", kRdna4,           64, Support::emulated, 0x48),
-    row("gfx1151", kRdna35,          64, Support::emulated, 0x4a),
-    row("gfx1102", kRdna3,           64, Support::emulated, 0x47),
-    row("gfx1101", kRdna3,           64, Support::emulated, 0x46),
-    row("gfx1100", kRdna3,           64, Support::emulated, 0x41),
-    row("sm_121a", kBlackwellRtx,    99, Support::hardware_only),
-    row("sm_120a", kBlackwellRtx,    99, Support::hardware_only),
-    row("sm_110a", kThor,           227, Support::hardware_only),
-    row("sm_103a", kBlackwellUltra, 227, Support::hardware_only),
-    row("sm_100a", kBlackwell,      227, Support::emulated),
-    row("sm_90a",  kHopper,         227, Support::emulated),
-    row("sm_89",   kAda,             99, Support::emulated),
-    row("sm_87",   kAmpere,         163, Support::hardware_only),
-    row("sm_86",   kAmpere,          99, Support::emulated),
-    row("sm_80",   kAmpere,         163, Support::emulated),
-    row("sm_75",   kTuring,          64, Support::hardware_only),
+    //  name       family            Sizes                                            ELF's number
+    row("gfx950",  kCdna4,          {160, 160, 2048, 32, 256,   4}, Support::emulated, 0x4f),  // MI355X
+    row("gfx942",  kCdna3,          { 64,  64, 2048, 32, 304,   4}, Support::emulated, 0x4c),  // MI300X
+    row("gfx1201", kRdna4,          { 64, 128, 2048, 64,  32,   8}, Support::emulated, 0x4e),  // RX 9070 XT
+    row("gfx1200", kRdna4,          { 64, 128, 2048, 64,  16,   4}, Support::emulated, 0x48),  // RX 9060 XT
+    row("gfx1151", kRdna35,         { 64, 128, 2048, 64,  20,   2}, Support::emulated, 0x4a),  // Radeon 8060S
+    row("gfx1102", kRdna3,          { 64, 128, 2048, 64,  16,   2}, Support::emulated, 0x47),  // RX 7600
+    row("gfx1101", kRdna3,          { 64, 128, 2048, 64,  30,   4}, Support::emulated, 0x46),  // RX 7800 XT
+    row("gfx1100", kRdna3,          { 64, 128, 2048, 64,  48,   6}, Support::emulated, 0x41),  // RX 7900 XTX
+    row("sm_121a", kBlackwellRtx,   { 99, 100, 1536, 24,  48,  24}, Support::hardware_only),   // GB10
+    row("sm_120a", kBlackwellRtx,   { 99, 100, 1536, 24, 170,  96}, Support::hardware_only),   // RTX 5090
+    row("sm_110a", kThor,           {227, 228, 1536, 24,  20,  32}, Support::hardware_only),   // Jetson T5000
+    row("sm_103a", kBlackwellUltra, {227, 228, 2048, 32, 148, 126}, Support::hardware_only),   // B300
+    row("sm_100a", kBlackwell,      {227, 228, 2048, 32, 148, 126}, Support::emulated),        // B200
+    row("sm_90a",  kHopper,         {227, 228, 2048, 32, 132,  50}, Support::emulated),        // H100 SXM
+    row("sm_89",   kAda,            { 99, 100, 1536, 24, 128,  72}, Support::emulated),        // RTX 4090
+    row("sm_87",   kAmpere,         {163, 164, 1536, 16,  16,   4}, Support::hardware_only),   // AGX Orin
+    row("sm_86",   kAmpere,         { 99, 100, 1536, 16,  82,   6}, Support::emulated),        // RTX 3090
+    row("sm_80",   kAmpere,         {163, 164, 2048, 32, 108,  40}, Support::emulated),        // A100
+    row("sm_75",   kTuring,         { 64,  64, 1024, 16,  40,   4}, Support::hardware_only),   // T4
 };
 // clang-format on
 
@@ -125,7 +140,7 @@ Gpu unlisted_amd(std::string_view arch) {
   Gpu family{.vendor = Vendor::amd, .lanes = arch.starts_with("gfx9") ? 64 : 32};
   if (arch.starts_with("gfx11")) family = kRdna3;
   if (arch.starts_with("gfx12")) family = kRdna4;
-  return row({}, family, 64, Support::hardware_only);
+  return row({}, family, {.shared_kib = 64}, Support::hardware_only);
 }
 
 // It is taken to be like the latest that is no newer, or else like the oldest.
@@ -153,6 +168,7 @@ constexpr std::array<std::pair<Feature, std::string_view>, static_cast<size_t>(c
     {store_counter, "store_counter"},
     {split_wait_counters, "split_wait_counters"},
     {oob_select, "oob_select"},
+    {l2_write_back, "l2_write_back"},
     {ids_in_ttmp, "ids_in_ttmp"},
     {mma_sums_fp8, "mma_sums_fp8"},
     {mma_32_bytes, "mma_32_bytes"},
@@ -174,6 +190,14 @@ std::vector<std::string> names_oldest_first(const Predicate& is_wanted) {
 }
 
 }  // namespace
+
+int Gpu::occupancy(uint64_t threads, uint64_t shared) const {
+  const uint64_t waves = std::max<uint64_t>((threads + lanes - 1) / lanes, 1);
+  const uint64_t by_threads = threads_per_multiprocessor / (waves * lanes);
+  const uint64_t by_shared = shared_per_multiprocessor / std::max<uint64_t>(shared + reserved_shared_bytes, 1);
+  return static_cast<int>(
+      std::min<uint64_t>({by_threads, by_shared, static_cast<uint64_t>(workgroups_per_multiprocessor)}));
+}
 
 std::span<const Gpu> listed_gpus() { return kGpus; }
 

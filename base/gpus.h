@@ -35,6 +35,7 @@ enum class Feature : uint8_t {
   store_counter,        // Stores are counted apart from loads.
   split_wait_counters,  // s_wait_loadcnt and its kin, in place of s_waitcnt.
   oob_select,           // A buffer's descriptor chooses its range check.
+  l2_write_back,        // Each die has its own L2, so a release has to write that back.
   ids_in_ttmp,          // A wave finds its workgroup's id in the trap temporaries.
 
   mma_sums_fp8,  // mma.sync has fp8 products of its own, and does not widen them to f16.
@@ -72,7 +73,13 @@ struct Gpu {
   int lanes = 0;
   uint32_t shared_bytes = 0;         // The most that a workgroup can have.
   uint32_t static_shared_bytes = 0;  // The most that it can have without opting in.
-  uint32_t lds_granule = 0;          // In bytes.
+  int multiprocessors = 0;           // Of its best-known model, as the runtime counts them: on RDNA, pairs of CUs.
+  int threads_per_multiprocessor = 0;
+  int workgroups_per_multiprocessor = 0;
+  uint32_t shared_per_multiprocessor = 0;
+  uint32_t reserved_shared_bytes = 0;  // What the driver adds to each workgroup's.
+  uint32_t l2_bytes = 0;
+  uint32_t lds_granule = 0;  // In bytes.
   int tensor_memory_columns = 0;
   Fp8 fp8 = Fp8::none;
   int fp8_sum_bits = 14;       // Kept of a sum of fp8 products. The default is the least that any GPU keeps.
@@ -83,6 +90,8 @@ struct Gpu {
   Features features;
 
   [[nodiscard]] constexpr bool has(Feature feature) const { return features.has(feature); }
+  // How many workgroups a multiprocessor holds, were registers no limit.
+  [[nodiscard]] int occupancy(uint64_t threads, uint64_t shared) const;
   [[nodiscard]] constexpr bool is_amd() const { return vendor == Vendor::amd; }
   [[nodiscard]] constexpr bool is_nvidia() const { return vendor == Vendor::nvidia; }
 };

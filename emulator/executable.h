@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "base/random.h"
-#include "emulator/memory.h"
+
+#include "emulator/checks/global_races.h"
 #include "emulator/scheduler.h"
 
 namespace tilefuzz::emu {
@@ -17,7 +18,7 @@ class Executable {
   virtual ~Executable() = default;
 
   // Runs a kernel to its end. Throws Stop.
-  virtual void launch(const Launch& launch, Memory& memory) = 0;
+  virtual void launch(const Launch& launch, GlobalRaces& global) = 0;
 
   // The offset and size of each of a kernel's own parameters. Throws Stop.
   virtual std::vector<std::pair<uint64_t, uint64_t>> parameters(const std::string& kernel) = 0;

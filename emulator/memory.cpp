@@ -18,8 +18,6 @@ std::string explain_stray(Access access, std::string_view where) {
 
 void Memory::map(Buffer buffer) {
   const uint64_t region = region_of(buffer.address);
-  raced_.erase(raced_.lower_bound(region << kRegionBits), raced_.lower_bound((region + 1) << kRegionBits));
-  plain_sizes_.at(region) = buffer.size;
   regions_.at(region) = std::move(buffer);
 }
 
@@ -61,11 +59,8 @@ void Memory::report_stray(uint64_t address, uint64_t bytes, Access access, int l
   });
 }
 
-const std::byte* Memory::read_with_checks(uint64_t address, uint64_t bytes, int lane) {
-  for (auto raced = raced_.lower_bound(address); raced != raced_.end() && raced->first - address < bytes; ++raced)
-    reports.note_read(raced->second);
+const std::byte* Memory::read_stray(uint64_t address, uint64_t bytes, int lane) {
   const Buffer& buffer = buffer_at(address);
-  if (allows(address, bytes, Access::read)) return buffer.data + (address - buffer.address);
   report_stray(address, bytes, Access::read, lane);
   std::byte* result = reports.poison();
   for (uint64_t i = 0; i < bytes; ++i) {
@@ -80,11 +75,6 @@ void Memory::write_stray(uint64_t address, std::span<const std::byte> bytes, int
   for (uint64_t i = 0; i < bytes.size(); ++i) {
     if (allows(address + i, 1, Access::write)) buffer.data[address + i - buffer.address] = bytes[i];
   }
-}
-
-void Memory::note_racing_stores(uint64_t address, size_t report) {
-  raced_[address] = report;
-  plain_sizes_[region_of(address)] = 0;
 }
 
 std::byte* Memory::for_host(uint64_t address, uint64_t bytes, Access access) const {

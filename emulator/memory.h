@@ -4,7 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <map>
+
 #include <span>
 #include <string>
 #include "emulator/reports.h"
@@ -44,9 +44,8 @@ class Memory {
   [[nodiscard]] const std::byte* read(uint64_t address, uint64_t bytes, int lane) {
     const Buffer& buffer = buffer_at(address);
     const uint64_t offset = address - buffer.address;
-    const uint64_t plain_size = plain_sizes_[region_of(address) % kRegions];
-    if (offset >= plain_size || bytes > plain_size - offset) [[unlikely]] {
-      return read_with_checks(address, bytes, lane);
+    if (offset >= buffer.size || bytes > buffer.size - offset) [[unlikely]] {
+      return read_stray(address, bytes, lane);
     }
     return buffer.data + offset;
   }
@@ -54,23 +53,18 @@ class Memory {
   [[nodiscard]] bool allows(uint64_t address, uint64_t bytes, Access access) const;
   // For a write that it does not allow. It is reported, and only its bytes within the buffer are stored.
   void write_stray(uint64_t address, std::span<const std::byte> bytes, int lane);
-  // Stores that raced, and were reported as a hazard, have left this byte.
-  void note_racing_stores(uint64_t address, size_t report);
-
   // For the host's copies. Throws Stop unless it allows them.
   [[nodiscard]] std::byte* for_host(uint64_t address, uint64_t bytes, Access access) const;
 
   Reports reports;
 
  private:
-  const std::byte* read_with_checks(uint64_t address, uint64_t bytes, int lane);
+  const std::byte* read_stray(uint64_t address, uint64_t bytes, int lane);
   void report_stray(uint64_t address, uint64_t bytes, Access access, int lane);
   [[nodiscard]] const Buffer* find(uint64_t address) const;
   [[nodiscard]] std::string describe(uint64_t address, uint64_t bytes, Access access) const;
 
   std::array<Buffer, kRegions> regions_;
-  std::array<uint64_t, kRegions> plain_sizes_{};  // A buffer's size, or zero where stores have raced in it.
-  std::map<uint64_t, size_t> raced_;              // The report, by each byte's address.
 };
 
 // For memory that is no buffer, such as LDS. `what` says who reaches for which bytes.

@@ -27,12 +27,20 @@ struct Place {
   auto operator<=>(const Place&) const = default;
 };
 
-enum class Check : uint8_t { race, racing_stores, stray_read, stray_write };
+enum class Check : uint8_t {
+  race,
+  racing_stores,
+  stray_read,
+  stray_write,
+  missing_fence,
+  missing_syncwarp,
+  allocation
+};
 
 struct Report {
   Check check = Check::race;
-  bool is_hazard = false;       // Racing stores that nobody has read.
-  bool reaches_output = false;  // Racing stores that the host reads.
+  bool is_hazard = false;       // It breaks a rule in a way that silicon tolerates, or that nobody has read.
+  bool reaches_output = false;  // A race on what the host reads.
   std::string memory;           // A buffer's name, or such as "LDS".
   std::vector<Place> places;    // Of the one access or the two, sorted.
   int64_t offset = 0;           // Of a stray access, from the start of its buffer.
@@ -40,7 +48,7 @@ struct Report {
   std::string where;
   std::string why;
 
-  [[nodiscard]] bool is_race() const { return check == Check::race || check == Check::racing_stores; }
+  [[nodiscard]] bool is_race() const { return check != Check::stray_read && check != Check::stray_write; }
 };
 
 }  // namespace tilefuzz::emu

@@ -27,7 +27,7 @@ size_t Reports::insert(Report report, uint32_t other) {
     return each.check == report.check && each.memory == report.memory && each.places == report.places;
   });
   if (same != reports_.end()) return same - reports_.begin();
-  if (reports_.size() == kMost) {
+  if (!report.is_hazard && reports_.size() - hazards_ >= kMost) {
     throw Stop(report.is_race() ? Stop::Reason::race : Stop::Reason::out_of_bounds,
                fmt::format("the kernel was stopped, with races or stray accesses at over {} sites", kMost));
   }

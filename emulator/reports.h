@@ -24,6 +24,7 @@ class Reports {
  public:
   static constexpr uint32_t kNoInstruction = UINT32_MAX;
   static constexpr size_t kMost = 256;
+  static constexpr size_t kMostHazards = 16;
 
   // Another program may follow, whose instructions have the same numbers.
   void begin_launch() { seen_.clear(); }
@@ -40,6 +41,18 @@ class Reports {
     return seen_[key] = insert(std::move(report), other);
   }
 
+  // The same for a hazard. Those never stop a kernel: past kMostHazards, they are left out.
+  template <class Describe>
+  void add_hazard(Check check, std::string_view memory, uint32_t other, const Describe& describe) {
+    if (hazards_ == kMostHazards) return;
+    const size_t before = reports_.size();
+    add(check, memory, other, [&](Report& report) {
+      report.is_hazard = true;
+      describe(report);
+    });
+    hazards_ += reports_.size() - before;
+  }
+
   // What racing stores left has been read, so they are no mere hazard.
   void note_read(size_t index) { reports_[index].is_hazard = false; }
 
@@ -48,7 +61,10 @@ class Reports {
   void set_poison(std::byte value) { poison_value_ = value; }
 
   [[nodiscard]] const std::vector<Report>& all() const { return reports_; }
-  void clear() { reports_.clear(); }
+  void clear() {
+    reports_.clear();
+    hazards_ = 0;
+  }
 
  private:
   [[nodiscard]] uint64_t key_of(Check check, std::string_view memory, uint32_t other) const;
@@ -57,6 +73,7 @@ class Reports {
   const Running* running_ = nullptr;
   std::unordered_map<uint64_t, size_t> seen_;
   std::vector<Report> reports_;
+  size_t hazards_ = 0;
   std::byte poison_value_{};
   std::array<std::byte, 128> poison_{};
 };

@@ -27,6 +27,7 @@ void require_workgroup_barrier(const Instruction& in) {
 void add_barriers(OpcodeTable& table) {
   table.add("s_endpgm", {[](Wave& wave, const Instruction&) {
               signal_barrier(wave);  // A wave that has ended holds no other up.
+              wave.group->races.retire(wave.number);
               wave.state = Wave::State::ended;
             }});
   table.add("s_barrier", {[](Wave& wave, const Instruction&) {
@@ -49,9 +50,19 @@ void wait(Wave& wave, const Instruction& in) {
   (wave.wait_for(kCounters, in.operands[in.operand_count - 1].bits), ...);
 }
 
+void wait_for_stores(Wave& wave, i64 left) {
+  if (left == 0 && wave.has_stores_in_flight) wave.drain_stores();
+}
+
 void add_waits(OpcodeTable& table) {
+  for (const char* name : {"s_waitcnt_vscnt", "s_wait_storecnt"}) {
+    table.add(name, {[](Wave& wave, const Instruction& in) {
+                wait_for_stores(wave, in.operands[in.operand_count - 1].bits);
+              }});
+  }
   table.add("s_waitcnt", {[](Wave& wave, const Instruction& in) {
               wave.wait_for(Counter::vector_memory, in.operands[0].bits);
+              if (!wave.features.has(Feature::store_counter)) wait_for_stores(wave, in.operands[0].bits);
               wait<Counter::lds, Counter::scalar_memory>(wave, in);
             }});
   table.add("s_waitcnt_vmcnt", {wait<Counter::vector_memory>});
@@ -63,8 +74,10 @@ void add_waits(OpcodeTable& table) {
               wave.wait_for(Counter::vector_memory, in.operands[0].bits >> 8 & 63);
               wave.wait_for(Counter::lds, in.operands[0].bits & 63);
             }});
-  table.add("s_wait_storecnt_dscnt",
-            {[](Wave& wave, const Instruction& in) { wave.wait_for(Counter::lds, in.operands[0].bits & 63); }});
+  table.add("s_wait_storecnt_dscnt", {[](Wave& wave, const Instruction& in) {
+              wait_for_stores(wave, in.operands[0].bits >> 8 & 63);
+              wave.wait_for(Counter::lds, in.operands[0].bits & 63);
+            }});
 }
 
 }  // namespace
@@ -106,13 +119,32 @@ void add_control_ops(OpcodeTable& table) {
                               },
                           .ignores_operands = true});
 
-  // There are no caches and no pipeline, and stores complete at once: these have nothing left to do.
-  for (const char* name :
-       {"s_nop",           "v_nop",          "s_sleep",          "s_setprio",       "s_clause",
-        "s_delay_alu",     "s_wait_alu",     "s_waitcnt_depctr", "s_waitcnt_vscnt", "s_waitcnt_expcnt",
-        "s_wait_storecnt", "s_wait_expcnt",  "s_wait_samplecnt", "s_wait_bvhcnt",   "s_set_inst_prefetch_distance",
-        "s_icache_inv",    "s_dcache_inv",   "s_dcache_wb",      "buffer_inv",      "buffer_wbl2",
-        "buffer_gl0_inv",  "buffer_gl1_inv", "global_inv",       "global_wb"}) {
+  // There are no caches and no pipeline, so these change no value. The checks know the fences among them.
+  for (const char* name : {"s_nop",
+                           "v_nop",
+                           "s_sleep",
+                           "s_setprio",
+                           "s_clause",
+                           "s_delay_alu",
+                           "s_wait_alu",
+                           "s_waitcnt_depctr",
+                           "s_waitcnt_expcnt",
+                           "buffer_wbinvl1",
+                           "buffer_wbinvl1_vol",
+                           "buffer_invl2",
+                           "s_wait_expcnt",
+                           "s_wait_samplecnt",
+                           "s_wait_bvhcnt",
+                           "s_set_inst_prefetch_distance",
+                           "s_icache_inv",
+                           "s_dcache_inv",
+                           "s_dcache_wb",
+                           "buffer_inv",
+                           "buffer_wbl2",
+                           "buffer_gl0_inv",
+                           "buffer_gl1_inv",
+                           "global_inv",
+                           "global_wb"}) {
     table.add(name, {.execute = do_nothing, .ignores_operands = true});
   }
 }

@@ -96,19 +96,19 @@ void check_launch(const Program& program, const Kernel& kernel, const Launch& la
 
 }  // namespace
 
-void dispatch(Program& program, const Kernel& kernel, const Launch& launch, Memory& memory) {
+void dispatch(Program& program, const Kernel& kernel, const Launch& launch, GlobalRaces& global) {
+  Memory& memory = global.memory;
   check_launch(program, kernel, launch);
   std::vector<std::byte> arguments = lay_out_arguments(kernel, launch);
   constexpr u32 kDynamicStackBytes = 16 * 1024;
-  OutputRaces outputs(memory, launch.grid, [&](u32 site) { return program.describe(site); }, launch.stores);
+  global.begin_launch(launch, launch.grid, [&](u32 site) { return program.describe(site); });
   // Firmware that preloads arguments skips the 256 bytes that would else load them.
   const u64 prologue = (kernel.descriptor.preload & 0x7f) != 0 ? 256 : 0;
   const Instruction* entry = program.at(Program::kLoadAddress + kernel.entry + prologue);
   const Dispatch shared{.program = program,
                         .kernel = kernel,
                         .launch = launch,
-                        .memory = memory,
-                        .outputs = outputs,
+                        .global = global,
                         .threads = launch.block[0] * launch.block[1] * launch.block[2],
                         .lds_bytes = kernel.descriptor.lds_bytes + launch.dynamic_shared_bytes,
                         .scratch_bytes = kernel.descriptor.scratch_bytes +
@@ -125,7 +125,8 @@ void dispatch(Program& program, const Kernel& kernel, const Launch& launch, Memo
   memory.map(
       {"the kernel's arguments", kArgumentsAddress, arguments.size() - Memory::kOverhang, arguments.data(), false});
   memory.map({"the dispatch packet", kPacketAddress, 64, reinterpret_cast<std::byte*>(&packet), false});
-  Backlog backlog{.total = volume(launch.grid)};
+  const u64 occupancy = program.gpu().occupancy(shared.threads, shared.lds_bytes);
+  Backlog backlog{.total = volume(launch.grid), .room = occupancy * launch.multiprocessors};
   run_grid(launch, backlog, [&] { return make_workgroup(shared); });
 }
 

@@ -6,6 +6,6 @@
 namespace tilefuzz::emu {
 
 // Throws Stop.
-void dispatch(Program& program, const Kernel& kernel, const Launch& launch, Memory& memory);
+void dispatch(Program& program, const Kernel& kernel, const Launch& launch, GlobalRaces& global);
 
 }  // namespace tilefuzz::emu

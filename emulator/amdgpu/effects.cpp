@@ -15,26 +15,44 @@ bool contains(std::string_view name, Words parts) {
   return std::ranges::any_of(parts, [&](std::string_view part) { return name.find(part) != std::string_view::npos; });
 }
 
+Semantics semantics_of_atomic(std::string_view name, bool returns) {
+  // A sum of floats is a result, never a flag.
+  const bool may_be_flag = !contains(name, {"f16", "f32", "f64"});
+  return {.is_atomic = true,
+          .signals = may_be_flag,
+          .listens = returns && may_be_flag,
+          .modifies = true,
+          .swaps = contains(name, {"cmpswap"})};
+}
+
 void describe_lds(std::string_view name, Effects& e) {
   e.counter = Counter::lds;
   e.reaches_lds = !contains(name, {"permute", "swizzle"});
   e.loads_register = !e.reaches_lds || contains(name, {"read", "load", "_rtn_"});
-  e.is_atomic = e.reaches_lds && !contains(name, {"read", "load", "write", "store"});
-  e.sees_other_waves = contains(name, {"_rtn_"});
+  if (e.reaches_lds && !contains(name, {"read", "load", "write", "store"})) {
+    e.semantics = semantics_of_atomic(name, contains(name, {"_rtn_"}));
+  }
 }
 
 void describe_memory(const Instruction& in, const Gpu& gpu, Effects& e) {
   const std::string_view name = in.opcode();
   const bool is_load = contains(name, {"_load_"});
   const bool is_atomic = contains(name, {"_atomic_"});
-  const bool invalidates = contains(name, {"_inv"});
+  const bool invalidates = contains(name, {"_inv", "_wbinv"});
+  const bool is_store = contains(name, {"_store_"});
+  const bool reaches_device = contains(in.text, {"sc1", "SCOPE_DEV", "SCOPE_SYS"});
   e.loads_lds = in.has(kToLds) || contains(name, {"_load_lds"});
   e.loads_register = (is_load && !e.loads_lds) || (is_atomic && in.returns);
   e.reaches_lds = e.loads_lds || name.starts_with("flat_");
-  e.is_atomic = is_atomic;
-  e.sees_other_waves = is_atomic && in.returns;
-  e.sees_other_workgroups = e.sees_other_waves || (is_load && in.is_coherent) || name == "buffer_gl1_inv" ||
-                            (invalidates && contains(in.text, {"sc1", "SCOPE_DEV", "SCOPE_SYS"}));
+  e.stores_global = (is_store || (is_atomic && !in.returns)) && !name.starts_with("scratch_");
+  e.invalidates = invalidates && (reaches_device || contains(name, {"_gl1_", "_wbinvl1"}));
+  e.writes_back = name == "buffer_wbl2" && reaches_device;
+  if (is_atomic) {
+    e.semantics = semantics_of_atomic(name, in.returns);
+  } else if (in.is_coherent || in.returns) {
+    // Atomic and volatile accesses differ from others only in their cache policy.
+    e.semantics = {.is_atomic = true, .signals = is_store, .listens = e.loads_register};
+  }
   // Where stores are counted apart, no register waits for one.
   if (!gpu.has(Feature::store_counter) || e.loads_register || invalidates) e.counter = Counter::vector_memory;
   if (name.starts_with("s_")) e.counter = Counter::scalar_memory;
@@ -76,7 +94,9 @@ void mark_polling_loads(std::span<Instruction> code) {
     for (const Instruction& load : loop) {
       if (!load.effects.loads_register || !(load.effects.reaches_lds || load.is_coherent || load.returns)) continue;
       for (Instruction& in : code.first(last).subspan(first - std::min(first, kPeeled))) {
-        if (in.opcode() == load.opcode()) in.effects.is_atomic = in.effects.sees_other_waves = true;
+        if (in.opcode() != load.opcode()) continue;
+        Semantics& semantics = in.effects.semantics;
+        semantics.is_atomic = semantics.listens = semantics.polls = true;
       }
     }
   }

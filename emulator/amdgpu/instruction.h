@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/gpus.h"
+#include "emulator/checks/semantics.h"
 
 namespace tilefuzz::emu {
 
@@ -120,11 +121,12 @@ struct Effects {
   bool loads_lds = false;
   bool reaches_lds = false;
   bool is_memory = false;
-  bool is_atomic = false;         // Or it polls a flag.
+  bool stores_global = false;
+  bool invalidates = false;  // The caches between its wave and the rest of the device.
+  bool writes_back = false;
   bool starts_swap_loop = false;  // A load of the old value, for a loop of compare-and-swap.
   bool crosses_lanes = false;
-  bool sees_other_workgroups = false;
-  bool sees_other_waves = false;
+  Semantics semantics;
 };
 
 struct Wave;

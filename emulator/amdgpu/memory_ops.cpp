@@ -18,8 +18,7 @@ class GlobalSpace {
 
   // The last operand is a scalar base, or `off`.
   GlobalSpace(Wave& wave, const Instruction& in, int address_operand)
-      : memory_(wave.group->memory),
-        stores_(wave.group->outputs, wave.group->writer),
+      : global_(wave.group->global),
         registers_(&wave.v[in.operands[address_operand].index]),
         start_(i64{in.offsets[0]}) {
     const Operand& base = in.operands[in.operand_count - 1];
@@ -28,10 +27,10 @@ class GlobalSpace {
     kept_ = UINT32_MAX;
   }
   [[nodiscard]] const std::byte* read(int lane, u32 offset, u32 bytes) const {
-    return memory_.read(address(lane) + offset, bytes, lane);
+    return global_.read(address(lane) + offset, bytes, lane);
   }
-  [[gnu::always_inline]] void write(int lane, u32 offset, Bytes bytes) {
-    stores_.write(address(lane) + offset, bytes, lane);
+  [[gnu::always_inline]] void write(int lane, u32 offset, Bytes bytes) const {
+    global_.write(address(lane) + offset, bytes, lane);
   }
 
   [[nodiscard]] u64 address(int lane) const {
@@ -39,8 +38,7 @@ class GlobalSpace {
   }
 
  private:
-  Memory& memory_;
-  OutputRaces::Stores stores_;
+  GlobalRaces& global_;
   const Lanes<u32>* registers_;
   u64 start_;
   u64 kept_ = UINT64_MAX;  // With a scalar base, one register holds the offset.
@@ -58,7 +56,7 @@ class FlatSpace {
     if (address >> 32 == kSharedAperture >> 32) return Lds(wave_).read(static_cast<u32>(address), bytes, lane);
     if (address >> 32 == kPrivateAperture >> 32)
       return wave_.scratch_at(static_cast<u32>(address), bytes, Access::read, lane);
-    return wave_.group->memory.read(address, bytes, lane);
+    return wave_.group->global.read(address, bytes, lane);
   }
   void write(int lane, u32 offset, Bytes bytes) const {
     const u64 address = addresses_[lane] + start_ + offset;
@@ -125,7 +123,7 @@ class BufferSpace {
     static constexpr std::array<std::byte, 4> kZeros{};
     const u64 position = scalar_offset_ + offsets_[lane] + offset;
     if (position + bytes > records_) return kZeros.data();
-    return wave_.group->memory.read(base_ + position, bytes, lane);
+    return wave_.group->global.read(base_ + position, bytes, lane);
   }
   void write(int lane, u32 offset, Bytes bytes) const {
     const u64 position = scalar_offset_ + offsets_[lane] + offset;
@@ -328,13 +326,13 @@ template <int kDwords>
 void scalar_load(Wave& wave, const Instruction& in) {
   const u64 address = scalar_address(wave, in);
   const u64 last_block = std::max(address, (address + u64{4} * kDwords - 1) & ~u64{15});
-  std::memcpy(&wave.s[in.operands[0].index], wave.group->memory.read(address, last_block - address + 1, -1),
+  std::memcpy(&wave.s[in.operands[0].index], wave.group->global.read(address, last_block - address + 1, -1),
               size_t{4} * kDwords);
 }
 
 template <class T>
 void narrow_scalar_load(Wave& wave, const Instruction& in) {
-  const std::byte* from = wave.group->memory.read(scalar_address(wave, in, sizeof(T)), sizeof(T), -1);
+  const std::byte* from = wave.group->global.read(scalar_address(wave, in, sizeof(T)), sizeof(T), -1);
   wave.set_scalar(in.operands[0], i32{load<T>(from)});
 }
 
@@ -352,7 +350,7 @@ void add_scalar_transfers(OpcodeTable& table) {
 
 template <class Function>
 void scalar_atomic(Wave& wave, const Instruction& in) {
-  const auto old = load<u32>(wave.group->memory.read(scalar_address(wave, in), 4, -1));
+  const auto old = load<u32>(wave.group->global.read(scalar_address(wave, in), 4, -1));
   wave.write_global(scalar_address(wave, in), bytes_of(Function{}(old, wave.s[in.operands[0].index])), 0);
   if (in.returns) wave.s[in.operands[0].index] = old;
 }

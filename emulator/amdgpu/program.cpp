@@ -120,13 +120,14 @@ std::vector<std::pair<uint64_t, uint64_t>> Program::parameters(const std::string
   return places;
 }
 
-void Program::launch(const Launch& launch, Memory& memory) {
+void Program::launch(const Launch& launch, GlobalRaces& global) {
+  Memory& memory = global.memory;
   memory.map({.name = "the code object",
               .address = kLoadAddress,
               .size = object_.image.size() - Memory::kOverhang,
               .data = reinterpret_cast<std::byte*>(object_.image.data()),
               .writable = true});
-  dispatch(*this, find_kernel(launch.kernel), launch, memory);
+  dispatch(*this, find_kernel(launch.kernel), launch, global);
 }
 
 const Instruction* Program::at(uint64_t address) const {

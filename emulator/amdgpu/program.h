@@ -20,7 +20,7 @@ class Program final : public Executable {
   // Throws DamagedCode, or Stop where the emulator lacks the architecture.
   explicit Program(std::string_view file);
 
-  void launch(const Launch& launch, Memory& memory) override;
+  void launch(const Launch& launch, GlobalRaces& global) override;
   std::vector<std::pair<uint64_t, uint64_t>> parameters(const std::string& kernel) override;
   void take_coverage(std::span<uint8_t> bitmap) override { coverage_.take(bitmap); }
 

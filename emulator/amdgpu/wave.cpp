@@ -44,4 +44,9 @@ std::byte* Wave::scratch_at(u32 address, u32 bytes, Access access, int lane) {
   return scratch.data() + lane * size + address;
 }
 
+void Wave::drain_stores() {
+  has_stores_in_flight = false;
+  group->global.fence(group->actor, features.has(Feature::l2_write_back) ? Fence::drain : Fence::release);
+}
+
 }  // namespace tilefuzz::emu

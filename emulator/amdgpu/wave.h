@@ -13,9 +13,10 @@
 #include "emulator/amdgpu/wait_counters.h"
 #include "emulator/bits.h"
 #include "emulator/checks/garbage.h"
-#include "emulator/checks/output_races.h"
+#include "emulator/checks/global_races.h"
 #include "emulator/checks/shared_races.h"
 #include "emulator/memory.h"
+#include "emulator/waiting.h"
 
 namespace tilefuzz::emu {
 
@@ -32,18 +33,18 @@ class Program;
 struct Group {
   const Program& program;
   Memory& memory;
-  OutputRaces& outputs;
+  GlobalRaces& global;
   GarbageProbe* probe;
   u32 lds_bytes;               // As asked for.
   std::vector<std::byte> lds;  // As allocated: whole granules.
   SharedRaces races;
   SharedRaces::Clock barrier;
-  OutputRaces::Writer writer;
+  Actor actor;
   UsedBytes used_lds;  // Under a probe.
 };
 
 struct Wave {
-  enum class State : u8 { running, at_barrier, ended };
+  enum class State : u8 { running, giving_way, at_barrier, ended };
 
   // A few rows past the end, so that a damaged instruction's register count cannot leave the array.
   std::array<Lanes<u32>, kVectorRegisters + 32> v;
@@ -61,6 +62,8 @@ struct Wave {
   Group* group = nullptr;
   std::vector<std::byte> scratch;  // [lane][byte]
   WaitCounters counters;
+  bool has_stores_in_flight = false;  // To global memory.
+  Polls polls;
   UsedBytes used_scratch;  // Under a probe.
 
   [[nodiscard]] int lanes() const { return std::popcount(all_lanes); }
@@ -106,9 +109,12 @@ struct Wave {
   }
 
   void write_global(u64 address, std::span<const std::byte> bytes, int lane) const {
-    group->outputs.write(group->writer, address, bytes, lane);
+    group->global.write(address, bytes, lane);
   }
   [[nodiscard]] std::byte* scratch_at(u32 address, u32 bytes, Access access, int lane);
+
+  // All its stores to global memory have ended.
+  void drain_stores();
 
   void wait_for(Counter counter, i64 left) {
     counters.wait(counter, left, [this](SharedRaces::Event copy) { group->races.complete(copy, number); });

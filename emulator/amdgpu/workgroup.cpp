@@ -52,8 +52,8 @@ class AmdWorkgroup final : public Workgroup, private Running {
         gpu_(dispatch.program.gpu()),
         order_((dispatch.threads + gpu_.lanes - 1) / gpu_.lanes),
         group_{.program = dispatch.program,
-               .memory = dispatch.memory,
-               .outputs = dispatch.outputs,
+               .memory = dispatch.global.memory,
+               .global = dispatch.global,
                .probe = dispatch.launch.probe,
                .lds_bytes = dispatch.lds_bytes,
                .lds = std::vector<std::byte>(size_t{(dispatch.lds_bytes + gpu_.lds_granule - 1) / gpu_.lds_granule} *
@@ -64,7 +64,7 @@ class AmdWorkgroup final : public Workgroup, private Running {
                           .place = [](u64 offset) { return fmt::format("offset {} of LDS", offset); },
                           .wave = [](int wave) { return fmt::format("wave {}", wave); },
                           .site = [&dispatch](u32 site) { return dispatch.program.describe(site); }},
-                         dispatch.memory.reports}} {
+                         dispatch.global.memory.reports}} {
     for (size_t i = 0; i < order_.size(); ++i) {
       // Not value-initialised: only the registers that the kernel names, in the lanes that it has, ever matter.
       Wave& wave = *waves_.emplace_back(std::make_unique_for_overwrite<Wave>());
@@ -80,7 +80,9 @@ class AmdWorkgroup final : public Workgroup, private Running {
     id_ = place_in(dispatch_.launch.grid, index);
     fill_with_garbage(group_.lds);
     group_.races.settle();
-    group_.writer = {.workgroup = static_cast<u32>(index), .member = static_cast<u32>(index)};
+    stall_.end();
+    random_ = Random(schedule_seed, 1);
+    group_.actor = {.clocks = &group_.races, .workgroup = static_cast<u32>(index), .member = static_cast<u32>(index)};
     if (group_.probe != nullptr) {
       group_.used_lds.reset(group_.lds.size());
       used_lanes_.assign(waves_.size(), {});
@@ -91,19 +93,38 @@ class AmdWorkgroup final : public Workgroup, private Running {
     for (const auto& wave : waves_) start_wave(*wave);
   }
 
-  int64_t take_turn() override {
+  Turn take_turn() override {
     constexpr int64_t kTurn = 200'000;
     group_.memory.reports.follow(this);
+    has_listened_ = polls_global_ = false;
     int64_t spent = 0;
-    while (spent < kTurn && !finished()) {
-      for (const u32 index : order_) spent += run_wave(*waves_[index]);
+    while (spent < kTurn) {
+      only_polled_ = true;
+      int64_t round = 0;
+      for (const u32 index : order_) round += run_wave(*waves_[index]);
       if (find(Wave::State::running) == nullptr) pass_barrier();
+      if (finished()) return {.end = Turn::End::finished, .instructions = spent + round};
+      if (!only_polled_ || has_listened_) {
+        spent += round;
+        stall_.end();
+      } else if (stall_.is_endless(round, [this] { return digest(); })) {
+        throw Stop(Stop::Reason::hang, "each running wave waits for a flag in LDS that none of them sets", position());
+      }
+      if (has_listened_) return Turn::at_poll(polls_global_, spent, waves_.size());
     }
-    return spent;
+    return {.end = Turn::End::out_of_time, .instructions = spent};
   }
 
-  [[nodiscard]] bool finished() const override {
-    return std::ranges::all_of(waves_, [](const auto& wave) { return wave->state == Wave::State::ended; });
+  [[nodiscard]] u64 digest() const override {
+    u64 sum = group_.actor.workgroup;
+    const auto add = [&](const auto& values) { sum = digest_of(std::as_bytes(std::span(values)), sum); };
+    for (const auto& wave : waves_) {
+      for (int i = 0; i < dispatch_.registers.vgprs; ++i) add(std::span(wave->v[i]).first(gpu_.lanes));
+      add(wave->s);
+      add(wave->scratch);
+      sum += dispatch_.program.site_of(wave->next);
+    }
+    return sum;
   }
 
   [[nodiscard]] std::string position() const override {
@@ -118,9 +139,13 @@ class AmdWorkgroup final : public Workgroup, private Running {
   }
 
  private:
-  [[nodiscard]] u32 instruction() const override { return group_.writer.site; }
+  [[nodiscard]] bool finished() const {
+    return std::ranges::all_of(waves_, [](const auto& wave) { return wave->state == Wave::State::ended; });
+  }
+
+  [[nodiscard]] u32 instruction() const override { return group_.actor.site; }
   [[nodiscard]] std::string where() const override {
-    return describe(*waves_[group_.writer.wave], dispatch_.program.instruction(instruction()));
+    return describe(*waves_[group_.actor.wave], dispatch_.program.instruction(instruction()));
   }
   [[nodiscard]] Place place_of(u32 site) const override {
     return dispatch_.program.place_of(site, dispatch_.launch.kernel);
@@ -177,16 +202,22 @@ class AmdWorkgroup final : public Workgroup, private Running {
 
     wave.next = dispatch_.entry;
     wave.state = Wave::State::running;
-    wave.scc = wave.indexes_registers = wave.has_signalled = false;
+    wave.scc = wave.indexes_registers = wave.has_signalled = wave.has_stores_in_flight = false;
+    wave.polls = {};
     wave.counters.reset();
   }
 
   // Until its next barrier, or for a slice, so that a wave that spins on its neighbour lets it run.
   int64_t run_wave(Wave& wave) {
     constexpr int64_t kSlice = 20'000;
-    group_.writer.wave = wave.number;
+    if (wave.state != Wave::State::running) return 0;
+    group_.actor.wave = group_.actor.agent = wave.number;
+    group_.actor.number = wave.number;
+    has_repeated_ = false;
     int64_t count = 0;
     while (count < kSlice && wave.state == Wave::State::running) count += run_straight(wave, kSlice - count);
+    if (wave.state == Wave::State::giving_way) wave.state = Wave::State::running;
+    only_polled_ &= has_repeated_ && count <= Turn::kLongestPoll;
     return count;
   }
 
@@ -221,7 +252,7 @@ class AmdWorkgroup final : public Workgroup, private Running {
   }
 
   [[gnu::noinline]] void step_with_checks(Wave& wave, const Instruction& in) {
-    group_.writer.site = dispatch_.program.site_of(&in);
+    group_.actor.site = dispatch_.program.site_of(&in);
     if (wave.indexes_registers && in.text.starts_with("v_")) [[unlikely]] {
       step(wave, with_indexed_registers(in, wave.s[kM0]));
     } else {
@@ -233,7 +264,33 @@ class AmdWorkgroup final : public Workgroup, private Running {
     if (wave.counters.may_block(in)) check_waits(wave, in);
     if (group_.probe != nullptr) probe_registers(wave, in);
     if (in.effects.is_memory) begin_access(wave, in);
+    if (in.effects.semantics.listens) [[unlikely]] {
+      listen(wave, in);
+    } else {
+      in.execute(wave, in);
+    }
+  }
+
+  // Runs an atomic load. A wave that finds what it found before is waiting, and gives up the rest of its turn.
+  [[gnu::noinline]] void listen(Wave& wave, const Instruction& in) {
+    u64 answer = group_.actor.site;
+    for (const Operand& operand : std::span(in.operands).subspan(1)) answer = digest(wave, operand, answer);
     in.execute(wave, in);
+    has_repeated_ = wave.polls.repeats(digest(wave, in.operands[0], answer));
+    const bool is_global = in.effects.counter != Counter::lds;
+    polls_global_ |= is_global && has_repeated_;
+    const bool gives_way = is_global && (has_repeated_ || random_.one_in(2));
+    has_listened_ |= gives_way;
+    if (has_repeated_ || gives_way) wave.state = Wave::State::giving_way;
+  }
+
+  [[nodiscard]] u64 digest(const Wave& wave, const Operand& operand, u64 seed) const {
+    for (int i = operand.index; i < operand.index + operand.count; ++i) {
+      const bool is_scalar = operand.kind == Operand::Kind::scalar;
+      seed = digest_of(std::as_bytes(std::span(is_scalar ? &wave.s[i] : wave.v[i].data(), is_scalar ? 1 : gpu_.lanes)),
+                       seed);
+    }
+    return seed;
   }
 
   [[gnu::noinline]] void check_waits(Wave& wave, const Instruction& in) const {
@@ -250,14 +307,12 @@ class AmdWorkgroup final : public Workgroup, private Running {
   void begin_access(Wave& wave, const Instruction& in) {
     using Mode = SharedRaces::Mode;
     const Effects& e = in.effects;
-    group_.writer.is_atomic = e.is_atomic || in.is_coherent;  // As a relaxed atomic store is.
-    group_.writer.has_acquired |= e.sees_other_workgroups;
-    if (e.sees_other_waves) group_.races.acquire_all(wave.number);
-
+    if (e.counter != Counter::lds) begin_global_access(wave, e);
     WaitCounters::Load load{.instruction = &in, .lanes = wave.exec()};
-    const Mode synchronous = e.is_atomic ? Mode::atomic : Mode::plain;
-    if (e.reaches_lds) {
-      load.copy = group_.races.begin(wave.number, group_.writer.site, e.loads_lds ? Mode::asynchronous : synchronous);
+    if (e.loads_lds) {
+      load.copy = group_.races.begin(wave.number, group_.actor.site, Mode::asynchronous);
+    } else if (e.reaches_lds) {
+      group_.races.begin(wave.number, group_.actor.site, e.semantics);
     }
     // A full counter holds the next instruction back. One of flat memory counts in LDS's too.
     constexpr i64 kFull = 63;
@@ -270,6 +325,18 @@ class AmdWorkgroup final : public Workgroup, private Running {
       wave.counters.issue(Counter::lds, load);
       wave.wait_for(Counter::lds, full_lds);
     }
+  }
+
+  // Compilers make a release of a wait for the stores in flight, and leave that wait out where there are none.
+  void begin_global_access(Wave& wave, const Effects& e) {
+    Semantics& semantics = group_.actor.semantics = e.semantics;
+    // On most of these GPUs an atomic store looks like any other. A flag is set by one lane.
+    semantics.signals |= e.stores_global && !semantics.modifies && std::has_single_bit(wave.exec());
+    if (e.invalidates) group_.global.fence(group_.actor, Fence::acquire);
+    if (e.writes_back) group_.global.fence(group_.actor, Fence::release);
+    if (semantics.signals && !wave.has_stores_in_flight) wave.drain_stores();
+    wave.has_stores_in_flight |= e.stores_global;
+    group_.global.begin(group_.actor);
   }
 
   // A first use that is a write counts too: zeroing what it overwrites changes nothing.
@@ -301,6 +368,12 @@ class AmdWorkgroup final : public Workgroup, private Running {
   std::vector<std::unique_ptr<Wave>> waves_;
   std::vector<std::array<u64, kAllRegisters>> used_lanes_;  // Of each wave's registers, under a probe.
   Dim3 id_{};
+  Random random_{0};
+  Stall stall_;
+  bool has_repeated_ = false;  // The running wave's last atomic load found what it found before.
+  bool only_polled_ = false;   // Each wave that ran in this round did no more than that.
+  bool has_listened_ = false;  // In this turn, to global memory.
+  bool polls_global_ = false;
 };
 
 }  // namespace

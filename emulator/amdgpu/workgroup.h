@@ -11,8 +11,7 @@ struct Dispatch {
   Program& program;
   const Kernel& kernel;
   const Launch& launch;
-  Memory& memory;
-  OutputRaces& outputs;
+  GlobalRaces& global;
   u32 threads;
   u32 lds_bytes;
   u32 scratch_bytes;

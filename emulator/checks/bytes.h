@@ -33,6 +33,16 @@ inline bool checks_races() {
   }
 }
 
+// The same for std::fill.
+[[gnu::always_inline]] inline void fill_few(uint8_t* to, size_t count, int value) {
+  switch (count) {
+    case 2: std::memset(to, value, 2); break;
+    case 4: std::memset(to, value, 4); break;
+    case 16: std::memset(to, value, 16); break;
+    default: std::memset(to, value, count);
+  }
+}
+
 // A value for each of kCount dwords in a row, which are worked on at once.
 template <int kCount>
 using Dwords [[clang::ext_vector_type(kCount)]] = uint32_t;

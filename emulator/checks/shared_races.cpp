@@ -16,8 +16,10 @@ SharedRaces::SharedRaces(size_t bytes, int waves, Names names, Reports& reports)
       reads_(writes_.size()),
       other_reads_(writes_.size()),
       readers_(writes_.size()),
+      lanes_synchronised_(waves + 1),
       events_(1),
-      clocks_(waves, Clock(waves)) {
+      clocks_(waves + 1, Clock(waves + 1)),
+      is_live_(waves, 1) {
   for (int wave = 0; wave < waves; ++wave) clocks_[wave][wave] = kNever;
 }
 
@@ -25,10 +27,13 @@ void SharedRaces::settle() {
   settled_ = static_cast<Event>(events_.size());
   unfinished_ = 0;
   raced_.clear();
+  flags_.clear();
+  std::ranges::fill(is_live_, 1);
+  first_unfenced_ = kNever;
 }
 
 SharedRaces::Event SharedRaces::begin(int wave, uint32_t site, Mode mode, int agent) {
-  if (clocks_.size() == 1) advance_settled();  // A lone wave meets no barrier that would.
+  if (is_live_.size() == 1 && writing_lanes_.empty()) advance_settled();  // A lone wave meets no barrier that would.
   // The list of events starts afresh once it is long, and none of them is still needed or it can grow no more.
   constexpr size_t kLong = size_t{1} << 18;
   constexpr size_t kLongest = size_t{1} << 27;
@@ -36,16 +41,25 @@ SharedRaces::Event SharedRaces::begin(int wave, uint32_t site, Mode mode, int ag
     for (auto* each : {&writes_, &reads_, &other_reads_, &readers_}) std::ranges::fill(*each, 0);
     events_.resize(1);
     settled_ = 1;
+    first_unfenced_ = kNever;
   }
   if (events_.size() >= kLongest) unsupported("the memory to follow so many asynchronous copies");
   const bool is_asynchronous = mode == Mode::asynchronous;
   unfinished_ += is_asynchronous ? 1 : 0;
-  events_.emplace_back() = {.done = is_asynchronous ? kNever : time_,
+  events_.emplace_back() = {.done = is_asynchronous ? kNever : time_++,
                             .site = site,
                             .wave = static_cast<uint16_t>(wave),
                             .agent = static_cast<uint16_t>(agent),
                             .mode = mode};
+  semantics_ = {};
+  reads_through_proxy_ = false;
   return current_ = static_cast<Event>(events_.size() - 1);
+}
+
+SharedRaces::Event SharedRaces::begin(int wave, uint32_t site, const Semantics& semantics) {
+  begin(wave, site, semantics.is_atomic ? Mode::atomic : Mode::plain);
+  semantics_ = semantics;
+  return current_;
 }
 
 void SharedRaces::complete(Event id, int wave) {
@@ -71,7 +85,14 @@ void SharedRaces::complete(Event id, int wave) {
 
 void SharedRaces::check_read(uint64_t first, int dwords, uint32_t covered, int lane) {
   for (uint64_t dword = first; dword < first + dwords; ++dword) {
-    if (conflicts(writes_[dword], covered)) report(writes_[dword], false, true, dword, covered, lane);
+    if (semantics_.listens && (writes_[dword] & covered) != 0) take_flag(dword);
+    if (conflicts(writes_[dword], covered)) {
+      report(writes_[dword], false, true, dword, covered, lane);
+    } else if (reads_through_proxy_) {
+      check_proxy(dword, covered, lane);
+    } else if (!writing_lanes_.empty()) {
+      check_lanes(writes_[dword], false, dword, covered, lane);
+    }
     const auto raced = raced_.empty() ? raced_.end() : raced_.find(dword);
     if (raced == raced_.end() || (raced->second.bytes & covered) == 0) continue;
     reports_.note_read(raced->second.report);
@@ -94,11 +115,23 @@ uint32_t SharedRaces::check_write(uint64_t dword, uint32_t covered, uint32_t cha
   for (const uint32_t read : {reads_[dword], other_reads_[dword]}) {
     if (conflicts(read, changed)) report(read, true, false, dword, changed, lane);
   }
+  if (!writing_lanes_.empty()) check_lanes(reads_[dword], true, dword, changed, lane);
   return write;
 }
 
-void SharedRaces::write(uint32_t offset, const std::byte* before, std::span<const std::byte> after, int lane) {
-  Accesses(*this).write(offset, before, after, lane);
+void SharedRaces::take_flag(uint64_t dword) {
+  const Event source = writes_[dword] >> 4;
+  if (source < settled_) return;
+  const Record& write = event(source);
+  Clock& own = clocks_[event(current_).wave];
+  if (const auto flag = flags_.find(dword); flag != flags_.end() && write.mode == Mode::atomic) {
+    join(own, flag->second);
+  } else if (semantics_.polls && write.mode == Mode::plain) {
+    // What that wave knew then was not kept. What it knows now is no less.
+    for (size_t agent = 0; agent < own.size(); ++agent) {
+      own[agent] = std::max(own[agent], agent == write.wave ? write.done + 1 : clocks_[write.wave][agent]);
+    }
+  }
 }
 
 void SharedRaces::overwrite(uint32_t offset, uint32_t bytes, int lane) {
@@ -124,14 +157,20 @@ void SharedRaces::join(Clock& into, const Clock& from) {
   for (size_t agent = 0; agent < from.size(); ++agent) into[agent] = std::max(into[agent], from[agent]);
 }
 
-void SharedRaces::meet(int wave, int first, int count) {
-  Clock& clock = clocks_[wave] = clocks_[first];
+int SharedRaces::meet(int first, int count) {
+  Clock& clock = clocks_.back() = clocks_[first];
   for (int other = first + 1; other < first + count; ++other) {
     for (size_t agent = 0; agent < clock.size(); ++agent) clock[agent] = std::min(clock[agent], clocks_[other][agent]);
   }
+  return joint_wave();
 }
 
 void SharedRaces::release(int wave, Clock& into) {
+  synchronise_lanes(wave);
+  publish(wave, into);
+}
+
+void SharedRaces::publish(int wave, Clock& into) {
   into.resize(clocks_[wave].size());
   for (size_t other = 0; other < into.size(); ++other) {
     into[other] = std::cmp_equal(other, wave) ? ++time_ : std::max(into[other], clocks_[wave][other]);
@@ -143,8 +182,6 @@ void SharedRaces::acquire(int wave, const Clock& from) {
   advance_settled();
 }
 
-void SharedRaces::acquire_all(int wave) { acquire(wave, Clock(clocks_[wave].size(), ++time_)); }
-
 void SharedRaces::advance_settled() {
   // What every wave knows of the agent that was last looked at.
   uint32_t known = 0;
@@ -153,7 +190,9 @@ void SharedRaces::advance_settled() {
     if (record.agent != agent) {
       agent = record.agent;
       known = kNever;
-      for (const Clock& clock : clocks_) known = std::min(known, clock[agent]);
+      for (size_t wave = 0; wave < is_live_.size(); ++wave) {
+        if (is_live_[wave] != 0) known = std::min(known, clocks_[wave][agent]);
+      }
     }
     if (record.done >= known) break;
   }

@@ -8,6 +8,7 @@
 
 #include <unordered_map>
 #include "emulator/checks/bytes.h"
+#include "emulator/checks/semantics.h"
 #include "emulator/reports.h"
 
 namespace tilefuzz::emu {
@@ -20,7 +21,7 @@ class SharedRaces {
   using Event = uint32_t;
   enum class Mode : uint8_t {
     plain,
-    atomic,        // Or a load that polls a flag. These do not race with each other.
+    atomic,        // Or volatile. These do not race with each other.
     asynchronous,  // Under way, even for its own wave, until `complete`.
     queued,        // After the earlier ones of its agent.
   };
@@ -40,7 +41,9 @@ class SharedRaces {
   Event begin(int wave, uint32_t site, Mode mode) { return begin(wave, site, mode, wave); }
   // The same for what a wave hands to another agent. That is over, for any wave, only once it learns so.
   Event begin(int wave, uint32_t site, Mode mode, int agent);
-  void resume(Event event) { current_ = event; }
+  // The same for the wave's own access, which may set a flag or read one.
+  Event begin(int wave, uint32_t site, const Semantics& semantics);
+
   // `wave` has seen an asynchronous event end.
   void complete(Event id, int wave);
 
@@ -60,13 +63,26 @@ class SharedRaces {
   [[nodiscard]] bool has_heard(int wave, int agent, uint32_t time) const { return clocks_[wave][agent] > time; }
   static void learn(Clock& clock, int agent, uint32_t time);
   static void join(Clock& into, const Clock& from);
-  // Leaves in `wave` only what each of `count` waves from `first` knows, for an access that they all make.
-  void meet(int wave, int first, int count);
-
+  // For an access that `count` waves from `first` make together. Returns a wave that knows only what each of them does.
+  int meet(int first, int count);
+  [[nodiscard]] int joint_wave() const { return static_cast<int>(is_live_.size()); }
+  // It makes no more accesses.
+  void retire(int wave) { is_live_[wave] = 0; }
   void release(int wave, Clock& into);
   void acquire(int wave, const Clock& from);
-  // For a wave that waits on a flag: which wave set it is not followed, so it is ordered after all of them.
-  void acquire_all(int wave);
+
+  [[nodiscard]] const Clock& clock(int wave) const { return clocks_[wave]; }
+  [[nodiscard]] std::string name_wave(int wave) const { return names_.wave(wave); }
+
+  // From now on, one lane's use of what another lane of its wave has just written, or read, is a hazard.
+  void follow_lanes();
+  // What the wave's lanes have done so far is ordered among them.
+  void synchronise_lanes(int wave) { lanes_synchronised_[wave] = tick(); }
+
+  // What the wave has done or seen may now be read through NVIDIA's asynchronous proxy.
+  void fence_proxy(int wave);
+  // The current event reads through that proxy.
+  void read_through_proxy() { reads_through_proxy_ = true; }
 
  private:
   static constexpr uint32_t kNever = UINT32_MAX;
@@ -77,11 +93,20 @@ class SharedRaces {
     uint16_t wave;
     uint16_t agent;
     Mode mode;
+    bool is_store = false;  // By lanes, which use the generic proxy.
   };
 
   [[nodiscard]] const Record& event(Event id) const { return events_[id]; }
   [[nodiscard]] bool is_ordered(Event earlier) const;
   [[nodiscard]] bool conflicts(uint32_t stamp, uint32_t bytes) const;
+  void note_store(uint32_t offset, const std::byte* before, std::span<const std::byte> after, int lane);
+  // As `release`, but its lanes need not have met.
+  void publish(int wave, Clock& into);
+  void set_flag(uint64_t dword) { publish(event(current_).wave, flags_[dword]); }
+  void take_flag(uint64_t dword);
+  void check_lanes(uint32_t stamp, bool writes, uint64_t dword, uint32_t bytes, int lane);
+  void check_proxy(uint64_t dword, uint32_t bytes, int lane);
+  [[nodiscard]] bool lacks_proxy_fence(const Record& record) const;
   void check_read(uint64_t first, int dwords, uint32_t covered, int lane);
   // Returns what is left of the dword's last write.
   [[nodiscard]] uint32_t check_write(uint64_t dword, uint32_t covered, uint32_t changed, int lane);
@@ -89,7 +114,9 @@ class SharedRaces {
   // With the access that left `stamp`. Returns the report's index.
   size_t report(uint32_t stamp, bool writes, bool other_writes, uint64_t dword, uint32_t bytes, int lane);
   // Below this, a stamp needs no second look. Every access gets one while racing stores lie unread.
-  [[nodiscard]] uint32_t first_unsettled_stamp() const { return raced_.empty() ? settled_ << 4 : 0; }
+  [[nodiscard]] uint32_t first_unsettled_stamp() const {
+    return raced_.empty() ? std::min(settled_, reads_through_proxy_ ? first_unfenced_ : settled_) << 4 : 0;
+  }
 
   // What racing stores have left in a dword.
   struct Raced {
@@ -106,9 +133,19 @@ class SharedRaces {
   std::vector<uint32_t> reads_;
   std::vector<uint32_t> other_reads_;  // By another agent than that of `reads_`.
   std::vector<uint32_t> readers_;      // That agent, and no stamp.
+  // For each byte, where lanes are followed.
+  std::vector<uint8_t> writing_lanes_;
+  std::vector<uint8_t> reading_lanes_;
+  std::vector<uint32_t> lanes_synchronised_;   // When each wave's last were.
+  std::unordered_map<uint64_t, Clock> flags_;  // What has been signalled through a dword.
+  Clock proxy_fenced_;
+  Event first_unfenced_ = kNever;
   std::vector<Record> events_;
-  std::vector<Clock> clocks_;
+  std::vector<Clock> clocks_;  // The last is the joint wave's.
+  std::vector<uint8_t> is_live_;
   Event current_ = 0;
+  Semantics semantics_;  // These two are of the current event.
+  bool reads_through_proxy_ = false;
   Event settled_ = 1;  // Events below this are ordered before every wave.
   int64_t unfinished_ = 0;
   uint32_t time_ = 1;
@@ -128,6 +165,7 @@ class SharedRaces::Accesses {
         first_unsettled_(races.first_unsettled_stamp()),
         agent_(races.event(id_).agent),
         is_atomic_(races.event(id_).mode == Mode::atomic),
+        signals_(races.semantics_.signals),
         is_on_(races.is_on_) {}
 
   // A write of the value that is already there races with nothing.
@@ -154,6 +192,9 @@ class SharedRaces::Accesses {
     }
     const Dwords<kCount> stamp = id_ << 4 | changed | (last >> 4 == id_ ? last : 0);
     store_dwords<kCount>(writes_ + dword, changed != 0 ? stamp : last);
+    if (signals_) [[unlikely]] {
+      for (int i = 0; i < kCount; ++i) races_.set_flag(dword + i);
+    }
   }
 
  private:
@@ -187,9 +228,19 @@ class SharedRaces::Accesses {
   uint32_t first_unsettled_;
   uint32_t agent_;
   bool is_atomic_;
+  bool signals_;
   bool is_on_;
 };
 
-inline void SharedRaces::read(uint32_t offset, uint32_t bytes, int lane) { Accesses(*this).read(offset, bytes, lane); }
+inline void SharedRaces::read(uint32_t offset, uint32_t bytes, int lane) {
+  Accesses(*this).read(offset, bytes, lane);
+  if (!reading_lanes_.empty() && event(current_).agent == event(current_).wave)
+    fill_few(&reading_lanes_[offset], bytes, lane);
+}
+
+inline void SharedRaces::write(uint32_t offset, const std::byte* before, std::span<const std::byte> after, int lane) {
+  Accesses(*this).write(offset, before, after, lane);
+  if (!writing_lanes_.empty()) note_store(offset, before, after, lane);
+}
 
 }  // namespace tilefuzz::emu

@@ -16,6 +16,8 @@ Execute decode_warp_barrier(Decoder& d) {
       const u32 needed = w.get32(members, lane) & w.paths.live();
       if ((needed & ~waiting) == 0) gate.open(needed | 1U << lane);
     });
+    // Which lanes the barrier names is not followed.
+    w.races().synchronise_lanes(w.wave);
     w.cluster->has_progressed |= gate.enter(0) != waiting && lanes != w.paths.live();
     gate.pass(w.paths, lanes);
   };

@@ -110,10 +110,9 @@ void add_control_ops(Opcodes& table) {
   table["trap"] = table["brkpt"] = [](Decoder&) { return trap("the kernel trapped"); };
   table["nanosleep.u32"] = [](Decoder&) { return [](Warp& w, u32 lanes) { w.paths.yield(lanes); }; };
 
-  // Every access is seen at once by every thread, so a missing fence is not found.
-  for (const char* name : {"branchtargets", "fence", "membar", "prefetch", "prefetchu", "applypriority", "discard",
-                           "createpolicy", "griddepcontrol", "setmaxnreg", "pmevent", "cp.async.bulk.prefetch",
-                           "wgmma.fence", "tcgen05.fence::before_thread_sync", "tcgen05.fence::after_thread_sync"}) {
+  for (const char* name : {"branchtargets", "prefetch", "prefetchu", "applypriority", "discard", "createpolicy",
+                           "setmaxnreg", "pmevent", "cp.async.bulk.prefetch", "wgmma.fence",
+                           "tcgen05.fence::before_thread_sync", "tcgen05.fence::after_thread_sync"}) {
     table[name] = [](Decoder& d) {
       while (d.take_prefixed("")) {
       }

@@ -76,7 +76,8 @@ class FarSide {
         t.runs.push_back({.offset = at, .bytes = 16, .inside = 16, .address = address + at});
       return t;
     }
-    std::memcpy(&t.map, w.cluster->grid.memory.read(address, sizeof(TensorMap), lane), sizeof(TensorMap));
+    w.begin_global_access({}, w.wave);
+    std::memcpy(&t.map, w.cluster->grid.global.read(address, sizeof(TensorMap), lane), sizeof(TensorMap));
     if (t.map.last_dimension + 1U != corner_.size()) illegal("the tensor map has another rank than the instruction");
     std::array<i32, 5> corner{};
     for (size_t i = 0; i < corner_.size(); ++i) corner[i] = static_cast<i32>(w.get32(corner_[i], lane));
@@ -158,7 +159,8 @@ Execute decode_bulk_store(Decoder& d, const FarSide& to, bool reduces) {
       if (to.starts_before_tensor(w, lane)) illegal("a TMA store starts at a negative coordinate");
       const Transfer t = to.plan(w, source, lane);
       w.begin_access(Mode::plain, w.bulk_copier.in(w.races()));
-      w.cluster->writer.is_atomic = reduces;
+      w.races().read_through_proxy();
+      w.begin_global_access({.is_atomic = reduces, .modifies = reduces}, w.bulk_copier.in(w.races()));
       const Scalar type = !reduces ? kB32 : named_type ? *named_type : scalar_of(t.map.element);
       for (const TensorMap::Run& run : t.runs) {
         if (run.inside == 0) continue;

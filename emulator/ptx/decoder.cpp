@@ -75,9 +75,15 @@ void Decoder::ignore_cache_hints() {
   }
 }
 
-bool Decoder::take_ordering() {
-  ignore({"weak", "cta", "cluster", "gpu", "sys", "mmio"});
-  return take_any({"volatile", "relaxed", "acquire", "release", "acq_rel", "cv"}) >= 0;
+Ordering Decoder::take_ordering() {
+  const bool is_local = take_any({"cta", "cluster"}) >= 0;
+  ignore({"weak", "gpu", "sys", "mmio"});
+  const bool does_both = take_any({"acq_rel", "sc"}) >= 0;
+  const bool releases = take("release") || does_both;
+  const bool acquires = take("acquire") || does_both;
+  return {.is_atomic = take_any({"volatile", "relaxed", "cv"}) >= 0 || releases || acquires,
+          .releases = releases && !is_local,
+          .acquires = acquires && !is_local};
 }
 
 std::optional<Scalar> Decoder::take_type() {

@@ -42,6 +42,14 @@ struct Results {
   }
 };
 
+// An instruction's ordering and scope (PTX ISA, "Memory Consistency Model").
+struct Ordering {
+  bool is_atomic = false;
+  // These two are for the whole device: within a cluster, barriers and flags are taken to need no fence.
+  bool releases = false;
+  bool acquires = false;
+};
+
 // Its functions throw Stop for what they do not understand.
 class Decoder {
  public:
@@ -61,8 +69,7 @@ class Decoder {
   std::optional<std::string_view> take_prefixed(std::string_view prefix);
   void ignore(Words words);
   void ignore_cache_hints();
-  // Scopes and orderings. Returns whether there was one that makes an access atomic.
-  bool take_ordering();
+  Ordering take_ordering();
   std::optional<Scalar> take_type();
   Scalar type();
   Space space();

@@ -26,6 +26,7 @@ Execute decode_blocks(Decoder& d, bool loads) {
   return [=](Warp& w, u32 lanes) {
     w.require_whole(lanes);
     w.begin_access();
+    w.races().synchronise_lanes(w.wave);
     std::array<Block, 4> blocks;
     for (size_t i = 0; !loads && i < registers.size(); ++i) {
       const auto block = std::bit_cast<Block>(w.row<u32>(registers[i]));
@@ -77,6 +78,7 @@ Execute decode_wmma_move(Decoder& d, bool loads) {
   return [=](Warp& w, u32 lanes) {
     w.require_whole(lanes);
     w.begin_access();
+    w.races().synchronise_lanes(w.wave);
     const u64 base = w.uniform(address.base, lanes) + address.offset;
     const u64 pitch = w.uniform(stride, lanes) * size;
     check_alignment(base | pitch % 4, 4, 0);

@@ -1,5 +1,6 @@
 // Loads, stores and atomics (PTX ISA, 9.7.9 and 9.7.13).
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "emulator/ptx/atomics.h"
@@ -40,21 +41,57 @@ Execute with_size(u32 size, const Make& make) {
                      : Execute(make(u64{}));
 }
 
-// Starts an access. One that may poll a flag is taken to come after whatever set it.
-void begin(Warp& w, const Address& address, u32 lanes, bool is_atomic, bool reads) {
-  const Mode mode = is_atomic ? Mode::atomic : Mode::plain;
-  const bool may_be_shared = address.space == Space::generic || address.space >= Space::shared;
-  if (may_be_shared) w.races().begin(w.wave, w.paths.site(), mode);
-  w.cluster->writer.site = w.paths.site();
-  w.cluster->writer.is_atomic = is_atomic;
-  if (!is_atomic || !reads) return;
-  w.cluster->has_progressed = true;
-  if (w.is_shared(address.space, w.get(address, std::countr_zero(lanes)))) {
-    w.races().acquire_all(w.wave);
-  } else {
-    w.cluster->writer.has_acquired = true;
+// What an access does to the order of others, around its own work.
+class Ordered {
+ public:
+  Ordered(const Address& address, const Ordering& ordering, const Semantics& semantics)
+      : address_(address), ordering_(ordering), semantics_(semantics) {}
+
+  // `results` are the registers that it loads.
+  template <class Work>
+  void run(Warp& w, u32 lanes, std::span<const Value> results, const Work& work) const {
+    if (!semantics_.is_atomic) [[likely]] {
+      w.begin_access(semantics_, address_.space);
+      work();
+      return;
+    }
+    const bool is_shared = w.is_shared(address_.space, w.get(address_, std::countr_zero(lanes)));
+    const u64 asked = digest(w, address_.base, w.paths.site());
+    if (ordering_.releases) w.fence(Fence::release);
+    w.begin_access(semantics_, address_.space);
+    work();
+    if (ordering_.acquires) w.fence(Fence::acquire);
+    if (semantics_.listens) {
+      note_answer(w, lanes, is_shared,
+                  std::accumulate(results.begin(), results.end(), asked,
+                                  [&](u64 sum, Value value) { return digest(w, value, sum); }));
+    } else {
+      w.cluster->has_progressed = true;
+    }
   }
-}
+
+ private:
+  static u64 digest(const Warp& w, Value value, u64 seed) {
+    const Lanes<u64> all = w.get(value);
+    return digest_of(std::as_bytes(std::span(all)), seed);
+  }
+
+  // Lanes that find what they found before are waiting, and give up the rest of their turn.
+  static void note_answer(Warp& w, u32 lanes, bool is_shared, u64 answer) {
+    Cluster& cluster = *w.cluster;
+    const bool repeats = w.waits.polls.repeats(answer);
+    cluster.has_progressed |= !repeats;
+    cluster.has_heard_global |= !is_shared;
+    cluster.polls_global |= !is_shared && repeats;
+    const bool gives_way = !is_shared && (repeats || cluster.random.one_in(2));
+    cluster.has_listened |= gives_way;
+    if (repeats || gives_way) w.paths.yield(lanes);
+  }
+
+  Address address_;
+  Ordering ordering_;
+  Semantics semantics_;
+};
 
 bool is_one_argument(const Warp& w, const Address& address, u32 lanes) {
   const Lanes<u64> bases = w.get(address.base);
@@ -64,33 +101,36 @@ bool is_one_argument(const Warp& w, const Address& address, u32 lanes) {
   return (differs & lanes) == 0 && first >= kArgumentsAddress;
 }
 
+template <class T>
+void load_lanes(Warp& w, const Address& address, const Elements& e, u32 lanes) {
+  const int first = std::countr_zero(lanes);
+  // All lanes read a kernel's argument alike.
+  const bool is_uniform = address.space == Space::argument && is_one_argument(w, address, lanes);
+  for_each_lane(is_uniform ? 1U << first : lanes, [&](int lane) {
+    const u64 at = w.get(address, lane);
+    check_alignment(at, e.bytes, lane);
+    const std::byte* bytes = w.load(address.space, at, e.bytes, lane);
+    for (const Value& value : e.values) {
+      T element;
+      std::memcpy(&element, std::exchange(bytes, bytes + sizeof(T)), sizeof(T));
+      w.set(value, lane, e.type.is_signed() ? static_cast<std::make_signed_t<T>>(element) : u64{element});
+    }
+  });
+  for (size_t i = 0; is_uniform && i < e.values.size(); ++i) {
+    Lanes<u64> all;
+    all.fill(w.get(e.values[i], first));
+    w.set(e.values[i], all, lanes);
+  }
+}
+
 Execute decode_load(Decoder& d) {
   d.ignore_cache_hints();
-  const bool is_atomic = d.take_ordering();
+  const Ordering ordering = d.take_ordering();
   const Address address = d.address(1, d.space());
+  const Ordered ordered(address, ordering, {.is_atomic = ordering.is_atomic, .listens = ordering.is_atomic});
   const Elements e(d, 0, true);
   return with_size(e.size, [&]<class T>(T) {
-    return [=](Warp& w, u32 lanes) {
-      begin(w, address, lanes, is_atomic, true);
-      const int first = std::countr_zero(lanes);
-      // All lanes read a kernel's argument alike.
-      const bool is_uniform = address.space == Space::argument && is_one_argument(w, address, lanes);
-      for_each_lane(is_uniform ? 1U << first : lanes, [&](int lane) {
-        const u64 at = w.get(address, lane);
-        check_alignment(at, e.bytes, lane);
-        const std::byte* bytes = w.load(address.space, at, e.bytes, lane);
-        for (const Value& value : e.values) {
-          T element;
-          std::memcpy(&element, std::exchange(bytes, bytes + sizeof(T)), sizeof(T));
-          w.set(value, lane, e.type.is_signed() ? static_cast<std::make_signed_t<T>>(element) : u64{element});
-        }
-      });
-      for (size_t i = 0; is_uniform && i < e.values.size(); ++i) {
-        Lanes<u64> all;
-        all.fill(w.get(e.values[i], first));
-        w.set(e.values[i], all, lanes);
-      }
-    };
+    return [=](Warp& w, u32 lanes) { ordered.run(w, lanes, e.values, [&] { load_lanes<T>(w, address, e, lanes); }); };
   });
 }
 
@@ -105,13 +145,13 @@ void store_lane(Warp& w, const Address& address, const Elements& e, int lane) {
 
 Execute decode_store(Decoder& d) {
   d.ignore_cache_hints();
-  const bool is_atomic = d.take_ordering();
+  const Ordering ordering = d.take_ordering();
   const Address address = d.address(0, d.space());
+  const Ordered ordered(address, ordering, {.is_atomic = ordering.is_atomic, .signals = ordering.is_atomic});
   const Elements e(d, 1, false);
   return with_size(e.size, [&]<class T>(T) {
     return [=](Warp& w, u32 lanes) {
-      begin(w, address, lanes, is_atomic, false);
-      for_each_lane(lanes, [&](int lane) { store_lane<T>(w, address, e, lane); });
+      ordered.run(w, lanes, {}, [&] { for_each_lane(lanes, [&](int lane) { store_lane<T>(w, address, e, lane); }); });
     };
   });
 }
@@ -136,7 +176,7 @@ Execute decode_asynchronous_store(Decoder& d) {
 // atom has a destination, and red has none.
 Execute decode_atomic(Decoder& d, bool returns) {
   d.ignore_cache_hints();
-  d.take_ordering();
+  const Ordering ordering = d.take_ordering();
   const Reduction reduction = take_reduction(d);
   const size_t first = returns ? 1 : 0;
   const Address address = d.address(first, d.space());
@@ -146,19 +186,26 @@ Execute decode_atomic(Decoder& d, bool returns) {
   d.require(!returns || d.items(0).size() == results.size());
   for (size_t i = 0; returns && i < results.size(); ++i) results[i] = d.destination(d.items(0)[i], e.type);
   const Value swapped_in = reduction == Reduction::compare_and_swap ? d.source(first + 2, e.type) : Value{};
+  // A sum of floats is a result, never a flag.
+  const bool may_be_flag = !e.type.is_real();
+  const Ordered ordered(address, ordering,
+                        {.is_atomic = true,
+                         .signals = may_be_flag,
+                         .listens = returns && may_be_flag,
+                         .modifies = true,
+                         .swaps = reduction == Reduction::compare_and_swap});
+  const auto reduce_lane = [=](Warp& w, int lane) {
+    const u64 at = w.get(address, lane);
+    check_alignment(at, e.bytes, lane);
+    std::array<u64, Elements::kMostBytes> old;
+    for (size_t i = 0; i < results.size(); ++i) {
+      old[i] = reduce_at(w, address.space, at + i * e.size, lane, reduction, e.type, w.get(e.values[i], lane),
+                         w.get(swapped_in, lane));
+    }
+    for (size_t i = 0; i < results.size(); ++i) w.set(results[i], lane, old[i]);
+  };
   return [=](Warp& w, u32 lanes) {
-    // A sum of floats is a result, never a flag.
-    begin(w, address, lanes, true, returns && !e.type.is_real());
-    for_each_lane(lanes, [&](int lane) {
-      const u64 at = w.get(address, lane);
-      check_alignment(at, e.bytes, lane);
-      std::array<u64, Elements::kMostBytes> old;
-      for (size_t i = 0; i < results.size(); ++i) {
-        old[i] = reduce_at(w, address.space, at + i * e.size, lane, reduction, e.type, w.get(e.values[i], lane),
-                           w.get(swapped_in, lane));
-      }
-      for (size_t i = 0; i < results.size(); ++i) w.set(results[i], lane, old[i]);
-    });
+    ordered.run(w, lanes, results, [&] { for_each_lane(lanes, [&](int lane) { reduce_lane(w, lane); }); });
   };
 }
 

@@ -7,9 +7,9 @@ const Opcodes& opcodes() {
   static const Opcodes kTable = [] {
     Opcodes table;
     for (const auto add :
-         {add_arithmetic_ops, add_bit_ops, add_move_ops, add_convert_ops, add_lane_ops, add_control_ops, add_memory_ops,
-          add_barrier_ops, add_mbarrier_ops, add_copy_ops, add_tensor_map_ops, add_fragment_ops, add_mma_ops,
-          add_wgmma_ops, add_tensor_memory_ops, add_tcgen05_mma_ops}) {
+         {add_arithmetic_ops, add_bit_ops, add_move_ops, add_convert_ops, add_lane_ops, add_control_ops, add_fence_ops,
+          add_memory_ops, add_barrier_ops, add_mbarrier_ops, add_copy_ops, add_tensor_map_ops, add_fragment_ops,
+          add_mma_ops, add_wgmma_ops, add_tensor_memory_ops, add_tcgen05_mma_ops}) {
       add(table);
     }
     return table;

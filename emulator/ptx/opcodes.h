@@ -19,6 +19,7 @@ void add_move_ops(Opcodes& table);
 void add_convert_ops(Opcodes& table);
 void add_lane_ops(Opcodes& table);
 void add_control_ops(Opcodes& table);
+void add_fence_ops(Opcodes& table);
 void add_memory_ops(Opcodes& table);
 void add_barrier_ops(Opcodes& table);
 void add_mbarrier_ops(Opcodes& table);

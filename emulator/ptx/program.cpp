@@ -66,7 +66,8 @@ class Program final : public Executable {
     place_variables(Space::constant, kConstantsAddress, constants_);
   }
 
-  void launch(const Launch& launch, Memory& memory) override {
+  void launch(const Launch& launch, GlobalRaces& global) override {
+    Memory& memory = global.memory;
     Kernel& kernel = find_kernel(launch.kernel);
     Dim3 cluster = volume(launch.cluster) != 0 ? launch.cluster : kernel.entry.cluster;
     if (volume(cluster) == 0) cluster = {1, 1, 1};
@@ -78,14 +79,16 @@ class Program final : public Executable {
     memory.map({"the module's constants", kConstantsAddress, constants_.size(), constants_.data(), false});
 
     const Dim3 clusters{launch.grid[0] / cluster[0], launch.grid[1] / cluster[1], launch.grid[2] / cluster[2]};
-    OutputRaces outputs(memory, clusters, [&](u32 site) { return kernel.describe(site); }, launch.stores);
+    global.begin_launch(launch, clusters, [&](u32 site) { return kernel.describe(site); });
     TensorCore tensor_core;
-    Backlog backlog{.total = volume(clusters)};
+    const u64 occupancy =
+        gpu_.occupancy(volume(launch.block), kernel.layout.static_shared_bytes + launch.dynamic_shared_bytes);
+    Backlog backlog{.total = volume(clusters),
+                    .room = std::max<u64>(occupancy * launch.multiprocessors / volume(cluster), 1)};
     const Grid grid{.launch = launch,
                     .cluster = cluster,
                     .clusters = clusters,
-                    .memory = memory,
-                    .outputs = outputs,
+                    .global = global,
                     .backlog = backlog,
                     .tensor_core = tensor_core};
     run_grid(launch, backlog, [&] { return make_workgroup(kernel, grid); });

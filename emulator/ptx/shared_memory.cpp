@@ -24,7 +24,9 @@ SharedMemory::SharedMemory(u32 ranks, u32 end, bool has_tensor_memory, int waves
            .place = [this](u64 offset) { return name_place(offset); },
            .wave = std::move(names.wave),
            .site = std::move(names.site)},
-          reports) {}
+          reports) {
+  races.follow_lanes();
+}
 
 void SharedMemory::reset() {
   fill_with_garbage(bytes_);

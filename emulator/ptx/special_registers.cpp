@@ -6,7 +6,6 @@ namespace tilefuzz::emu::ptx {
 namespace {
 
 using Compute = decltype(Layout::Preset::compute);
-constexpr u64 kMultiprocessors = 132;
 
 const Grid& grid_of(const Warp& w) { return w.cluster->grid; }
 
@@ -28,8 +27,8 @@ const std::map<std::string_view, Compute> kSpecials{
     {"%laneid", [](const Warp&, int lane, u64) -> u64 { return lane; }},
     {"%warpid", [](const Warp& w, int, u64) -> u64 { return w.number; }},
     {"%nwarpid", [](const Warp&, int, u64) -> u64 { return 64; }},
-    {"%smid", [](const Warp& w, int, u64) -> u64 { return w.cta->id[0] % kMultiprocessors; }},
-    {"%nsmid", [](const Warp&, int, u64) -> u64 { return kMultiprocessors; }},
+    {"%smid", [](const Warp& w, int, u64) -> u64 { return w.cta->id[0] % grid_of(w).launch.multiprocessors; }},
+    {"%nsmid", [](const Warp& w, int, u64) -> u64 { return grid_of(w).launch.multiprocessors; }},
     {"%lanemask_eq", [](const Warp&, int lane, u64) -> u64 { return 1U << lane; }},
     {"%lanemask_lt", [](const Warp&, int lane, u64) -> u64 { return (1U << lane) - 1; }},
     {"%lanemask_le", [](const Warp&, int lane, u64) -> u64 { return (2U << lane) - 1; }},

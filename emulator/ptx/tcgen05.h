@@ -27,6 +27,7 @@ inline std::vector<Cta*> ctas_of(const Warp& w, u32 group) {
 // an mma, but CUTLASS counts on it: it copies each stage's scales over the last one's, and does not wait.
 inline void begin_on_tensor_core(const Warp& w) {
   w.begin_access(SharedRaces::Mode::queued, w.cta->tensor_core.in(w.races()));
+  w.races().read_through_proxy();
 }
 
 }  // namespace tilefuzz::emu::ptx

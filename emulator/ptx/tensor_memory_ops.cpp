@@ -17,7 +17,7 @@ void require_started(const Warp& w, const Cta& cta) {
   const auto is_heard = [&](const Warp* other) {
     return w.races().has_heard(w.wave, other->wave, w.cluster->start_time);
   };
-  if (w.cluster->writer.has_acquired || std::ranges::any_of(cta.warps, is_heard)) return;
+  if (w.cluster->has_heard_global || std::ranges::any_of(cta.warps, is_heard)) return;
   w.report_race("tensor memory",
                 fmt::format("the warp allocates tensor memory together with CTA {}, which may not have started: no "
                             "cluster barrier comes first",

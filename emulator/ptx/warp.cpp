@@ -39,8 +39,26 @@ void check_alignment(u64 address, u64 alignment, int lane) {
 
 void Warp::begin_access(SharedRaces::Mode mode, int agent) const {
   races().begin(wave, paths.site(), mode, agent);
-  cluster->writer.site = paths.site();
-  cluster->writer.is_atomic = mode == SharedRaces::Mode::atomic;
+  // What an agent reads of global memory is taken to be read at once.
+  begin_global_access({}, wave);
+}
+
+void Warp::begin_access(const Semantics& semantics, Space space) const {
+  if (space == Space::generic || space >= Space::shared) races().begin(wave, paths.site(), semantics);
+  begin_global_access(semantics, wave);
+}
+
+void Warp::begin_global_access(const Semantics& semantics, int agent) const {
+  Actor& actor = cluster->actor;
+  actor.site = paths.site();
+  actor.agent = agent;
+  actor.semantics = semantics;
+  cluster->grid.global.begin(actor);
+}
+
+void Warp::fence(Fence fence) const {
+  begin_global_access({}, wave);
+  cluster->grid.global.fence(cluster->actor, fence);
 }
 
 SharedRaces::Clock Warp::release(int agent) const {
@@ -91,7 +109,7 @@ std::byte* Warp::local_at(u64 address, u32 bytes, Access access, int lane) {
 const std::byte* Warp::load(Space space, u64 address, u32 bytes, int lane) {
   if (is_shared(space, address)) return shared().read(shared_address(space, address), bytes, lane);
   if (is_local(space, address)) return local_at(address, bytes, Access::read, lane);
-  return cluster->grid.memory.read(address, bytes, lane);
+  return cluster->grid.global.read(address, bytes, lane);
 }
 
 void Warp::store(Space space, u64 address, std::span<const std::byte> bytes, int lane) {
@@ -100,7 +118,7 @@ void Warp::store(Space space, u64 address, std::span<const std::byte> bytes, int
   } else if (is_local(space, address)) {
     std::ranges::copy(bytes, local_at(address, bytes.size(), Access::write, lane));
   } else {
-    cluster->grid.outputs.write(cluster->writer, address, bytes, lane);
+    cluster->grid.global.write(address, bytes, lane);
   }
 }
 

@@ -5,11 +5,12 @@
 #include <functional>
 
 #include "base/random.h"
-#include "emulator/checks/output_races.h"
+#include "emulator/checks/global_races.h"
 #include "emulator/ptx/mbarriers.h"
 #include "emulator/ptx/registers.h"
 #include "emulator/ptx/tensor_core.h"
 #include "emulator/ptx/tensor_memory.h"
+#include "emulator/waiting.h"
 
 namespace tilefuzz::emu::ptx {
 
@@ -88,8 +89,7 @@ struct Grid {
   const Launch& launch;
   Dim3 cluster;
   Dim3 clusters;
-  Memory& memory;
-  OutputRaces& outputs;
+  GlobalRaces& global;
   Backlog& backlog;
   TensorCore& tensor_core;
 
@@ -104,15 +104,17 @@ struct Cluster {
   SharedMemory shared;
   Mbarriers mbarriers{shared};
   std::deque<Cta> ctas;
-  int joint_wave = 0;                 // Stands for a warpgroup's warps in what they read together.
   SharedRaces::Clock barrier;         // What has been released to the cluster barrier.
   SharedRaces::Clock passed_barrier;  // The same, when it last opened.
-  OutputRaces::Writer writer;
+  Actor actor;
   Random random{0};
   u32 start_time = 0;  // As the races count it.
   u64 clock = 0;
-  i64 extra_cost = 0;           // Of instructions that are worth many.
-  bool has_progressed = false;  // In a way that could end another warp's wait.
+  i64 extra_cost = 0;             // Of instructions that are worth many.
+  bool has_progressed = false;    // In a way that could end another warp's wait.
+  bool has_listened = false;      // In this turn, to global memory.
+  bool polls_global = false;      // And found there what it found before.
+  bool has_heard_global = false;  // Ever.
 };
 
 struct Warp : Registers {
@@ -135,6 +137,7 @@ struct Warp : Registers {
     u32 at_cluster_barrier = 0;
     u32 past_cluster_barrier = 0;
     Gate wgmma;
+    Polls polls;
     CommittedGroups copies;
     CommittedGroups bulk_copies;
     CommittedGroups wgmmas;
@@ -151,13 +154,17 @@ struct Warp : Registers {
 
   [[nodiscard]] SharedRaces& races() const { return cluster->shared.races; }
   [[nodiscard]] SharedMemory& shared() const { return cluster->shared; }
-  [[nodiscard]] Reports& reports() const { return cluster->grid.memory.reports; }
+  [[nodiscard]] Reports& reports() const { return cluster->grid.global.memory.reports; }
   // One that the instruction in hand has with work that is still under way.
   void report_race(std::string_view memory, const std::string& what, const char* why) const;
 
   // Starts an instruction's accesses: the warp's own, or those that it hands to an agent.
   void begin_access(SharedRaces::Mode mode = SharedRaces::Mode::plain) const { begin_access(mode, wave); }
   void begin_access(SharedRaces::Mode mode, int agent) const;
+  void begin_access(const Semantics& semantics, Space space) const;
+  // For a global access alone.
+  void begin_global_access(const Semantics& semantics, int agent) const;
+  void fence(Fence fence) const;
   void wait_for(Engine& engine, u32 time) const { races().learn(wave, engine.in(races()), time); }
   // All that the warp has done or seen, and what it has handed to `agent`.
   [[nodiscard]] SharedRaces::Clock release(int agent) const;

@@ -80,8 +80,8 @@ class Wgmma {
 
     // Every warp reads all of B, and its own rows of A.
     std::array<std::byte, size_t{256} * kLineBytes> b;
-    races.meet(cluster.joint_wave, warps[0]->wave, kWarpgroupWarps);
-    races.begin(cluster.joint_wave, last.paths.site(), SharedRaces::Mode::queued, agent);
+    races.begin(races.meet(warps[0]->wave, kWarpgroupWarps), last.paths.site(), SharedRaces::Mode::queued, agent);
+    races.read_through_proxy();
     Descriptor::of_wgmma(b_bits).read(cluster.shared, last.cta->rank, elements(1), 0,
                                       std::span(b).first(n * kLineBytes));
     core.b.read(b_type_, n, k, b.data(), negates_[1]);
@@ -92,6 +92,7 @@ class Wgmma {
       std::array<u32, kWarpRows * kLineBytes / 4> a;
       if (a_registers_.empty()) {
         races.begin(warp->wave, last.paths.site(), SharedRaces::Mode::queued, agent);
+        races.read_through_proxy();
         Descriptor::of_wgmma(warp->get(a_descriptor_, 0))
             .read(cluster.shared, last.cta->rank, elements(0), warp->number % kWarpgroupWarps * kWarpRows,
                   std::as_writable_bytes(std::span(a)));

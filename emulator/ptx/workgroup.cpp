@@ -22,11 +22,10 @@ class RunningCluster final : public Workgroup, private Running {
         order_(warps_.size()),
         cluster_{.grid = grid,
                  .shared = SharedMemory(volume(grid.cluster), shared_end(grid.launch), layout_.has_tensor_memory,
-                                        static_cast<int>(warps_.size()) + 1,
+                                        static_cast<int>(warps_.size()),
                                         {.wave = [this](int wave) { return name_wave(wave); },
                                          .site = [&kernel](u32 site) { return kernel.describe(site); }},
-                                        probe_, grid.memory.reports),
-                 .joint_wave = static_cast<int>(warps_.size())} {
+                                        probe_, grid.global.memory.reports)} {
     for (u32 wave = 0; wave < warps_.size(); ++wave) {
       const u32 rank = wave / warps_per_cta_;
       if (rank == cluster_.ctas.size())
@@ -49,7 +48,8 @@ class RunningCluster final : public Workgroup, private Running {
     cluster_.shared.reset();
     cluster_.start_time = cluster_.shared.races.tick();
     cluster_.mbarriers.reset();
-    cluster_.writer = {.workgroup = static_cast<u32>(index)};
+    cluster_.actor = {.clocks = &cluster_.shared.races, .workgroup = static_cast<u32>(index)};
+    cluster_.has_heard_global = false;
     const bool allocates_from_top = cluster_.random.one_in(2);
     for (Cta& cta : cluster_.ctas) {
       cta.id = cluster_.grid.first_cta_of(index);
@@ -65,27 +65,42 @@ class RunningCluster final : public Workgroup, private Running {
     cluster_.random.shuffle(order_);
     if (cluster_.grid.launch.reverses_waves) std::ranges::reverse(order_);
     lateness_ = cluster_.random.pick(std::array{1, 2, 16});
-    idle_rounds_ = 0;
+    stall_.end();
   }
 
-  int64_t take_turn() override {
+  Turn take_turn() override {
     constexpr int64_t kTurn = 200'000;
-    // A warp that polls an mbarrier may count its tries, so one idle round proves nothing.
-    constexpr int kMostIdleRounds = 10'000;
-    cluster_.grid.memory.reports.follow(this);
+    cluster_.grid.global.memory.reports.follow(this);
+    cluster_.has_listened = cluster_.polls_global = false;
     int64_t spent = 0;
-    while (spent < kTurn && !finished()) {
+    while (spent < kTurn) {
       cluster_.has_progressed = false;
-      for (const u32 wave : order_) spent += run_warp(warps_[wave]);
+      int64_t round = 0;
+      for (const u32 wave : order_) round += run_warp(warps_[wave]);
       deliver_signals();
-      idle_rounds_ = cluster_.has_progressed ? 0 : idle_rounds_ + 1;
-      if (idle_rounds_ == kMostIdleRounds) report_deadlock();
+      if (finished()) return {.end = Turn::End::finished, .instructions = spent + round};
+      if (cluster_.has_progressed || cluster_.has_listened) {
+        spent += round;
+        stall_.end();
+      } else if (stall_.is_endless(round, [this] { return digest(); })) {
+        report_deadlock();
+      }
+      if (cluster_.has_listened) return Turn::at_poll(cluster_.polls_global, spent, warps_.size());
     }
-    return spent;
+    return {.end = Turn::End::out_of_time, .instructions = spent};
   }
 
-  [[nodiscard]] bool finished() const override {
-    return std::ranges::all_of(cluster_.ctas, [](const Cta& cta) { return cta.live_warps == 0; });
+  [[nodiscard]] u64 digest() const override {
+    u64 sum = cluster_.actor.workgroup;
+    const auto add = [&](const auto& values) { sum = digest_of(std::as_bytes(std::span(values)), sum); };
+    for (const Warp& warp : warps_) {
+      add(warp.own.narrow);
+      add(warp.own.wide);
+      add(warp.predicates);
+      add(warp.local);
+      for (const Paths::Path& path : warp.paths.parked()) sum += Random::mix(u64{path.site} << 32 | path.lanes);
+    }
+    return sum;
   }
 
   // The warp that stands furthest back.
@@ -103,6 +118,10 @@ class RunningCluster final : public Workgroup, private Running {
   }
 
  private:
+  [[nodiscard]] bool finished() const {
+    return std::ranges::all_of(cluster_.ctas, [](const Cta& cta) { return cta.live_warps == 0; });
+  }
+
   [[nodiscard]] u32 instruction() const override { return running_->paths.site(); }
   [[nodiscard]] std::string where() const override { return describe(*running_, instruction()); }
   [[nodiscard]] Place place_of(u32 site) const override { return kernel_.place_of(site); }
@@ -140,8 +159,9 @@ class RunningCluster final : public Workgroup, private Running {
     constexpr int64_t kSlice = 20'000;
     Paths& paths = warp.paths;
     if (paths.live() == 0) return 0;
-    cluster_.writer.member = cluster_.writer.workgroup * cluster_.ctas.size() + warp.cta->rank;
-    cluster_.writer.wave = warp.number;
+    cluster_.actor.member = cluster_.actor.workgroup * cluster_.ctas.size() + warp.cta->rank;
+    cluster_.actor.number = warp.number;
+    cluster_.actor.wave = warp.wave;
     running_ = &warp;
     int64_t count = 0;
     try {
@@ -183,6 +203,7 @@ class RunningCluster final : public Workgroup, private Running {
     // A barrier does not wait for a warp that has exited, and so comes after it.
     for (NamedBarrier& barrier : warp.cta->barriers) warp.races().release(warp.wave, barrier.clock);
     warp.races().release(warp.wave, cluster_.barrier);
+    warp.races().retire(warp.wave);
     if (--warp.cta->live_warps > 0) return;
     warp.cta->tensor_memory.check_all_freed();
     cluster_.shared.retire(warp.cta->rank);
@@ -247,7 +268,7 @@ class RunningCluster final : public Workgroup, private Running {
   }
 
   [[nodiscard]] std::string name_wave(int wave) const {
-    if (wave == cluster_.joint_wave) return "a warpgroup";
+    if (wave == cluster_.shared.races.joint_wave()) return "a warpgroup";
     const Warp& warp = warps_[wave];
     return fmt::format("warp {}{}", warp.number,
                        cluster_.ctas.size() > 1 ? fmt::format(" of CTA {}", warp.cta->rank) : "");
@@ -268,7 +289,7 @@ class RunningCluster final : public Workgroup, private Running {
   const Warp* running_ = nullptr;
   std::vector<std::unordered_map<u32, u32>> used_lanes_;  // Of each warp's registers, under a probe.
   int lateness_ = 1;  // One round in this many lands a signal, while warps have work.
-  int idle_rounds_ = 0;
+  Stall stall_;
 };
 
 }  // namespace

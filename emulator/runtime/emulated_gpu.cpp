@@ -32,6 +32,7 @@ uint64_t EmulatedGpu::borrow(int slot, std::span<std::byte> bytes) {
 }
 
 void EmulatedGpu::confine(const std::string& name, AddressRange buffer, BufferUse use) {
+  global_.forget(buffer.address);
   memory_.map({.name = name,
                .address = buffer.address,
                .size = buffer.size,
@@ -42,7 +43,10 @@ void EmulatedGpu::confine(const std::string& name, AddressRange buffer, BufferUs
 
 void EmulatedGpu::release_buffers() {
   constexpr size_t kMostKeptBytes = 2 << 20;  // So that one large case leaves no lasting mark.
-  for (int slot = 0; slot < kSlots; ++slot) memory_.unmap(Memory::kFirstFreeRegion + slot);
+  for (int slot = 0; slot < kSlots; ++slot) {
+    memory_.unmap(Memory::kFirstFreeRegion + slot);
+    global_.forget(Memory::middle_of(Memory::kFirstFreeRegion + slot));
+  }
   for (Slot& slot : slots_) {
     if (slot.bytes.size() > kMostKeptBytes) slot = {};
   }
@@ -51,11 +55,13 @@ void EmulatedGpu::release_buffers() {
 }
 
 std::byte* EmulatedGpu::host(uint64_t address) {
+  global_.synchronise();
   const Slot& slot = slots_.at(Memory::region_of(address) - Memory::kFirstFreeRegion);
   return slot.data + (address - slot.address);
 }
 
 std::byte* EmulatedGpu::bytes_at(AddressRange range, Access access) {
+  global_.synchronise();
   return memory_.for_host(range.address, range.size, access);
 }
 
@@ -79,9 +85,10 @@ void EmulatedGpu::launch(Executable& executable, Launch launch, const Schedule& 
   launch.stores = stores_;
   launch.cluster = schedule.cluster;
   launch.reverses_waves = schedule.is_varied;
+  launch.multiprocessors = row_.multiprocessors;
   memory_.reports.set_poison(schedule.is_varied ? std::byte{0} : kPoison);
   memory_.reports.begin_launch();
-  executable.launch(launch, memory_);
+  executable.launch(launch, global_);
 }
 
 }  // namespace tilefuzz::emu

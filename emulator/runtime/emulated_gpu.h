@@ -56,6 +56,7 @@ class EmulatedGpu {
   Gpu row_;
   std::array<Slot, kSlots> slots_;
   Memory memory_;
+  GlobalRaces global_{memory_};
   StoreLog* stores_ = nullptr;
   std::unique_ptr<GarbageProbe> probe_;  // It lasts as long as the buffers.
 };

@@ -10,7 +10,8 @@ namespace tilefuzz {
 namespace {
 
 // Known findings store ids that are made of these.
-constexpr std::array kCheckNames{"race", "racing stores", "stray read", "stray write"};
+constexpr std::array kCheckNames{"race",          "racing stores",    "stray read", "stray write",
+                                 "missing fence", "missing syncwarp", "allocation"};
 constexpr size_t kSiteDigits = 16;
 
 std::string lasting_name(const emu::Place& place, const Sources& sources) {

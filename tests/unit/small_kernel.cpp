@@ -36,13 +36,15 @@ std::vector<uint32_t> run(const std::string& image, std::vector<uint32_t> data, 
               .size = 4 * count,
               .data = reinterpret_cast<std::byte*>(data.data()),
               .writable = true});
+  emu::GlobalRaces global(memory);
   emu::Program(image).launch({.kernel = "test",
                               .grid = {blocks, 1, 1},
                               .block = {threads, 1, 1},
                               .arguments = std::as_bytes(std::span(&address, 1)),
                               .schedule_seed = seed,
-                              .budget = 20'000'000},
-                             memory);
+                              .budget = 20'000'000,
+                              .multiprocessors = 16},
+                             global);
   for (const emu::Report& report : memory.reports.all())
     throw emu::Stop(report.is_race() ? emu::Stop::Reason::race : emu::Stop::Reason::out_of_bounds, report.what,
                     report.where);
