@@ -35,6 +35,22 @@ struct HipProperties {
   std::array<uint64_t, 7> after_arch;
 };
 
+// CUlaunchAttribute and cudaLaunchAttribute.
+struct LaunchAttribute {
+  int id;
+  alignas(8) std::array<uint32_t, 3> value;  // A cluster's extent, or a flag.
+  std::array<char, 52> other_values;
+};
+
+// CUlaunchConfig.
+struct LaunchConfig {
+  std::array<uint32_t, 3> grid, block;
+  uint32_t shared_bytes;
+  void* stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
+
 // The same in both.
 constexpr int kPinnedAllocation = 1;
 constexpr int kDeviceLocation = 1;
@@ -58,6 +74,11 @@ constexpr int kCudaErrorIllegalInstruction = 715;
 constexpr int kCudaComputeMajor = 75;
 constexpr int kCudaComputeMinor = 76;
 constexpr int kCudaMaxDynamicShared = 8;
+constexpr int kCudaLargeClusters = 14;
+constexpr int kCudaMultiprocessors = 16;
+constexpr int kHipMultiprocessors = 63;
+constexpr int kClusterDimension = 4;
+constexpr int kStreamSerialization = 6;
 constexpr unsigned kCudaMapToDevice = 2;
 
 }  // namespace tilefuzz::gpu
@@ -90,18 +111,20 @@ constexpr unsigned kCudaMapToDevice = 2;
   X(set_access, cuMemSetAccess, hipMemSetAccess, gpu::Address, size_t, const gpu::AccessDescription*, size_t)
 
 // X(name, result, parameters...)
-#define TILEFUZZ_CUDA_FUNCTIONS(X)                                     \
-  X(cuGetErrorName, int, int, const char**)                            \
-  X(cuDeviceGet, int, int*, int)                                       \
-  X(cuDeviceGetName, int, char*, int, int)                             \
-  X(cuDeviceGetAttribute, int, int*, int, int)                         \
-  X(cuDevicePrimaryCtxRetain, int, void**, int)                        \
-  X(cuCtxSetCurrent, int, void*)                                       \
-  X(cuMemHostRegister_v2, int, void*, size_t, unsigned)                \
-  X(cuMemHostGetDevicePointer_v2, int, gpu::Address*, void*, unsigned) \
+#define TILEFUZZ_CUDA_FUNCTIONS(X)                                          \
+  X(cuGetErrorName, int, int, const char**)                                 \
+  X(cuDeviceGet, int, int*, int)                                            \
+  X(cuDeviceGetName, int, char*, int, int)                                  \
+  X(cuDeviceGetAttribute, int, int*, int, int)                              \
+  X(cuDevicePrimaryCtxRetain, int, void**, int)                             \
+  X(cuCtxSetCurrent, int, void*)                                            \
+  X(cuMemHostRegister_v2, int, void*, size_t, unsigned)                     \
+  X(cuMemHostGetDevicePointer_v2, int, gpu::Address*, void*, unsigned)      \
+  X(cuLaunchKernelEx, int, const gpu::LaunchConfig*, void*, void**, void**) \
   X(cuFuncSetAttribute, int, void*, int, int)
 
-#define TILEFUZZ_HIP_FUNCTIONS(X)      \
-  X(hipGetErrorName, const char*, int) \
-  X(hipSetDevice, int, int)            \
+#define TILEFUZZ_HIP_FUNCTIONS(X)               \
+  X(hipGetErrorName, const char*, int)          \
+  X(hipDeviceGetAttribute, int, int*, int, int) \
+  X(hipSetDevice, int, int)                     \
   X(hipGetDevicePropertiesR0600, int, gpu::HipProperties*, int)

@@ -191,6 +191,14 @@ std::vector<std::string> names_oldest_first(const Predicate& is_wanted) {
 
 }  // namespace
 
+int Gpu::version() const {
+  int version = sm;
+  // The last character is the stepping.
+  if (is_amd() && !name.empty())
+    std::from_chars(name.data() + kAmdPrefix.size(), name.data() + name.size() - 1, version);
+  return version;
+}
+
 int Gpu::occupancy(uint64_t threads, uint64_t shared) const {
   const uint64_t waves = std::max<uint64_t>((threads + lanes - 1) / lanes, 1);
   const uint64_t by_threads = threads_per_multiprocessor / (waves * lanes);

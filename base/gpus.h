@@ -92,6 +92,8 @@ struct Gpu {
   [[nodiscard]] constexpr bool has(Feature feature) const { return features.has(feature); }
   // How many workgroups a multiprocessor holds, were registers no limit.
   [[nodiscard]] int occupancy(uint64_t threads, uint64_t shared) const;
+  // Ten times the major version, and the minor: 90 for sm_90a, and 94 for gfx942.
+  [[nodiscard]] int version() const;
   [[nodiscard]] constexpr bool is_amd() const { return vendor == Vendor::amd; }
   [[nodiscard]] constexpr bool is_nvidia() const { return vendor == Vendor::nvidia; }
 };

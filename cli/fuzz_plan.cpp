@@ -59,7 +59,7 @@ void assign_pins_and_faults(std::vector<Subject>& subjects, const FuzzOptions& g
 void require_some_config_to_compile(const Target& target, const Space& space) {
   constexpr int kAttempts = 8;
   const Generator generator(space, {}, {}, true);
-  Builder builder(target, space);
+  Builder builder(target, space, {.gpu = gpu_of(space.arch())});
   Random random(0);
   std::optional<Result> failure;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {

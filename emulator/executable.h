@@ -13,6 +13,12 @@
 
 namespace tilefuzz::emu {
 
+struct KernelLimits {
+  uint64_t static_shared_bytes;
+  uint64_t local_bytes;  // For each thread.
+  int most_threads;
+};
+
 class Executable {
  public:
   virtual ~Executable() = default;
@@ -22,6 +28,9 @@ class Executable {
 
   // The offset and size of each of a kernel's own parameters. Throws Stop.
   virtual std::vector<std::pair<uint64_t, uint64_t>> parameters(const std::string& kernel) = 0;
+
+  // Throws Stop.
+  virtual KernelLimits limits(const std::string& kernel) = 0;
 
   // Sets one bit, by a hash, for each source line that ran since the last call.
   virtual void take_coverage(std::span<uint8_t> bitmap) = 0;

@@ -37,9 +37,10 @@ struct Launch {
   int64_t budget;  // Instructions, over all waves that do not wait. A launch that needs more has hung.
   GarbageProbe* probe = nullptr;
   StoreLog* stores = nullptr;
-  Dim3 cluster{};                  // In workgroups. Zeros leave it to the kernel.
-  bool reverses_waves = false;     // And workgroups, from the order that the seed gives them.
-  bool overlaps_previous = false;  // A programmatic dependent launch.
+  Dim3 cluster{};                      // In workgroups. Zeros leave it to the kernel.
+  bool reverses_waves = false;         // And workgroups, from the order that the seed gives them.
+  bool overlaps_previous = false;      // A programmatic dependent launch.
+  bool allows_large_clusters = false;  // Of over 8, which are not portable.
   int multiprocessors = 1;
 };
 

@@ -56,8 +56,8 @@ void add_configs(Sentences& sentences, const TargetSummary& target) {
 std::string unseen_races(const TargetSummary& target) {
   if (target.execution == Execution::hardware || target.arch == "cpu")
     return "races that left the outputs right in these runs: this device cannot see accesses";
-  return "races that the emulator cannot see: on global memory, all but stores of two workgroups to one place; and any "
-         "between the lanes of one wave";
+  return "races that the emulator cannot see: those on global memory between the lanes of one wave, or between two "
+         "volatile or atomic accesses";
 }
 
 }  // namespace

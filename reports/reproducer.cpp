@@ -86,9 +86,16 @@ std::string render_tensor_map(const Json& map) {
                      modes[3].dump(), modes[4].dump(), hex_literal(map["bytes"]));
 }
 
+// Empty for a plain launch.
+std::string render_launch_options(const Json& launch) {
+  const Json cluster = launch.value("cluster", Json::array({0, 0, 0}));
+  const bool overlaps = launch.value("overlaps_previous", false);
+  return cluster[0] == 0 && !overlaps ? "" : fmt::format(", dim3{}, {}", braced(cluster), overlaps);
+}
+
 std::string render_cpp(const Finding& finding, const Json& recording) {
-  std::map<std::string, std::string> parts{
-      {"SOURCE", ""}, {"BUFFERS", ""}, {"OUTPUTS", ""}, {"TENSOR_MAPS", ""}, {"CALLS", ""}};
+  std::map<std::string, std::string> parts{{"SOURCE", ""},      {"BUFFERS", ""}, {"OUTPUTS", ""},
+                                           {"TENSOR_MAPS", ""}, {"CALLS", ""},   {"CALL_COUNT", "1"}};
   std::string flags = recording["tensor_maps"].empty() ? "" : " -lcuda";
   for (const std::string flag : recording.value("flags", Json::array())) {
     const size_t equals = std::min(flag.find('='), flag.size());
@@ -111,7 +118,9 @@ std::string render_cpp(const Finding& finding, const Json& recording) {
   for (const Json& text : recording["texts"]) {
     const std::string part = text["part"];
     const std::string content = text["text"];
-    if (part == "flags") {
+    if (part == "second call") {
+      parts["CALL_COUNT"] = "2";
+    } else if (part == "flags") {
       flags += content;
     } else if (part == "head") {
       parts["SOURCE"] += content;
@@ -130,9 +139,9 @@ std::string render_cpp(const Finding& finding, const Json& recording) {
       parts["CALLS"] += fmt::format("  call(::{},\n     {});\n", plain(l["kernel"]), hex_literal(l["arguments"]));
       continue;
     }
-    parts["CALLS"] +=
-        fmt::format("  launch(::{}, dim3{}, dim3{}, {},\n     {});\n", plain(l["kernel"]), braced(l["grid"]),
-                    braced(l["block"]), l["shared_bytes"].dump(), hex_literal(l["arguments"]));
+    parts["CALLS"] += fmt::format("  launch(::{}, dim3{}, dim3{}, {},\n     {}{});\n", plain(l["kernel"]),
+                                  braced(l["grid"]), braced(l["block"]), l["shared_bytes"].dump(),
+                                  hex_literal(l["arguments"]), render_launch_options(l));
   }
   const Json& outputs = recording["outputs"];
   for (const Json& row : outputs["rows"]) parts["OUTPUTS"] += "    " + braced(row) + ",\n";

@@ -120,6 +120,13 @@ std::vector<std::pair<uint64_t, uint64_t>> Program::parameters(const std::string
   return places;
 }
 
+KernelLimits Program::limits(const std::string& kernel) {
+  const Kernel& found = find_kernel(kernel);
+  return {.static_shared_bytes = found.descriptor.lds_bytes,
+          .local_bytes = found.descriptor.scratch_bytes,
+          .most_threads = static_cast<int>(std::min(found.max_threads, 1024U))};
+}
+
 void Program::launch(const Launch& launch, GlobalRaces& global) {
   Memory& memory = global.memory;
   memory.map({.name = "the code object",

@@ -22,6 +22,7 @@ class Program final : public Executable {
 
   void launch(const Launch& launch, GlobalRaces& global) override;
   std::vector<std::pair<uint64_t, uint64_t>> parameters(const std::string& kernel) override;
+  KernelLimits limits(const std::string& kernel) override;
   void take_coverage(std::span<uint8_t> bitmap) override { coverage_.take(bitmap); }
 
   [[nodiscard]] const CodeObject& object() const { return object_; }

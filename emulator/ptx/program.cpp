@@ -48,6 +48,9 @@ void check_launch(const Kernel& kernel, const Launch& launch, const Dim3& cluste
   }
   if (std::ranges::max(cluster) > 16 || volume(cluster) > (gpu.has(Feature::clusters) ? 16U : 1U))
     reject("in clusters of " + text(cluster));
+  if (volume(cluster) > 8 && !launch.allows_large_clusters) {
+    reject(fmt::format("in clusters of {}, without the attribute NonPortableClusterSizeAllowed", text(cluster)));
+  }
   for (int axis = 0; axis < 3; ++axis) {
     if (launch.grid[axis] % cluster[axis] == 0) continue;
     reject(fmt::format("with a grid of {}, in clusters of {}", text(launch.grid), text(cluster)));
@@ -101,6 +104,13 @@ class Program final : public Executable {
     for (const u32 symbol : kernel.entry.parameters)
       places.emplace_back(kernel.layout.address_of(symbol) - kArgumentsAddress, module_.symbols[symbol].size);
     return places;
+  }
+
+  KernelLimits limits(const std::string& name) override {
+    const Kernel& kernel = find_kernel(name);
+    return {.static_shared_bytes = kernel.layout.static_shared_bytes,
+            .local_bytes = kernel.layout.local_bytes,
+            .most_threads = static_cast<int>(std::min<u64>(kernel.entry.most_threads, 1024))};
   }
 
   void take_coverage(std::span<uint8_t> bitmap) override {

@@ -51,6 +51,7 @@ void EmulatedGpu::release_buffers() {
     if (slot.bytes.size() > kMostKeptBytes) slot = {};
   }
   probe_.reset();
+  multiprocessors_ = row_.multiprocessors;
   memory_.reports.clear();
 }
 
@@ -85,7 +86,8 @@ void EmulatedGpu::launch(Executable& executable, Launch launch, const Schedule& 
   launch.stores = stores_;
   launch.cluster = schedule.cluster;
   launch.reverses_waves = schedule.is_varied;
-  launch.multiprocessors = row_.multiprocessors;
+  launch.multiprocessors = multiprocessors_;
+  launch.overlaps_previous = schedule.overlaps_previous;
   memory_.reports.set_poison(schedule.is_varied ? std::byte{0} : kPoison);
   memory_.reports.begin_launch();
   executable.launch(launch, global_);

@@ -40,8 +40,10 @@ class EmulatedGpu {
 
   // `ptx` is what a cubin was assembled from. Throws DamagedCode too, as for code of another architecture.
   [[nodiscard]] std::unique_ptr<Executable> load(const std::string& code, const std::string& ptx) const;
-  // Of `launch`, the kernel, its extents and its arguments are read.
+  // `schedule` fills in the rest of `launch`.
   void launch(Executable& executable, Launch launch, const Schedule& schedule);
+  // Until the buffers are released, it has so many and not as many as the real GPU.
+  void set_multiprocessors(int count) { multiprocessors_ = count; }
   // From now on, until it is given null.
   void log_stores(StoreLog* log) { stores_ = log; }
 
@@ -54,6 +56,7 @@ class EmulatedGpu {
 
   std::string arch_;
   Gpu row_;
+  int multiprocessors_ = row_.multiprocessors;
   std::array<Slot, kSlots> slots_;
   Memory memory_;
   GlobalRaces global_{memory_};

@@ -50,6 +50,13 @@ void EmulatedRuntime::take_coverage(std::span<uint8_t> lines) {
   if (last_module_ != nullptr) std::exchange(last_module_, nullptr)->take_coverage(lines);
 }
 
+int EmulatedRuntime::count_multiprocessors() noexcept {
+  const int count = has_been_asked_ ? schedule_.sm_count : Schedule{}.sm_count;
+  is_asked_ = true;
+  device_.set_multiprocessors(count);
+  return count;
+}
+
 int EmulatedRuntime::status() const noexcept {
   if (!failure_) return 0;
   if (failure_->reason == Reason::unsupported) return gpu::kErrorNotSupported;
@@ -207,6 +214,13 @@ int EmulatedRuntime::find_kernel(const void* image, const char* kernel) noexcept
   });
 }
 
+int EmulatedRuntime::describe_kernel(emu::KernelLimits* limits, const void* image, const char* kernel) noexcept {
+  return attempt([&] {
+    *limits = module_at(image).limits(kernel);
+    return 0;
+  });
+}
+
 int EmulatedRuntime::launch(const Launch& launch) noexcept {
   if (on_kernel_) on_kernel_(true);
   const int error = attempt([&] {
@@ -219,12 +233,14 @@ int EmulatedRuntime::launch(const Launch& launch) noexcept {
       }
     }
     schedule_.cluster = launch.cluster;
+    schedule_.overlaps_previous = launch.overlaps_previous;
     device_.launch(*last_module_,
                    {.kernel = launch.kernel,
                     .grid = launch.grid,
                     .block = launch.block,
                     .dynamic_shared_bytes = static_cast<uint32_t>(launch.shared_bytes),
-                    .arguments = arguments},
+                    .arguments = arguments,
+                    .allows_large_clusters = launch.allows_large_clusters},
                    schedule_);
     return 0;
   });

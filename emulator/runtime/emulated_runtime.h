@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "emulator/runtime/emulated_gpu.h"
 #include "emulator/stop.h"
@@ -27,6 +28,8 @@ class EmulatedRuntime {
     uint64_t shared_bytes;
     void* const* parameters;  // A pointer to each; or else null, and all of them in `buffer`.
     std::span<const std::byte> buffer;
+    bool overlaps_previous;
+    bool allows_large_clusters;
   };
 
   // Its allocations take the slots from `first_slot` on. `on_kernel` is told when one starts and ends.
@@ -43,6 +46,12 @@ class EmulatedRuntime {
   // Before each case, whose buffers have replaced all others.
   void begin(const Schedule& schedule);
   void take_coverage(std::span<uint8_t> lines);
+  // Whether this case was the first to ask for the count of multiprocessors. It should then be run again.
+  [[nodiscard]] bool take_first_query() { return !std::exchange(has_been_asked_, is_asked_) && is_asked_; }
+
+  // A library may keep the first answer for good, and a case must not depend on which one ran first. So the first case
+  // to ask is told a fixed count. Only a library that asks again gets each case's own.
+  virtual int count_multiprocessors() noexcept;
 
   [[nodiscard]] virtual int status() const noexcept;
   virtual int fail(const emu::Stop& stop) noexcept;
@@ -63,6 +72,7 @@ class EmulatedRuntime {
   virtual int load(const void* handle, const void* image) noexcept;
   virtual void unload(const void* image) noexcept;
   virtual int find_kernel(const void* image, const char* kernel) noexcept;
+  virtual int describe_kernel(emu::KernelLimits* limits, const void* image, const char* kernel) noexcept;
   virtual int launch(const Launch& launch) noexcept;
 
  private:
@@ -81,6 +91,8 @@ class EmulatedRuntime {
   std::function<void(bool)> on_kernel_;
   std::function<void(const emu::Stop&)> on_failure_;
   Schedule schedule_{.seed = 1, .instruction_budget = int64_t{1} << 33};
+  bool is_asked_ = false;
+  bool has_been_asked_ = false;  // In an earlier case.
   std::optional<emu::Stop> failure_;
   std::map<int, Allocation> allocations_;  // By slot.
   int last_slot_ = -1;

@@ -21,9 +21,10 @@ Builder::~Builder() {
 Builder::Future Builder::request(const Case& c, bool urgent) {
   constexpr size_t kKept = 128;
   if (space_.declaration().is_library()) return {};
-  Request request{.point = space_.point_of(c), .faults = c.faults};
+  Request request{.point = space_.point_of(c), .sm_count = sm_count_.in(c), .faults = c.faults};
   request.key =
-      (space_.declaration().builds_each_case() ? pack(to_message(request.point)) : space_.build_key_at(request.point)) +
+      (space_.declaration().builds_each_case() ? pack(to_message(request.point)) + std::to_string(request.sm_count)
+                                               : space_.build_key_at(request.point)) +
       " " + join_words(c.faults);
 
   const std::scoped_lock lock(mutex_);
@@ -92,7 +93,7 @@ std::shared_ptr<const Built> Builder::build_despite_kills(TargetHost& host, cons
 
 std::shared_ptr<const Built> Builder::build(TargetHost& host, const Request& request) {
   const Cancel closing = [this] { return closing_.load(); };
-  Code code = host.code(space_, request.point, closing);
+  Code code = host.code(space_, request.point, request.sm_count, closing);
   {
     const std::scoped_lock lock(mutex_);
     keys_read_.merge(code.keys_read);

@@ -12,6 +12,7 @@
 
 #include "harness/compile/sources.h"
 #include "harness/model/result.h"
+#include "harness/model/sm_count.h"
 #include "harness/target/target.h"
 
 namespace tilefuzz {
@@ -28,7 +29,8 @@ struct Built {
 
 class Builder {
  public:
-  Builder(const Target& target, const Space& space) : target_(target), space_(space) {}
+  Builder(const Target& target, const Space& space, const SmCount& sm_count)
+      : target_(target), space_(space), sm_count_(sm_count) {}
   ~Builder();
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
@@ -44,6 +46,7 @@ class Builder {
   struct Request {
     std::string key;
     Point point;
+    int sm_count;
     std::vector<std::string> faults;
     std::promise<std::shared_ptr<const Built>> promise;
   };
@@ -55,6 +58,7 @@ class Builder {
 
   const Target& target_;
   const Space& space_;
+  SmCount sm_count_;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<Request> queue_;

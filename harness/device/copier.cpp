@@ -56,8 +56,8 @@ void Copier::fetch() {
 void Copier::check() const {
   for (const Sent& sent : sent_) {
     const auto& [buffer, image, seen] = sent;
-    const uint64_t written = buffer.result.size();
-    std::copy_n(seen.data() + buffer.front, written, buffer.result.data());
+    const uint64_t written = buffer.writable ? buffer.bytes.size() : 0;
+    std::copy_n(seen.data() + buffer.front, buffer.result.size(), buffer.result.data());
     const uint64_t rest = buffer.front + written;
     if (std::memcmp(seen.data(), image.data(), buffer.front) == 0 &&
         std::memcmp(seen.data() + rest, image.data() + rest, seen.size() - rest) == 0)

@@ -29,6 +29,7 @@ struct DeviceSpec {
   int index = 0;
   std::string arch;
   std::string model;
+  int multiprocessors = 0;     // Of a real GPU.
   bool compiles_only = false;  // Code is built for it, and never run.
 
   // "cuda[:N]", "hip[:N]" or "emu:ARCH", looked for on this machine. Throws BadInput where it is not there.
@@ -70,6 +71,8 @@ class Device {
   // Says which bytes of a slot are the buffer. The emulator reports an access to any other.
   virtual void confine(int /*slot*/, const std::string& /*name*/, AddressRange /*buffer*/, BufferUse /*use*/) {}
   virtual void release_buffers() {}
+  // What the target has been told. Until the buffers are released, the emulator has no more multiprocessors.
+  virtual void set_sm_count(int /*count*/) {}
   // Opens host memory to kernels for good, and gives its address for them. Zero where the device cannot.
   virtual uint64_t share(std::span<std::byte> /*bytes*/) { return 0; }
 

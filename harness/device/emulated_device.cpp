@@ -28,6 +28,7 @@ class EmulatedDevice final : public Emulator {
   void confine(int /*slot*/, const std::string& name, AddressRange buffer, BufferUse use) override {
     gpu_.confine(name, buffer, use);
   }
+  void set_sm_count(int count) override { gpu_.set_multiprocessors(count); }
   void release_buffers() override { gpu_.release_buffers(); }
 
   void upload(uint64_t address, std::span<const std::byte> bytes) override {
@@ -57,7 +58,8 @@ class EmulatedDevice final : public Emulator {
                    .grid = std::to_array(launch.grid),
                    .block = std::to_array(launch.block),
                    .dynamic_shared_bytes = launch.shared_bytes,
-                   .arguments = {static_cast<const std::byte*>(launch.arguments), launch.argument_bytes}},
+                   .arguments = {static_cast<const std::byte*>(launch.arguments), launch.argument_bytes},
+                   .allows_large_clusters = schedule.has_launch_options()},
                   schedule);
     } catch (const emu::Stop& stop) {
       if (stop.reason == emu::Stop::Reason::bad_call) throw BadInput(stop.what());

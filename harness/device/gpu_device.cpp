@@ -88,7 +88,7 @@ class GpuDevice final : public Device {
     return module;
   }
 
-  void launch(Module& module, const tf_launch& launch, const Schedule& /*schedule*/) override {
+  void launch(Module& module, const tf_launch& launch, const Schedule& schedule) override {
     void* function = nullptr;
     int error = driver_.get_function(&function, static_cast<GpuModule&>(module).handle, launch.kernel);
     if (error == gpu::kErrorNotFound) throw BadInput(fmt::format("its code has no kernel named {}", launch.kernel));
@@ -97,7 +97,9 @@ class GpuDevice final : public Device {
     size_t size = launch.argument_bytes;
     std::array<uintptr_t, 5> extra{gpu::kArgumentBuffer, reinterpret_cast<uintptr_t>(launch.arguments),
                                    gpu::kArgumentBufferSize, reinterpret_cast<uintptr_t>(&size), driver_.arguments_end};
-    if (error == 0) {
+    if (error == 0 && schedule.has_launch_options()) {
+      error = driver_.launch_with(function, launch, schedule, reinterpret_cast<void**>(extra.data()));
+    } else if (error == 0) {
       error = driver_.launch(function, launch.grid[0], launch.grid[1], launch.grid[2], launch.block[0], launch.block[1],
                              launch.block[2], launch.shared_bytes, nullptr, nullptr,
                              reinterpret_cast<void**>(extra.data()));

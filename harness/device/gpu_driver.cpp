@@ -39,6 +39,7 @@ class CudaDriver final : public GpuDriver {
     check(cuDeviceGetName(name.data(), static_cast<int>(name.size()), device), "reading a GPU's name");
     check(cuDeviceGetAttribute(&major, gpu::kCudaComputeMajor, device), "reading a GPU's architecture");
     check(cuDeviceGetAttribute(&minor, gpu::kCudaComputeMinor, device), "reading a GPU's architecture");
+    check(cuDeviceGetAttribute(&spec.multiprocessors, gpu::kCudaMultiprocessors, device), "counting multiprocessors");
     spec.model = name.data();
     spec.arch = nvidia_arch(major, minor);
   }
@@ -57,6 +58,20 @@ class CudaDriver final : public GpuDriver {
 
   [[nodiscard]] int allow_shared_bytes(void* function, uint32_t bytes) const override {
     return cuFuncSetAttribute(function, gpu::kCudaMaxDynamicShared, static_cast<int>(bytes));
+  }
+
+  [[nodiscard]] int launch_with(void* function, const tf_launch& launch, const Schedule& options,
+                                void** extra) const override {
+    const std::array<gpu::LaunchAttribute, 2> attributes{
+        {{.id = gpu::kStreamSerialization, .value = {options.overlaps_previous}},
+         {.id = gpu::kClusterDimension, .value = options.cluster}}};
+    const gpu::LaunchConfig config{.grid = std::to_array(launch.grid),
+                                   .block = std::to_array(launch.block),
+                                   .shared_bytes = launch.shared_bytes,
+                                   .attributes = attributes.data(),
+                                   .attribute_count = options.cluster[0] != 0 ? 2U : 1U};
+    const int error = cuFuncSetAttribute(function, gpu::kCudaLargeClusters, 1);
+    return error != 0 ? error : cuLaunchKernelEx(&config, function, nullptr, extra);
   }
 
   [[nodiscard]] uint64_t share(std::span<std::byte> bytes) const override {
@@ -97,6 +112,8 @@ class HipDriver final : public GpuDriver {
   void describe(DeviceSpec& spec) const override {
     gpu::HipProperties properties{};
     check(hipGetDevicePropertiesR0600(&properties, spec.index), "reading a GPU's properties");
+    check(hipDeviceGetAttribute(&spec.multiprocessors, gpu::kHipMultiprocessors, spec.index),
+          "counting multiprocessors");
     spec.model = properties.name.data();
     const std::string target = properties.arch.data();  // gfx942:sramecc+:xnack-
     spec.arch = target.substr(0, target.find(':'));

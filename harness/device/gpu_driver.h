@@ -24,7 +24,7 @@ class GpuDriver {
   void check(int error, const char* doing) const;
   [[nodiscard]] int count_devices() const;
   [[nodiscard]] virtual std::string version() const = 0;
-  // Fills in the architecture and the model.
+  // Fills in the architecture, the model and its multiprocessors.
   virtual void describe(DeviceSpec& spec) const = 0;
   virtual void make_current(int index) const = 0;
 
@@ -33,6 +33,11 @@ class GpuDriver {
 
   [[nodiscard]] virtual std::string error_name(int error) const = 0;
   [[nodiscard]] virtual int allow_shared_bytes(void* /*function*/, uint32_t /*bytes*/) const { return 0; }
+  // In a cluster, or overlapping the last launch.
+  [[nodiscard]] virtual int launch_with(void* /*function*/, const tf_launch& /*launch*/, const Schedule& /*options*/,
+                                        void** /*extra*/) const {
+    return gpu::kErrorNotSupported;
+  }
   // As Device::share.
   [[nodiscard]] virtual uint64_t share(std::span<std::byte> /*bytes*/) const { return 0; }
 };

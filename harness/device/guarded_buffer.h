@@ -21,6 +21,7 @@ struct GuardedBuffer {
   bool writable = false;
   std::span<std::byte> result;  // Where `bytes` go afterwards, if they are wanted.
 
+  uint64_t slack = 0;  // Bytes after its end that a kernel may write, and that nobody reads.
   uint64_t address = 0;
   uint64_t front = 0;  // Guard bytes. There are fewer than kGuard beside an unmapped page.
   uint64_t back = 0;

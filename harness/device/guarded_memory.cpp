@@ -8,6 +8,13 @@
 
 namespace tilefuzz {
 
+namespace {
+
+constexpr const char* kWorkspaceName = "the workspace";
+constexpr uint64_t kAsAnAllocator = 256;
+
+}  // namespace
+
 void GuardedMemory::reset(Placement placement, uint64_t alignment, std::span<std::byte> region) {
   placement_ = placement;
   alignment_ = alignment;
@@ -24,7 +31,7 @@ uint64_t GuardedMemory::place(GuardedBuffer buffer, uint64_t offset, uint64_t al
     throw BadInput(fmt::format("it asks for more than {} buffers in one case", kMostBuffers));
   const bool may_use_kernel = std::cmp_less(buffers_, CopyKernel::kMostBuffers);
   const int slot = buffers_++ + (may_use_kernel && uses_spare_slots_ ? kMostBuffers + 1 : 0);
-  const uint64_t size = buffer.size();
+  const uint64_t size = buffer.size() + buffer.slack;
   const AddressRange range = device_.map_slot(slot, size + offset + 3 * kGuard);
   const uint64_t end = range.address + range.size;
 
@@ -34,7 +41,7 @@ uint64_t GuardedMemory::place(GuardedBuffer buffer, uint64_t offset, uint64_t al
   if (placement_ == Placement::guarded) aligned += (range.size - size - offset) / 2 / kGuard * kGuard;
   buffer.address = aligned + offset;
   buffer.front = std::min(kGuard, buffer.address - range.address);
-  buffer.back = std::min(kGuard, end - buffer.address - size);
+  buffer.back = buffer.slack > 0 ? 0 : std::min(kGuard, end - buffer.address - size);
   device_.confine(slot, buffer.name, {.address = buffer.address, .size = size}, buffer.use());
   if (!may_use_kernel || !copy_kernel_.send(buffer)) copier_.send(buffer);
   return buffer.address;
@@ -44,10 +51,13 @@ uint64_t GuardedMemory::add(GuardedBuffer buffer, uint64_t offset) {
   return place(std::move(buffer), offset, alignment_);
 }
 
+uint64_t GuardedMemory::add_workspace(std::span<const std::byte> bytes) {
+  return place({.name = kWorkspaceName, .bytes = bytes, .writable = true}, 0, std::max(alignment_, kAsAnAllocator));
+}
+
 uint64_t GuardedMemory::add_workspace(uint64_t bytes, std::byte fill) {
-  constexpr uint64_t kAsAnAllocator = 256;
   return place(
-      {.name = "the workspace", .spread = {.lines = 1, .gap_bytes = bytes}, .gap_value = fill, .writable = true}, 0,
+      {.name = kWorkspaceName, .spread = {.lines = 1, .gap_bytes = bytes}, .gap_value = fill, .writable = true}, 0,
       std::max(alignment_, kAsAnAllocator));
 }
 

@@ -19,6 +19,7 @@ class GuardedMemory {
   // Each returns the buffer's address, which is `offset` bytes past an aligned one.
   uint64_t add(GuardedBuffer buffer, uint64_t offset = 0);
   uint64_t add_workspace(uint64_t bytes, std::byte fill);
+  uint64_t add_workspace(std::span<const std::byte> bytes);
 
   // Between them they hold the case's buffers.
   Copier& copier() { return copier_; }

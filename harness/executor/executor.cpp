@@ -104,6 +104,10 @@ class Executor {
     return &loaded_.front();
   }
 
+  // Once, or again where the job or the runtime shim needs that. Gives what stopped it, and leaves the last `call`.
+  std::exception_ptr call_target(std::unique_ptr<JobCall>& call, uint32_t channel, const protocol::JobSlot& job,
+                                 const LoadedCode* code);
+
   // Gives the buffers that the copy kernel is still to check.
   std::vector<GuardedBuffer> run_job(uint32_t channel, protocol::JobSlot& job);
 
@@ -136,7 +140,9 @@ class Executor {
   // False where no more can be run in this process.
   bool begin_job(uint32_t channel, protocol::JobSlot& job) {
     // Loading other code may take longer than the watchdog allows.
-    if (!under_way_.empty() && under_way_.back().job->code_hash != job.code_hash && !land()) return false;
+    const bool runs_alone = job.options.calls_twice;
+    if (!under_way_.empty() && (runs_alone || under_way_.back().job->code_hash != job.code_hash) && !land())
+      return false;
     enter(Phase::harness, !under_way_.empty());
     job.check_status = 0;
     job.error.size = 0;
@@ -189,25 +195,42 @@ class Executor {
   std::vector<UnderWay> under_way_;
 };
 
+std::exception_ptr Executor::call_target(std::unique_ptr<JobCall>& call, uint32_t channel, const protocol::JobSlot& job,
+                                         const LoadedCode* code) {
+  const RunContext context{.area = area_,
+                           .evaluator = evaluator_,
+                           .device = *device_,
+                           .memory = memory_,
+                           .libraries = libraries_,
+                           .device_name = device_name_,
+                           .is_emulated = emulated_,
+                           .has_shim = runtime_ != nullptr};
+  // A trace records one call.
+  const bool is_traced = job.options.trace_path[0] != 0;
+  bool calls_again = job.options.calls_twice && !is_traced;
+  Workspaces left;
+  for (;;) {
+    call.reset();
+    call = begin_run_call(context, channel, job, code, std::exchange(left, {}));
+    if (runtime_) runtime_->begin(job.options.schedule);
+    enter(Phase::target, true);
+    std::exception_ptr stopped;
+    try {
+      call->invoke(target_.run);
+    } catch (const std::exception&) {
+      stopped = std::current_exception();
+    }
+    if (runtime_ && runtime_->take_first_query() && !is_traced) continue;
+    if (stopped || !std::exchange(calls_again, false) || (runtime_ && runtime_->failure())) return stopped;
+    device_->synchronize();
+    left = call->download_workspaces();
+  }
+}
+
 std::vector<GuardedBuffer> Executor::run_job(uint32_t channel, protocol::JobSlot& job) {
   const LoadedCode* code = load(channel, job);
-  const std::unique_ptr<tf_call> call = begin_run_call({.area = area_,
-                                                        .evaluator = evaluator_,
-                                                        .device = *device_,
-                                                        .memory = memory_,
-                                                        .libraries = libraries_,
-                                                        .device_name = device_name_,
-                                                        .is_emulated = emulated_,
-                                                        .has_shim = runtime_ != nullptr},
-                                                       channel, job, code);
-  if (runtime_) runtime_->begin(job.options.schedule);
-  enter(Phase::target, true);
-  std::exception_ptr stopped;
-  try {
-    call->invoke(target_.run);
-  } catch (const std::exception&) {
-    stopped = std::current_exception();
-  }
+  std::unique_ptr<JobCall> call;
+  const std::exception_ptr stopped = call_target(call, channel, job, code);
   static_cast<void>(std::fflush(stdout));
   area_.header().preparing_until = 0;
   area_.header().keys_read |= evaluator_.keys_read();

@@ -19,6 +19,8 @@ struct JobOptions {
   Placement placement;
   Schedule schedule;
   bool zero_workspace;
+  bool calls_twice = false;  // The second call finds the workspace as the first left it, and gives the outputs.
+  int64_t padding_rows = 0;
   // A file for a Trace, if it is named. The job then launches no kernel, unless it is to log the stores to D.
   std::array<char, 512> trace_path{};
   bool logs_stores = false;

@@ -15,19 +15,30 @@ using protocol::Phase;
 
 void* as_pointer(uint64_t address) { return reinterpret_cast<void*>(address); }  // NOLINT(performance-no-int-to-ptr)
 
-class RunCall final : public tf_call {
+// Those of a column-major D would lie among its columns.
+uint64_t bytes_of_rows(const tf_tensor& tensor, int64_t rows) {
+  if (rows > 0 && tensor.col_stride != 1) throw BadInput("it declares padding_rows for a D that is not row-major");
+  return ceil_div(rows * std::max(tensor.row_stride, tensor.cols) * tensor.bits, int64_t{8});
+}
+
+class RunCall final : public JobCall {
  public:
-  RunCall(const RunContext& context, uint32_t channel, const protocol::JobSlot& job, const LoadedCode* code)
+  RunCall(const RunContext& context, uint32_t channel, const protocol::JobSlot& job, const LoadedCode* code,
+          Workspaces left)
       : context_(context),
+        left_(std::move(left)),
         options_(job.options),
         code_(code),
         point_(unpack_point(context.area.text(channel, job.point))),
         packed_notes_(code != nullptr ? context.area.text(channel, job.notes) : "") {
-    if (options_.trace_path[0] != 0)
+    if (options_.trace_path[0] != 0) {
       trace_ = std::make_unique<Trace>(options_.trace_path.data(), context.device, options_.logs_stores);
+      if (options_.calls_twice) trace_->add_text("second call", "");
+    }
     GuardedMemory& memory = context.memory;
     // Starting the copy kernel is not worth it for one job.
-    const bool uses_kernel = !trace_ && (context.area.channel(channel).jobs > 1 || memory.copy_kernel().is_running());
+    const bool uses_kernel = !trace_ && !options_.calls_twice &&
+                             (context.area.channel(channel).jobs > 1 || memory.copy_kernel().is_running());
     memory.reset(options_.placement, context.evaluator.space().declaration().alignment,
                  uses_kernel ? context.area.batch_region(channel) : std::span<std::byte>());
     for (const Role role : kAllRoles) {
@@ -38,7 +49,8 @@ class RunCall final : public tf_call {
                                  .bytes = context.area.bytes(channel, job.tensors[role]),
                                  .spread = layout.spread,
                                  .writable = info_of(role).is_written(),
-                                 .result = context.area.bytes(channel, job.outputs[role])};
+                                 .result = context.area.bytes(channel, job.outputs[role]),
+                                 .slack = role == kD ? bytes_of_rows(tensor, options_.padding_rows) : 0};
       tensor.host = on_the_host(buffer);
       tensor.data = add(buffer, layout.offset_bytes);
     }
@@ -52,13 +64,17 @@ class RunCall final : public tf_call {
     if (expression == kTensorNamesQuery) return tensor_names();
     if (asks_for(expression, "device")) return context_.device_name;
     if (asks_for(expression, "reproducing")) return int64_t{trace_ ? 1 : 0};
-    return context_.evaluator.compile(expression).evaluate(point_);
+    const auto read_sm_count = [this] {
+      context_.device.set_sm_count(options_.schedule.sm_count);
+      return options_.schedule.sm_count;
+    };
+    return context_.evaluator.compile(expression, read_sm_count).evaluate(point_);
   }
 
   tf_tensor tensor(const std::string& name) override { return tensors_[role_named(name)]; }
 
-  void* upload(const std::string& name, std::string_view data) override {
-    void* address = add({.name = name, .bytes = std::as_bytes(std::span(data))}, 0);
+  void* upload(const std::string& name, std::string_view data, bool is_writable) override {
+    void* address = add({.name = name, .bytes = std::as_bytes(std::span(data)), .writable = is_writable}, 0);
     context_.memory.copy_kernel().dispatch();
     return address;
   }
@@ -73,20 +89,32 @@ class RunCall final : public tf_call {
     constexpr uint64_t kLargest = uint64_t{1} << 32;
     if (bytes > kLargest) throw CaseEnded(Status::unrunnable, "the target asks for more than 4 GiB of workspace");
     const std::byte fill = options_.zero_workspace ? std::byte{0} : std::byte{0xff};
-    void* address = as_pointer(context_.memory.add_workspace(bytes, fill));
+    const size_t index = workspaces_.size();
+    const bool is_reused = index < left_.size() && left_[index].size() == bytes;
+    GuardedMemory& memory = context_.memory;
+    workspaces_.push_back(
+        {.address = is_reused ? memory.add_workspace(left_[index]) : memory.add_workspace(bytes, fill), .size = bytes});
+    void* address = as_pointer(workspaces_.back().address);
     context_.memory.copy_kernel().dispatch();
     if (trace_) trace_->add_workspace(address, bytes, fill);
     return address;
   }
 
-  void launch(const tf_launch& launch) override {
+  Workspaces download_workspaces() override {
+    Workspaces all;
+    for (const AddressRange& range : workspaces_) context_.device.download(range.address, all.emplace_back(range.size));
+    context_.device.synchronize();
+    return all;
+  }
+
+  void launch(const tf_launch& launch, const tf_launch_options& options) override {
     if (code_ == nullptr) throw BadInput("it launches a kernel, but has no build function");
     const auto is_zero = [](uint32_t extent) { return extent == 0; };
     if ((std::ranges::all_of(launch.grid, is_zero) && std::ranges::all_of(launch.block, is_zero)) !=
         (code_->host != nullptr))
       throw BadInput("a target calls its host code if it declares any, and else launches its kernels");
     if (code_->host != nullptr) {
-      if (trace_) trace_->add_launch(launch);
+      if (trace_) trace_->add_launch(launch, {});
       if (!trace_ || options_.logs_stores)
         code_->host->call(launch.kernel, {static_cast<const std::byte*>(launch.arguments), launch.argument_bytes});
       return;
@@ -97,10 +125,16 @@ class RunCall final : public tf_call {
     if (module == code_->modules.end()) throw BadInput(fmt::format("its build gave no code for the kernel {}", name));
     tf_launch in_module = launch;
     in_module.kernel += slash + 1;
-    if (trace_) trace_->add_launch(in_module);
+    Schedule schedule = options_.schedule;
+    schedule.cluster = std::to_array(options.cluster);
+    schedule.overlaps_previous = options.overlaps_previous != 0;
+    if (schedule.has_launch_options() && !gpu_of(context_.evaluator.space().arch()).has(Feature::clusters)) {
+      throw BadInput("it asks for a cluster or a dependent launch, which only NVIDIA's GPUs from sm_90 on have");
+    }
+    if (trace_) trace_->add_launch(in_module, options);
     if (trace_ && !options_.logs_stores) return;
     if (context_.is_emulated) context_.area.header().enter(Phase::emulator);
-    context_.device.launch(*module->second, in_module, options_.schedule);
+    context_.device.launch(*module->second, in_module, schedule);
     if (context_.is_emulated) context_.area.header().enter(Phase::target, true);
   }
 
@@ -152,6 +186,8 @@ class RunCall final : public tf_call {
   }
 
   RunContext context_;
+  Workspaces left_;
+  std::vector<AddressRange> workspaces_;
   JobOptions options_;
   const LoadedCode* code_;
   Point point_;
@@ -165,9 +201,9 @@ class RunCall final : public tf_call {
 
 }  // namespace
 
-std::unique_ptr<tf_call> begin_run_call(const RunContext& context, uint32_t channel, const protocol::JobSlot& job,
-                                        const LoadedCode* code) {
-  return std::make_unique<RunCall>(context, channel, job, code);
+std::unique_ptr<JobCall> begin_run_call(const RunContext& context, uint32_t channel, const protocol::JobSlot& job,
+                                        const LoadedCode* code, Workspaces left) {
+  return std::make_unique<RunCall>(context, channel, job, code, std::move(left));
 }
 
 }  // namespace tilefuzz

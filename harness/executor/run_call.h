@@ -27,8 +27,16 @@ struct RunContext {
   bool has_shim;
 };
 
-// Puts the job's tensors on the device. `code` is null for a library target.
-std::unique_ptr<tf_call> begin_run_call(const RunContext& context, uint32_t channel, const protocol::JobSlot& job,
-                                        const LoadedCode* code);
+// The bytes of each workspace, in the order in which the target asked for them.
+using Workspaces = std::vector<std::vector<std::byte>>;
+
+struct JobCall : tf_call {
+  // Once its launches have ended.
+  virtual Workspaces download_workspaces() = 0;
+};
+
+// Puts the job's tensors on the device. `code` is null for a library target. `left` is what an earlier call left.
+std::unique_ptr<JobCall> begin_run_call(const RunContext& context, uint32_t channel, const protocol::JobSlot& job,
+                                        const LoadedCode* code, Workspaces left);
 
 }  // namespace tilefuzz

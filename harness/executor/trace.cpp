@@ -61,7 +61,7 @@ void Trace::add(const char* list, const Json& entry) {
 void Trace::add_buffer(const GuardedBuffer& buffer, const void* address) {
   add("buffers", {{"name", buffer.name},
                   {"address", reinterpret_cast<uint64_t>(address)},
-                  {"size", buffer.size()},
+                  {"size", buffer.size() + buffer.slack},
                   {"bytes", to_hex(buffer.bytes)},
                   {"fill", 0},
                   {"line_bits", buffer.spread.line_bits},
@@ -76,11 +76,13 @@ void Trace::add_workspace(const void* address, uint64_t size, std::byte fill) {
                   {"fill", std::to_integer<int>(fill)}});
 }
 
-void Trace::add_launch(const tf_launch& launch) {
+void Trace::add_launch(const tf_launch& launch, const tf_launch_options& options) {
   add("launches", {{"kernel", launch.kernel},
                    {"grid", launch.grid},
                    {"block", launch.block},
                    {"shared_bytes", launch.shared_bytes},
+                   {"cluster", options.cluster},
+                   {"overlaps_previous", options.overlaps_previous != 0},
                    {"arguments", to_hex({static_cast<const std::byte*>(launch.arguments), launch.argument_bytes})}});
 }
 

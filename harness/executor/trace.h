@@ -20,7 +20,7 @@ class Trace {
 
   void add_buffer(const GuardedBuffer& buffer, const void* address);
   void add_workspace(const void* address, uint64_t size, std::byte fill);
-  void add_launch(const tf_launch& launch);
+  void add_launch(const tf_launch& launch, const tf_launch_options& options);
   void add_text(const std::string& part, std::string_view text);
   // What to hand the target in place of a function: one that notes its calls too, if they matter.
   static void* watch(const std::string& name, void* function);

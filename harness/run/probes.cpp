@@ -22,6 +22,13 @@ void zero_padding(Job& job, const Problem& problem) {
   }
 }
 
+bool has_right_outputs(Runner& runner, const Case& c, const Numerics& numerics) {
+  Trial trial = runner.prepare(c, numerics);
+  const Result result = runner.judge(trial, {});
+  const auto has_site = [](const Symptom& symptom) { return !symptom.site.empty(); };
+  return result.judged() && std::ranges::all_of(result.symptoms, has_site);
+}
+
 Examination examination_of(Trial& trial, const Outcome& outcome) {
   const std::span of_d = std::span(trial.expected()).first(trial.problem().outputs());
   Examination run{.tensors = trial.job().tensors, .expected = {of_d.begin(), of_d.end()}, .result = outcome.result};
@@ -57,15 +64,18 @@ Examination examine(Runner& runner, const Case& c, const fs::path& trace, bool l
 }
 
 std::string zeroing_hint(Runner& runner, const Case& c) {
+  if (Numerics once = runner.numerics_of(c); std::exchange(once.reuses_workspace, false)) {
+    once.needs_zeroed_workspace = true;
+    if (has_right_outputs(runner, c, once)) {
+      return "Its first call is right. This is the second, which finds the workspace as the first left it.";
+    }
+  }
   for (const bool output : {true, false}) {
     Numerics numerics = runner.numerics_of(c);
     bool& zeroed = output ? numerics.needs_zeroed_output : numerics.needs_zeroed_workspace;
-    if (zeroed) continue;
+    if (zeroed || (!output && numerics.reuses_workspace)) continue;
     zeroed = true;
-    Trial trial = runner.prepare(c, numerics);
-    const Result result = runner.judge(trial, {});
-    const auto has_site = [](const Symptom& symptom) { return !symptom.site.empty(); };
-    if (!result.judged() || !std::ranges::all_of(result.symptoms, has_site)) continue;
+    if (!has_right_outputs(runner, c, numerics)) continue;
     return fmt::format(
         "Its outputs are right with {} zeroed. If the kernel is meant to need that, declare the numerics key "
         "needs_zeroed_{}.",

@@ -39,7 +39,7 @@ Json record_outputs(const Examination& run) {
 // The case's device code, as its target gives it, with its faults applied.
 Code code_of(const Runner& runner, const Case& c) {
   const Space& space = runner.space();
-  Code code = TargetHost(runner.target()).code(space, space.point_of(c), runner.cancel());
+  Code code = TargetHost(runner.target()).code(space, space.point_of(c), runner.sm_count(c), runner.cancel());
   for (const std::string& fault : c.faults) apply_fault(code, fault, space.declaration().faults.at(fault));
   return code;
 }

@@ -79,8 +79,12 @@ Trial Runner::prepare(const Case& c, const Numerics& numerics, std::optional<Ope
   Job job{.point = pack_point(space_.point_of(c)),
           .code = build(c),
           .options = {.placement = c.placement,
-                      .schedule = {.seed = c.schedule_seed, .instruction_budget = instruction_budget(c.problem)},
-                      .zero_workspace = numerics.needs_zeroed_workspace,
+                      .schedule = {.seed = c.schedule_seed,
+                                   .instruction_budget = instruction_budget(c.problem),
+                                   .sm_count = sm_count(c)},
+                      .zero_workspace = numerics.needs_zeroed_workspace || numerics.reuses_workspace,
+                      .calls_twice = numerics.reuses_workspace,
+                      .padding_rows = numerics.padding_rows,
                       .collects_reports = emulates_gpu_}};
   return {c, numerics, std::move(job), std::move(operands)};
 }

@@ -18,7 +18,8 @@ class Runner {
       : target_(target),
         space_(space),
         emulates_gpu_(device.emulated() && device.arch != kHostArch),
-        builder_(target, space),
+        sm_count_{.gpu = device.gpu(), .on_hardware = device.multiprocessors},
+        builder_(target, space, sm_count_),
         executor_(device.compiles_only ? nullptr : std::make_unique<ExecutorClient>(shared_fd, channel)) {}
 
   [[nodiscard]] const Target& target() const { return target_; }
@@ -48,6 +49,7 @@ class Runner {
   // Null for a library target. Throws CaseEnded, as `prepare` does, where the code is refused or does not compile.
   std::shared_ptr<const Built> build(const Case& c) { return builder_.get(c, cancel_); }
   [[nodiscard]] Numerics numerics_of(const Case& c) const;
+  [[nodiscard]] int sm_count(const Case& c) const { return sm_count_.in(c); }
 
   // The steps one by one, for those who probe a kernel. The trial refers to `c`.
   Trial prepare(const Case& c) { return prepare(c, numerics_of(c)); }
@@ -64,6 +66,7 @@ class Runner {
   const Space& space_;
   bool emulates_gpu_;
   bool is_strict_ = false;
+  SmCount sm_count_;
   Builder builder_;
   std::unique_ptr<ExecutorClient> executor_;
   Cancel cancel_;

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "harness/model/sm_count.h"
 #include "harness/space/gpu_names.h"
 
 namespace tilefuzz {
@@ -38,6 +40,14 @@ Overflow to_overflow(const Value& value) {
   return static_cast<Overflow>(found - names.begin());
 }
 
+int64_t to_rows(const Value& value) {
+  constexpr double kMost = 65536;
+  const double rows = as_number(value);
+  if (rows < 0 || rows > kMost || rows != std::floor(rows))
+    throw BadInput("padding_rows is a whole number from 0 to 65536");
+  return static_cast<int64_t>(rows);
+}
+
 template <bool Numerics::* kFlag>
 void set_flag(Numerics& numerics, const Value& value) {
   numerics.*kFlag = as_number(value) != 0;
@@ -57,6 +67,8 @@ auto numerics_setter(const std::string& key) {
       {"reads_unused_c", set_flag<&Numerics::reads_unused_c>},
       {"needs_zeroed_output", set_flag<&Numerics::needs_zeroed_output>},
       {"needs_zeroed_workspace", set_flag<&Numerics::needs_zeroed_workspace>},
+      {"reuses_workspace", set_flag<&Numerics::reuses_workspace>},
+      {"padding_rows", [](Numerics& n, const Value& v) { n.padding_rows = to_rows(v); }},
   };
   const auto found = kSetters.find(key);
   if (found != kSetters.end()) return found->second;
@@ -196,6 +208,11 @@ Expression Space::resolve(const std::string& name) const {
   // These come last, so that a new one takes no name from a target.
   const std::map<std::string, Value> row = gpu_names(gpu_of(arch_));
   if (const auto found = row.find(name); found != row.end()) return Expression::constant(found->second);
+  if (name == kSmCountName) {
+    throw BadInput(
+        "sm_count differs from case to case, so only run and a Triton launch function can read it, on a GPU or its "
+        "emulator");
+  }
   std::vector<std::string> known;
   known.reserve(names_.size() + row.size());
   for (const auto& entry : names_) known.push_back(entry.first);
@@ -203,6 +220,13 @@ Expression Space::resolve(const std::string& name) const {
     if (name.starts_with("gpu")) known.push_back(entry.first);
   }
   throw BadInput(fmt::format("'{}' is no key, definition or value. {}", name, suggest(name, known)));
+}
+
+Expression Space::compile(std::string_view text, const std::function<int()>& read_sm_count) const {
+  return Expression::parse(text, [&](const std::string& name) {
+    const bool is_ours = name == kSmCountName && !has_name(name) && arch_ != kHostArch;
+    return is_ours ? Expression::constant(int64_t{read_sm_count()}) : resolve(name);
+  });
 }
 
 Expression Space::compile(std::string_view text) const {

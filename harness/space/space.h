@@ -63,6 +63,8 @@ class Space {
   [[nodiscard]] const KeySet& build_keys() const { return build_keys_; }
 
   [[nodiscard]] Expression compile(std::string_view text) const;
+  // The same, where `sm_count` may be read too. `read_sm_count` is then called.
+  [[nodiscard]] Expression compile(std::string_view text, const std::function<int()>& read_sm_count) const;
   // The value of a key or a defined name, where there is one.
   [[nodiscard]] std::optional<Value> lookup(const std::string& name, const Point& point) const;
 

@@ -5,6 +5,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "harness/model/result.h"
+#include "harness/model/sm_count.h"
 
 namespace tilefuzz {
 namespace {
@@ -63,16 +64,24 @@ constexpr tf_api kApi{
                  tf_tensor* tensor) { return succeeds(call, [&] { *tensor = call->tensor(text_or_empty(name)); }); },
     .upload =
         [](tf_call* call, const char* name, const void* data, uint64_t bytes) {
-          return guarded(call, [&] { return call->upload(text_or_empty(name), bytes_at(data, bytes)); });
+          return guarded(call, [&] { return call->upload(text_or_empty(name), bytes_at(data, bytes), false); });
         },
     .workspace = [](tf_call* call, uint64_t bytes) { return guarded(call, [&] { return call->workspace(bytes); }); },
-    .launch = [](tf_call* call, const tf_launch* launch) { return succeeds(call, [&] { call->launch(*launch); }); },
+    .launch = [](tf_call* call, const tf_launch* launch) { return succeeds(call, [&] { call->launch(*launch, {}); }); },
     .stream = [](tf_call*) -> void* { return nullptr; },
     .symbol = [](tf_call* call,
                  const char* name) { return guarded(call, [&] { return call->symbol(text_or_empty(name)); }); },
     .note = [](tf_call* call,
                const char* name) { return guarded(call, [&] { return call->note(text_or_empty(name)).c_str(); }); },
     .preparing = [](tf_call* call, int is_preparing) { succeeds(call, [&] { call->preparing(is_preparing != 0); }); },
+    .upload_writable =
+        [](tf_call* call, const char* name, const void* data, uint64_t bytes) {
+          return guarded(call, [&] { return call->upload(text_or_empty(name), bytes_at(data, bytes), true); });
+        },
+    .launch_with =
+        [](tf_call* call, const tf_launch* launch, const tf_launch_options* options) {
+          return succeeds(call, [&] { call->launch(*launch, *options); });
+        },
 };
 
 }  // namespace
@@ -88,6 +97,17 @@ void throw_stop(int why, const std::string& message) {
     throw CaseEnded(crash);
   }
   throw BadInput(message);
+}
+
+const Expression& Evaluator::compile(const std::string& text, const std::function<int()>& read_sm_count) {
+  if (text.find(kSmCountName) == std::string::npos) return compile(text);
+  try {
+    with_sm_count_ = space_.compile(text, read_sm_count);
+  } catch (const BadInput& error) {
+    throw BadInput(fmt::format("it asks for '{}': {}", text, error.what()));
+  }
+  keys_read_ |= with_sm_count_->keys();
+  return *with_sm_count_;
 }
 
 const Expression& Evaluator::compile(const std::string& text) {
@@ -119,9 +139,13 @@ void tf_call::code(const std::string& /*what*/, const std::string& /*name*/, std
   out_of_phase("device code", "build");
 }
 tf_tensor tf_call::tensor(const std::string& /*name*/) { out_of_phase("a tensor", "run"); }
-void* tf_call::upload(const std::string& /*name*/, std::string_view /*data*/) { out_of_phase("an upload", "run"); }
+void* tf_call::upload(const std::string& /*name*/, std::string_view /*data*/, bool /*is_writable*/) {
+  out_of_phase("an upload", "run");
+}
 void* tf_call::workspace(uint64_t /*bytes*/) { out_of_phase("a workspace", "run"); }
-void tf_call::launch(const tf_launch& /*launch*/) { out_of_phase("a launch", "run"); }
+void tf_call::launch(const tf_launch& /*launch*/, const tf_launch_options& /*options*/) {
+  out_of_phase("a launch", "run");
+}
 void* tf_call::symbol(const std::string& /*name*/) { out_of_phase("a symbol", "run"); }
 const std::string& tf_call::note(const std::string& /*name*/) { out_of_phase("a note", "run"); }
 void tf_call::preparing(bool /*is_preparing*/) {}

@@ -5,6 +5,8 @@
 
 #include <deque>
 #include <exception>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -22,9 +24,9 @@ struct tf_call {  // NOLINT(readability-identifier-naming)
   virtual tilefuzz::Value evaluate(const std::string& expression);
   virtual void code(const std::string& what, const std::string& name, std::string_view data);
   virtual tf_tensor tensor(const std::string& name);
-  virtual void* upload(const std::string& name, std::string_view data);
+  virtual void* upload(const std::string& name, std::string_view data, bool is_writable);
   virtual void* workspace(uint64_t bytes);
-  virtual void launch(const tf_launch& launch);
+  virtual void launch(const tf_launch& launch, const tf_launch_options& options);
   virtual void* symbol(const std::string& name);
   virtual const std::string& note(const std::string& name);
   virtual void preparing(bool is_preparing);
@@ -45,12 +47,15 @@ class Evaluator {
 
   [[nodiscard]] const Space& space() const { return space_; }
   const Expression& compile(const std::string& text);
+  // The same, where it may read `sm_count`. One that does is compiled anew each time, and lasts until the next.
+  const Expression& compile(const std::string& text, const std::function<int()>& read_sm_count);
   // By all of them so far.
   [[nodiscard]] const KeySet& keys_read() const { return keys_read_; }
 
  private:
   Space space_;
   std::unordered_map<std::string, Expression> compiled_;
+  std::optional<Expression> with_sm_count_;
   KeySet keys_read_;
 };
 

@@ -21,13 +21,14 @@ struct DeclareCall final : tf_call {
 
 class BuildCall final : public tf_call {
  public:
-  BuildCall(Evaluator& evaluator, Point point, fs::path folder)
-      : evaluator_(evaluator), point_(std::move(point)), folder_(std::move(folder)) {}
+  BuildCall(Evaluator& evaluator, Point point, int sm_count, fs::path folder)
+      : evaluator_(evaluator), point_(std::move(point)), sm_count_(sm_count), folder_(std::move(folder)) {}
 
   // Code that depended on any other key would be reused for cases that it was not built for.
   Value evaluate(const std::string& text) override {
     if (text == kTensorNamesQuery) return tensor_names();
-    const Expression& expression = evaluator_.compile(text);
+    const Expression& expression =
+        builds_each_case() ? evaluator_.compile(text, [this] { return sm_count_; }) : evaluator_.compile(text);
     const KeySet outside = expression.keys() & ~evaluator_.space().build_keys();
     if (outside.any() && !builds_each_case()) {
       throw BadInput(fmt::format("its build reads {}, which it must then declare as a build key",
@@ -91,6 +92,7 @@ class BuildCall final : public tf_call {
 
   Evaluator& evaluator_;
   Point point_;
+  int sm_count_;
   fs::path folder_;
   std::optional<ByRole<tf_tensor>> tensors_;
 };
@@ -104,7 +106,7 @@ class Responder {
     const auto arch = question["arch"].get<std::string>();
     if (!evaluators_.contains(arch)) evaluators_.emplace(arch, Space(declaration_, arch));
     Evaluator& evaluator = evaluators_.at(arch);
-    BuildCall call(evaluator, to_point(question["point"]), question["folder"].get<std::string>());
+    BuildCall call(evaluator, to_point(question["point"]), question["sm_count"], question["folder"].get<std::string>());
     try {
       call.invoke(target_.build);
     } catch (CaseEnded& ended) {

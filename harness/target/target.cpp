@@ -105,9 +105,12 @@ Declaration TargetHost::declaration() {
   return ask_within("declaration", "in its declare function", is_python ? 60 : 10)["declaration"];
 }
 
-Code TargetHost::code(const Space& space, const Point& point, const Cancel& cancel) {
-  const Message question{
-      {"ask", "code"}, {"arch", space.arch()}, {"point", to_message(point)}, {"folder", target_.folder}};
+Code TargetHost::code(const Space& space, const Point& point, int sm_count, const Cancel& cancel) {
+  const Message question{{"ask", "code"},
+                         {"arch", space.arch()},
+                         {"point", to_message(point)},
+                         {"sm_count", sm_count},
+                         {"folder", target_.folder}};
   try {
     return running().ask(question, "it was building", cancel)["code"];
   } catch (const CompilerDied&) {

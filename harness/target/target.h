@@ -37,7 +37,7 @@ class TargetHost {
 
   // These throw BadInput for a target's own mistakes; `code` also throws CaseEnded and Cancelled.
   Declaration declaration();
-  Code code(const Space& space, const Point& point, const Cancel& cancel);
+  Code code(const Space& space, const Point& point, int sm_count, const Cancel& cancel);
 
   // What it has printed.
   std::string output();

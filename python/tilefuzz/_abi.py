@@ -30,6 +30,10 @@ class Launch(Structure):
     )
 
 
+class LaunchOptions(Structure):
+    _fields_ = (("cluster", c_uint32 * 3), ("overlaps_previous", c_uint32))
+
+
 class Api(Structure):
     _fields_ = (
         ("size", c_uint64),
@@ -46,6 +50,8 @@ class Api(Structure):
         ("symbol", CFUNCTYPE(c_void_p, c_void_p, c_char_p)),
         ("note", CFUNCTYPE(c_char_p, c_void_p, c_char_p)),
         ("preparing", CFUNCTYPE(None, c_void_p, c_int)),
+        ("upload_writable", CFUNCTYPE(c_void_p, c_void_p, c_char_p, c_char_p, c_uint64)),
+        ("launch_with", CFUNCTYPE(c_int, c_void_p, POINTER(Launch), POINTER(LaunchOptions))),
     )
 
 

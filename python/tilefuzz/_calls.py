@@ -204,17 +204,32 @@ class Run(Settings):
             return _dlpack.CPU, 0
         return _dlpack.CUDA if api == "cuda" else _dlpack.ROCM, int(index)
 
-    def upload(self, name: str, data: bytes) -> int:
+    def upload(self, name: str, data: bytes, *, writable: bool = False) -> int:
         """Returns the address of a guarded copy on the device."""
-        return int(_checked(self._api.upload(self._call, name.encode(), data, len(data))))
+        upload = self._api.upload_writable if writable else self._api.upload
+        return int(_checked(upload(self._call, name.encode(), data, len(data))))
 
     def workspace(self, size: int) -> int:
         return int(_checked(self._api.workspace(self._call, size)))
 
-    def launch(self, kernel: str, grid: Sequence[int], block: Sequence[int], shared: int, arguments: bytes) -> None:
-        """`arguments` are laid out as the kernel's parameters are, as by struct.pack."""
+    def launch(
+        self,
+        kernel: str,
+        grid: Sequence[int],
+        block: Sequence[int],
+        shared: int,
+        arguments: bytes,
+        *,
+        cluster: Sequence[int] = (),
+        overlaps_previous: bool = False,
+    ) -> None:
+        """`arguments` are laid out as the kernel's parameters are, as by struct.pack.
+
+        With `overlaps_previous`, it is a programmatic dependent launch.
+        """
         launch = _abi.Launch(kernel.encode(), (*grid, 1, 1)[:3], (*block, 1, 1)[:3], shared, arguments, len(arguments))
-        _checked(self._api.launch(self._call, ctypes.byref(launch)))
+        options = _abi.LaunchOptions((*cluster, 1, 1)[:3] if cluster else (0, 0, 0), overlaps_previous)
+        _checked(self._api.launch_with(self._call, ctypes.byref(launch), ctypes.byref(options)))
 
     def call(self, function: str, arguments: bytes) -> None:
         """Calls the host code's `int function(const void* arguments, const char** message)`."""

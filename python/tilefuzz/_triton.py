@@ -120,11 +120,13 @@ class Recording:
         threads = about.num_warps * self.compiler.target.warp_size
         if threads > MOST_THREADS:
             raise Refused("Triton needs more threads in a workgroup than the GPU allows")
-        if about.num_ctas != 1:
-            raise Refused("tilefuzz does not launch clusters")
         grid = [int(extent) for extent in (*(grid(bound) if callable(grid) else grid), 1, 1)[:3]]
         if 0 in grid:
             return
+
+        # Before 3.6, Triton spread a program's CTAs over three axes.
+        cluster = list(getattr(about, "cluster_dims", (about.num_ctas, 1, 1))) if about.num_ctas > 1 else []
+        grid = [extent * ctas for extent, ctas in zip(grid, cluster or [1, 1, 1], strict=True)]
 
         arguments: list[tuple[str, Any]] = []
         for name, value in _flatten(types, bound.values()):
@@ -142,7 +144,9 @@ class Recording:
         self.b.module(module, compiled.asm["hsaco" if self.compiler.is_amd else "cubin"])
         if not self.compiler.is_amd:
             self.b.ptx(module, compiled.asm["ptx"])
-        self.launches.append({"call": [f"{module}/{about.name}", grid, [threads], about.shared], "with": arguments})
+        call = [f"{module}/{about.name}", grid, [threads], about.shared]
+        options = {"cluster": cluster, "overlaps_previous": bool(getattr(about, "launch_pdl", False))}
+        self.launches.append({"call": call, "with": arguments, "options": options})
 
 
 class TritonTarget:
@@ -187,4 +191,4 @@ class TritonTarget:
             codes = "".join(code for code, _ in launch["with"])
             values = [address(value) if code == "P" else value for code, value in launch["with"]]
             kernel, grid, block, shared = launch["call"]
-            r.launch(kernel, grid, block, shared, struct.pack(codes, *values))
+            r.launch(kernel, grid, block, shared, struct.pack(codes, *values), **launch["options"])

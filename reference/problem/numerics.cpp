@@ -55,6 +55,7 @@ std::vector<std::string> Numerics::left_unchecked(const Problem& problem) const 
   add(flushes_subnormals && float_output, "flushes_subnormals = 1: subnormals taken as zero");
   add(reads_unused_c && problem.c_mode != CMode::none, "reads_unused_c = 1: whether C is read when beta is 0");
   add(needs_zeroed_output, "needs_zeroed_output = 1: outputs that are never written, where they should be 0");
+  add(padding_rows > 0, "padding_rows: what is written to the rows after D");
   add(needs_zeroed_workspace, "needs_zeroed_workspace = 1: reads of workspace that was never written");
   return list;
 }

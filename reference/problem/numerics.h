@@ -25,6 +25,8 @@ struct Numerics {
   bool reads_unused_c = true;  // C may be read when beta is 0. If not, it is filled with NaN.
   bool needs_zeroed_output = false;
   bool needs_zeroed_workspace = false;
+  bool reuses_workspace = false;  // It is zeroed once, and each call must leave it fit for the next.
+  int64_t padding_rows = 0;       // After the last of D, that the kernel may write.
 
   // Integer operands summed into i32, with no scale, are exact. Anything else may pass through bf16 and f16.
   static Numerics defaults(const Problem& problem, std::string_view arch = {});

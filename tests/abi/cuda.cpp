@@ -51,19 +51,28 @@ static_assert(gpu::kErrorInvalidValue == cudaErrorInvalidValue && gpu::kErrorNoB
 static_assert(gpu::kErrorLaunchFailed == cudaErrorLaunchFailure && gpu::kErrorNotSupported == cudaErrorNotSupported);
 #if CUDART_VERSION >= 13000
 static_assert(sizeof(cudaDeviceProp) == shim::kCudaPropertiesBytes);
-static_assert(offsetof(cudaDeviceProp, multiProcessorCount) == shim::kCudaProcessorsAt);
-static_assert(offsetof(cudaDeviceProp, sharedMemPerBlockOptin) == shim::kCudaMostSharedAt);
-static_assert(offsetof(cudaDeviceProp, warpSize) == offsetof(shim::Properties, wave));
-static_assert(offsetof(cudaDeviceProp, minor) == offsetof(shim::Properties, minor));
+#define PROPERTY(field, bytes, cuda, hip, value) \
+  static_assert(offsetof(cudaDeviceProp, field) == cuda && sizeof(cudaDeviceProp::field) == bytes);
+TILEFUZZ_PROPERTIES(PROPERTY)
+static_assert(sizeof(cudaFuncAttributes) == sizeof(shim::CudaFunctionAttributes));
 #endif
 SAME_FIELD(shim::LaunchConfig, shared_bytes, cudaLaunchConfig_t, dynamicSmemBytes)
 SAME_FIELD(shim::LaunchConfig, attribute_count, cudaLaunchConfig_t, numAttrs)
-SAME_FIELD(shim::LaunchAttribute, cluster, cudaLaunchAttribute, val.clusterDim)
-static_assert(shim::kClusterDimension == cudaLaunchAttributeClusterDimension);
-static_assert(shim::kStreamSerialization == cudaLaunchAttributeProgrammaticStreamSerialization);
-static_assert(shim::kCudaMostThreads == cudaDevAttrMaxThreadsPerBlock && shim::kCudaWarpSize == cudaDevAttrWarpSize);
-static_assert(shim::kCudaProcessors == cudaDevAttrMultiProcessorCount);
-static_assert(shim::kCudaSharedBytes == cudaDevAttrMaxSharedMemoryPerBlock);
-static_assert(shim::kCudaMostSharedBytes == cudaDevAttrMaxSharedMemoryPerBlockOptin);
+SAME_FIELD(shim::CudaFunctionAttributes, most_dynamic_shared, cudaFuncAttributes, maxDynamicSharedSizeBytes)
+SAME_FIELD(gpu::LaunchConfig, shared_bytes, CUlaunchConfig, sharedMemBytes)
+SAME_FIELD(gpu::LaunchConfig, attribute_count, CUlaunchConfig, numAttrs)
+SAME_FIELD(gpu::LaunchAttribute, value, cudaLaunchAttribute, val.clusterDim)
+SAME_FIELD(gpu::LaunchAttribute, value, CUlaunchAttribute, value.clusterDim)
+static_assert(sizeof(gpu::LaunchAttribute) == sizeof(CUlaunchAttribute));
+static_assert(gpu::kClusterDimension == cudaLaunchAttributeClusterDimension);
+static_assert(gpu::kClusterDimension == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+static_assert(gpu::kStreamSerialization == cudaLaunchAttributeProgrammaticStreamSerialization);
+static_assert(gpu::kStreamSerialization == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+static_assert(gpu::kCudaLargeClusters == cudaFuncAttributeNonPortableClusterSizeAllowed);
+static_assert(gpu::kCudaLargeClusters == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
+static_assert(gpu::kCudaMultiprocessors == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+static_assert(shim::kCudaClusterLaunch == cudaDevAttrClusterLaunch);
+#define ATTRIBUTE(name, number, hip_name, hip, value) static_assert(cudaDevAttr##name == number);
+TILEFUZZ_ATTRIBUTES(ATTRIBUTE)
 
 int main() {}

@@ -39,13 +39,15 @@ static_assert(gpu::kErrorUncorrectable == hipErrorECCNotCorrectable);
 static_assert(gpu::kErrorInvalidValue == hipErrorInvalidValue && gpu::kErrorNoBinary == hipErrorNoBinaryForGpu);
 static_assert(gpu::kErrorLaunchFailed == hipErrorLaunchFailure && gpu::kErrorNotSupported == hipErrorNotSupported);
 
-static_assert(offsetof(hipDeviceProp_tR0600, multiProcessorCount) == shim::kHipProcessorsAt);
-static_assert(offsetof(hipDeviceProp_tR0600, warpSize) == offsetof(shim::Properties, wave));
-static_assert(offsetof(hipDeviceProp_tR0600, minor) == offsetof(shim::Properties, minor));
-static_assert(shim::kHipMostThreads == hipDeviceAttributeMaxThreadsPerBlock &&
-              shim::kHipWarpSize == hipDeviceAttributeWarpSize);
-static_assert(shim::kHipProcessors == hipDeviceAttributeMultiprocessorCount);
-static_assert(shim::kHipSharedBytes == hipDeviceAttributeMaxSharedMemoryPerBlock);
+#define PROPERTY(field, bytes, cuda, hip, value) \
+  static_assert(offsetof(hipDeviceProp_tR0600, field) == hip && sizeof(hipDeviceProp_tR0600::field) == bytes);
+TILEFUZZ_PROPERTIES(PROPERTY)
+#define ATTRIBUTE(cuda_name, cuda, name, number, value) static_assert(hipDeviceAttribute##name == number);
+TILEFUZZ_ATTRIBUTES(ATTRIBUTE)
+static_assert(gpu::kHipMultiprocessors == hipDeviceAttributeMultiprocessorCount);
+static_assert(offsetof(hipDeviceProp_tR0600, maxSharedMemoryPerMultiProcessor) == shim::kHipSharedPerMultiprocessorAt);
+SAME_FIELD(shim::HipFunctionAttributes, shared_bytes, hipFuncAttributes, sharedSizeBytes)
+SAME_FIELD(shim::HipFunctionAttributes, most_threads, hipFuncAttributes, maxThreadsPerBlock)
 
 // These are pointers, and so no constant expressions.
 int main() {

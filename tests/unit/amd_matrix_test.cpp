@@ -240,7 +240,7 @@ TEST_CASE("each instruction that mfma and wmma name is in their compiled code") 
       for (const char* key : {"a_type", "b_type", "atom", "double_k", "block_scaled"}) {
         if (space.find_key(key)) values[key] = space.point_of(drawn)[space.index_of(key)];
       }
-      const Code code = host.code(space, space.point_of(case_with(space, values)), {});
+      const Code code = host.code(space, space.point_of(case_with(space, values)), 0, {});
       CAPTURE(arch, code.instruction);
       if (named.insert(code.instruction).second)
         CHECK(inspect(compile(code, arch), code.instruction).holds_instruction);

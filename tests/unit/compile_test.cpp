@@ -43,7 +43,7 @@ TEST_CASE("mma assembles, with and without its fault, on architectures that have
     const Generator generator(space, {}, {{"m_repeat", "1,2"}, {"n_repeat", "1,3"}}, false);
     for (int i = 0; i < 4; ++i) {
       Code code =
-          host.code(space, space.point_of(generator.decode(generator.random_choices(random)).value_or(Case{})), {});
+          host.code(space, space.point_of(generator.decode(generator.random_choices(random)).value_or(Case{})), 0, {});
       if (i == 0) apply_fault(code, "k-tail-dropped", space.declaration().faults.at("k-tail-dropped"));
       CHECK(compile(code, arch).at("").code.starts_with("\177ELF"));
     }

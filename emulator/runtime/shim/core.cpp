@@ -131,35 +131,6 @@ int count_devices(bool is_nvidia, int* count) {
   return *count > 0 ? 0 : gpu::kErrorNoDevice;
 }
 
-int cuda_attribute(int* value, int attribute) {
-  const Devices devices = describe(true);
-  const Gpu& gpu = devices.gpu;
-  const std::map<int, int> values{{kCudaMostThreads, devices.most_threads},
-                                  {kCudaSharedBytes, gpu.static_shared_bytes},
-                                  {kCudaWarpSize, gpu.lanes},
-                                  {kCudaProcessors, devices.processors},
-                                  {kCudaMostSharedBytes, gpu.shared_bytes},
-                                  {gpu::kCudaComputeMajor, gpu.sm / 10},
-                                  {gpu::kCudaComputeMinor, gpu.sm % 10}};
-  if (!values.contains(attribute)) return lack(fmt::format("CUDA's device attribute {}", attribute).c_str());
-  *value = values.at(attribute);
-  return 0;
-}
-
-void fill_properties(const Devices& devices, Properties& properties) {
-  const Gpu& gpu = devices.gpu;
-  properties = {.memory_bytes = size_t{8} << 30,
-                .shared_bytes = gpu.static_shared_bytes,
-                .registers = 65536,
-                .wave = gpu.lanes,
-                .most_threads = devices.most_threads,
-                .most_block = {1024, 1024, 64},
-                .most_grid = {INT32_MAX, 65535, 65535},
-                .major = gpu.sm / 10,
-                .minor = gpu.sm % 10};
-  kShimModel.copy(properties.name.data(), properties.name.size());
-}
-
 Function* add_function(const void* image, const char* name, const void* stub) {
   State& s = state();
   const std::scoped_lock lock(s.mutex);
@@ -199,10 +170,11 @@ int fill(const void* at, int value, size_t bytes) {
   });
 }
 
-// The others are hints, or permissions that the emulator does not ask for.
+// The others are hints.
 int set_function_attribute(Function* function, int attribute, int value) {
   return with_runtime([&](const EmulatedRuntime& runtime) {
     if (function == nullptr) return gpu::kErrorInvalidValue;
+    if (attribute == gpu::kCudaLargeClusters) function->allows_large_clusters = value != 0;
     if (attribute != gpu::kCudaMaxDynamicShared) return 0;
     if (value < 0 || std::cmp_greater(value, runtime.row().shared_bytes)) return gpu::kErrorInvalidValue;
     function->most_dynamic_shared = value;
@@ -211,7 +183,17 @@ int set_function_attribute(Function* function, int attribute, int value) {
 }
 
 int launch(const Function* function, Extent grid, Extent block, size_t shared_bytes, void** parameters, void** extra,
-           Extent cluster) {
+           std::span<const gpu::LaunchAttribute> attributes) {
+  Extent cluster{};
+  bool overlaps_previous = false;
+  for (const gpu::LaunchAttribute& attribute : attributes) {
+    switch (attribute.id) {
+      case 0: break;
+      case gpu::kClusterDimension: cluster = attribute.value; break;
+      case gpu::kStreamSerialization: overlaps_previous = attribute.value[0] != 0; break;
+      default: return lack(fmt::format("the launch attribute {}", attribute.id).c_str());
+    }
+  }
   const std::byte* buffer = nullptr;
   size_t size = 0;
   for (; extra != nullptr && reinterpret_cast<uintptr_t>(extra[0]) - gpu::kArgumentBuffer < 2; extra += 2) {
@@ -229,7 +211,9 @@ int launch(const Function* function, Extent grid, Extent block, size_t shared_by
                            .cluster = cluster,
                            .shared_bytes = shared_bytes,
                            .parameters = parameters,
-                           .buffer = {buffer, size}});
+                           .buffer = {buffer, size},
+                           .overlaps_previous = overlaps_previous,
+                           .allows_large_clusters = function->allows_large_clusters});
   });
 }
 

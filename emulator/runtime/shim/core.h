@@ -30,6 +30,7 @@ struct Function {
   const void* image;
   std::string name;
   std::optional<uint64_t> most_dynamic_shared;  // Where the host code has opted in.
+  bool allows_large_clusters = false;
 };
 
 // Runs `work` under a lock, and keeps its error for the API's GetLastError.
@@ -44,13 +45,9 @@ struct Devices {
   int count = 0;
   std::string arch;
   Gpu gpu;
-  int processors = 8;  // Few, so that small problems reach the loops of persistent kernels.
-  int most_threads = 1024;
 };
 Devices describe(bool is_nvidia);
 int count_devices(bool is_nvidia, int* count);
-int cuda_attribute(int* value, int attribute);
-void fill_properties(const Devices& devices, Properties& properties);
 
 // Kernels that host code registers are known by their stubs' addresses.
 Function* add_function(const void* image, const char* name, const void* stub = nullptr);
@@ -63,6 +60,6 @@ int fill(const void* at, int value, size_t bytes);
 int set_function_attribute(Function* function, int attribute, int value);
 // `extra` is as in cuLaunchKernel.
 int launch(const Function* function, Extent grid, Extent block, size_t shared_bytes, void** parameters,
-           void** extra = nullptr, Extent cluster = {});
+           void** extra = nullptr, std::span<const gpu::LaunchAttribute> attributes = {});
 
 }  // namespace tilefuzz::shim

@@ -77,7 +77,11 @@ TILEFUZZ_EXPORT int cuDeviceGet(int* device, int index) {
   *device = index;
   return start(true);
 }
-TILEFUZZ_EXPORT int cuDeviceGetAttribute(int* value, int attribute) { return cuda_attribute(value, attribute); }
+TILEFUZZ_EXPORT int cuLaunchKernelEx(const gpu::LaunchConfig* config, const Function* function, void** parameters,
+                                     void** extra) {
+  return launch(function, config->grid, config->block, config->shared_bytes, parameters, extra,
+                {config->attributes, config->attribute_count});
+}
 TILEFUZZ_EXPORT int cuDevicePrimaryCtxRetain(const void** context) {
   *context = &kPage;
   return start(true);

@@ -47,6 +47,16 @@ int release(void* pointer) {
   return with_runtime([&](EmulatedRuntime& runtime) { return runtime.release(reinterpret_cast<uint64_t>(pointer)); });
 }
 
+int find_shared(uint64_t* address, const std::byte* host) {
+  return with_runtime([&](EmulatedRuntime& runtime) { return runtime.find_shared(address, host); });
+}
+
+int unregister(const std::byte* host) {
+  uint64_t address = 0;
+  const int error = find_shared(&address, host);
+  return error != 0 ? error : with_runtime([&](EmulatedRuntime& runtime) { return runtime.release(address); });
+}
+
 int choose_device(bool is_cuda, int device) {
   if (device < 0 || device >= describe(is_cuda).count) return gpu::kErrorNoDevice;
   current_device = device;
@@ -117,7 +127,18 @@ BOTH(Memcpy2D, (char* to, size_t to_pitch, const char* from, size_t from_pitch, 
      return for_each_line(lines,
                           [&](size_t line) { return copy(to + line * to_pitch, from + line * from_pitch, width); }))
 
+BOTH(Memcpy2DAsync, (char* to, size_t to_pitch, const char* from, size_t from_pitch, size_t width, size_t lines),
+     return cudaMemcpy2D(to, to_pitch, from, from_pitch, width, lines))
+BOTH(Memset2DAsync, (char* at, size_t pitch, int value, size_t width, size_t lines),
+     return cudaMemset2D(at, pitch, value, width, lines))
+BOTH(HostRegister, (std::byte * host, size_t bytes),
+     return with_runtime([&](EmulatedRuntime& runtime) { return runtime.share({host, bytes}); }))
+BOTH(HostGetDevicePointer, (uint64_t* address, const std::byte* host), return find_shared(address, host))
+BOTH(HostUnregister, (const std::byte* host), return unregister(host))
+
 // Streams and events.
+BOTH(StreamIsCapturing, (void*, int* is_capturing), *is_capturing = 0; return status())
+
 BOTH(StreamCreate, (void** stream), return make_handle(stream))
 BOTH(StreamCreateWithFlags, (void** stream), return make_handle(stream))
 BOTH(StreamDestroy, (), return status())
@@ -143,13 +164,13 @@ TILEFUZZ_EXPORT int __cudaLaunchKernel(const void* stub, Extent grid, Extent blo
 }
 
 TILEFUZZ_EXPORT int cudaLaunchKernelExC(const LaunchConfig* config, const void* stub, void** parameters) {
-  Extent cluster{};
-  for (const LaunchAttribute& attribute : std::span(config->attributes, config->attribute_count)) {
-    if (attribute.id == kClusterDimension) cluster = attribute.cluster;
-    if (attribute.id != 0 && attribute.id != kClusterDimension && attribute.id != kStreamSerialization)
-      return lack(("the launch attribute " + std::to_string(attribute.id)).c_str());
-  }
-  return launch(function_of(stub), config->grid, config->block, config->shared_bytes, parameters, nullptr, cluster);
+  return launch(function_of(stub), config->grid, config->block, config->shared_bytes, parameters, nullptr,
+                {config->attributes, config->attribute_count});
+}
+
+TILEFUZZ_EXPORT int hipExtLaunchKernel(const void* stub, Extent grid, Extent block, void** parameters,
+                                       size_t shared_bytes) {
+  return hipLaunchKernel(stub, grid, block, parameters, shared_bytes);
 }
 
 TILEFUZZ_EXPORT int cudaGetDriverEntryPoint(const char* name, void** function, uint64_t /*flags*/, int* result) {
@@ -160,35 +181,4 @@ TILEFUZZ_EXPORT int cudaGetDriverEntryPointByVersion(const char* name, void** fu
   return find_entry_point(name, function, result);
 }
 
-// Attributes.
-TILEFUZZ_EXPORT int cudaDeviceGetAttribute(int* value, int attribute) { return cuda_attribute(value, attribute); }
-
-TILEFUZZ_EXPORT int hipDeviceGetAttribute(int* value, int attribute) {
-  const Devices devices = describe(false);
-  const std::map<int, int> values{{kHipMostThreads, devices.most_threads},
-                                  {kHipProcessors, devices.processors},
-                                  {kHipSharedBytes, devices.gpu.static_shared_bytes},
-                                  {kHipWarpSize, devices.gpu.lanes}};
-  if (!values.contains(attribute)) return lack(("HIP's device attribute " + std::to_string(attribute)).c_str());
-  *value = values.at(attribute);
-  return 0;
-}
-
-TILEFUZZ_EXPORT int cudaGetDeviceProperties(char* properties) {
-  const Devices devices = describe(true);
-  std::memset(properties, 0, kCudaPropertiesBytes);
-  fill_properties(devices, *reinterpret_cast<Properties*>(properties));
-  *reinterpret_cast<int*>(properties + kCudaProcessorsAt) = devices.processors;
-  *reinterpret_cast<size_t*>(properties + kCudaMostSharedAt) = devices.gpu.shared_bytes;
-  return devices.count > 0 ? 0 : gpu::kErrorNoDevice;
-}
-
-TILEFUZZ_EXPORT int hipGetDevicePropertiesR0600(gpu::HipProperties* properties) {
-  const Devices devices = describe(false);
-  *properties = {};
-  fill_properties(devices, *reinterpret_cast<Properties*>(properties));
-  *reinterpret_cast<int*>(reinterpret_cast<char*>(properties) + kHipProcessorsAt) = devices.processors;
-  devices.arch.copy(properties->arch.data(), properties->arch.size());
-  return devices.count > 0 ? 0 : gpu::kErrorNoDevice;
-}
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)

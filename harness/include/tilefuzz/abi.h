@@ -42,6 +42,12 @@ typedef struct tf_launch {
   uint64_t argument_bytes;
 } tf_launch;
 
+/* For NVIDIA's GPUs from sm_90 on. Zeros are the defaults. */
+typedef struct tf_launch_options {
+  uint32_t cluster[3];        /* In workgroups. */
+  uint32_t overlaps_previous; /* A programmatic dependent launch: it may start before the last one has ended. */
+} tf_launch_options;
+
 enum {
   TF_REFUSED = 1,   /* The kernel declines this case. Counted by reason; no finding. */
   TF_FAILED = 2,    /* The kernel or library reported an error on a case that it should handle. A finding. */
@@ -73,6 +79,8 @@ typedef struct tf_api {
   void* (*symbol)(tf_call* call, const char* name);     /* From a declared library, or from the driver. */
   const char* (*note)(tf_call* call, const char* name); /* What build left under that name. */
   void (*preparing)(tf_call* call, int is_preparing);   /* Holds the watchdog off, for a JIT or autotuning. */
+  void* (*upload_writable)(tf_call* call, const char* name, const void* data, uint64_t bytes);
+  int (*launch_with)(tf_call* call, const tf_launch* launch, const tf_launch_options* options);
 } tf_api;
 
 typedef struct tf_target {

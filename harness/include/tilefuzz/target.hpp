@@ -47,6 +47,11 @@ struct Extent {
   uint32_t x, y, z;
 };
 
+struct LaunchOptions {
+Extent cluster{0, 0, 0};  // In workgroups. Zeros leave it to the kernel.
+bool overlaps_previous = false;  // It may start before the last launch has ended.
+};
+
 namespace detail {
 
 // Unwinds a target once the host knows why it stops. No std::exception, so that the target's own handlers let it pass.
@@ -202,12 +207,22 @@ class Run : public Settings {
   [[nodiscard]] void* upload(const std::string& name, const std::vector<T>& values) const {
     return checked(api_->upload(call_, name.c_str(), values.data(), values.size() * sizeof(T)));
   }
-  [[nodiscard]] void* workspace(int64_t bytes) const { return checked(api_->workspace(call_, bytes)); }
+  // The same, for one that the kernel writes too, such as a semaphore.
+template <class T>
+[[nodiscard]] void* upload_writable(const std::string& name, const std::vector<T>& values) const {
+return checked(api_->upload_writable(call_, name.c_str(), values.data(), values.size() * sizeof(T)));
+}
+[[nodiscard]] void* workspace(int64_t bytes) const { return checked(api_->workspace(call_, bytes)); }
 
   // Each argument must have the type of the kernel's parameter, as with any launch from a module.
   template <class... Arguments>
   void launch(const std::string& kernel, Extent grid, Extent block, int64_t shared_bytes,
               const Arguments&... arguments) const {
+launch_with({}, kernel, grid, block, shared_bytes, arguments...);
+}
+// The same, in clusters or as a programmatic dependent launch.
+template <class... Arguments>
+void launch_with(const LaunchOptions& options, const std::string& kernel, Extent grid, Extent block, int64_t shared_bytes, const Arguments&... arguments) const {
     static_assert((std::is_trivially_copyable_v<Arguments> && ...), "kernel arguments are copied as bytes");
     std::vector<char> bytes;
     [[maybe_unused]] const auto append = [&](const void* argument, size_t size, size_t alignment) {
@@ -222,7 +237,8 @@ class Run : public Settings {
                            static_cast<uint32_t>(shared_bytes),
                            bytes.data(),
                            bytes.size()};
-    checked(api_->launch(call_, &launch));
+    const tf_launch_options how{{options.cluster.x, options.cluster.y, options.cluster.z}, options.overlaps_previous};
+checked(api_->launch_with(call_, &launch, &how));
   }
 
   // Calls the host code's `extern "C" int function(const void* arguments, const char** message)`, with the arguments
