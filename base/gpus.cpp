@@ -14,6 +14,12 @@ constexpr uint32_t kKiB = 1024;
 
 // The families.
 
+constexpr Gpu kCdna2{.family = "cdna2",
+                     .vendor = Vendor::amd,
+                     .lanes = 64,
+                     .lds_granule = 512,
+                     .most_lds_in_flight = 15,
+                     .features = {mfma, mfma_short_k, mfma_flushes, buffer_scratch}};
 constexpr Gpu kCdna3{.family = "cdna3",
                      .vendor = Vendor::amd,
                      .lanes = 64,
@@ -63,23 +69,30 @@ constexpr Gpu nvidia_family(std::string_view name, Fp8 fp8, Features features) {
           .features = features};
 }
 
-constexpr Features kWithTensorMemory{mma_32_bytes, clusters, tma, cluster_launch_control, block_scales, tcgen05};
+// What every generation from Blackwell on has, and `own`.
+constexpr Features like_blackwell(std::initializer_list<Feature> own) {
+  Features features{mma_32_bytes, clusters, tma, cluster_launch_control, block_scales, byte_matrices};
+  for (const Feature feature : own) features.add(feature);
+  return features;
+}
+
 constexpr Gpu kTuring = nvidia_family("turing", Fp8::none, {});
 constexpr Gpu kAmpere = nvidia_family("ampere", Fp8::none, {});
 constexpr Gpu kAda = nvidia_family("ada", Fp8::ocp, {mma_sums_fp8});
 constexpr Gpu kHopper = nvidia_family("hopper", Fp8::ocp, {mma_32_bytes, clusters, tma, wgmma});
-constexpr Gpu kBlackwell = nvidia_family("blackwell", Fp8::ocp, kWithTensorMemory);
-constexpr Gpu kBlackwellUltra = nvidia_family("blackwell_ultra", Fp8::ocp, kWithTensorMemory);
-constexpr Gpu kThor = nvidia_family("thor", Fp8::ocp, kWithTensorMemory);
+constexpr Gpu kBlackwell = nvidia_family("blackwell", Fp8::ocp, like_blackwell({tcgen05, tcgen05_i8}));
+constexpr Gpu kBlackwellUltra = nvidia_family("blackwell_ultra", Fp8::ocp, like_blackwell({tcgen05, tcgen05_k96}));
+constexpr Gpu kThor = nvidia_family("thor", Fp8::ocp, like_blackwell({tcgen05, tcgen05_i8}));
 constexpr Gpu kBlackwellRtx =
-    nvidia_family("blackwell_rtx", Fp8::ocp, {mma_32_bytes, clusters, tma, cluster_launch_control, block_scales});
+    nvidia_family("blackwell_rtx", Fp8::ocp, like_blackwell({mma_sums_fp8, mma_narrow_floats}));
 
 // The GPUs.
 
 constexpr std::string_view kAmdPrefix = "gfx";
 constexpr std::string_view kNvidiaPrefix = "sm_";
 
-enum class Support : uint8_t { hardware_only, emulated };
+// One that is emulated last never takes the place of what `auto` chose for a target before that row came.
+enum class Support : uint8_t { hardware_only, emulated, emulated_last };
 
 struct Sizes {
   uint32_t shared_kib;  // For one workgroup.
@@ -93,7 +106,8 @@ struct Sizes {
 constexpr Gpu row(std::string_view name, Gpu gpu, Sizes sizes, Support support, uint32_t elf_machine = 0) {
   gpu.name = name;
   gpu.elf_machine = elf_machine;
-  gpu.has_emulator = support == Support::emulated;
+  gpu.has_emulator = support != Support::hardware_only;
+  gpu.is_last_choice = support == Support::emulated_last;
   gpu.shared_bytes = sizes.shared_kib * kKiB;
   gpu.shared_per_multiprocessor = sizes.shared_kib_per_multiprocessor * kKiB;
   gpu.threads_per_multiprocessor = sizes.threads_per_multiprocessor;
@@ -114,6 +128,7 @@ constexpr std::array kGpus{
     //  name       family            Sizes                                            ELF's number
     row("gfx950",  kCdna4,          {160, 160, 2048, 32, 256,   4}, Support::emulated, 0x4f),  // MI355X
     row("gfx942",  kCdna3,          { 64,  64, 2048, 32, 304,   4}, Support::emulated, 0x4c),  // MI300X
+    row("gfx90a",  kCdna2,          { 64,  64, 2048, 32, 104,   8}, Support::emulated_last, 0x3f),  // MI210
     row("gfx1201", kRdna4,          { 64, 128, 2048, 64,  32,   8}, Support::emulated, 0x4e),  // RX 9070 XT
     row("gfx1200", kRdna4,          { 64, 128, 2048, 64,  16,   4}, Support::emulated, 0x48),  // RX 9060 XT
     row("gfx1151", kRdna35,         { 64, 128, 2048, 64,  20,   2}, Support::emulated, 0x4a),  // Radeon 8060S
@@ -121,9 +136,9 @@ constexpr std::array kGpus{
     row("gfx1101", kRdna3,          { 64, 128, 2048, 64,  30,   4}, Support::emulated, 0x46),  // RX 7800 XT
     row("gfx1100", kRdna3,          { 64, 128, 2048, 64,  48,   6}, Support::emulated, 0x41),  // RX 7900 XTX
     row("sm_121a", kBlackwellRtx,   { 99, 100, 1536, 24,  48,  24}, Support::hardware_only),   // GB10
-    row("sm_120a", kBlackwellRtx,   { 99, 100, 1536, 24, 170,  96}, Support::hardware_only),   // RTX 5090
+    row("sm_120a", kBlackwellRtx,   { 99, 100, 1536, 24, 170,  96}, Support::emulated_last),   // RTX 5090
     row("sm_110a", kThor,           {227, 228, 1536, 24,  20,  32}, Support::hardware_only),   // Jetson T5000
-    row("sm_103a", kBlackwellUltra, {227, 228, 2048, 32, 148, 126}, Support::hardware_only),   // B300
+    row("sm_103a", kBlackwellUltra, {227, 228, 2048, 32, 148, 126}, Support::emulated_last),   // B300
     row("sm_100a", kBlackwell,      {227, 228, 2048, 32, 148, 126}, Support::emulated),        // B200
     row("sm_90a",  kHopper,         {227, 228, 2048, 32, 132,  50}, Support::emulated),        // H100 SXM
     row("sm_89",   kAda,            { 99, 100, 1536, 24, 128,  72}, Support::emulated),        // RTX 4090
@@ -157,6 +172,8 @@ constexpr std::array<std::pair<Feature, std::string_view>, static_cast<size_t>(c
     {block_scales, "block_scales"},
     {mfma, "mfma"},
     {mfma_xf32, "mfma_xf32"},
+    {mfma_short_k, "mfma_short_k"},
+    {mfma_flushes, "mfma_flushes"},
     {mfma_double_k, "mfma_double_k"},
     {wmma, "wmma"},
     {wmma_256b, "wmma_256b"},
@@ -169,13 +186,18 @@ constexpr std::array<std::pair<Feature, std::string_view>, static_cast<size_t>(c
     {split_wait_counters, "split_wait_counters"},
     {oob_select, "oob_select"},
     {l2_write_back, "l2_write_back"},
+    {buffer_scratch, "buffer_scratch"},
     {ids_in_ttmp, "ids_in_ttmp"},
     {mma_sums_fp8, "mma_sums_fp8"},
+    {mma_narrow_floats, "mma_narrow_floats"},
     {mma_32_bytes, "mma_32_bytes"},
     {clusters, "clusters"},
     {tma, "tma"},
     {wgmma, "wgmma"},
     {tcgen05, "tcgen05"},
+    {tcgen05_i8, "tcgen05_i8"},
+    {tcgen05_k96, "tcgen05_k96"},
+    {byte_matrices, "byte_matrices"},
     {cluster_launch_control, "cluster_launch_control"},
 }};
 static_assert(!kFeatureNames.back().second.empty(), "each feature has a name");

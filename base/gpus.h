@@ -24,6 +24,8 @@ enum class Feature : uint8_t {
 
   mfma,
   mfma_xf32,
+  mfma_short_k,   // CDNA2's set: half the K for i8, and for bf16 too. Its names have no "_" before the type.
+  mfma_flushes,   // Subnormal f16 and bf16 operands are taken as zero.
   mfma_double_k,  // Twice the K, for f16, bf16 and i8.
   wmma,           // AMD's.
   wmma_256b,      // A lane holds all of K: 256 bits of f16.
@@ -36,14 +38,19 @@ enum class Feature : uint8_t {
   split_wait_counters,  // s_wait_loadcnt and its kin, in place of s_waitcnt.
   oob_select,           // A buffer's descriptor chooses its range check.
   l2_write_back,        // Each die has its own L2, so a release has to write that back.
+  buffer_scratch,       // Private memory is reached through a buffer descriptor.
   ids_in_ttmp,          // A wave finds its workgroup's id in the trap temporaries.
 
-  mma_sums_fp8,  // mma.sync has fp8 products of its own, and does not widen them to f16.
-  mma_32_bytes,  // The tensor cores take 32 bytes of K at a time, and not 16.
+  mma_sums_fp8,       // mma.sync has fp8 products of its own, and does not widen them to f16.
+  mma_narrow_floats,  // mma.sync takes fp6, fp4 and block scales, and sums fp8 as it does f16.
+  mma_32_bytes,       // The tensor cores take 32 bytes of K at a time, and not 16.
   clusters,
   tma,
   wgmma,
   tcgen05,
+  tcgen05_i8,
+  tcgen05_k96,    // And an absolute leading address. The emulator lacks both.
+  byte_matrices,  // ldmatrix and stmatrix move matrices of bytes.
   cluster_launch_control,
 
   count,
@@ -69,6 +76,7 @@ struct Gpu {
   Vendor vendor = Vendor::none;
   int sm = 0;  // 90 for sm_90a. Zero off NVIDIA.
   bool has_emulator = false;
+  bool is_last_choice = false;  // `auto` tries its emulator after the others.
 
   int lanes = 0;
   uint32_t shared_bytes = 0;         // The most that a workgroup can have.
@@ -98,7 +106,7 @@ struct Gpu {
   [[nodiscard]] constexpr bool is_nvidia() const { return vendor == Vendor::nvidia; }
 };
 
-// AMD's and then NVIDIA's, newest first: the order in which `auto` tries the emulators.
+// AMD's and then NVIDIA's, newest first.
 std::span<const Gpu> listed_gpus();
 // The row of exactly that name, or null.
 const Gpu* find_gpu(std::string_view arch);

@@ -51,9 +51,9 @@ void classify(Wave& wave, const Instruction& in) {
   const Lanes<T> values = read_source<T>(wave, in, 0, first_source(in));
   const Lanes<u32> wanted = read_source<u32>(wave, in, 1, first_source(in));
   const u64 mask = mask_where(wave, [&](int i) {
-    const u32 bits = to_bits(values[i]);
+    const u64 bits = to_bits(values[i]);
     const u32 exponent = bits >> kMantissaBits & kTopExponent;
-    const u32 mantissa = bits & ((1U << kMantissaBits) - 1);
+    const u64 mantissa = bits & ((u64{1} << kMantissaBits) - 1);
     u32 rank = exponent == kTopExponent ? 3 : 2;  // Zero, subnormal, normal, infinite.
     if (exponent == 0) rank = mantissa == 0 ? 0 : 1;
     u32 kind = bits >> kSignBit != 0 ? 5 - rank : 6 + rank;
@@ -94,6 +94,8 @@ void add_compare_ops(OpcodeTable& table) {
   add_compares<u64>(table, "u64");
   add_compares<f16>(table, "f16");
   add_compares<float>(table, "f32");
+  add_compares<double>(table, "f64");
+  table.add("v_cmp_class_f64", {classify<double, 52, false>, kSignModifiers});
   table.add("v_cmp_class_f32", {classify<float, 23, false>, kSignModifiers});
   table.add("v_cmpx_class_f32", {classify<float, 23, true>, kSignModifiers});
   table.add("v_cmp_class_f16", {classify<f16, 10, false>, kSignModifiers | kSdwa | kOpSel});

@@ -58,7 +58,8 @@ std::vector<u32> make_user_sgprs(const KernelDescriptor& descriptor, std::span<c
     if (!bit(descriptor.properties, property)) return;
     for (int i = 0; i < count; ++i, value >>= 32) sgprs.push_back(static_cast<u32>(value));
   };
-  add(0, 4, 0);  // The scratch buffer, which these architectures do not use.
+  add(0, 2, kPrivateAperture);  // The scratch buffer's descriptor, of which only the base is read.
+  add(0, 2, 0);
   add(1, 2, kPacketAddress);
   add(2, 2, 0);  // The queue.
   add(3, 2, kArgumentsAddress);

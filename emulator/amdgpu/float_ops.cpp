@@ -133,6 +133,10 @@ void add_float_ops(OpcodeTable& table) {
     return static_cast<float>(double{from_bits<f16>(a)} * from_bits<f16>(b) +
                               double{from_bits<f16>(a >> 16)} * from_bits<f16>(b >> 16) + c);
   });
+  // CDNA2 has these. They round the product, and flush subnormals, so compilers use them only where that is allowed.
+  constexpr auto kUnfused = [](float a, float b, float c) { return a * b + c; };
+  for (const std::string name : {"v_mad_f32", "v_madak_f32", "v_madmk_f32"}) valu(table, name, kUnfused);
+  valu_accumulate(table, "v_mac_f32", kUnfused);
   valu(table, "v_rcp_iflag_f32", [](float a) { return 1 / a; });
   valu(table, "v_ldexp_f32", [](float a, i32 b) { return std::ldexp(a, b); });
 

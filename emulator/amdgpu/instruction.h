@@ -15,6 +15,7 @@
 namespace tilefuzz::emu {
 
 // Places in the scalar register file, as the ISA numbers them.
+constexpr int kFlatScratch = 102;
 constexpr int kVcc = 106;
 constexpr int kTtmp = 108;
 constexpr int kM0 = 124;

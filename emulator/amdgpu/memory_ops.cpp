@@ -108,6 +108,13 @@ class BufferSpace {
   BufferSpace(Wave& wave, const Instruction& in, int address_operand)
       : wave_(wave), offsets_(read_source<u32>(wave, in, 0, address_operand)) {
     const int descriptor = in.operands[address_operand + 1].index;
+    if (wave.pair(descriptor) == kPrivateAperture) {
+      // Lanes are interleaved there, so the scalar offset counts for a whole wave.
+      is_scratch_ = true;
+      const u32 start = wave.scalar<u32>(in.operands[address_operand + 2]) / kLanes + in.offsets[0];
+      for (u32& offset : offsets_) offset += start;
+      return;
+    }
     const bool has_oob_select = wave.features.has(Feature::oob_select);
     const bool swizzles = wave.s[descriptor + 1] >> (has_oob_select ? 30 : 31) != 0;
     const bool adds_lane = (wave.s[descriptor + 3] >> 23 & 1) != 0;
@@ -121,11 +128,16 @@ class BufferSpace {
   }
   [[nodiscard]] const std::byte* read(int lane, u32 offset, u32 bytes) const {
     static constexpr std::array<std::byte, 4> kZeros{};
+    if (is_scratch_) return wave_.scratch_at(offsets_[lane] + offset, bytes, Access::read, lane);
     const u64 position = scalar_offset_ + offsets_[lane] + offset;
     if (position + bytes > records_) return kZeros.data();
     return wave_.group->global.read(base_ + position, bytes, lane);
   }
   void write(int lane, u32 offset, Bytes bytes) const {
+    if (is_scratch_) {
+      std::ranges::copy(bytes, wave_.scratch_at(offsets_[lane] + offset, bytes.size(), Access::write, lane));
+      return;
+    }
     const u64 position = scalar_offset_ + offsets_[lane] + offset;
     if (position + bytes.size() <= records_) wave_.write_global(base_ + position, bytes, lane);
   }
@@ -133,9 +145,10 @@ class BufferSpace {
  private:
   Wave& wave_;
   Lanes<u32> offsets_;
-  u64 base_;
-  u64 scalar_offset_;
-  u64 records_;
+  bool is_scratch_ = false;
+  u64 base_ = 0;
+  u64 scalar_offset_ = 0;
+  u64 records_ = 0;
 };
 
 // The dword of an atomic. There are none of 8 or 16 bits, so compilers widen those to their aligned dword, which may
@@ -176,6 +189,7 @@ class AtomicDword {
 };
 
 // A load straight to LDS: lane i's data goes to M0 + offset + i times its size, which is at least a dword.
+// A lane whose place lies past the workgroup's LDS is masked off, and Triton counts on that.
 template <class Space, class Data>
 void load_to_lds(Wave& wave, const Instruction& in) {
   const Space space(wave, in, 0);
@@ -183,6 +197,7 @@ void load_to_lds(Wave& wave, const Instruction& in) {
   const u32 start = (wave.s[kM0] & 0x3ffff) + in.offsets[0];
   constexpr u32 kStride = Data::kParts > 1 ? 16 : 4;
   for_each_lane(wave.exec(), [&](int lane) {
+    if (u64{start} + u64{kStride} * lane >= wave.group->lds.size()) return;
     for (int part = 0; part < Data::kParts; ++part) {
       u32 value = 0;
       std::memcpy(&value, space.read(lane, 4 * part, Data::kPartBytes), Data::kPartBytes);

@@ -35,6 +35,13 @@ void multiply(Wave& wave, const Instruction& in, const Lanes<Sum>* a, const Lane
   std::memcpy(&wave.v[in.operands[0].index], d.data(), sizeof(d));
 }
 
+void flush_subnormals(std::span<Lanes<float>> items, Type type) {
+  const float least = std::ldexp(1.0F, format_of(type).min_exponent);
+  for (Lanes<float>& item : items) {
+    for (float& x : item) x = std::abs(x) < least ? 0 : x;
+  }
+}
+
 template <int kM, int kK, Type kA, Type kB>
 void mfma(Wave& wave, const Instruction& in) {
   constexpr int kRun = kK * kM / kLanes;
@@ -43,6 +50,12 @@ void mfma(Wave& wave, const Instruction& in) {
   for (int item = 0; item < kRun; ++item) {
     read_item<kA>(wave, in.operands[1], item, a[item]);
     read_item<kB>(wave, in.operands[2], item, b[item]);
+  }
+  if constexpr (kA == Type::f16 || kA == Type::bf16) {
+    if (wave.features.has(Feature::mfma_flushes)) {
+      flush_subnormals(a, kA);
+      flush_subnormals(b, kB);
+    }
   }
   multiply<kM, kK>(wave, in, a.data(), b.data());
 }
@@ -101,8 +114,9 @@ void block_mfma(Wave& wave, const Instruction& in) {
 template <int kK, Type kA, Type kB = kA>
 void add_shapes(OpcodeTable& table, const std::string& types) {
   const char* sum = format_of(kA).is_integer() ? "i32" : "f32";
-  table.add(fmt::format("v_mfma_{}_16x16x{}_{}", sum, kK, types), {mfma<16, kK, kA, kB>});
-  table.add(fmt::format("v_mfma_{}_32x32x{}_{}", sum, kK / 2, types), {mfma<32, kK / 2, kA, kB>});
+  const char* joint = table.has(Feature::mfma_short_k) ? "" : "_";
+  table.add(fmt::format("v_mfma_{}_16x16x{}{}{}", sum, kK, joint, types), {mfma<16, kK, kA, kB>});
+  table.add(fmt::format("v_mfma_{}_32x32x{}{}{}", sum, kK / 2, joint, types), {mfma<32, kK / 2, kA, kB>});
 }
 
 template <Type kFp8, Type kBf8>
@@ -118,6 +132,12 @@ void add_8_bit_shapes(OpcodeTable& table) {
 void add_mfma_ops(OpcodeTable& table) {
   add_shapes<4, Type::f32>(table, "f32");
   add_shapes<16, Type::f16>(table, "f16");
+  if (table.has(Feature::mfma_short_k)) {
+    add_shapes<8, Type::bf16>(table, "bf16");
+    add_shapes<16, Type::bf16>(table, "bf16_1k");
+    add_shapes<16, Type::i8>(table, "i8");
+    return;
+  }
   add_shapes<16, Type::bf16>(table, "bf16");
   add_shapes<32, Type::i8>(table, "i8");
   if (table.gpu().fp8 == Fp8::fnuz) add_8_bit_shapes<Type::e4m3fnuz, Type::e5m2fnuz>(table);

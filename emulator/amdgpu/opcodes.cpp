@@ -5,8 +5,8 @@
 namespace tilefuzz::emu {
 
 OpcodeTable::OpcodeTable(const Gpu& gpu) : gpu_(gpu) {
-  for (const auto add_class : {add_control_ops, add_scalar_ops, add_integer_ops, add_float_ops, add_compare_ops,
-                               add_packed_ops, add_lane_ops, add_memory_ops, add_lds_ops}) {
+  for (const auto add_class : {add_control_ops, add_scalar_ops, add_integer_ops, add_float_ops, add_double_ops,
+                               add_compare_ops, add_packed_ops, add_lane_ops, add_memory_ops, add_lds_ops}) {
     add_class(*this);
   }
   if (has(Feature::mfma)) add_mfma_ops(*this);

@@ -43,6 +43,7 @@ void add_scalar_ops(OpcodeTable& table);
 void add_scalar_float_ops(OpcodeTable& table);
 void add_integer_ops(OpcodeTable& table);
 void add_float_ops(OpcodeTable& table);
+void add_double_ops(OpcodeTable& table);
 void add_compare_ops(OpcodeTable& table);
 void add_packed_ops(OpcodeTable& table);
 void add_lane_ops(OpcodeTable& table);

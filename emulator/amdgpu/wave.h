@@ -93,6 +93,9 @@ struct Wave {
       if constexpr (std::is_same_v<T, f16>) return static_cast<f16>(real);
       return from_bits<T>(to_bits(static_cast<float>(real)));
     }
+    if constexpr (std::is_same_v<T, double>) {
+      if (operand.kind == Operand::Kind::literal) return from_bits<T>(static_cast<u64>(operand.bits) << 32);
+    }
     if constexpr (std::is_same_v<T, i64>) {
       if (operand.kind == Operand::Kind::literal) return static_cast<i32>(operand.bits);
     }

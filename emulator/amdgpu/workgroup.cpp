@@ -185,6 +185,7 @@ class AmdWorkgroup final : public Workgroup, private Running {
     for (int axis = 0; axis < 3; ++axis) {
       if (bit(descriptor.rsrc2, 7 + axis)) *next_sgpr++ = id_[axis];
     }
+    if (gpu_.has(Feature::buffer_scratch) && bit(descriptor.rsrc2, 0)) *next_sgpr = 0;  // The wave's offset in scratch.
     if (gpu_.has(Feature::ids_in_ttmp)) {
       wave.s[kTtmp + 7] = id_[2] << 16 | id_[1];
       wave.s[kTtmp + 8] = 1U << 30 | wave.number << 25;

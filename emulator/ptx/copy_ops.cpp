@@ -111,6 +111,9 @@ void land(Warp& w, const Transfer& t, Space source, u32 destination, u32 barrier
     if (run.inside > 0) std::memcpy(bytes.data(), w.load(source, run.address, run.inside, lane), run.inside);
     if (t.map.element == TensorMap::Element::tf32 || t.map.element == TensorMap::Element::tf32_ftz)
       round_to_tf32(bytes);
+    // Whatever the element, a B200's NaN repeats 0x7ff7.
+    for (u32 at = run.inside; t.map.fills_nan != 0 && at < run.bytes; ++at)
+      bytes[at] = at % 2 == 0 ? std::byte{0xf7} : std::byte{0x7f};
     w.shared().write(t.map.swizzled(destination + run.offset), std::span(bytes).first(run.bytes), lane);
     landed += run.bytes;
   }

@@ -15,21 +15,23 @@ u32 address_field(u64 bits, int first) { return (bits >> first & 0x3fff) << 4; }
 }  // namespace
 
 Descriptor::Descriptor(u64 bits)
-    : start_(address_field(bits, 0)), leading_(address_field(bits, 16)), stride_(address_field(bits, 32)) {
+    : start_(address_field(bits, 0)),
+      leading_(address_field(bits, 16)),
+      stride_(address_field(bits, 32)),
+      base_((bits >> 49 & 7) << 7) {
   if (bits >> 62 != 0) swizzle_bytes_ = 256 >> (bits >> 62);
 }
 
-Descriptor Descriptor::of_wgmma(u64 bits) {
-  if ((bits >> 49 & 7) != 0) unsupported("descriptors with a base offset");
-  return Descriptor(bits);
-}
+Descriptor Descriptor::of_wgmma(u64 bits) { return Descriptor(bits); }
 
-Descriptor Descriptor::of_tcgen05(u64 bits) {
+Descriptor Descriptor::of_tcgen05(u64 bits, const Gpu& gpu) {
   const auto reject = [&](const char* why) {
     illegal(fmt::format("the shared-memory descriptor {:#018x} {}", bits, why));
   };
   const u64 mode = bits >> 61;
   if ((bits >> 46 & 7) != 1) reject("does not hold 1 in bits 46 to 48");
+  if ((bits >> 52 & 1) != 0 && gpu.has(Feature::tcgen05_k96))
+    unsupported("descriptors with an absolute leading address");
   if ((bits >> 52 & 1) != 0) reject("has an absolute leading address, which only sm_103a takes");
   if (mode % 2 == 1 && mode != 1) reject("names no swizzle");
   Descriptor descriptor = of_wgmma(bits);
@@ -59,7 +61,7 @@ void Descriptor::read(SharedMemory& shared, u32 rank, const Elements& e, u32 fir
   }
   std::array<std::byte, 16> widened{};
   const auto chunk_at = [&](u32 offset) {
-    const u32 address = swizzle((start_ + offset) & 0x3ffff, swizzle_bytes_, atom_bytes_);
+    const u32 address = swizzle(((start_ + offset) & 0x3ffff) - base_, swizzle_bytes_, atom_bytes_) + base_;
     const std::byte* bytes = shared.read(in_rank(rank, address), e.padded_bits == 0 ? 16 : 2 * e.padded_bits, -1);
     if (e.padded_bits == 0) return bytes;
     for (int i = 0; i < 16; ++i)

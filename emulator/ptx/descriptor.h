@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "base/gpus.h"
 #include "emulator/ptx/shared_memory.h"
 
 namespace tilefuzz::emu::ptx {
@@ -14,7 +15,7 @@ class Descriptor {
  public:
   // These throw Stop.
   static Descriptor of_wgmma(u64 bits);
-  static Descriptor of_tcgen05(u64 bits);
+  static Descriptor of_tcgen05(u64 bits, const Gpu& gpu);
 
   struct Elements {
     u32 bytes;  // That each takes.
@@ -36,6 +37,7 @@ class Descriptor {
   u32 start_;
   u32 leading_;
   u32 stride_;
+  u32 base_;                // The swizzle counts its 128-byte rows from this offset.
   u32 swizzle_bytes_ = 16;  // No swizzle.
   u32 atom_bytes_ = 16;
 };

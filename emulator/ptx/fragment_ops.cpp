@@ -3,6 +3,7 @@
 
 #include "emulator/ptx/fragments.h"
 #include "emulator/ptx/opcodes.h"
+#include "reference/problem/format.h"
 
 namespace tilefuzz::emu::ptx {
 namespace {
@@ -47,6 +48,68 @@ Execute decode_blocks(Decoder& d, bool loads) {
       w.write(registers[i], std::bit_cast<Lanes<u32>>(transposes ? transposed(blocks[i]) : blocks[i]), lanes);
     }
   };
+}
+
+// Sixteen elements that lie packed at the start of a row, each given a byte.
+std::array<u8, 16> widened(const std::byte* row, int bits) {
+  std::array<u8, 16> bytes{};
+  for (int i = 0; i < 16; ++i) bytes[i] = static_cast<u8>(load_code(row, i, bits));
+  return bytes;
+}
+
+// Matrices of bytes, with 16 in a row. Lane l gets the l-th four of each 8 rows: of the rows in memory, or of their
+// transpose where there are 16.
+Execute decode_byte_load(Decoder& d, int rows) {
+  d.require_feature(Feature::byte_matrices);
+  d.converge();
+  const int bits = d.take("b8x16") ? 4 + 2 * d.require_any({"b4x16_p64", "b6x16_p32"}) : 8;
+  const Address address = d.address(1, d.space());
+  const std::vector<Value> registers = d.destinations(0);
+  d.require((bits < 8 || d.take("b8")) && d.take("trans") == (rows == 16) && registers.size() <= 4 &&
+            d.repeat_count() * rows / 8 == std::ssize(registers));
+  return [=](Warp& w, u32 lanes) {
+    w.require_whole(lanes);
+    w.begin_access();
+    w.races().synchronise_lanes(w.wave);
+    std::array<u8, size_t{16} * kLanes> bytes{};
+    for (int lane = 0; lane < 8 * std::ssize(registers); ++lane) {
+      const u32 at = w.shared_address(address, lane);
+      check_alignment(at, 16, lane);
+      const std::array<u8, 16> row = widened(w.shared().read(at, 2 * bits, lane), bits);
+      for (int i = 0; i < 16; ++i) bytes[rows == 16 ? lane / 16 * 256 + i * 16 + lane % 16 : lane * 16 + i] = row[i];
+    }
+    for (size_t i = 0; i < registers.size(); ++i) std::memcpy(&w.writable<u32>(registers[i]), &bytes[128 * i], 128);
+  };
+}
+
+// A register holds 16 rows of 8 bytes as mma's sums lie. Its transpose is stored, as 8 rows of 16.
+Execute decode_byte_store(Decoder& d) {
+  d.require_feature(Feature::byte_matrices);
+  d.converge();
+  const Address address = d.address(0, d.space());
+  const std::vector<Value> registers = d.sources(1);
+  d.require(d.take("trans") && d.take("b8") && d.repeat_count() == std::ssize(registers) && registers.size() <= 4);
+  return [=](Warp& w, u32 lanes) {
+    w.require_whole(lanes);
+    w.begin_access();
+    w.races().synchronise_lanes(w.wave);
+    for (int lane = 0; lane < 8 * std::ssize(registers); ++lane) {
+      const int column = lane % 8;
+      std::array<std::byte, 16> row{};
+      for (int i = 0; i < 16; ++i) {
+        const u32 word = w.get32(registers[lane / 8], i % 8 * 4 + column / 2);
+        row[i] = static_cast<std::byte>(word >> 8 * (i / 8 * 2 + column % 2));
+      }
+      const u32 at = w.shared_address(address, lane);
+      check_alignment(at, 16, lane);
+      w.shared().write(at, row, lane);
+    }
+  };
+}
+
+Execute decode_matrix_load(Decoder& d) {
+  const int shape = d.take_any({"m8n16", "m16n16"});
+  return shape < 0 ? decode_blocks(d, true) : decode_byte_load(d, 8 << shape);
 }
 
 Execute decode_transpose(Decoder& d) {
@@ -107,8 +170,8 @@ Execute decode_wmma_move(Decoder& d, bool loads) {
 }  // namespace
 
 void add_fragment_ops(Opcodes& table) {
-  table["ldmatrix"] = [](Decoder& d) { return decode_blocks(d, true); };
-  table["stmatrix"] = [](Decoder& d) { return decode_blocks(d, false); };
+  table["ldmatrix"] = decode_matrix_load;
+  table["stmatrix"] = [](Decoder& d) { return d.take("m16n8") ? decode_byte_store(d) : decode_blocks(d, false); };
   table["movmatrix"] = decode_transpose;
   table["wmma.load"] = [](Decoder& d) { return decode_wmma_move(d, true); };
   table["wmma.store"] = [](Decoder& d) { return decode_wmma_move(d, false); };

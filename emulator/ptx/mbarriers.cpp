@@ -51,7 +51,15 @@ Mbarrier& Mbarriers::at(u32 address, int lane) {
   return found->second;
 }
 
-void Mbarriers::deliver() {
+void Mbarriers::deliver(Random& random) {
+  // Bytes land 32 at a time. So a phase that expects too few may end while the copy is under way, or never.
+  Signal& oldest = signals_.front();
+  const i64 awaited = oldest.barrier->bytes;
+  if (oldest.barrier->pending == 0 && awaited > 0 && awaited < oldest.bytes && awaited % 32 == 0 && !random.one_in(4)) {
+    oldest.bytes -= awaited;
+    oldest.barrier->signal(0, awaited);
+    return;
+  }
   const Signal signal = std::move(signals_.front());
   signals_.pop_front();
   SharedRaces::join(signal.barrier->arrived, signal.clock);

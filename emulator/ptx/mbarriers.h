@@ -6,6 +6,7 @@
 #include <deque>
 #include <unordered_map>
 
+#include "base/random.h"
 #include "emulator/ptx/shared_memory.h"
 
 namespace tilefuzz::emu::ptx {
@@ -42,8 +43,8 @@ class Mbarriers {
 
   void send(Signal signal) { signals_.push_back(std::move(signal)); }
   [[nodiscard]] bool has_signals() const { return !signals_.empty(); }
-  // Lands the oldest.
-  void deliver();
+  // Lands the oldest, or a part of it.
+  void deliver(Random& random);
 
  private:
   [[nodiscard]] u32 locate(u32 address, int lane) const;

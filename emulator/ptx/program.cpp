@@ -11,13 +11,15 @@
 namespace tilefuzz::emu::ptx {
 namespace {
 
-// Code for "sm_80" runs on all later GPUs, and that for "sm_90a" or "sm_100f" on no other generation.
+// Code for "sm_80" runs on all later GPUs, that for "sm_100f" on the later ones of its family, and "sm_90a" on no
+// other.
 void check_target(std::string_view target, int sm) {
   int number = 0;
   const std::string_view digits = target.substr(std::min(target.find('_') + 1, target.size()));
   const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), number).ptr;
   const bool is_specific = end != digits.data() + digits.size();
-  if (number == 0 || number > sm || (is_specific && number != sm)) {
+  const bool is_in_family = target.ends_with('f') && number / 10 == sm / 10;
+  if (number == 0 || number > sm || (is_specific && number != sm && !is_in_family)) {
     throw DamagedCode(fmt::format("its PTX is for '{}', not for sm_{}", target, sm));
   }
 }
@@ -89,6 +91,7 @@ class Program final : public Executable {
     Backlog backlog{.total = volume(clusters),
                     .room = std::max<u64>(occupancy * launch.multiprocessors / volume(cluster), 1)};
     const Grid grid{.launch = launch,
+                    .gpu = gpu_,
                     .cluster = cluster,
                     .clusters = clusters,
                     .global = global,

@@ -89,6 +89,7 @@ MmaForm take_form(Decoder& d) {
                .ctas = take_cta_group(d),
                .is_weight_stationary = d.take("ws"),
                .scale_blocks = 0};
+  if (form.kind == Kind::i8) d.require_feature(Feature::tcgen05_i8);
   d.take_prefixed("collector::");  // Only a hint: the operand may always be read again.
   if (form.kind < Kind::mxf8f6f4) return form;
   d.require(d.take("block_scale"));
@@ -125,6 +126,8 @@ class Mma {
 
  private:
   void multiply(Warp& w, int lane) const {
+    const bool asks_for_k96 = form_.kind >= Kind::mxf4 && w.get32(descriptor_, lane) >> 31 != 0;
+    if (asks_for_k96 && w.cluster->grid.gpu.has(Feature::tcgen05_k96)) unsupported("tcgen05.mma with a K of 96");
     const InstructionDescriptor d(w.get32(descriptor_, lane), form_);
     const DataPath path(d, form_);
     const std::vector<Cta*> ctas = ctas_of(w, form_.ctas);
@@ -136,7 +139,7 @@ class Mma {
     std::array<std::byte, size_t{256} * kLineBytes> bytes;
     const size_t share = size_t{d.n} / ctas.size() * kLineBytes;
     for (size_t i = 0; i < ctas.size(); ++i) {
-      Descriptor::of_tcgen05(w.get(b_, lane))
+      Descriptor::of_tcgen05(w.get(b_, lane), w.cluster->grid.gpu)
           .read(w.shared(), ctas[i]->rank, elements_of(d.b), 0, std::span(bytes).subspan(i * share, share));
     }
     core.b.read(d.b.type, static_cast<int>(d.n), k, bytes.data(), d.b.is_negated);
@@ -159,7 +162,8 @@ class Mma {
   void read_a(const Warp& w, int lane, Cta& cta, const InstructionDescriptor& d, const DataPath& path,
               std::span<std::byte> bytes) const {
     if (!is_a_in_tensor_memory_) {
-      Descriptor::of_tcgen05(w.get(a_, lane)).read(w.shared(), cta.rank, elements_of(d.a), 0, bytes);
+      Descriptor::of_tcgen05(w.get(a_, lane), w.cluster->grid.gpu)
+          .read(w.shared(), cta.rank, elements_of(d.a), 0, bytes);
       return;
     }
     const auto address = static_cast<u32>(w.get(a_, lane));

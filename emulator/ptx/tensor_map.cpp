@@ -38,8 +38,7 @@ std::string TensorMap::find_fault() const {
 
 std::vector<TensorMap::Run> TensorMap::runs(const std::array<i32, 5>& corner) const {
   if (const std::string fault = find_fault(); !fault.empty()) illegal("the tensor map is illegal: " + fault);
-  if (interleave != 0 || fills_nan != 0 || atomicity == 2)
-    unsupported("tensor maps that interleave, fill with NaN or flip");
+  if (interleave != 0 || atomicity == 2) unsupported("tensor maps that interleave or flip");
   if (swizzle_mode != 0 && line_bytes() != 16U << swizzle_mode) unsupported("a box that is narrower than its swizzle");
   const i64 bits = element_bits();
   if (corner[0] * bits % (is_padded() ? 16 * bits : 128) != 0) {

@@ -5,10 +5,14 @@
 namespace tilefuzz::emu::ptx {
 namespace {
 
-void check_count(u32 columns) {
-  if (columns < 32 || columns > TensorMemory::kColumns || !std::has_single_bit(columns)) {
-    illegal(fmt::format("tensor memory comes in 32, 64, 128, 256 or 512 columns, not {}", columns));
-  }
+std::string describe_count(u32 columns) {
+  return fmt::format("tensor memory comes in 32, 64, 128, 256 or 512 columns, not {}", columns);
+}
+
+// A B200 takes 48 columns. They are taken to be rounded up.
+u32 granted_columns(u32 columns) {
+  if (columns < 32 || columns > TensorMemory::kColumns || columns % 16 != 0) illegal(describe_count(columns));
+  return std::bit_ceil(columns);
 }
 
 }  // namespace
@@ -25,12 +29,15 @@ u32 TensorMemory::units_of(u32 column, u32 columns) {
   return (2U << (column + columns - 1) / kUnit) - (1U << column / kUnit);
 }
 
+std::string TensorMemory::find_broken_rule(u32 columns) const {
+  if (granted_columns(columns) != columns) return describe_count(columns);
+  if (!may_allocate_) return "tensor memory is allocated after relinquish_alloc_permit";
+  if (columns <= last_request_) return {};
+  return fmt::format("a request for {} columns of tensor memory follows one for {}", columns, last_request_);
+}
+
 std::optional<u32> TensorMemory::allocate(u32 columns) {
-  check_count(columns);
-  if (!may_allocate_) illegal("tensor memory is allocated after relinquish_alloc_permit");
-  if (columns > last_request_) {
-    illegal(fmt::format("a request for {} columns of tensor memory follows one for {}", columns, last_request_));
-  }
+  columns = granted_columns(columns);
   cells_.resize(size_t{kLaneCount} * kColumns);
   for (u32 tried = 0; tried < kColumns; tried += columns) {
     const u32 first = allocates_from_top_ ? kColumns - columns - tried : tried;
@@ -44,7 +51,7 @@ std::optional<u32> TensorMemory::allocate(u32 columns) {
 }
 
 void TensorMemory::free(u32 address, u32 columns) {
-  check_count(columns);
+  columns = granted_columns(columns);
   if (address % kUnit != 0 || lane_of(address) != 0) {
     illegal(fmt::format("tensor memory is freed at {:#x}, where no allocation starts", address));
   }

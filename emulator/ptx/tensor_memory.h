@@ -28,6 +28,9 @@ class TensorMemory {
 
   void reset(bool allocates_from_top);
 
+  // What the manual has against a request that hardware grants. Empty if nothing.
+  [[nodiscard]] std::string find_broken_rule(u32 columns) const;
+
   // All of these throw Stop.
   // The first column, or nothing while too few are free.
   std::optional<u32> allocate(u32 columns);

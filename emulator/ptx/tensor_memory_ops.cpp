@@ -11,6 +11,13 @@
 namespace tilefuzz::emu::ptx {
 namespace {
 
+void report_hazard(const Warp& w, const std::string& what) {
+  w.reports().add_hazard(Check::allocation, "tensor memory", Reports::kNoInstruction, [&](Report& report) {
+    report.what = what;
+    report.why = "The PTX ISA forbids this, though a B200 has been seen to run it.";
+  });
+}
+
 // A warp that allocates for a pair has to know that the other CTA has started (PTX ISA, "tcgen05.alloc"). Any signal
 // from there tells it so, and a flag in global memory is taken to be one.
 void require_started(const Warp& w, const Cta& cta) {
@@ -18,11 +25,9 @@ void require_started(const Warp& w, const Cta& cta) {
     return w.races().has_heard(w.wave, other->wave, w.cluster->start_time);
   };
   if (w.cluster->has_heard_global || std::ranges::any_of(cta.warps, is_heard)) return;
-  w.report_race("tensor memory",
-                fmt::format("the warp allocates tensor memory together with CTA {}, which may not have started: no "
-                            "cluster barrier comes first",
-                            cta.rank),
-                "A pair of CTAs allocates as one, and nothing makes this CTA wait for the other.");
+  report_hazard(w, fmt::format("the warp allocates tensor memory together with CTA {}, which may not have started: no "
+                               "cluster barrier comes first",
+                               cta.rank));
 }
 
 Execute decode_allocate(Decoder& d) {
@@ -34,11 +39,15 @@ Execute decode_allocate(Decoder& d) {
     for (const Cta* cta : ctas_of(w, group)) {
       if (cta != w.cta) require_started(w, *cta);
     }
-    const std::optional<u32> first = w.cta->tensor_memory.allocate(w.uniform(columns, lanes));
+    TensorMemory& memory = w.cta->tensor_memory;
+    const u32 count = w.uniform(columns, lanes);
+    if (const std::string rule = memory.find_broken_rule(count); !rule.empty()) report_hazard(w, rule);
+    const std::optional<u32> first = memory.allocate(count);
     if (!first) {
       w.paths.hold(lanes);
       return;
     }
+    w.cta->freed = {};
     w.begin_access();
     w.shared().write(w.shared_address(to, 0), std::as_bytes(std::span(&*first, 1)), -1);
   };
@@ -50,8 +59,16 @@ Execute decode_free(Decoder& d) {
   d.type();
   return [address = d.source(0), columns = d.source(1)](Warp& w, u32 lanes) {
     w.require_whole(lanes);
+    const u32 first = w.uniform(address, lanes);
+    // A second free faults only if it comes after the first.
+    const Cta::Freed last = w.cta->freed;
+    if (last.wave >= 0 && last.address == first && !w.races().has_heard(w.wave, last.wave, last.time)) {
+      report_hazard(w, "two warps free the same columns of tensor memory at once");
+      return;
+    }
     w.begin_access();
-    w.cta->tensor_memory.free(w.uniform(address, lanes), w.uniform(columns, lanes));
+    w.cta->tensor_memory.free(first, w.uniform(columns, lanes));
+    w.cta->freed = {.wave = w.wave, .address = first, .time = w.races().tick()};
     w.cluster->has_progressed = true;
   };
 }
@@ -160,11 +177,12 @@ Execute decode_wait(Decoder& d, Engine Warp::* engine) {
 // Each CTA of a pair copies from its own shared memory.
 Execute decode_copy(Decoder& d) {
   const u32 group = take_cta_group(d);
-  const int shape = d.require_any({"128x256b", "128x128b", "64x128b", "32x128b"});
-  const u32 rows = std::array{128, 128, 64, 32}[shape];
-  const u32 line_bytes = shape == 0 ? 32 : 16;
+  const int shape = d.require_any({"128x256b", "4x256b", "128x128b", "64x128b", "32x128b"});
+  const u32 rows = std::array{128, 4, 128, 64, 32}[shape];
+  const u32 line_bytes = shape <= 1 ? 32 : 16;
+  const u32 lane_step = rows == 4 ? 32 : 1;  // Each quarter gets one of four rows.
   const int multicast = d.take_any({"warpx2::01_23", "warpx2::02_13", "warpx4"});
-  d.require((multicast < 0 ? 128U : multicast == 2 ? 32U : 64U) == rows);
+  d.require((multicast < 0 ? 128U : multicast == 2 ? 32U : 64U) == rows * lane_step);
   const u32 padded_bits = d.take("b8x16") ? 4 + 2 * d.require_any({"b4x16_p64", "b6x16_p32"}) : 0;
   return [=, to = d.address(0, Space::generic), from = d.source(1, kB64)](Warp& w, u32 lanes) {
     for_each_lane(lanes, [&](int lane) {
@@ -173,7 +191,7 @@ Execute decode_copy(Decoder& d) {
       begin_on_tensor_core(w);
       for (Cta* cta : ctas_of(w, group)) {
         std::vector<std::byte> bytes(size_t{rows} * line_bytes);
-        Descriptor::of_tcgen05(w.get(from, lane))
+        Descriptor::of_tcgen05(w.get(from, lane), w.cluster->grid.gpu)
             .read(w.shared(), cta->rank, {.bytes = 1, .padded_bits = padded_bits}, 0, bytes, line_bytes);
         for (std::byte& code : bytes) code <<= padded_bits == 4 ? kFp4Shift : 0;
         cta->tensor_memory.claim({.lane = TensorMemory::lane_of(address),
@@ -181,8 +199,8 @@ Execute decode_copy(Decoder& d) {
                                   .column = column,
                                   .columns = line_bytes / 4},
                                  Access::write);
-        for (u32 i = 0; i < TensorMemory::kLaneCount; ++i) {
-          const size_t row = multicast == 0 ? i / 64 * 32 + i % 32 : i % rows;
+        for (u32 i = 0; i < TensorMemory::kLaneCount; i += lane_step) {
+          const size_t row = multicast == 0 ? i / 64 * 32 + i % 32 : i / lane_step % rows;
           std::memcpy(cta->tensor_memory.at(i, column), &bytes[row * line_bytes], line_bytes);
         }
       }

@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 
+#include "base/gpus.h"
 #include "base/random.h"
 #include "emulator/checks/global_races.h"
 #include "emulator/ptx/mbarriers.h"
@@ -74,8 +75,16 @@ struct Warpgroup {
 };
 
 struct Cta {
+  // The last tensor memory that was freed, unless some has been allocated since.
+  struct Freed {
+    int wave = -1;
+    u32 address = 0;
+    u32 time = 0;
+  };
+
   u32 rank;
   TensorMemory tensor_memory;
+  Freed freed;
   Dim3 id{};
   std::vector<Warp*> warps;
   u32 live_warps = 0;
@@ -87,6 +96,7 @@ struct Cta {
 // What is the same for all of a launch.
 struct Grid {
   const Launch& launch;
+  const Gpu& gpu;
   Dim3 cluster;
   Dim3 clusters;
   GlobalRaces& global;

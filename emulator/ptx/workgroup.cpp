@@ -56,6 +56,7 @@ class RunningCluster final : public Workgroup, private Running {
       for (int axis = 0; axis < 3; ++axis) cta.id[axis] += place_in(cluster_.grid.cluster, cta.rank)[axis];
       cta.live_warps = warps_per_cta_;
       cta.barriers = {};
+      cta.freed = {};
       for (Warpgroup& group : cta.warpgroups) group.arrived = 0;
       cta.tensor_memory.reset(allocates_from_top);
     }
@@ -149,7 +150,7 @@ class RunningCluster final : public Workgroup, private Running {
 
   void deliver_signals() {
     while (cluster_.mbarriers.has_signals() && (!cluster_.has_progressed || cluster_.random.one_in(lateness_))) {
-      cluster_.mbarriers.deliver();
+      cluster_.mbarriers.deliver(cluster_.random);
       cluster_.has_progressed = true;
     }
   }

@@ -26,8 +26,10 @@ bool runs_on_emulator(const DeviceSpec& spec) {
 const std::vector<std::string>& emulated_archs() {
   static const std::vector<std::string> kArchs = [] {
     std::vector<std::string> archs;
-    for (const Gpu& gpu : listed_gpus()) {
-      if (gpu.has_emulator) archs.emplace_back(gpu.name);
+    for (const bool last : {false, true}) {
+      for (const Gpu& gpu : listed_gpus()) {
+        if (gpu.has_emulator && gpu.is_last_choice == last) archs.emplace_back(gpu.name);
+      }
     }
     archs.emplace_back(kHostArch);
     return archs;

@@ -52,7 +52,7 @@ struct DeviceSpec {
   [[nodiscard]] bool skips_race_checks() const;
 };
 
-// The GPUs, newest first, and then the host itself.
+// In the order in which `auto` tries them: the GPUs, and then the host itself.
 const std::vector<std::string>& emulated_archs();
 
 // What goes wrong in a kernel is thrown as CaseEnded, and what goes wrong with the machine as CannotCheck.

@@ -23,7 +23,7 @@ def find_linker() -> str | None:
 
 def declare(t: Declare) -> None:
     t.name("flydsl")
-    t.archs("mfma", "wmma")
+    t.archs("cdna3", "cdna4", "wmma")
     if importlib.util.find_spec("flydsl") is None:
         t.unavailable("Python has no flydsl: install version 0.5, or activate the environment that has it")
     elif find_linker() is None:

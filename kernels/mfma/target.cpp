@@ -37,12 +37,13 @@ void declare(Declare& t) {
   t.define("row_padding", 16);
   t.define("atom_m", "atom == 16x16 ? 16 : 32");
   t.define("atom_n", "atom_m");
-  t.define("run", "block_scaled ? 32 : (double_k ? 128 : 64) / max(bits(a_type), 8)");
+  t.define("run", "block_scaled ? 32 : gpu.mfma_short_k ? 4 : (double_k ? 128 : 64) / max(bits(a_type), 8)");
   t.define("atom_k", "run * lanes / atom_m");
   t.define("shared_limit", "gpu.static_shared_bytes");
   t.define("is_narrow", "bits(a_type) <= 8 and a_type != i8");
   t.define("instruction_window", "is_narrow ? gpu.fp8_sum_bits : 24");
 
+  t.rule("not is_narrow or gpu.fp8 != 'none'", "fp8 needs gfx942");
   t.rule("a_type == b_type or (is_narrow and bits(b_type) <= 8 and b_type != i8)", "only the narrow floats mix");
   for (const std::string type : {"a_type", "b_type"}) {
     t.rule("gpu.fp8 == 'fnuz' ? " + type + " not in (e4m3, e5m2) : " + type + " not in (e4m3fnuz, e5m2fnuz)",
@@ -79,7 +80,6 @@ void build(Build& b) {
   }
   const auto fp8_name = [&](const std::string& key) { return b.text(key + " in (e4m3, e4m3fnuz) ? 'fp8' : 'bf8'"); };
   const std::string types = b.holds("is_narrow") ? fp8_name("a_type") + "_" + fp8_name("b_type") : type;
-  b.instruction("v_mfma_" + shape + "_" + types);
 
   // The builtins that predate gfx942 keep their older names and operand types.
   std::string suffix = "_" + types;
@@ -88,6 +88,12 @@ void build(Build& b) {
     if (!doubled) suffix = type == "f16" ? "f16" : "bf16_1k";
     fragment = doubled ? "Vector<" + type + ",8>" : b.text("a_type == f16 ? 'Vector<f16,4>' : 'Vector<short,4>'");
   }
+  const bool has_old_names = b.holds("gpu.mfma_short_k");
+  if (has_old_names && type == "i8") {
+    suffix = type;
+    fragment = "int";
+  }
+  b.instruction("v_mfma_" + shape + (has_old_names ? suffix : "_" + types));
   b.define("BUILTIN", "__builtin_amdgcn_mfma_" + shape + suffix);
   b.define("FRAGMENT_TYPE", fragment);
 }

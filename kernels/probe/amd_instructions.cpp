@@ -127,6 +127,19 @@ void add_mfma(std::vector<MatrixInstruction>& all, const MfmaSet& set) {
   }
 }
 
+// CDNA2 joins the type to the shape, and marks its longer bf16 forms.
+void add_cdna2(std::vector<MatrixInstruction>& all) {
+  const Isa isa{.archs = "cdna2", .lanes = 64};
+  for (const int m : {16, 32}) {
+    for (const auto& [type, run] : {std::pair{"f32", 1}, {"f16", 4}, {"bf16", 2}, {"bf16", 4}, {"i8", 4}}) {
+      MatrixInstruction& in = all.emplace_back(make_mfma("v_mfma_", isa, m, run * 64 / m, type, run));
+      in.name.erase(in.name.rfind('_'), 1);
+      if (in.name.ends_with("bf16") && run == 4) in.name += "_1k";
+      in.assembly = in.name + " %0, %1, %2, %0";
+    }
+  }
+}
+
 void add_wmma(std::vector<MatrixInstruction>& all, const WmmaSet& set) {
   std::vector<WmmaSet::Form> forms{{"f32", 16, "f16"},   {"f16", 16, "f16"}, {"f32", 16, "bf16"},
                                    {"bf16", 16, "bf16"}, {"i32", 16, "iu8"}, {"i32", 16, "iu4"}};
@@ -148,6 +161,7 @@ void add_wmma(std::vector<MatrixInstruction>& all, const WmmaSet& set) {
 
 void add_amd_instructions(std::vector<MatrixInstruction>& all) {
   for (const MfmaSet& set : kMfmaSets) add_mfma(all, set);
+  add_cdna2(all);
   for (const WmmaSet& set : kWmmaSets) add_wmma(all, set);
 }
 

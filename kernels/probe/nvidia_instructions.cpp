@@ -103,7 +103,7 @@ MatrixInstruction make_tcgen05(const std::string& kind, const Format& f, unsigne
   const std::string assembly = "tcgen05.mma.cta_group::" + std::to_string(ctas) + ".kind::" + kind;
   return {.name = assembly + "." + shape_of(m, n, 256 / f.bits),
           .family = Family::tcgen05,
-          .archs = {"tcgen05"},
+          .archs = {kind == "i8" ? "tcgen05_i8" : "tcgen05"},
           .m = m,
           .n = n,
           .k = 256 / f.bits,

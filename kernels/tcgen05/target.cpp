@@ -31,6 +31,7 @@ void declare_tile(Declare& t) {
   t.choice("a_from", {"shared", "shared", "shared", "tensor_memory"});
   t.choice("load_shape", {"32x32b", "16x32bx2", "16x64b", "16x128b", "16x256b"});
   declare_pipeline(t);
+  t.rule("a_type != i8 or gpu.tcgen05_i8", "this GPU's tcgen05 takes no integers");
   t.rule("a_lines in (64, 128)", "a CTA has 64 or 128 of an instruction's rows");
   t.rule("a_lines == 128 or (scale_block == 0 and a_from == shared)", "tcgen05.cp fills all 128 lanes");
   t.define("n_step",

@@ -27,7 +27,7 @@ def declare_config(t: Declare) -> None:
     )
     t.define("is_rdna", "gpu.wmma")
     t.rule("matrix_instr_nonkdim == 0 or not is_rdna", "WMMA has one shape")
-    t.rule("kpack == 1 or gpu.family == 'cdna3'", "kpack is for gfx942")
+    t.rule("kpack == 1 or gpu.family in ('cdna2', 'cdna3')", "kpack is for gfx90a and gfx942")
     t.rule("matrix_instr_nonkdim <= min(tile_m, tile_n)", "a tile holds a whole instruction")
     t.rule("tile_m * tile_n <= 4096 * warps", "larger tiles spill, and take minutes to compile")
     t.rule("(tile_m + tile_n) * tile_k <= 4096 * warps", "larger tiles spill, and take minutes to compile")
