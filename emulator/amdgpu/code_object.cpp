@@ -81,7 +81,8 @@ CodeObject::CodeObject(std::string_view file) {
       kernel.entry = address + kernel.descriptor.entry_offset;
       kernel.max_threads = entry.at(".max_flat_workgroup_size");
       for (const nlohmann::json& argument : entry.value(".args", nlohmann::json::array())) {
-        kernel.arguments.push_back({argument.at(".value_kind"), argument.at(".offset"), argument.at(".size")});
+        kernel.arguments.push_back({argument.at(".value_kind"), argument.at(".offset"), argument.at(".size"),
+                                    argument.value(".name", "") == "pad"});
       }
     }
   } catch (const nlohmann::json::exception& error) {

@@ -32,6 +32,7 @@ struct KernelArgument {
   std::string kind;  // The metadata's value_kind; those that the runtime fills start with "hidden_".
   uint32_t offset;
   uint32_t size;
+  bool is_padding;  // By its name, in kernels that are written in assembly. A caller may leave it off the end.
 };
 
 struct Kernel {

@@ -44,7 +44,7 @@ std::vector<std::byte> lay_out_arguments(const Kernel& kernel, const Launch& lau
     const std::optional<u64> hidden = hidden_argument(argument.kind, launch);
     if (hidden && end <= bytes.size()) {
       std::memcpy(&bytes[argument.offset], &*hidden, std::min<size_t>(argument.size, sizeof(u64)));
-    } else if (end > launch.arguments.size()) {
+    } else if (end > launch.arguments.size() && !argument.is_padding) {
       throw Stop(Stop::Reason::bad_call, fmt::format("{} takes at least {} bytes of arguments, and was given {}",
                                                      launch.kernel, end, launch.arguments.size()));
     }

@@ -114,7 +114,7 @@ const Kernel& Program::find_kernel(const std::string& name) const {
 
 std::vector<std::pair<uint64_t, uint64_t>> Program::parameters(const std::string& kernel) {
   std::vector<std::pair<uint64_t, uint64_t>> places;
-  for (const auto& [kind, offset, size] : find_kernel(kernel).arguments) {
+  for (const auto& [kind, offset, size, is_padding] : find_kernel(kernel).arguments) {
     if (!kind.starts_with("hidden_")) places.emplace_back(offset, size);
   }
   return places;

@@ -28,6 +28,7 @@ inline bool checks_races() {
     case 1: std::memcpy(to, from.data(), 1); break;
     case 2: std::memcpy(to, from.data(), 2); break;
     case 4: std::memcpy(to, from.data(), 4); break;
+    case 8: std::memcpy(to, from.data(), 8); break;
     case 16: std::memcpy(to, from.data(), 16); break;
     default: std::ranges::copy(from, to);
   }
@@ -36,8 +37,10 @@ inline bool checks_races() {
 // The same for std::fill.
 [[gnu::always_inline]] inline void fill_few(uint8_t* to, size_t count, int value) {
   switch (count) {
+    case 1: std::memset(to, value, 1); break;
     case 2: std::memset(to, value, 2); break;
     case 4: std::memset(to, value, 4); break;
+    case 8: std::memset(to, value, 8); break;
     case 16: std::memset(to, value, 16); break;
     default: std::memset(to, value, count);
   }
@@ -71,6 +74,7 @@ struct Piece {
 
   // A bit for each byte that a write changes. `before` and `after` start where the access does.
   [[nodiscard, gnu::always_inline]] Dwords<kCount> changed(const std::byte* before, const std::byte* after) const {
+    if (bytes == 1) return before[skipped] != after[skipped] ? covered() : 0;
     Dwords<kCount> difference = 0;
     if (bytes >= 4) {
       difference = load_dwords<kCount>(before + skipped) ^ load_dwords<kCount>(after + skipped);

@@ -57,6 +57,7 @@ void GlobalRaces::start_event() {
 void GlobalRaces::fence(const Actor& actor, Fence fence) {
   if (is_on_) order_.add_fence(actor, fence);
   current_ = 0;
+  reading_.size = 0;
 }
 
 bool GlobalRaces::open(uint64_t address, std::span<const std::byte> bytes, int lane) {
@@ -102,6 +103,12 @@ void GlobalRaces::check_read(uint64_t address, uint64_t bytes, int lane) {
     for (int i = 0; i < kCount; ++i)
       check_read({buffer, piece.dword() + i, piece.covered(), lane, Access::read}, shadow);
   });
+  if (!actor_->semantics.is_atomic && !actor_->semantics.listens && previous_shadows_.empty() && raced_.empty()) {
+    reading_ = {.address = buffer.address,
+                .size = buffer.size,
+                .writes = shadow.writes.find(),
+                .reads = shadow.reads.of(buffer)};
+  }
   if (std::exchange(has_heard_previous_launch_, false)) fence(*actor_, Fence::previous_launch);
 }
 

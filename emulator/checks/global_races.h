@@ -28,12 +28,13 @@ class GlobalRaces {
   void begin(const Actor& actor) {
     actor_ = &actor;
     current_ = 0;
+    reading_.size = 0;
   }
   void fence(const Actor& actor, Fence fence);
 
   // As Memory::read.
-  [[nodiscard]] const std::byte* read(uint64_t address, uint64_t bytes, int lane) {
-    if (memory.buffer_at(address).writable && is_on_) [[unlikely]] {
+  [[nodiscard, gnu::always_inline]] const std::byte* read(uint64_t address, uint64_t bytes, int lane) {
+    if (memory.buffer_at(address).writable && is_on_ && !note_first_read(address, bytes)) {
       check_read(address, bytes, lane);
     }
     return memory.read(address, bytes, lane);
@@ -69,6 +70,14 @@ class GlobalRaces {
     bool has_only_writes = false;  // Nothing has read it, in this launch or one that it overlaps.
   };
 
+  // The buffer that the current event has read, if its reads need no more than their stamps.
+  struct ReadBuffer {
+    uint64_t address = 0;
+    uint64_t size = 0;
+    const Stamps* writes = nullptr;
+    Stamps* reads = nullptr;
+  };
+
   // The current event's access to one dword.
   struct Touch {
     const Memory::Buffer& buffer;
@@ -90,6 +99,18 @@ class GlobalRaces {
     } else {
       check_write({memory.buffer_at(open_.address), dword, changed, lane, Access::write});
     }
+  }
+
+  // False unless the read lies in a dword that no other event has read, nor written since it was cleared.
+  [[gnu::always_inline]] bool note_first_read(uint64_t address, uint64_t bytes) {
+    const uint64_t offset = address - reading_.address;
+    if (offset >= reading_.size || bytes > reading_.size - offset || offset % 4 + bytes > 4) return false;
+    const Stamps writes = reading_.writes != nullptr ? reading_.writes[offset / 4] : Stamps{};
+    Stamp& last = reading_.reads[offset / 4].last;
+    if (writes.older != 0 || (writes.last != 0 && event_of(writes.last) != cleared_[0])) return false;
+    if (last != 0 && event_of(last) != current_) return false;
+    last |= stamp_of(current_, ((1U << bytes) - 1) << offset % 4);
+    return true;
   }
 
   void start_event();
@@ -126,6 +147,7 @@ class GlobalRaces {
   Id current_ = 0;  // Zero until the instruction reaches a buffer that may be written.
   bool has_heard_previous_launch_ = false;
   OpenBuffer open_;
+  ReadBuffer reading_;
   // An instruction's lanes meet the same few events. These are the last write and the last read that were settled.
   std::array<Id, 2> cleared_{};
 };

@@ -6,27 +6,11 @@
 #include "emulator/checks/shared_races.h"
 
 namespace tilefuzz::emu {
-namespace {
-
-// For an access that the lanes make together.
-constexpr uint8_t kNoLane = UINT8_MAX;
-
-}  // namespace
 
 void SharedRaces::follow_lanes() {
   if (!is_on_) return;
   writing_lanes_.assign(4 * writes_.size(), kNoLane);
   reading_lanes_ = writing_lanes_;
-}
-
-void SharedRaces::note_store(uint32_t offset, const std::byte* before, std::span<const std::byte> after, int lane) {
-  Record& record = events_[current_];
-  if (record.agent != record.wave) return;
-  record.is_store = true;
-  first_unfenced_ = std::min(first_unfenced_, current_);
-  // Lanes that store one value may each read it.
-  const bool changes = !std::equal(after.begin(), after.end(), before);
-  fill_few(&writing_lanes_[offset], after.size(), changes ? lane : kNoLane);
 }
 
 // `stamp` is of a write if the current access reads, and of a read if it writes.

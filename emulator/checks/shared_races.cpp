@@ -134,13 +134,6 @@ void SharedRaces::take_flag(uint64_t dword) {
   }
 }
 
-void SharedRaces::overwrite(uint32_t offset, uint32_t bytes, int lane) {
-  if (!is_on_) return;
-  const Accesses accesses(*this);
-  for_each_piece(offset, bytes,
-                 [&]<int kCount>(Piece<kCount> piece) { accesses.write<kCount>(piece, piece.covered(), lane); });
-}
-
 int SharedRaces::add_agent() {
   if (clocks_[0].size() == UINT16_MAX) unsupported("the means to follow so many barriers");
   for (Clock& clock : clocks_) clock.push_back(0);

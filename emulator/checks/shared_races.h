@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include "emulator/checks/bytes.h"
 #include "emulator/checks/semantics.h"
+#include "emulator/memory.h"
 #include "emulator/reports.h"
 
 namespace tilefuzz::emu {
@@ -48,11 +49,10 @@ class SharedRaces {
   void complete(Event id, int wave);
 
   class Accesses;
+  class LaneAccesses;
   // Each is one of the current event's Accesses.
   void read(uint32_t offset, uint32_t bytes, int lane);
   void write(uint32_t offset, const std::byte* before, std::span<const std::byte> after, int lane);
-  // A write that is taken to change every byte.
-  void overwrite(uint32_t offset, uint32_t bytes, int lane);
 
   int add_agent();
   // A time that is after all events so far.
@@ -86,6 +86,8 @@ class SharedRaces {
 
  private:
   static constexpr uint32_t kNever = UINT32_MAX;
+  // For an access that the lanes make together.
+  static constexpr uint8_t kNoLane = UINT8_MAX;
 
   struct Record {
     uint32_t done;
@@ -99,7 +101,7 @@ class SharedRaces {
   [[nodiscard]] const Record& event(Event id) const { return events_[id]; }
   [[nodiscard]] bool is_ordered(Event earlier) const;
   [[nodiscard]] bool conflicts(uint32_t stamp, uint32_t bytes) const;
-  void note_store(uint32_t offset, const std::byte* before, std::span<const std::byte> after, int lane);
+
   // As `release`, but its lanes need not have met.
   void publish(int wave, Clock& into);
   void set_flag(uint64_t dword) { publish(event(current_).wave, flags_[dword]); }
@@ -116,6 +118,12 @@ class SharedRaces {
   // Below this, a stamp needs no second look. Every access gets one while racing stores lie unread.
   [[nodiscard]] uint32_t first_unsettled_stamp() const {
     return raced_.empty() ? std::min(settled_, reads_through_proxy_ ? first_unfenced_ : settled_) << 4 : 0;
+  }
+
+  // From this on, a stamp needs that look even if it is ordered.
+  [[nodiscard]] uint32_t first_suspect_stamp() const {
+    if (!raced_.empty() || semantics_.listens) return 0;
+    return reads_through_proxy_ && first_unfenced_ != kNever ? first_unfenced_ << 4 : kNever;
   }
 
   // What racing stores have left in a dword.
@@ -161,8 +169,13 @@ class SharedRaces::Accesses {
         reads_(races.reads_.data()),
         other_reads_(races.other_reads_.data()),
         readers_(races.readers_.data()),
+        events_(races.events_.data()),
         id_(races.current_),
+        wave_(races.event(id_).wave),
+        clock_(races.clocks_[wave_].data()),
+        lanes_synchronised_(races.writing_lanes_.empty() ? kNever : races.lanes_synchronised_[wave_]),
         first_unsettled_(races.first_unsettled_stamp()),
+        first_suspect_(races.first_suspect_stamp()),
         agent_(races.event(id_).agent),
         is_atomic_(races.event(id_).mode == Mode::atomic),
         signals_(races.semantics_.signals),
@@ -181,13 +194,20 @@ class SharedRaces::Accesses {
     });
   }
 
+  // A write that is taken to change every byte.
+  void overwrite(uint32_t offset, uint32_t bytes, int lane) const {
+    if (!is_on_) return;
+    for_each_piece(offset, bytes,
+                   [&]<int kCount>(Piece<kCount> piece) { write<kCount>(piece, piece.covered(), lane); });
+  }
+
   template <int kCount>
   [[gnu::always_inline]] void write(Piece<kCount> piece, Dwords<kCount> changed, int lane) const {
     const uint64_t dword = piece.dword();
     Dwords<kCount> last = load_dwords<kCount>(writes_ + dword);
     const Dwords<kCount> last_read =
         __builtin_elementwise_max(load_dwords<kCount>(reads_ + dword), load_dwords<kCount>(other_reads_ + dword));
-    if (any_unsettled(__builtin_elementwise_max(last, last_read))) [[unlikely]] {
+    if (any_unsettled(__builtin_elementwise_max(last, last_read)) && !is_cleared_to_write<kCount>(dword)) {
       for (int i = 0; i < kCount; ++i) last[i] = races_.check_write(dword + i, piece.covered(), changed[i], lane);
     }
     const Dwords<kCount> stamp = id_ << 4 | changed | (last >> 4 == id_ ? last : 0);
@@ -201,7 +221,8 @@ class SharedRaces::Accesses {
   template <int kCount>
   [[gnu::always_inline]] void read(Piece<kCount> piece, int lane) const {
     const uint64_t dword = piece.dword();
-    if (any_unsettled(load_dwords<kCount>(writes_ + dword))) [[unlikely]] {
+    const Dwords<kCount> written = load_dwords<kCount>(writes_ + dword);
+    if (any_unsettled(written) && !are_past<kCount>(written)) {
       races_.check_read(dword, kCount, piece.covered(), lane);
     }
     if (is_atomic_) return;
@@ -214,6 +235,35 @@ class SharedRaces::Accesses {
     store_dwords<kCount>(other_reads_ + dword, reader == agent_ ? other : last);
   }
 
+  template <int kCount>
+  [[nodiscard, gnu::always_inline]] bool is_cleared_to_write(uint64_t dword) const {
+    const Dwords<kCount> last = load_dwords<kCount>(writes_ + dword);
+    // Lanes' stores are not held against each other.
+    return are_past<kCount>(last, kNever) && are_past<kCount>(load_dwords<kCount>(reads_ + dword)) &&
+           are_past<kCount>(load_dwords<kCount>(other_reads_ + dword));
+  }
+
+  template <int kCount>
+  [[nodiscard, gnu::always_inline]] bool are_past(Dwords<kCount> stamps) const {
+    return are_past<kCount>(stamps, lanes_synchronised_);
+  }
+
+  // Whether the events are plainly over for this wave, its own among them if they came before `own_limit`.
+  template <int kCount>
+  [[nodiscard, gnu::always_inline]] bool are_past(Dwords<kCount> stamps, uint32_t own_limit) const {
+    const auto is_past = [&](uint32_t stamp) {
+      const Record& record = events_[stamp >> 4];
+      return record.done < (record.agent == wave_ ? own_limit : clock_[record.agent]) || stamp < first_unsettled_;
+    };
+    const uint32_t newest = __builtin_reduce_max(stamps);
+    if (newest >= first_suspect_ || !is_past(newest)) return false;
+    if (__builtin_reduce_min(stamps) >> 4 == newest >> 4) return true;
+    for (int i = 0; i < kCount; ++i) {
+      if (!is_past(stamps[i])) return false;
+    }
+    return true;
+  }
+
   template <class Stamps>
   [[nodiscard]] bool any_unsettled(Stamps stamps) const {
     return __builtin_reduce_or(stamps >= first_unsettled_) != 0;
@@ -224,23 +274,55 @@ class SharedRaces::Accesses {
   uint32_t* reads_;
   uint32_t* other_reads_;
   uint32_t* readers_;
+  const Record* events_;
   Event id_;
+  uint32_t wave_;
+  const uint32_t* clock_;
+  uint32_t lanes_synchronised_;
   uint32_t first_unsettled_;
+  uint32_t first_suspect_;
   uint32_t agent_;
   bool is_atomic_;
   bool signals_;
   bool is_on_;
 };
 
+// The same, where it matters which lane made an access: see `follow_lanes`.
+class SharedRaces::LaneAccesses {
+ public:
+  LaneAccesses(SharedRaces& races, Access access) : accesses_(races) {
+    Record& record = races.events_[races.current_];
+    if (races.writing_lanes_.empty() || record.agent != record.wave) return;
+    lanes_ = (access == Access::read ? races.reading_lanes_ : races.writing_lanes_).data();
+    if (access == Access::read) return;
+    record.is_store = true;
+    races.first_unfenced_ = std::min(races.first_unfenced_, races.current_);
+  }
+
+  [[gnu::always_inline]] void read(uint32_t offset, uint32_t bytes, int lane) const {
+    accesses_.read(offset, bytes, lane);
+    if (lanes_ != nullptr) fill_few(lanes_ + offset, bytes, lane);
+  }
+  [[gnu::always_inline]] void write(uint32_t offset, const std::byte* before, std::span<const std::byte> after,
+                                    int lane) const {
+    accesses_.write(offset, before, after, lane);
+    if (lanes_ == nullptr) return;
+    // Lanes that store one value may each read it.
+    const bool changes = std::memcmp(after.data(), before, after.size()) != 0;
+    fill_few(lanes_ + offset, after.size(), changes ? lane : kNoLane);
+  }
+
+ private:
+  Accesses accesses_;
+  uint8_t* lanes_ = nullptr;
+};
+
 inline void SharedRaces::read(uint32_t offset, uint32_t bytes, int lane) {
-  Accesses(*this).read(offset, bytes, lane);
-  if (!reading_lanes_.empty() && event(current_).agent == event(current_).wave)
-    fill_few(&reading_lanes_[offset], bytes, lane);
+  LaneAccesses(*this, Access::read).read(offset, bytes, lane);
 }
 
 inline void SharedRaces::write(uint32_t offset, const std::byte* before, std::span<const std::byte> after, int lane) {
-  Accesses(*this).write(offset, before, after, lane);
-  if (!writing_lanes_.empty()) note_store(offset, before, after, lane);
+  LaneAccesses(*this, Access::write).write(offset, before, after, lane);
 }
 
 }  // namespace tilefuzz::emu

@@ -54,9 +54,28 @@ Execute decode_integer_op(Decoder& d, const std::string& name) {
   d.fail();
 }
 
+template <class T>
+Execute decode_packed_op(Decoder& d, const std::string& name) {
+  const T least = d.take("relu") ? 0 : std::numeric_limits<T>::min();
+  const auto on_halves = [&](auto function) {
+    return lanewise(d, [=](u32 a, u32 b) {
+      const auto half = [&](int shift) {
+        const T result = std::max(function(static_cast<T>(a >> shift), static_cast<T>(b >> shift)), least);
+        return u32{static_cast<u16>(result)} << shift;
+      };
+      return half(0) | half(16);
+    });
+  };
+  if (name == "add") return on_halves(wrapping_add<T>);
+  if (name == "min") return on_halves([](T a, T b) { return std::min(a, b); });
+  if (name == "max") return on_halves([](T a, T b) { return std::max(a, b); });
+  d.fail();
+}
+
 Execute decode_arithmetic(Decoder& d, const std::string& name) {
   const Scalar type = d.type();
   if (type.is_real()) return decode_float_op(d, name, type);
+  if (type.count == 2) return type.is_signed() ? decode_packed_op<i16>(d, name) : decode_packed_op<u16>(d, name);
   return with_integer(d, type, [&]<class T>(T) { return decode_integer_op<T>(d, name); });
 }
 

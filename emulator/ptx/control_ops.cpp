@@ -111,8 +111,7 @@ void add_control_ops(Opcodes& table) {
   table["nanosleep.u32"] = [](Decoder&) { return [](Warp& w, u32 lanes) { w.paths.yield(lanes); }; };
 
   for (const char* name : {"branchtargets", "prefetch", "prefetchu", "applypriority", "discard", "createpolicy",
-                           "setmaxnreg", "pmevent", "cp.async.bulk.prefetch", "wgmma.fence",
-                           "tcgen05.fence::before_thread_sync", "tcgen05.fence::after_thread_sync"}) {
+                           "setmaxnreg", "pmevent", "cp.async.bulk.prefetch", "tcgen05.fence::before_thread_sync"}) {
     table[name] = [](Decoder& d) {
       while (d.take_prefixed("")) {
       }

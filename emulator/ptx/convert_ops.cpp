@@ -75,10 +75,36 @@ class Conversion {
   bool rectifies_;
 };
 
+// The usual conversions, for all lanes at once. Empty for any other.
+Execute decode_plain_convert(Decoder& d, const Conversion& c) {
+  const auto is = [](Scalar type, std::string_view name) { return type == Scalar::named(name); };
+  const auto to_f16 = [](float x) -> u16 { return std::isnan(x) ? 0x7fff : to_bits(static_cast<f16>(x)); };
+  const auto to_bf16 = [](float x) -> u16 {
+    return std::isnan(x) ? 0x7fff : (to_bits(x) + 0x7fff + (to_bits(x) >> 16 & 1)) >> 16;
+  };
+  if (is(c.to, "f32") && is(c.from, "f16")) return lanewise(d, [](u16 x) { return canonical(from_bits<f16>(x)); });
+  if (is(c.to, "f32") && is(c.from, "bf16")) return lanewise(d, [](u16 x) { return u32{x} << 16; });
+  if (is(c.to, "f32") && is(c.from, "s32")) return lanewise(d, [](i32 x) { return static_cast<float>(x); });
+  if (is(c.to, "f16") && is(c.from, "f32")) return lanewise(d, to_f16);
+  if (is(c.to, "bf16") && is(c.from, "f32")) return lanewise(d, to_bf16);
+  if (is(c.to, "f16x2") && is(c.from, "f32"))
+    return lanewise(d, [=](float a, float b) { return u32{to_f16(a)} << 16 | to_f16(b); });
+  if (is(c.to, "bf16x2") && is(c.from, "f32"))
+    return lanewise(d, [=](float a, float b) { return u32{to_bf16(a)} << 16 | to_bf16(b); });
+  if (is(c.to, "s64") && is(c.from, "s32")) return lanewise(d, [](i32 x) { return i64{x}; });
+  if (is(c.to, "u64") && is(c.from, "u32")) return lanewise(d, [](u32 x) { return u64{x}; });
+  if (is(c.to, "u32") && is(c.from, "u64")) return lanewise(d, [](u64 x) { return static_cast<u32>(x); });
+  return {};
+}
+
 Execute decode_convert(Decoder& d) {
   const Conversion c(d);
   const Value to = d.destination(0, c.to);
   const Value first = d.source(1, c.from);
+  // A register may be wider than its type.
+  if (c.is_plain() && to.is_wide() == (c.to.width() == 64) && first.is_wide() == (c.from.width() == 64)) {
+    if (Execute plain = decode_plain_convert(d, c)) return plain;
+  }
   if (!c.from.is_real() && !c.to.is_real() && c.is_plain()) {
     return [=](Warp& w, u32 lanes) {
       Lanes<u64> bits = w.get(first);
@@ -117,9 +143,15 @@ u64 window_of(Space space) {
 }
 
 Execute decode_convert_address(Decoder& d) {
-  const u64 window = window_of(d.space());
-  const u64 shift = d.take("to") ? 0 - window : window;
+  const Space space = d.space();
+  const bool is_from_generic = d.take("to");
   d.require(d.type().bits == 64);
+  if (!is_from_generic && (space == Space::argument || space == Space::constant)) {
+    // Such an address may have been through a register of 32 bits.
+    const u64 start = space == Space::argument ? kArgumentsAddress : kConstantsAddress;
+    return lanewise(d, [start](u64 address) { return start + static_cast<u32>(address); });
+  }
+  const u64 shift = is_from_generic ? 0 - window_of(space) : window_of(space);
   return lanewise(d, [shift](u64 address) { return address + shift; });
 }
 

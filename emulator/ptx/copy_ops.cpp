@@ -23,13 +23,14 @@ Execute decode_copy(Decoder& d) {
   const Predicate ignores = may_ignore ? d.predicate(d.operand(3)) : Predicate{.flip = 0};
   return [=, wanted = d.source(operands > 3 && !may_ignore ? 3 : 2)](Warp& w, u32 lanes) {
     w.begin_access(Mode::queued, w.copier.in(w.races()));
+    const SharedMemory::Accesses shared(w.shared(), Access::write);
     for_each_lane(lanes, [&](int lane) {
       const u32 count = (w.test(ignores) >> lane & 1) != 0 ? 0 : w.get32(wanted, lane);
       if (count > size) illegal("cp.async is to read more bytes than it writes");
       std::array<std::byte, 16> bytes{};
       check_alignment(w.get(to, lane) | (count > 0 ? w.get(from, lane) % size : 0), size, lane);
-      if (count > 0) std::memcpy(bytes.data(), w.load(from.space, w.get(from, lane), count, lane), count);
-      w.shared().write(w.shared_address(to, lane), std::span(bytes).first(size), lane);
+      if (count > 0) copy_few({w.load(from.space, w.get(from, lane), count, lane), count}, bytes.data());
+      shared.write(w.shared_address(to, lane), std::span(bytes).first(size), lane);
     });
   };
 }
@@ -106,15 +107,16 @@ void land(Warp& w, const Transfer& t, Space source, u32 destination, u32 barrier
   Mbarrier& barrier = w.mbarrier(barrier_address, lane);
   w.begin_access(Mode::plain, barrier.agent);
   i64 landed = 0;
+  const SharedMemory::Accesses shared(w.shared(), Access::write);
   for (const TensorMap::Run& run : t.runs) {
     std::array<std::byte, 16> bytes{};
-    if (run.inside > 0) std::memcpy(bytes.data(), w.load(source, run.address, run.inside, lane), run.inside);
+    if (run.inside > 0) copy_few({w.load(source, run.address, run.inside, lane), run.inside}, bytes.data());
     if (t.map.element == TensorMap::Element::tf32 || t.map.element == TensorMap::Element::tf32_ftz)
       round_to_tf32(bytes);
     // Whatever the element, a B200's NaN repeats 0x7ff7.
     for (u32 at = run.inside; t.map.fills_nan != 0 && at < run.bytes; ++at)
       bytes[at] = at % 2 == 0 ? std::byte{0xf7} : std::byte{0x7f};
-    w.shared().write(t.map.swizzled(destination + run.offset), std::span(bytes).first(run.bytes), lane);
+    shared.write(t.map.swizzled(destination + run.offset), std::span(bytes).first(run.bytes), lane);
     landed += run.bytes;
   }
   w.cluster->mbarriers.send({.barrier = &barrier, .bytes = landed, .clock = w.release(barrier.agent)});

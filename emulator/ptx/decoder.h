@@ -12,7 +12,8 @@
 
 namespace tilefuzz::emu::ptx {
 
-struct Instruction {
+// What every step reads lies in its first cache line.
+struct alignas(64) Instruction {
   struct Use {
     Value value;
     u32 symbol;

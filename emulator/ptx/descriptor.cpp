@@ -12,6 +12,12 @@ namespace {
 
 u32 address_field(u64 bits, int first) { return (bits >> first & 0x3fff) << 4; }
 
+// Gives each element of 16 bytes to a line of its own.
+template <size_t kSize>
+void spread_chunk(const std::byte* chunk, std::byte* to, size_t line_bytes) {
+  for (size_t i = 0; i < 16 / kSize; ++i) std::memcpy(to + i * line_bytes, chunk + i * kSize, kSize);
+}
+
 }  // namespace
 
 Descriptor::Descriptor(u64 bits)
@@ -47,10 +53,11 @@ u32 Descriptor::k_major_offset(u32 i, u32 y) const {
 }
 
 u32 Descriptor::mn_major_offset(u32 x, u32 k) const {
-  const u32 rows = atom_bytes_ == 32 ? 4 : 8;
+  const int row_bits = atom_bytes_ == 32 ? 2 : 3;
   const bool is_swizzled = swizzle_bytes_ != 16;
-  return x / swizzle_bytes_ * (is_swizzled ? leading_ : stride_) + x % swizzle_bytes_ + k % rows * swizzle_bytes_ +
-         k / rows * (is_swizzled ? stride_ : leading_);
+  const u32 along =
+      (x >> std::countr_zero(swizzle_bytes_)) * (is_swizzled ? leading_ : stride_) + (x & (swizzle_bytes_ - 1));
+  return along + (k & ((1U << row_bits) - 1)) * swizzle_bytes_ + (k >> row_bits) * (is_swizzled ? stride_ : leading_);
 }
 
 void Descriptor::read(SharedMemory& shared, u32 rank, const Elements& e, u32 first, std::span<std::byte> out,
@@ -60,10 +67,11 @@ void Descriptor::read(SharedMemory& shared, u32 rank, const Elements& e, u32 fir
     illegal("an MN-major operand has a swizzle with atoms of 32 bytes if it is of tf32, and only then");
   }
   std::array<std::byte, 16> widened{};
-  const auto chunk_at = [&](u32 offset) {
+  const SharedMemory::Accesses accesses(shared, Access::read);
+  const auto chunk_at = [&](u32 offset) __attribute__((always_inline)) {
     const u32 address = swizzle(((start_ + offset) & 0x3ffff) - base_, swizzle_bytes_, atom_bytes_) + base_;
-    const std::byte* bytes = shared.read(in_rank(rank, address), e.padded_bits == 0 ? 16 : 2 * e.padded_bits, -1);
-    if (e.padded_bits == 0) return bytes;
+    if (e.padded_bits == 0) return accesses.read(in_rank(rank, address), 16, -1);
+    const std::byte* bytes = shared.read(in_rank(rank, address), 2 * e.padded_bits, -1);
     for (int i = 0; i < 16; ++i)
       widened[i] = static_cast<std::byte>(load_code(bytes, i, static_cast<int>(e.padded_bits)));
     return static_cast<const std::byte*>(widened.data());
@@ -78,13 +86,11 @@ void Descriptor::read(SharedMemory& shared, u32 rank, const Elements& e, u32 fir
     return;
   }
   const u32 per_chunk = 16 / e.bytes;
+  const auto spread = e.bytes == 1 ? spread_chunk<1> : e.bytes == 2 ? spread_chunk<2> : spread_chunk<4>;
   for (u32 k = 0; k < line_bytes / e.bytes; ++k) {
     for (u32 i = 0; i < lines; i += per_chunk) {
       const std::byte* chunk = chunk_at(mn_major_offset((first + i) * e.bytes, k));
-      for (u32 byte = 0; byte < 16; ++byte) {
-        out[(i + (byte >> std::countr_zero(e.bytes))) * line_bytes + k * e.bytes + (byte & (e.bytes - 1))] =
-            chunk[byte];
-      }
+      spread(chunk, &out[i * line_bytes + k * e.bytes], line_bytes);
     }
   }
 }

@@ -3,6 +3,7 @@
 
 #include "emulator/ptx/fragments.h"
 #include "emulator/ptx/opcodes.h"
+#include "emulator/ptx/warp_access.h"
 #include "reference/problem/format.h"
 
 namespace tilefuzz::emu::ptx {
@@ -33,16 +34,15 @@ Execute decode_blocks(Decoder& d, bool loads) {
       const auto block = std::bit_cast<Block>(w.row<u32>(registers[i]));
       blocks[i] = transposes ? transposed(block) : block;
     }
-    for (int lane = 0; lane < 8 * std::ssize(registers); ++lane) {
-      const u32 at = w.shared_address(address, lane);
-      check_alignment(at, 16, lane);
-      const std::span row =
-          std::as_writable_bytes(std::span(blocks[lane / 8])).subspan(static_cast<size_t>(lane % 8) * 16, 16);
-      if (loads) {
-        std::memcpy(row.data(), w.shared().read(at, 16, lane), 16);
-      } else {
-        w.shared().write(at, row, lane);
-      }
+    WarpAccess rows{Space::cluster, kAllLanes >> (kLanes - 8 * registers.size()), 16, addresses_of(w, address)};
+    const u64 first = rows.addresses[0];
+    const u32 shift = w.shared_address(address.space, first) - static_cast<u32>(first);
+    for (u64& row : rows.addresses) row += shift;
+    std::byte* data = std::as_writable_bytes(std::span(blocks)).data();
+    if (loads) {
+      gather(w, rows, data);
+    } else {
+      scatter(w, rows, data);
     }
     for (size_t i = 0; loads && i < registers.size(); ++i) {
       w.write(registers[i], std::bit_cast<Lanes<u32>>(transposes ? transposed(blocks[i]) : blocks[i]), lanes);
@@ -122,50 +122,92 @@ Execute decode_transpose(Decoder& d) {
 }
 
 // The manual leaves wmma's fragments opaque. They are laid out here as mma's are.
-Execute decode_wmma_move(Decoder& d, bool loads) {
-  d.converge();
-  const auto [m, n, k] = d.shape();
-  const int matrix = std::min(d.require_any({"a", "b", "c", "d"}), 2);
-  const int lines = std::array{m, n, m}[matrix];
-  const int length = std::array{k, k, n}[matrix];
-  // B's lines are its columns.
-  const bool runs_along_lines = (d.require_any({"row", "col"}) == 0) == (matrix != 1);
-  const int size = d.type().bits / 8;
-  const Address address = d.address(loads ? 1 : 0, d.space());
-  const std::vector<Value> registers = loads ? d.destinations(0) : d.sources(1);
-  const Value stride = d.operands() > 2 ? d.source(2) : d.layout.constant(runs_along_lines ? length : lines, false);
-  const int per_quarter = matrix == 2 ? 2 : 4 / std::max(size, 1);
-  const int distinct = lines * length / kLanes;
-  d.require(size >= 1 && size <= 4 && lines % 8 == 0 && distinct > 0 && distinct % per_quarter == 0);
+class WmmaMove {
+ public:
+  WmmaMove(Decoder& d, bool loads) : loads_(loads) {
+    d.converge();
+    const auto [m, n, k] = d.shape();
+    const int matrix = std::min(d.require_any({"a", "b", "c", "d"}), 2);
+    const int lines = std::array{m, n, m}[matrix];
+    const int length = std::array{k, k, n}[matrix];
+    // B's lines are its columns.
+    const bool runs_along_lines = (d.require_any({"row", "col"}) == 0) == (matrix != 1);
+    size_ = d.type().bits / 8;
+    address_ = d.address(loads ? 1 : 0, d.space());
+    registers_ = loads ? d.destinations(0) : d.sources(1);
+    stride_ = d.operands() > 2 ? d.source(2) : d.layout.constant(runs_along_lines ? length : lines, false);
+    const int per_quarter = matrix == 2 ? 2 : 4 / std::max(size_, 1);
+    const int distinct = lines * length / kLanes;
+    d.require(size_ >= 1 && size_ <= 4 && lines % 8 == 0 && distinct > 0 && distinct % per_quarter == 0 &&
+              distinct * size_ % 4 == 0);
 
-  return [=](Warp& w, u32 lanes) {
+    piece_bytes_ = runs_along_lines ? 4 : size_;
+    for (int element = 0; element < distinct; element += piece_bytes_ / size_) {
+      Piece& piece = pieces_.emplace_back();
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const FragmentPlace place = place_of(element / per_quarter, lane, lines);
+        const int along = place.quarter * per_quarter + element % per_quarter;
+        piece.strides[lane] = runs_along_lines ? place.line : along;
+        piece.offsets[lane] = (runs_along_lines ? along : place.line) * size_;
+      }
+    }
+  }
+
+  void operator()(Warp& w, u32 lanes) const {
     w.require_whole(lanes);
     w.begin_access();
     w.races().synchronise_lanes(w.wave);
-    const u64 base = w.uniform(address.base, lanes) + address.offset;
-    const u64 pitch = w.uniform(stride, lanes) * size;
+    const u64 base = w.uniform(address_.base, lanes) + address_.offset;
+    const u64 pitch = w.uniform(stride_, lanes) * size_;
     check_alignment(base | pitch % 4, 4, 0);
-    for (int lane = 0; lane < kLanes; ++lane) {
-      for (int r = 0; r < std::ssize(registers); ++r) {
-        u32 word = loads ? 0 : w.get32(registers[r], lane);
-        for (int byte = 0; byte < 4; byte += size) {
-          const int element = (4 * r + byte) / size % distinct;
-          const FragmentPlace place = place_of(element / per_quarter, lane, lines);
-          const u64 along = place.quarter * per_quarter + element % per_quarter;
-          const u64 at = base + (runs_along_lines ? place.line * pitch + along * size
-                                                  : along * pitch + u64{1} * place.line * size);
-          const std::span part = std::as_writable_bytes(std::span(&word, 1)).subspan(byte, size);
-          if (loads) {
-            std::memcpy(part.data(), w.load(address.space, at, size, lane), size);
-          } else {
-            w.store(address.space, at, part, lane);
-          }
-        }
-        if (loads) w.set(registers[r], lane, word);
-      }
-    }
+    const auto move = piece_bytes_ == 4   ? &WmmaMove::move<u32>
+                      : piece_bytes_ == 2 ? &WmmaMove::move<u16>
+                                          : &WmmaMove::move<u8>;
+    (this->*move)(w, base, pitch);
+  }
+
+ private:
+  // What each lane moves at once: a register, or one of its elements.
+  struct Piece {
+    Lanes<u32> strides;
+    Lanes<u32> offsets;
   };
-}
+
+  template <class T>
+  void move(Warp& w, u64 base, u64 pitch) const {
+    constexpr size_t kPerRegister = 4 / sizeof(T);
+    const size_t distinct = pieces_.size() / kPerRegister;
+    WarpAccess access{.space = address_.space, .lanes = kAllLanes, .bytes = sizeof(T), .addresses = {}};
+    for (size_t r = 0; r < std::min(distinct, registers_.size()); ++r) {
+      Lanes<u32> words = loads_ ? Lanes<u32>{} : w.row<u32>(registers_[r]);
+      for (size_t part = 0; part < kPerRegister; ++part) {
+        const Piece& piece = pieces_[r * kPerRegister + part];
+        for (int i = 0; i < kLanes; ++i) access.addresses[i] = base + piece.strides[i] * pitch + piece.offsets[i];
+        const size_t shift = 8 * sizeof(T) * part;
+        Lanes<T> values;
+        std::byte* data = std::as_writable_bytes(std::span(values)).data();
+        if (loads_) {
+          gather(w, access, data);
+          for (int i = 0; i < kLanes; ++i) words[i] |= u32{values[i]} << shift;
+        } else {
+          for (int i = 0; i < kLanes; ++i) values[i] = static_cast<T>(words[i] >> shift);
+          scatter(w, access, data);
+        }
+      }
+      // The registers beyond are copies.
+      for (size_t copy = r; loads_ && copy < registers_.size(); copy += distinct)
+        w.write(registers_[copy], words, kAllLanes);
+    }
+  }
+
+  bool loads_;
+  int size_;
+  int piece_bytes_;
+  Address address_;
+  std::vector<Value> registers_;
+  Value stride_;
+  std::vector<Piece> pieces_;
+};
 
 }  // namespace
 
@@ -173,8 +215,8 @@ void add_fragment_ops(Opcodes& table) {
   table["ldmatrix"] = decode_matrix_load;
   table["stmatrix"] = [](Decoder& d) { return d.take("m16n8") ? decode_byte_store(d) : decode_blocks(d, false); };
   table["movmatrix"] = decode_transpose;
-  table["wmma.load"] = [](Decoder& d) { return decode_wmma_move(d, true); };
-  table["wmma.store"] = [](Decoder& d) { return decode_wmma_move(d, false); };
+  table["wmma.load"] = [](Decoder& d) { return WmmaMove(d, true); };
+  table["wmma.store"] = [](Decoder& d) { return WmmaMove(d, false); };
 }
 
 }  // namespace tilefuzz::emu::ptx

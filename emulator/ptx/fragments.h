@@ -4,6 +4,7 @@
 #pragma once
 
 #include <span>
+#include <utility>
 
 #include "emulator/ptx/warp.h"
 
@@ -32,32 +33,35 @@ inline void gather_operand(const Warp& w, std::span<const Value> registers, int 
 // `sums` is [row][column]. Two f16 sums share a register, and an f32 or an s32 has its own.
 inline void gather_sums(const Warp& w, std::span<const Value> registers, int rows, std::span<u32> sums) {
   const size_t columns = sums.size() / rows;
-  const size_t blocks = sums.size() / 2 / kLanes;
-  const bool are_halves = registers.size() == blocks;
-  for (size_t block = 0; block < blocks; ++block) {
-    const Lanes<u32>& first = w.row<u32>(registers[are_halves ? block : 2 * block]);
-    const Lanes<u32>& second = w.row<u32>(registers[are_halves ? block : 2 * block + 1]);
-    const FragmentPlace corner = place_of(static_cast<int>(block), 0, rows);
-    for (size_t lane = 0; lane < kLanes; ++lane) {
-      u32* pair = &sums[(corner.line + lane / 4) * columns + 2 * (corner.quarter + lane % 4)];
-      pair[0] = first[lane];
-      pair[1] = second[lane] >> (are_halves ? 16 : 0);
+  const bool are_halves = registers.size() * 2 * kLanes == sums.size();
+  const Value* next = registers.data();
+  for (size_t column = 0; column < columns; column += 8) {
+    for (size_t top = 0; std::cmp_less(top, rows); top += 8, next += are_halves ? 1 : 2) {
+      const Lanes<u32>& first = w.row<u32>(next[0]);
+      const Lanes<u32>& second = w.row<u32>(next[are_halves ? 0 : 1]);
+      for (size_t row = 0; row < 8; ++row) {
+        const Dwords<4> even = load_dwords<4>(&first[4 * row]);
+        const Dwords<4> odd = load_dwords<4>(&second[4 * row]) >> (are_halves ? 16 : 0);
+        store_dwords<8>(&sums[(top + row) * columns + column],
+                        __builtin_shufflevector(even, odd, 0, 4, 1, 5, 2, 6, 3, 7));
+      }
     }
   }
 }
 
 inline void scatter_sums(Warp& w, std::span<const Value> registers, int rows, std::span<const u32> sums) {
   const size_t columns = sums.size() / rows;
-  const size_t blocks = sums.size() / 2 / kLanes;
-  const bool are_halves = registers.size() == blocks;
-  for (size_t block = 0; block < blocks; ++block) {
-    Lanes<u32>& first = w.writable<u32>(registers[are_halves ? block : 2 * block]);
-    Lanes<u32>& second = w.writable<u32>(registers[are_halves ? block : 2 * block + 1]);
-    const FragmentPlace corner = place_of(static_cast<int>(block), 0, rows);
-    for (size_t lane = 0; lane < kLanes; ++lane) {
-      const u32* pair = &sums[(corner.line + lane / 4) * columns + 2 * (corner.quarter + lane % 4)];
-      first[lane] = pair[0];
-      second[lane] = are_halves ? (pair[0] & 0xffff) | pair[1] << 16 : pair[1];
+  const bool are_halves = registers.size() * 2 * kLanes == sums.size();
+  const Value* next = registers.data();
+  for (size_t column = 0; column < columns; column += 8) {
+    for (size_t top = 0; std::cmp_less(top, rows); top += 8, next += are_halves ? 1 : 2) {
+      Lanes<u32>& first = w.writable<u32>(next[0]);
+      Lanes<u32>& second = w.writable<u32>(next[are_halves ? 0 : 1]);
+      for (size_t row = 0; row < 8; ++row) {
+        const Dwords<8> eight = load_dwords<8>(&sums[(top + row) * columns + column]);
+        store_dwords<4>(&first[4 * row], eight.even);
+        store_dwords<4>(&second[4 * row], are_halves ? (eight.even & 0xffff) | eight.odd << 16 : eight.odd);
+      }
     }
   }
 }

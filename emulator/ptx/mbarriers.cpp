@@ -37,7 +37,7 @@ void Mbarriers::initialise(u32 address, u32 count, int lane) {
   Mbarrier& barrier = entry->second;
   // As with any write, one that changes nothing is no race.
   if (barrier.expected == count && barrier.pending == count && barrier.phase == 0 && barrier.bytes == 0) return;
-  shared_.races.overwrite(place, 8, lane);
+  SharedRaces::Accesses(shared_.races).overwrite(place, 8, lane);
   barrier = {.expected = count, .pending = count, .agent = is_new ? shared_.races.add_agent() : barrier.agent};
 }
 

@@ -5,6 +5,7 @@
 
 #include "emulator/ptx/atomics.h"
 #include "emulator/ptx/opcodes.h"
+#include "emulator/ptx/warp_access.h"
 
 namespace tilefuzz::emu::ptx {
 namespace {
@@ -22,10 +23,10 @@ struct Elements {
     if (type.bits == 128) type = kB64;
     size = type.width() / 8;
     bytes = size * values.size();
-    d.require(bytes <= kMostBytes);
+    d.require(bytes <= kMostBytes && std::has_single_bit(bytes));
   }
 
-  static constexpr u32 kMostBytes = 32;
+  static constexpr u32 kMostBytes = WarpAccess::kMostBytes;
   Scalar type;
   std::vector<Value> values;
   u32 size;
@@ -93,33 +94,38 @@ class Ordered {
   Semantics semantics_;
 };
 
-bool is_one_argument(const Warp& w, const Address& address, u32 lanes) {
-  const Lanes<u64> bases = w.get(address.base);
-  const u64 first = bases[std::countr_zero(lanes)];
-  u32 differs = 0;
-  for (int i = 0; i < kLanes; ++i) differs |= static_cast<u32>(bases[i] != first) << i;
-  return (differs & lanes) == 0 && first >= kArgumentsAddress;
+// Calls `body` with the distance between two lanes' elements, as a constant where it is a usual one.
+template <class T, class Body>
+void with_stride(const Elements& e, const Body& body) {
+  switch (e.values.size()) {
+    case 1: body(std::integral_constant<size_t, sizeof(T)>{}); break;
+    case 2: body(std::integral_constant<size_t, 2 * sizeof(T)>{}); break;
+    case 4: body(std::integral_constant<size_t, 4 * sizeof(T)>{}); break;
+    default: body(size_t{e.bytes});
+  }
+}
+
+// One element of each lane, extended as T is signed.
+template <class T, class C>
+void unpack(Warp& w, const Elements& e, const std::byte* data, Value to, u32 lanes) {
+  Lanes<C> cells;
+  with_stride<T>(e, [&](auto stride) {
+    for (size_t lane = 0; lane < kLanes; ++lane) {
+      T element;
+      std::memcpy(&element, data + lane * stride, sizeof(T));
+      cells[lane] = static_cast<C>(element);  // NOLINT(bugprone-signed-char-misuse)
+    }
+  });
+  w.write(to, cells, lanes);
 }
 
 template <class T>
 void load_lanes(Warp& w, const Address& address, const Elements& e, u32 lanes) {
-  const int first = std::countr_zero(lanes);
-  // All lanes read a kernel's argument alike.
-  const bool is_uniform = address.space == Space::argument && is_one_argument(w, address, lanes);
-  for_each_lane(is_uniform ? 1U << first : lanes, [&](int lane) {
-    const u64 at = w.get(address, lane);
-    check_alignment(at, e.bytes, lane);
-    const std::byte* bytes = w.load(address.space, at, e.bytes, lane);
-    for (const Value& value : e.values) {
-      T element;
-      std::memcpy(&element, std::exchange(bytes, bytes + sizeof(T)), sizeof(T));
-      w.set(value, lane, e.type.is_signed() ? static_cast<std::make_signed_t<T>>(element) : u64{element});
-    }
-  });
-  for (size_t i = 0; is_uniform && i < e.values.size(); ++i) {
-    Lanes<u64> all;
-    all.fill(w.get(e.values[i], first));
-    w.set(e.values[i], all, lanes);
+  WarpAccess::Data data;
+  if (lanes != kAllLanes) std::memset(data.data(), 0, size_t{e.bytes} * kLanes);
+  gather(w, {address.space, lanes, e.bytes, addresses_of(w, address)}, data.data());
+  for (size_t i = 0; i < e.values.size(); ++i) {
+    (e.values[i].is_wide() ? unpack<T, u64> : unpack<T, u32>)(w, e, &data[i * sizeof(T)], e.values[i], lanes);
   }
 }
 
@@ -130,17 +136,29 @@ Execute decode_load(Decoder& d) {
   const Ordered ordered(address, ordering, {.is_atomic = ordering.is_atomic, .listens = ordering.is_atomic});
   const Elements e(d, 0, true);
   return with_size(e.size, [&]<class T>(T) {
-    return [=](Warp& w, u32 lanes) { ordered.run(w, lanes, e.values, [&] { load_lanes<T>(w, address, e, lanes); }); };
+    const auto load = e.type.is_signed() ? load_lanes<std::make_signed_t<T>> : load_lanes<T>;
+    return [=](Warp& w, u32 lanes) { ordered.run(w, lanes, e.values, [&] { load(w, address, e, lanes); }); };
+  });
+}
+
+template <class T, class C>
+void pack(const Warp& w, const Elements& e, Value from, std::byte* data) {
+  const Lanes<C> cells = w.row<C>(from);
+  with_stride<T>(e, [&](auto stride) {
+    for (size_t lane = 0; lane < kLanes; ++lane) {
+      const auto element = static_cast<T>(cells[lane]);
+      std::memcpy(data + lane * stride, &element, sizeof(T));
+    }
   });
 }
 
 template <class T>
-void store_lane(Warp& w, const Address& address, const Elements& e, int lane) {
-  std::array<T, Elements::kMostBytes / sizeof(T)> elements;
-  for (size_t i = 0; i < e.values.size(); ++i) elements[i] = static_cast<T>(w.get(e.values[i], lane));
-  const u64 at = w.get(address, lane);
-  check_alignment(at, e.bytes, lane);
-  w.store(address.space, at, std::as_bytes(std::span(elements)).first(e.bytes), lane);
+void store_lanes(Warp& w, const Address& address, const Elements& e, u32 lanes) {
+  WarpAccess::Data data;
+  for (size_t i = 0; i < e.values.size(); ++i) {
+    (e.values[i].is_wide() ? pack<T, u64> : pack<T, u32>)(w, e, e.values[i], &data[i * sizeof(T)]);
+  }
+  scatter(w, {address.space, lanes, e.bytes, addresses_of(w, address)}, data.data());
 }
 
 Execute decode_store(Decoder& d) {
@@ -150,9 +168,7 @@ Execute decode_store(Decoder& d) {
   const Ordered ordered(address, ordering, {.is_atomic = ordering.is_atomic, .signals = ordering.is_atomic});
   const Elements e(d, 1, false);
   return with_size(e.size, [&]<class T>(T) {
-    return [=](Warp& w, u32 lanes) {
-      ordered.run(w, lanes, {}, [&] { for_each_lane(lanes, [&](int lane) { store_lane<T>(w, address, e, lane); }); });
-    };
+    return [=](Warp& w, u32 lanes) { ordered.run(w, lanes, {}, [&] { store_lanes<T>(w, address, e, lanes); }); };
   });
 }
 
@@ -166,7 +182,7 @@ Execute decode_asynchronous_store(Decoder& d) {
       for_each_lane(lanes, [&](int lane) {
         Mbarrier& barrier = w.mbarrier(w.shared_address(signalled, lane), lane);
         w.begin_access(Mode::plain, barrier.agent);
-        store_lane<T>(w, address, e, lane);
+        store_lanes<T>(w, address, e, 1U << lane);
         w.cluster->mbarriers.send({.barrier = &barrier, .bytes = e.bytes, .clock = w.release(barrier.agent)});
       });
     };

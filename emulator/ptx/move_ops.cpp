@@ -101,7 +101,7 @@ using Compare = std::function<u32(const Warp&)>;
 
 template <class Function>
 Compare compare_lanes(Decoder& d, Function function) {
-  return [compute = map_lanes(d, function)](const Warp& w) {
+  return [compute = LaneMap(d, function)](const Warp& w) {
     const Lanes<u32> truths = compute(w);
     u32 mask = 0;
     for (int i = 0; i < kLanes; ++i) mask |= truths[i] << i;
@@ -109,11 +109,22 @@ Compare compare_lanes(Decoder& d, Function function) {
   };
 }
 
+template <class T>
+Compare compare_integers(Decoder& d, u32 comparison) {
+  switch (comparison & ~kUnordered & 0xf) {
+    case kLess: return compare_lanes(d, [](T a, T b) { return a < b; });
+    case kEqual: return compare_lanes(d, [](T a, T b) { return a == b; });
+    case kGreater: return compare_lanes(d, [](T a, T b) { return a > b; });
+    case kGreater | kEqual: return compare_lanes(d, [](T a, T b) { return a >= b; });
+    case kGreater | kLess: return compare_lanes(d, [](T a, T b) { return a != b; });
+    default: return compare_lanes(d, [=](T a, T b) { return holds(comparison, a, b); });
+  }
+}
+
 // Of element `index`, where the type is packed.
 Compare decode_comparison(Decoder& d, u32 comparison, Scalar type, bool flushes, int index) {
   if (!type.is_real()) {
-    return with_integer(
-        d, type, [&]<class T>(T) { return compare_lanes(d, [=](T a, T b) { return holds(comparison, a, b); }); });
+    return with_integer(d, type, [&]<class T>(T) { return compare_integers<T>(d, comparison); });
   }
   const auto value = [=](u64 bits) {
     return flushes ? flush_subnormal(type, real_of(type, bits, index)) : real_of(type, bits, index);

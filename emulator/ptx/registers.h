@@ -14,12 +14,13 @@ struct alignas(32) Lanes : std::array<T, kLanes> {};
 
 // A register or a constant. One of up to 32 bits is a narrow row, one of 64 a wide row, and one of 128 two wide rows.
 struct Value {
-  u32 row = 0;  // Row 0 takes what is written to "_".
-  u8 bits = 32;
-  bool is_constant = false;
+  // Four of these fit in a std::function, with no allocation.
+  u32 row : 23 = 0;  // Row 0 takes what is written to "_".
+  u32 bits : 8 = 32;
+  bool is_constant : 1 = false;
 
   [[nodiscard]] bool is_wide() const { return bits > 32; }
-  [[nodiscard]] Value upper_half() const { return {.row = row + 1, .bits = 64}; }
+  [[nodiscard]] Value upper_half() const { return {.row = row + 1U, .bits = 64}; }
 };
 
 // A predicate is a bit for each lane. Number 0 is always false, and number 1 takes what is written to "_".
@@ -78,7 +79,7 @@ class Registers {
     if (lanes == kAllLanes) {
       to = cells;
     } else {
-      for (int i = 0; i < kLanes; ++i) to[i] = (lanes >> i & 1) != 0 ? cells[i] : to[i];
+      for (u32 i = 0; i < kLanes; ++i) to[i] ^= (to[i] ^ cells[i]) & (0 - (C{lanes} >> i & 1));
     }
   }
 

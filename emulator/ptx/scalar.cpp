@@ -14,6 +14,8 @@ std::optional<Scalar> Scalar::named(std::string_view name) {
       types["u" + std::to_string(bits)] = {.kind = Kind::natural, .bits = bits};
       types["s" + std::to_string(bits)] = {.kind = Kind::integer, .bits = bits};
     }
+    types["u16x2"] = {.kind = Kind::natural, .bits = 16, .count = 2};
+    types["s16x2"] = {.kind = Kind::integer, .bits = 16, .count = 2};
     for (const Type type : {Type::f32, Type::tf32, Type::f16, Type::bf16, Type::e4m3, Type::e5m2, Type::e2m3,
                             Type::e3m2, Type::e2m1, Type::e8m0}) {
       const Format& format = format_of(type);

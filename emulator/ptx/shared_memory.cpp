@@ -35,6 +35,17 @@ void SharedMemory::reset() {
   if (probe_ != nullptr) used_.reset(bytes_.size());
 }
 
+const std::byte* SharedMemory::read(u32 address, u32 bytes, int lane) {
+  if (!allows(address, bytes, Access::read)) {
+    report(address, bytes, Access::read, lane);
+    return reports_.poison();
+  }
+  const u32 offset = offset_of(address);
+  if (probe_ != nullptr) use(offset, bytes, lane);
+  races.read(offset, bytes, lane);
+  return &bytes_[offset];
+}
+
 void SharedMemory::write(u32 address, std::span<const std::byte> bytes, int lane) {
   if (!allows(address, bytes.size(), Access::write)) {
     report(address, bytes.size(), Access::write, lane);

@@ -26,21 +26,13 @@ class SharedMemory {
   SharedMemory(u32 ranks, u32 end, bool has_tensor_memory, int waves, SharedRaces::Names names, GarbageProbe* probe,
                Reports& reports);
 
+  [[nodiscard]] u32 ranks() const { return ranks_; }
   void reset();
   void retire(u32 rank) { live_ranks_ &= ~(1U << rank); }
 
+  class Accesses;
   // These belong to the event that `races` last began.
-  [[nodiscard]] const std::byte* read(u32 address, u32 bytes, int lane) {
-    if (!allows(address, bytes, Access::read)) [[unlikely]] {
-      report(address, bytes, Access::read, lane);
-      return reports_.poison();
-    }
-    const u32 offset = offset_of(address);
-    if (probe_ != nullptr) [[unlikely]]
-      use(offset, bytes, lane);
-    races.read(offset, bytes, lane);
-    return &bytes_[offset];
-  }
+  [[nodiscard]] const std::byte* read(u32 address, u32 bytes, int lane);
   void write(u32 address, std::span<const std::byte> bytes, int lane);
 
   // Where an mbarrier lies for `races`. Throws Stop where it lies outside: the kernel cannot go on without it.
@@ -74,6 +66,49 @@ class SharedMemory {
 
  public:
   SharedRaces races;
+};
+
+// Many reads, or many writes, of one event. It copies what they share, so that a loop has that in registers.
+class SharedMemory::Accesses {
+ public:
+  Accesses(SharedMemory& memory, Access access)
+      : memory_(memory),
+        races_(memory.races, access),
+        bytes_(memory.bytes_.data()),
+        stride_(memory.stride_),
+        end_(access == Access::read ? memory.padded_end_ : memory.end_),
+        plain_ranks_(memory.probe_ == nullptr ? memory.live_ranks_ : 0) {}
+
+  [[nodiscard, gnu::always_inline]] const std::byte* read(u32 address, u32 bytes, int lane) const {
+    if (!is_plain(address, bytes)) [[unlikely]]
+      return memory_.read(address, bytes, lane);
+    races_.read(offset_of(address), bytes, lane);
+    return bytes_ + offset_of(address);
+  }
+
+  [[gnu::always_inline]] void write(u32 address, std::span<const std::byte> bytes, int lane) const {
+    if (!is_plain(address, bytes.size())) [[unlikely]] {
+      memory_.write(address, bytes, lane);
+      return;
+    }
+    races_.write(offset_of(address), bytes_ + offset_of(address), bytes, lane);
+    copy_few(bytes, bytes_ + offset_of(address));
+  }
+
+ private:
+  [[nodiscard]] bool is_plain(u32 address, u32 bytes) const {
+    const u32 offset = in_rank(0, address);
+    return offset >= kFirstSharedByte && offset + bytes <= end_ && rank_of(address) < 32 &&
+           (plain_ranks_ >> rank_of(address) & 1) != 0;
+  }
+  [[nodiscard]] u32 offset_of(u32 address) const { return rank_of(address) * stride_ + in_rank(0, address); }
+
+  SharedMemory& memory_;
+  SharedRaces::LaneAccesses races_;
+  std::byte* bytes_;
+  u32 stride_;
+  u32 end_;
+  u32 plain_ranks_;  // Those whose accesses need no report and no probe.
 };
 
 }  // namespace tilefuzz::emu::ptx

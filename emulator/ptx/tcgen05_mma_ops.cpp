@@ -192,6 +192,7 @@ class Mma {
     if (adds && w.cluster->grid.launch.probe != nullptr)
       path.claim(cta.tensor_memory, address, path.columns, Access::read);
     path.claim(cta.tensor_memory, address, path.columns, Access::write);
+    cta.tensor_memory.note_product(TensorMemory::column_of(address), path.columns, w.races().tick());
     const Scalar sum_type = d.arithmetic.sum == Arithmetic::Sum::f16 ? kF16 : kF32;
     for (u32 i = 0; i < path.rows * path.parts; ++i) {
       const u32 row = i % path.rows;

@@ -61,17 +61,20 @@ class TensorCore {
     float grain;  // A power of two that divides every value.
   };
 
+  [[nodiscard]] bool is_exact(Range range, int column, const u32* sums) const;
+  // For kVectors times eight columns, or for none.
+  template <int kVectors>
   bool accumulate_exactly(const float* row, Range range, float scale, int column, u32* sums) const;
   void accumulate_on_grid(int row, int column, u32* sums);
   void accumulate_blocks(int row, int column, u32* sums) const;
   void split_b();
-  [[nodiscard]] u32 finish(double sum) const;
 
   Arithmetic arithmetic_;
   std::vector<float> columns_;  // B as [k][line].
   std::vector<float> sizes_;
   std::vector<float> grains_;
   std::vector<float> scales_;
+  std::vector<float> group_scales_;  // As [group][line], where a line has several.
   // The same as significands and exponents, made when they are first needed.
   std::vector<float> significands_;
   std::vector<i32> exponents_;

@@ -19,6 +19,7 @@ u32 granted_columns(u32 columns) {
 
 void TensorMemory::reset(bool allocates_from_top) {
   allocated_ = 0;
+  product_times_.fill(0);
   last_request_ = kColumns;
   may_allocate_ = true;
   allocates_from_top_ = allocates_from_top;
@@ -76,12 +77,13 @@ void TensorMemory::claim(const Block& block, Access access) {
   }
   if (probe_ != nullptr) probe(block, access);
   // One byte stands for eight lanes of a column.
+  const SharedRaces::Accesses accesses(shared_.races);
   for (u32 column = block.column; column < block.column + block.columns; ++column) {
     const u32 offset = shared_.tensor_shadow(rank_) + (column * kLaneCount + block.lane) / 8;
     if (access == Access::read) {
-      shared_.races.read(offset, block.lanes / 8, -1);
+      accesses.read(offset, block.lanes / 8, -1);
     } else {
-      shared_.races.overwrite(offset, block.lanes / 8, -1);
+      accesses.overwrite(offset, block.lanes / 8, -1);
     }
   }
 }

@@ -42,6 +42,12 @@ class TensorMemory {
   void claim(const Block& block, Access access);
   u32* at(u32 lane, u32 column) { return &cells_[lane * kColumns + column]; }
 
+  // When the tensor core was last told to write each column.
+  void note_product(u32 column, u32 columns, u32 time) { std::fill_n(&product_times_[column], columns, time); }
+  [[nodiscard]] u32 last_product(const Block& block) const {
+    return std::ranges::max(std::span(product_times_).subspan(block.column, block.columns));
+  }
+
  private:
   static constexpr u32 kUnit = 32;
 
@@ -53,6 +59,7 @@ class TensorMemory {
   u32 rank_;
   GarbageProbe* probe_;
   std::vector<u32> cells_;
+  std::array<u32, kColumns> product_times_{};
   UsedBytes used_;
   u32 allocated_ = 0;
   u32 last_request_ = kColumns;

@@ -115,6 +115,12 @@ class CellMap {
     }
     TensorMemory& memory = w.cta->tensor_memory;
     memory.claim(block, access);
+    if (access == Access::read && memory.last_product(block) > w.waits.tensor_fence_time) {
+      w.report_missing_fence(
+          "tensor memory",
+          "the warp loads the result of a tcgen05.mma with no tcgen05.fence::after_thread_sync between them",
+          "The PTX ISA asks for one after the wait, though CUTLASS and Triton leave it out.");
+    }
     u32* corner = memory.at(block.lane, block.column);
     block.column += second_half_;
     if (shape_ == Shape::halves) memory.claim(block, access);
@@ -234,6 +240,9 @@ void add_tensor_memory_ops(Opcodes& table) {
   table["tcgen05.st"] = decode_store;
   table["tcgen05.wait::ld"] = [](Decoder& d) { return decode_wait(d, &Warp::tensor_loader); };
   table["tcgen05.wait::st"] = [](Decoder& d) { return decode_wait(d, &Warp::tensor_storer); };
+  table["tcgen05.fence::after_thread_sync"] = [](Decoder&) {
+    return [](Warp& w, u32) { w.waits.tensor_fence_time = w.races().tick(); };
+  };
   table["tcgen05.cp"] = decode_copy;
   table["tcgen05.commit"] = decode_commit;
 }

@@ -9,13 +9,13 @@ namespace {
 
 bool is_in(u64 window, u64 address) { return Memory::region_of(address) == Memory::region_of(window); }
 
+}  // namespace
+
 // A function's parameters are in local memory, at small addresses. A kernel's are not.
 bool is_local(Space space, u64 address) {
   if (space == Space::argument) return Memory::region_of(address) == 0;
   return space == Space::local || (space == Space::generic && is_in(kLocalWindow, address));
 }
-
-}  // namespace
 
 u32 CommittedGroups::wait(u32 lanes, u32 left) {
   u32 time = 0;
@@ -79,7 +79,7 @@ u32 Warp::shared_address(Space space, u64 address) const {
     throw Stop(Stop::Reason::out_of_bounds, fmt::format("{:#x} is not an address in shared memory", address));
   }
   const auto low = static_cast<u32>(address);
-  return space == Space::shared && rank_of(low) < cluster->ctas.size() ? in_rank(cta->rank, low) : low;
+  return space == Space::shared && rank_of(low) < shared().ranks() ? in_rank(cta->rank, low) : low;
 }
 
 Mbarrier& Warp::mbarrier(u32 address, int lane) const {
@@ -129,6 +129,13 @@ void Warp::report_race(std::string_view memory, const std::string& what, const c
   });
 }
 
+void Warp::report_missing_fence(std::string_view memory, const char* what, const char* why) const {
+  reports().add_hazard(Check::missing_fence, memory, Reports::kNoInstruction, [&](Report& report) {
+    report.what = what;
+    report.why = why;
+  });
+}
+
 void Warp::require_whole(u32 lanes) const {
   if (lanes != kAllLanes)
     illegal(fmt::format("the instruction needs all of warp {}, and has lanes {:#010x}", number, lanes));
@@ -136,6 +143,8 @@ void Warp::require_whole(u32 lanes) const {
 
 u64 Warp::uniform(Value value, u32 lanes) const {
   const u64 first = get(value, std::countr_zero(lanes));
+  const Lanes<u64> all = get(value);
+  if (std::ranges::count(all, first) == kLanes) return first;
   for_each_lane(lanes, [&](int lane) {
     if (get(value, lane) == first) return;
     illegal(fmt::format("all lanes must give one value, but lane {} gives {:#x} and lane {} gives {:#x}",

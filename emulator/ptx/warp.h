@@ -152,7 +152,9 @@ struct Warp : Registers {
     CommittedGroups bulk_copies;
     CommittedGroups wgmmas;
     std::vector<LentRegister> lent;
-    u32 results_ready = 0;  // The time before which asynchronous writes of registers are over.
+    bool has_wgmma_fence = false;  // Since it last used a wgmma's result.
+    u32 tensor_fence_time = 0;     // Of its last tcgen05.fence::after_thread_sync.
+    u32 results_ready = 0;         // The time before which asynchronous writes of registers are over.
   } waits;
   // For each register that may be written asynchronously, when that was issued.
   std::vector<u32> issue_times;
@@ -167,6 +169,8 @@ struct Warp : Registers {
   [[nodiscard]] Reports& reports() const { return cluster->grid.global.memory.reports; }
   // One that the instruction in hand has with work that is still under way.
   void report_race(std::string_view memory, const std::string& what, const char* why) const;
+
+  void report_missing_fence(std::string_view memory, const char* what, const char* why) const;
 
   // Starts an instruction's accesses: the warp's own, or those that it hands to an agent.
   void begin_access(SharedRaces::Mode mode = SharedRaces::Mode::plain) const { begin_access(mode, wave); }
@@ -193,6 +197,8 @@ struct Warp : Registers {
  private:
   std::byte* local_at(u64 address, u32 bytes, Access access, int lane);
 };
+
+bool is_local(Space space, u64 address);
 
 // Throws Stop, as hardware faults.
 void check_alignment(u64 address, u64 alignment, int lane);

@@ -53,6 +53,11 @@ class Wgmma {
     Warpgroup& group = warpgroup_of(w);
     if (w.waits.wgmma.enter(0) == 0 && w.waits.wgmma.enter(lanes) != 0) {
       if (group.arrived > 0 && group.site != w.paths.site()) illegal("the warps of a warpgroup are at different wgmma");
+      if (!w.waits.has_wgmma_fence) {
+        w.report_missing_fence("registers",
+                               "no wgmma.fence lies between the warp's own use of registers and this wgmma",
+                               "The PTX ISA asks for one, though ptxas may add it.");
+      }
       group.site = w.paths.site();
       w.cluster->has_progressed = true;
       if (++group.arrived == kWarpgroupWarps) {
@@ -135,6 +140,10 @@ class Wgmma {
 
 void add_wgmma_ops(Opcodes& table) {
   table["wgmma.mma_async"] = [](Decoder& d) { return Wgmma(d); };
+  table["wgmma.fence"] = [](Decoder& d) {
+    d.converge();
+    return [](Warp& w, u32) { w.waits.has_wgmma_fence = true; };
+  };
   table["wgmma.commit_group"] = [](Decoder& d) {
     d.converge();
     return [](Warp& w, u32) { w.waits.wgmmas.commit(1, w.races().tick()); };

@@ -186,6 +186,7 @@ class RunningCluster final : public Workgroup, private Running {
   void step(Warp& warp) {
     const u32 site = warp.paths.advance();
     const Instruction& in = kernel_.code[site];
+    __builtin_prefetch(&kernel_.code[std::min<size_t>(site + 4, kernel_.code.size() - 1)]);
     u32 lanes = warp.paths.active() & warp.test(in.guard);
     if (lanes == 0) return;
     kernel_.coverage.mark(site);
@@ -227,7 +228,9 @@ class RunningCluster final : public Workgroup, private Running {
     u32 time = 0;
     for (const u32 read : in.watched_reads) time = std::max(time, warp.issue_times[read]);
     for (const u32 written : in.watched_writes) warp.issue_times[written] = in.moves ? time : 0;
-    if (in.moves || time <= warp.waits.results_ready) return;
+    if (in.moves || time == 0) return;
+    warp.waits.has_wgmma_fence = false;
+    if (time <= warp.waits.results_ready) return;
     if (!layout_.has_tensor_memory) {
       warp.report_race("registers", "the warp uses the result of a wgmma before any wgmma.wait_group has covered it",
                        "A wgmma writes its sums at any time until it is waited for, so these may be the old ones.");

@@ -130,7 +130,7 @@ TEST_CASE("an access to LDS of any width and alignment races on just the bytes t
           SharedRaces races(
               64, 2, {.memory = [](uint64_t) { return "LDS"; }, .place = name, .wave = name, .site = name}, reports);
           races.begin(0, 0, SharedRaces::Mode::plain);
-          writes ? races.read(other, 1, 0) : races.overwrite(other, 1, 0);
+          writes ? races.read(other, 1, 0) : emu::SharedRaces::Accesses(races).overwrite(other, 1, 0);
           races.begin(1, 0, SharedRaces::Mode::plain);
           writes ? races.write(offset, zeros.data(), std::span(ones).first(bytes), 0) : races.read(offset, bytes, 0);
           REQUIRE(reports.all().size() == (other >= offset && other < offset + bytes ? 1 : 0));
