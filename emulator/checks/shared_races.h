@@ -237,10 +237,13 @@ class SharedRaces::Accesses {
 
   template <int kCount>
   [[nodiscard, gnu::always_inline]] bool is_cleared_to_write(uint64_t dword) const {
-    const Dwords<kCount> last = load_dwords<kCount>(writes_ + dword);
+    if (kCount == 1 && dword == cleared_dword_) return true;
     // Lanes' stores are not held against each other.
-    return are_past<kCount>(last, kNever) && are_past<kCount>(load_dwords<kCount>(reads_ + dword)) &&
-           are_past<kCount>(load_dwords<kCount>(other_reads_ + dword));
+    const bool is_cleared = are_past<kCount>(load_dwords<kCount>(writes_ + dword), kNever) &&
+                            are_past<kCount>(load_dwords<kCount>(reads_ + dword)) &&
+                            are_past<kCount>(load_dwords<kCount>(other_reads_ + dword));
+    if (is_cleared) cleared_dword_ = dword;
+    return is_cleared;
   }
 
   template <int kCount>
@@ -281,6 +284,7 @@ class SharedRaces::Accesses {
   uint32_t lanes_synchronised_;
   uint32_t first_unsettled_;
   uint32_t first_suspect_;
+  mutable uint64_t cleared_dword_ = UINT64_MAX;  // Neighbouring lanes store its other bytes.
   uint32_t agent_;
   bool is_atomic_;
   bool signals_;

@@ -26,10 +26,12 @@ struct alignas(64) Instruction {
   bool converges = false;
   bool has_members = false;  // Else the whole warp is waited for.
   bool moves = false;        // It only copies: ptxas gives its source and its destination one register.
+  u16 copies_in_a_row = 0;   // From this one on: see Kernel::copies.
   Value members;
   std::vector<u32> watched_reads;
   std::vector<u32> watched_writes;
-  std::vector<Use> lasting_reads;  // These may hold garbage.
+  std::vector<Use> lasting_reads;            // These may hold garbage.
+  std::optional<std::array<Value, 2>> copy;  // To and from, if it is a plain mov between narrow rows.
   const Statement* statement = nullptr;
 };
 
@@ -108,6 +110,7 @@ class Decoder {
   void converge();
   void converge_on(size_t index);
   void only_moves() { instruction_.moves = true; }
+  void only_copies(Value to, Value from) { instruction_.copy = {to, from}; }
 
   void require(bool condition) const {
     if (!condition) fail();

@@ -35,6 +35,17 @@ Kernel::Kernel(const Module& module, const Function& entry, const VariableAddres
       coverage.add_site(source_line(module, statement));
     }
   }
+  copies.resize(code.size());
+  const auto first_of = [](const std::vector<u32>& watches) {
+    return watches.empty() ? -1 : static_cast<i32>(watches[0]);
+  };
+  u16 in_a_row = 0;
+  for (size_t site = code.size(); site-- > 0;) {
+    Instruction& in = code[site];
+    const bool is_copy = in.copy && in.statement->guard.empty();
+    if (is_copy) copies[site] = {(*in.copy)[0], (*in.copy)[1], first_of(in.watched_writes), first_of(in.watched_reads)};
+    in.copies_in_a_row = in_a_row = is_copy ? saturate<u16>(in_a_row + 1) : 0;
+  }
 }
 
 Place Kernel::place_of(u32 site) const {

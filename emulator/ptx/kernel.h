@@ -17,6 +17,14 @@ struct Kernel {
   const Function& entry;
   Layout layout;
   std::vector<Instruction> code;
+  // Compilers move sums with hundreds of movs in a row, which are run as one step. By site.
+  struct Copy {
+    Value to;
+    Value from;
+    i32 watched_to = -1;
+    i32 watched_from = -1;
+  };
+  std::vector<Copy> copies;
   Coverage coverage;
 };
 

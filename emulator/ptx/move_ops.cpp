@@ -60,6 +60,7 @@ Execute decode_move(Decoder& d) {
     return decode_clock(d, type);
   if (d.items(1).size() > 1) return decode_pack(d, type);
   if (d.items(0).size() > 1) return decode_unpack(d, type);
+  if (type.width() == 32) d.only_copies(d.destination(0, type), d.source(1, type));
   if (type.bits != 128) return with_bits(d, type, [&]<class T>(T) { return lanewise(d, [](T a) { return a; }); });
   return [to = d.destination(0, type), from = d.source(1, type)](Warp& w, u32 lanes) {
     w.set(to, w.get(from), lanes);

@@ -38,6 +38,8 @@ class Paths {
   bool choose();
   [[nodiscard]] bool may_go_on() const { return active_ != 0 && next_ < limit_; }
   u32 advance() { return next_++; }
+  // Only while no lanes are parked.
+  void skip(u32 instructions) { next_ += instructions; }
 
   // What an instruction may do with some of the active lanes.
   void jump(u32 lanes, u32 site) {

@@ -186,6 +186,7 @@ void TensorCore::prepare(const Arithmetic& arithmetic) {
       grains_[first + i] = grain[i] * scale;
     }
   }
+  is_b_moderate_ = std::ranges::count(sizes_, INFINITY) == 0;
 }
 
 void TensorCore::accumulate(int row, int first_column, std::span<u32> sums) {
@@ -206,6 +207,13 @@ void TensorCore::accumulate(int row, int first_column, std::span<u32> sums) {
               .grain = std::bit_cast<float>(__builtin_reduce_min(std::bit_cast<Integers>(grains)))};
   range = {.size = is_moderate(range.size, range.grain, scale) ? range.size * scale : INFINITY,
            .grain = range.grain * scale};
+
+  if (range.size == 0 && is_b_moderate_ && a.blocks_ <= 1 && keeps_sums()) {
+    // Rows of padding are common. Only -0 and NaN change.
+    for (u32& sum : sums)
+      sum = arithmetic_.sum == Arithmetic::Sum::f32 ? to_bits(canonical(from_bits<float>(sum) + 0.0F)) : sum;
+    return;
+  }
 
   is_row_split_ = false;
   constexpr size_t kWide = 4 * kWidth;

@@ -68,9 +68,15 @@ class TensorCore {
   void accumulate_on_grid(int row, int column, u32* sums);
   void accumulate_blocks(int row, int column, u32* sums) const;
   void split_b();
+  // Whether a sum that nothing is added to keeps all its bits.
+  [[nodiscard]] bool keeps_sums() const {
+    return arithmetic_.sum == Arithmetic::Sum::s32 ||
+           (arithmetic_.sum == Arithmetic::Sum::f32 && arithmetic_.result_bits == 23 && arithmetic_.grid_bits >= 24);
+  }
 
   Arithmetic arithmetic_;
   std::vector<float> columns_;  // B as [k][line].
+  bool is_b_moderate_ = false;
   std::vector<float> sizes_;
   std::vector<float> grains_;
   std::vector<float> scales_;

@@ -186,9 +186,13 @@ class RunningCluster final : public Workgroup, private Running {
   void step(Warp& warp) {
     const u32 site = warp.paths.advance();
     const Instruction& in = kernel_.code[site];
-    __builtin_prefetch(&kernel_.code[std::min<size_t>(site + 4, kernel_.code.size() - 1)]);
+
     u32 lanes = warp.paths.active() & warp.test(in.guard);
     if (lanes == 0) return;
+    if (in.copies_in_a_row > 1 && lanes == kAllLanes && probe_ == nullptr) {
+      copy_registers(warp, site, in.copies_in_a_row);
+      return;
+    }
     kernel_.coverage.mark(site);
     if (!in.is_plain) {
       if (in.converges) lanes = converge(warp, in, lanes);
@@ -198,6 +202,17 @@ class RunningCluster final : public Workgroup, private Running {
     if (probe_ != nullptr) [[unlikely]]
       probe_registers(warp, in, lanes);
     in.execute(warp, lanes);
+  }
+
+  void copy_registers(Warp& warp, u32 site, u32 count) {
+    for (const Kernel::Copy& copy : std::span(kernel_.copies).subspan(site, count)) {
+      warp.writable<u32>(copy.to) = warp.row<u32>(copy.from);
+      if (copy.watched_to >= 0)
+        warp.issue_times[copy.watched_to] = copy.watched_from < 0 ? 0 : warp.issue_times[copy.watched_from];
+    }
+    kernel_.coverage.mark(site, site + count - 1);
+    warp.paths.skip(count - 1);
+    cluster_.extra_cost += count - 1;
   }
 
   void end_warp(Warp& warp) {

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <regex>
 #include "base/random.h"
 #include "base/text.h"
 #include "emulator/amdgpu/wave.h"
@@ -30,7 +31,9 @@ std::array<Type, 3> types_of(const std::string& name) {
                                           {"i32", Type::i32},
                                           {"fp8", fnuz ? Type::e4m3fnuz : Type::e4m3},
                                           {"bf8", fnuz ? Type::e5m2fnuz : Type::e5m2}};
-  const std::vector<std::string> words = split(name, '_');
+  // CDNA2 joins the type to the shape, and marks its longer bf16 forms.
+  const std::vector<std::string> words =
+      split(std::regex_replace(name, std::regex(R"((x\d+)((?:f|bf|i)\d+)(_1k)?$)"), "$1_$2"), '_');
   return {types.at(words[4]), types.at(words.back()), types.at(words[2])};
 }
 
@@ -141,23 +144,27 @@ Table recorded_layouts(const std::string& table_name) {
   return table;
 }
 
-// `table_of` takes a name such as "gfx942-wave64".
-void check_every_layout(const std::function<Table(const std::string&)>& table_of) {
-  for (const auto& [arch, count] : {std::pair{gpu_of("gfx942"), 18}, {gpu_of("gfx1100"), 6}, {gpu_of("gfx1201"), 11}}) {
-    const Table table = table_of(fmt::format("{}-wave{}", arch.name, arch.lanes));
-    std::set<std::string> names;
-    for (const auto& row : table) names.insert(row[0]);
-    CHECK(std::ssize(names) == count);
-    for (const std::string& name : names) check_layout(table, name, arch);
-  }
+void check_every_layout(const Table& table, const char* arch, int count) {
+  std::set<std::string> names;
+  for (const auto& row : table) names.insert(row[0]);
+  CHECK(std::ssize(names) == count);
+  for (const std::string& name : names) check_layout(table, name, gpu_of(arch));
 }
+
+std::string table_name(const char* arch) { return fmt::format("{}-wave{}", arch, gpu_of(arch).lanes); }
 
 }  // namespace
 
-TEST_CASE("every layout equals the one in amd_layouts.tsv") { check_every_layout(recorded_layouts); }
+TEST_CASE("every layout equals the one in amd_layouts.tsv") {
+  for (const auto& [arch, count] : {std::pair{"gfx90a", 10}, {"gfx942", 18}, {"gfx1100", 6}, {"gfx1201", 11}}) {
+    check_every_layout(recorded_layouts(table_name(arch)), arch, count);
+  }
+}
 
 TEST_CASE("every layout equals the Matrix Instruction Calculator's") {
-  check_every_layout([](const std::string& name) { return read_shared_table("truth/amd-layouts/" + name + ".tsv"); });
+  for (const auto& [arch, count] : {std::pair{"gfx942", 18}, {"gfx1100", 6}, {"gfx1201", 11}}) {
+    check_every_layout(read_shared_table("truth/amd-layouts/" + table_name(arch) + ".tsv"), arch, count);
+  }
 }
 
 TEST_CASE("WMMA's integers are unsigned unless neg_lo says so, and clamp saturates") {

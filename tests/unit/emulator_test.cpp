@@ -38,7 +38,7 @@ TEST_CASE("the emulator and the host agree on C++ that clang compiles for both")
   std::vector<uint32_t> expected = inputs;
   for (size_t i = 0; i < expected.size(); i += kStride) differential::compute(&expected[i], &expected[i + 3]);
 
-  for (const char* arch : {"gfx942", "gfx950", "gfx1100", "gfx1201"}) {
+  for (const char* arch : {"gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"}) {
     for (const char* level : {"-O3", "-O0"}) {
       // One item for each lane takes the vector ALU; one for each workgroup, the scalar one.
       for (const bool vector : {true, false}) {
@@ -53,6 +53,28 @@ TEST_CASE("the emulator and the host agree on C++ that clang compiles for both")
         CAPTURE(first % kStride - 3);
         REQUIRE(first == seen.size());
       }
+    }
+  }
+}
+
+TEST_CASE("f64 gives what the host does") {
+  const auto compute = [](double x, double y) {
+    return std::fma(x, y, std::floor(x)) / (x + y) + static_cast<float>(y) + static_cast<int>(x);
+  };
+  const std::string source = R"(KERNEL void test(double* d) {
+    const double x = d[2 * THREAD], y = d[2 * THREAD + 1];
+    d[2 * THREAD] = __builtin_fma(x, y, __builtin_floor(x)) / (x + y) + (float)y + (int)x;
+  })";
+  Random random(1);
+  std::array<double, 128> values{};
+  for (double& value : values) value = static_cast<double>(random.between(-1'000'000, 1'000'000)) / 977;
+  const auto words = std::bit_cast<std::array<uint32_t, 256>>(values);
+  for (const char* arch : {"gfx90a", "gfx942", "gfx1100", "gfx1201"}) {
+    const std::vector<uint32_t> seen = run(build(source, arch, {"-ffp-contract=off"}), {words.begin(), words.end()});
+    for (size_t i = 0; i < values.size(); i += 2) {
+      CAPTURE(arch, i);
+      REQUIRE(std::bit_cast<double>(uint64_t{seen[2 * i + 1]} << 32 | seen[2 * i]) ==
+              compute(values[i], values[i + 1]));
     }
   }
 }

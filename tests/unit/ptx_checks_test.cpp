@@ -33,7 +33,54 @@ void check_slips(const std::string& body, PtxRun how, const std::vector<Slip>& s
   }
 }
 
+// The body has no hazard. With `right` replaced it still runs, and has one.
+void check_hazard(std::string body, PtxRun how, const std::string& right, const std::string& wrong,
+                  const std::string& phrase) {
+  std::vector<std::string> hazards;
+  how.hazards = &hazards;
+  CAPTURE(right, wrong);
+  REQUIRE(result_of_ptx(body, how).reason.empty());
+  REQUIRE(hazards == std::vector<std::string>{});
+  REQUIRE(result_of_ptx(body.replace(body.find(right), right.size(), wrong), how).reason.empty());
+  REQUIRE(!hazards.empty());
+  CHECK_THAT(hazards[0], CONTAINS(phrase));
+}
+
 }  // namespace
+
+TEST_CASE("lanes that pass values through shared memory need a __syncwarp") {
+  const std::string body =
+      R"(st.shared.b32 [%mine], %t; bar.warp.sync -1; xor.b32 %r1, %mine, 4; ld.shared.b32 %r2, [%r1];
+    bar.warp.sync 0xffffffff; st.shared.b32 [%mine], %r2;)";
+  check_hazard(body, {}, "bar.warp.sync -1;", "", "which lane 1 of its warp writes");
+  check_hazard(body, {}, "bar.warp.sync 0xffffffff;", "", "which lane 1 of its warp reads");
+}
+
+TEST_CASE("wgmma needs a fence for its registers, and one for what threads have stored") {
+  const std::string body = R"(st.shared.b32 [%mine], 0; fence.proxy.async; bar.sync 0;
+    shr.u32 %r4, %smem, 4; cvt.u64.u32 %rd2, %r4; wgmma.fence.sync.aligned;
+    wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%r6, %r7, %r8, %r9}, %rd2, %rd2, 0, 1, 1, 0, 0;
+    wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;)";
+  check_hazard(body, {.threads = 128}, "fence.proxy.async;", "", "with no fence.proxy.async between them");
+  check_hazard(body, {.threads = 128}, "wgmma.fence.sync.aligned;", "", "no wgmma.fence");
+}
+
+TEST_CASE("a flag in shared memory orders only what came before it") {
+  check_slips(R"(@%p0 st.shared.b32 [%bar], 0; bar.sync 0; setp.eq.u32 %p1, %t, 32;
+    @%p0 st.shared.b32 [%smem], 5; @%p0 st.release.cta.shared.b32 [%bar], 1; @!%p1 bra end;
+    again: ld.acquire.cta.shared.b32 %r1, [%bar]; setp.eq.u32 %p2, %r1, 0; @%p2 bra again;
+    ld.shared.b32 %r2, [%smem]; end:)",
+              {.threads = 64},
+              {{"st.shared.b32 [%smem], 5; @%p0 st.release.cta.shared.b32 [%bar], 1;",
+                "st.release.cta.shared.b32 [%bar], 1; @%p0 st.shared.b32 [%smem], 5;", Kind::race,
+                "offset 0 of shared memory"}});
+}
+
+TEST_CASE("a poll that gives up is no hang, and one that never does is") {
+  const std::string poll = R"(@%p0 mbarrier.init.shared.b64 [%bar], 1; bar.sync 0; mov.u32 %r1, 0;
+    again: mbarrier.try_wait.parity.shared.b64 %p1, [%bar], 0; add.u32 %r1, %r1, 1; setp.lt.and.u32 %p2, %r1, 20000, !%p1; @%p2 bra again;)";
+  check_slips(poll, {}, {{"%r1, %r1, 1", "%r1, %r1, 0", Kind::hang, "can never be passed"}});
+}
 
 TEST_CASE("cp.async needs its wait, and a barrier after it") {
   check_slips(R"(cp.async.ca.shared.global [%mine], [%own], 4; cp.async.commit_group; cp.async.commit_group;
@@ -90,22 +137,33 @@ TEST_CASE("the registers of a wgmma's A must keep their values until its wait") 
 
 TEST_CASE("tensor memory's rules, which ptxas does not check") {
   const std::string free = "@%p1 tcgen05.dealloc.cta_group::1.sync.aligned.b32 %r5, 64;";
-  check_slips(R"(setp.eq.u32 %p1, %warp, 0; st.shared.b32 [%mine], 0; @%p0 mbarrier.init.shared.b64 [%bar], 1;
+  const std::string body = R"(setp.eq.u32 %p1, %warp, 0; st.shared.b32 [%mine], 0; fence.proxy.async;
+    @%p0 mbarrier.init.shared.b64 [%bar], 1;
     @%p1 tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [%bar+8], 64; bar.sync 0; ld.shared.b32 %r5, [%bar+8];
     shr.u32 %r4, %smem, 4; cvt.u64.u32 %rd2, %r4; or.b64 %rd2, %rd2, 0x400000000000;
     @%p0 tcgen05.mma.cta_group::1.kind::f16 [%r5], %rd2, %rd2, 0x08100010, 0;
     @%p0 tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%bar]; WAIT(%bar, 0)
+    tcgen05.fence::after_thread_sync;
     mad.lo.u32 %r6, %warp, 0x200000, %r5; tcgen05.ld.sync.aligned.32x32b.x1.b32 {%r9}, [%r6];
     tcgen05.wait::ld.sync.aligned; bar.sync 1;)" +
-                  free,
-              {.device = "emu:sm_100a", .threads = 128},
+                           free;
+  const PtxRun how{.device = "emu:sm_100a", .threads = 128};
+  // A B200 ran these, in the records of Knarf04/warplens.
+  check_hazard(body, how, "[%bar+8], 64", "[%bar+8], 48", "not 48");
+  check_hazard(body, how, "@%p1 tcgen05.alloc",
+               "@%p1 tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned; @%p1 tcgen05.alloc",
+               "after relinquish_alloc_permit");
+  check_hazard(body, how, free, "setp.lt.u32 %p1, %warp, 2;" + free, "two warps free the same columns");
+  check_hazard(body, how, "tcgen05.fence::after_thread_sync;", "", "no tcgen05.fence::after_thread_sync");
+  check_slips(body, how,
               {{free, "", Kind::illegal_instruction, "64 columns of tensor memory never freed"},
+               {free, free + free, Kind::out_of_bounds, "not all of which CTA 0 has allocated"},
                {"0x08100010", "0x08120010", Kind::out_of_bounds, "of tensor memory"},
                {"0x08100010", "0x06100010", Kind::illegal_instruction, "has the shape 96 x 64"},
                {"0x400000000000", "0", Kind::illegal_instruction, "does not hold 1 in bits 46 to 48"},
                {"0x200000", "0x100000", Kind::out_of_bounds, "reaches for lanes"},
                {"0x200000", "0x800000", Kind::out_of_bounds, "reaches for lanes"},
-               {"[%bar+8], 64", "[%bar+8], 96", Kind::illegal_instruction, "not 96"},
+               {"[%bar+8], 64", "[%bar+8], 16", Kind::illegal_instruction, "not 16"},
                {"WAIT(%bar, 0)", "", Kind::race, "of tensor memory"},
                {"tcgen05.wait::ld.sync.aligned;", "", Kind::race, "of tensor memory"},
                {"mma.cta_group::1", "mma.cta_group::2", Kind::illegal_instruction, "needs a cluster with a pair"}});
@@ -130,12 +188,12 @@ TEST_CASE("a pair of CTAs allocates tensor memory only once each knows that the 
   const std::string first = "setp.eq.u32 %p1, %warp, 0;";
   const PtxRun how{.device = "emu:sm_100a", .threads = 64, .ctas = 2};
   const std::string phrase = "which may not have started";
-  check_slips(first + sync + allocate + free, how,
-              {{sync, "", Kind::race, phrase}, {sync, "bar.sync 0;", Kind::race, phrase}});
+  check_hazard(first + sync + allocate + free, how, sync, "", phrase);
+  check_hazard(first + sync + allocate + free, how, sync, "bar.sync 0;", phrase);
   // The other warp waits, and passes the news on.
-  check_slips(first + "barrier.cluster.arrive; @!%p1 barrier.cluster.wait; bar.sync 0;" + allocate +
-                  "@%p1 barrier.cluster.wait;" + free,
-              how, {{"bar.sync 0;", "", Kind::race, phrase}});
+  check_hazard(first + "barrier.cluster.arrive; @!%p1 barrier.cluster.wait; bar.sync 0;" + allocate +
+                   "@%p1 barrier.cluster.wait;" + free,
+               how, "bar.sync 0;", "", phrase);
 }
 
 TEST_CASE("the CTAs of a cluster reach each other's shared memory, between barriers") {
@@ -169,6 +227,22 @@ TEST_CASE("a TMA store is clipped at the far edge, and may not start before the 
   };
   CHECK(std::ranges::count(std::span<const uint32_t>(store_at_row(1)).first(16), 7) == 4);
   CHECK_THROWS_WITH(store_at_row(-1), CONTAINS("a TMA store starts at a negative coordinate"));
+}
+
+TEST_CASE("TMA's NaN is 0x7ff7, as a B200's is") {
+  std::vector<uint32_t> data(1024, 5);
+  const std::array<uint64_t, 1> extents{4};
+  const std::array box{8U};
+  const std::array steps{1U};
+  REQUIRE(emu::ptx::encode_tensor_map(&data[512], 7, 1, std::bit_cast<void*>(emulated_data_address()), extents.data(),
+                                      nullptr, box.data(), steps.data(), 0, 0, 0, 1) == 0);
+  data = run_ptx(R"(@%p0 mbarrier.init.shared.b64 [%bar], 1; bar.sync 0; add.u64 %rd1, %data, 2048;
+    @%p0 mbarrier.arrive.expect_tx.shared.b64 _, [%bar], 32;
+    @%p0 cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes [%smem], [%rd1, {0}], [%bar];
+    WAIT(%bar, 0) ld.shared.b32 %r1, [%mine]; st.global.b32 [%own], %r1;)",
+                 data, {.threads = 8});
+  CHECK(data[3] == 5);
+  CHECK(data[4] == 0x7ff77ff7);
 }
 
 TEST_CASE("only the lanes in its mask may run elect.sync") {

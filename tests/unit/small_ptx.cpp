@@ -33,8 +33,13 @@ std::vector<uint32_t> run_ptx_module(const std::string& text, std::vector<uint32
   device->upload(address, std::as_bytes(std::span(data)));
   const std::unique_ptr<Device::Module> module = device->load(text, text);
   const auto throw_first_report = [&] {
-    for (const emu::Report& report : device->reports())
-      throw CaseEnded(Result::failure(report.is_race() ? Kind::race : Kind::out_of_bounds, report.what, report.where));
+    for (const emu::Report& report : device->reports()) {
+      if (!report.is_hazard || report.check == emu::Check::racing_stores) {
+        throw CaseEnded(
+            Result::failure(report.is_race() ? Kind::race : Kind::out_of_bounds, report.what, report.where));
+      }
+      if (how.hazards != nullptr) how.hazards->push_back(report.what);
+    }
   };
   try {
     device->launch(*module,

@@ -14,6 +14,7 @@ struct PtxRun {
   uint32_t ctas = 1;  // In one cluster.
   uint64_t seed = 0;
   std::string functions;
+  std::vector<std::string>* hazards = nullptr;  // Gets them.
 };
 
 // A kernel's body may use the registers %r0 to %r99, %rd0 to %rd9 and %p0 to %p9, and these:
