@@ -8,10 +8,11 @@
 
 #include "base/random.h"
 
-#include "emulator/checks/global_races.h"
 #include "emulator/scheduler.h"
 
 namespace tilefuzz::emu {
+
+class GlobalRaces;
 
 struct KernelLimits {
   uint64_t static_shared_bytes;

@@ -28,7 +28,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        arch: [gfx942, gfx950, gfx1100, gfx1151, gfx1201, sm_80, sm_89, sm_90a, sm_100a]
+        arch: [gfx90a, gfx942, gfx950, gfx1100, gfx1151, gfx1201, sm_80, sm_89, sm_90a, sm_100a, sm_103a, sm_120a]
         shard: [1, 2]
     steps:
       - uses: actions/checkout@v4

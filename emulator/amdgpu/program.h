@@ -9,6 +9,7 @@
 
 #include "emulator/amdgpu/code_object.h"
 #include "emulator/amdgpu/instruction.h"
+#include "emulator/checks/global_races.h"
 #include "emulator/executable.h"
 
 namespace tilefuzz::emu {

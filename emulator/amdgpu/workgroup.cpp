@@ -313,7 +313,9 @@ class AmdWorkgroup final : public Workgroup, private Running {
     if (e.loads_lds) {
       load.copy = group_.races.begin(wave.number, group_.actor.site, Mode::asynchronous);
     } else if (e.reaches_lds) {
-      group_.races.begin(wave.number, group_.actor.site, e.semantics);
+      // A flat access's cache policy means nothing to LDS.
+      const bool is_plain = !e.semantics.modifies && !e.semantics.polls;
+      group_.races.begin(wave.number, group_.actor.site, is_plain ? Semantics{} : e.semantics);
     }
     // A full counter holds the next instruction back. One of flat memory counts in LDS's too.
     constexpr i64 kFull = 63;

@@ -195,6 +195,8 @@ GlobalRaces::Order GlobalRaces::order_of(Id earlier, Access first, Access second
 
   // A workgroup has one cache, and a load that has returned needs no fence.
   if (event.workgroup == actor_->workgroup || first == Access::read) return Order::ordered;
+  // The stores to a flag need no fence for its own sake.
+  if (event.semantics.signals && own.signals) return Order::ordered;
   if (!order_.has_release_between(earlier, current_)) return Order::no_release;
   const bool may_be_stale = second == Access::read && !own.is_atomic;
   return may_be_stale && !order_.has_acquire_between(earlier, current_) ? Order::no_acquire : Order::ordered;

@@ -7,6 +7,7 @@
 
 #include "base/gpus.h"
 #include "emulator/checks/garbage.h"
+#include "emulator/checks/global_races.h"
 #include "emulator/executable.h"
 #include "emulator/pages.h"
 #include "emulator/runtime/device_types.h"

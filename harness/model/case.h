@@ -25,7 +25,7 @@ struct Case {
   Problem problem;
   Inputs inputs;
   Placement placement = Placement::guarded;
-  uint64_t schedule_seed = 1;  // Orders the emulator's waves.
+  uint64_t schedule_seed = 1;  // Orders the emulator's work, and draws its sm_count.
   int64_t runs = 1;            // Repeats, to catch races.
 
   bool operator==(const Case&) const = default;

@@ -51,7 +51,7 @@ def test_usage(tilefuzz, arguments, phrase):
         (b'{"format": 1, "traget": "mfma"}', "Did you mean 'target'?"),
         (b'{"format": 1, "arch": "gfx942"}', "lacks the key 'target'"),
         (b'{"format": 1, "target": "nope", "arch": "gfx942"}', "there is no target 'nope'"),
-        (b'{"format": 1, "target": "mfma", "arch": "sm_80"}', "mfma runs on gfx942 and gfx950"),
+        (b'{"format": 1, "target": "mfma", "arch": "sm_80"}', "mfma runs on gfx90a, gfx942 and gfx950"),
     ],
     ids=range(11),
 )

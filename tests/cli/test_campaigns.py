@@ -178,7 +178,8 @@ def test_the_projects_corpus(tilefuzz, path, no_gpu):
     elif "finding" not in case:
         assert (run.code, run.summary["cases"]) == (0, 1)
     elif case["finding"]["kind"] != "mismatch":  # Their details hold source lines and paths.
-        assert run.findings[0]["kind"] == case["finding"]["kind"]  # A kernel runs on after a race, and may fail again.
+        # A kernel runs on after a race, and may fail again. The order of its workgroups decides which comes first.
+        assert case["finding"]["kind"] in [finding["kind"] for finding in run.findings]
     else:
         assert [(f["kind"], f["detail"]) for f in run.findings] == [
             (case["finding"]["kind"], case["finding"]["detail"])
@@ -214,7 +215,7 @@ def test_list(tilefuzz):
     targets = {target["name"]: target for target in json.loads(tilefuzz("list", "--json").stdout)}
     assert targets["mfma"] == {
         "name": "mfma",
-        "archs": ["gfx942", "gfx950"],
+        "archs": ["gfx90a", "gfx942", "gfx950"],
         "faults": sorted(path.stem for path in (ROOT / "kernels/mfma/faults").iterdir()),
         "available": True,
     }

@@ -47,5 +47,7 @@ def test_an_architecture_with_no_emulator(tilefuzz, tmp_path):
 
 def test_what_cannot_be_compiled_is_no_success(tilefuzz):
     tilefuzz("fuzz", ROOT / "examples/library_gemm.cpp", "--compile-only").assert_error(3, "nothing to compile")
-    tilefuzz("fuzz", "mfma", "--compile-only", "--device", "emu:gfx1100").assert_error(3, "it needs gfx942 or gfx950")
+    tilefuzz("fuzz", "mfma", "--compile-only", "--device", "emu:gfx1100").assert_error(
+        3, "it needs gfx90a, gfx942 or gfx950"
+    )
     tilefuzz("fuzz", "mfma", "--compile-only", "--device", "emu:x86").assert_error(2, "no GPU architecture")

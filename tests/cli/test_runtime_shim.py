@@ -42,9 +42,9 @@ def test_our_own_devices_on_two_gpus(tilefuzz, tmp_path, api, arch, name, failin
     [("wild_write", "out-of-bounds"), ("write_input", "out-of-bounds"), ("trap", "crash"), ("host_abort", "crash")],
 )
 def test_a_failure_in_a_batch_on_cuda_is_pinned_to_its_case(tilefuzz, unruly, tmp_path, trouble, kind):
-    """Each case with m = 3 fails, and no other."""
+    """Each case with m = 3 fails, and no other. One warp has all outputs, so that a stray write races with nothing."""
     command = ["fuzz", unruly, "--device=cuda", "--cases=48", "--seed=1", "--jobs=1", "--out=out", "--set=m=2,3,4"]
-    tilefuzz("emulate", "--device=emu:sm_80", "--", PROGRAM, *command, f"--set=trouble={trouble}")
+    tilefuzz("emulate", "--device=emu:sm_80", "--", PROGRAM, *command, "--set=n=1..10", f"--set=trouble={trouble}")
     summary = json.loads((tmp_path / "out/summary.json").read_text())
     (finding,) = summary["findings"]
     (target,) = summary["targets"]

@@ -174,8 +174,9 @@ TEST_CASE("two workgroups may write one output only in an order, or alike") {
     };
     const emu::Stop stop = stop_of(kernel("d[THREAD] += 1 + BLOCK;"), 2);
     CHECK(stop.reason == Reason::race);
-    CHECK_THAT(stop.what(), CONTAINS("of data, which workgroup (0, 0, 0) gives another value at test.hip:1"));
-    CHECK_THAT(stop.where, CONTAINS("in workgroup (1, 0, 0)"));
+    CHECK_THAT(stop.what(), CONTAINS("reads offset 0 of data, which workgroup") && CONTAINS("writes at test.hip:1"));
+    CHECK_THAT(stop.what() + stop.where, CONTAINS("workgroup (0, 0, 0)") && CONTAINS("workgroup (1, 0, 0)"));
+    CHECK_THAT(stop_of(kernel("d[THREAD] = 1 + BLOCK;"), 2).what(), CONTAINS("gives another value at test.hip:1"));
     CHECK(stop_of(kernel("if (BLOCK == 0) d[THREAD] = 9; else __atomic_fetch_add(d + THREAD, 1, __ATOMIC_RELAXED);"), 2)
               .reason == Reason::race);
 

@@ -1,6 +1,7 @@
 #include "tests/unit/small_kernel.h"
 
 #include "emulator/amdgpu/program.h"
+#include "emulator/checks/global_races.h"
 #include "harness/compile/compile.h"
 
 namespace tilefuzz {
