@@ -10,8 +10,8 @@
 namespace tilefuzz {
 namespace {
 
-// The data is 8 words of A's line, 8 of B's, and C. Every row and column is given that line, through descriptors
-// with no swizzle whose groups of 8 lines all lie in one place.
+// The data is 8 words of A's line, 8 of B's, C, and any scales of A and of B. Every row and column is given that line,
+// through descriptors with no swizzle whose groups of 8 lines all lie in one place.
 constexpr const char* kLines = R"(
   and.b32 %r1, %t, 3; mad.lo.u32 %r1, %warp, 4, %r1; mad.wide.u32 %rd1, %r1, 4, %data;
   ld.global.b32 %r2, [%rd1]; st.shared.b32 [%mine], %r2; ld.global.b32 %r3, [%data+64];
@@ -20,12 +20,14 @@ constexpr const char* kLines = R"(
 
 // `types` is as in "m16n8k16.f32.f16.f16.f32".
 uint32_t by_mma(const std::string& types, const std::vector<uint32_t>& data, const std::string& sm) {
-  return run_ptx(fmt::format(R"(and.b32 %r1, %t, 3; mad.wide.u32 %rd1, %r1, 4, %data; ld.global.b32 %r5, [%data+64];
+  return run_ptx(
+      fmt::format(R"(and.b32 %r1, %t, 3; mad.wide.u32 %rd1, %r1, 4, %data; ld.global.b32 %r5, [%data+64];
     ld.global.b32 %r1, [%rd1]; ld.global.b32 %r2, [%rd1+16]; ld.global.b32 %r3, [%rd1+32]; ld.global.b32 %r4, [%rd1+48];
-    mma.sync.aligned.row.col.{} {{%r6, %r7, %r8, %r9}}, {{%r1, %r1, %r2, %r2}}, {{%r3, %r4}}, {{%r5, %r5, %r5, %r5}};
+    ld.global.b32 %r10, [%data+68]; ld.global.b32 %r11, [%data+72];
+    mma.sync.aligned.row.col.{} {{%r6, %r7, %r8, %r9}}, {{%r1, %r1, %r2, %r2}}, {{%r3, %r4}}, {{%r5, %r5, %r5, %r5}}{};
     @%p0 st.global.b32 [%data], %r9;)",
-                             types),
-                 data, {.device = sm == "sm_90" ? "emu:sm_90a" : "emu:" + sm})[0];
+                  types, types.find("block_scale") == std::string::npos ? "" : ", %r10, {0, 0}, %r11, {0, 0}"),
+      data, {.device = sm == "sm_90" ? "emu:sm_90a" : "emu:" + sm})[0];
 }
 
 uint32_t by_wgmma(const std::string& types, const std::vector<uint32_t>& data) {
@@ -65,7 +67,7 @@ uint32_t by_instruction(const std::string& sm, const std::string& name, const st
 }
 
 void check_dot_product(const std::vector<std::string>& row) {
-  std::vector<uint32_t> data(17);
+  std::vector<uint32_t> data(19);
   for (size_t side = 0; side < 2; ++side) {
     const std::vector<std::string> codes = split(row[2 + side], ' ');
     for (size_t k = 0; k < codes.size(); ++k) {
@@ -74,6 +76,7 @@ void check_dot_product(const std::vector<std::string>& row) {
     }
   }
   data[16] = std::stoul(row[4], nullptr, 16);
+  for (size_t scale = 6; scale < row.size(); ++scale) data[11 + scale] = std::stoul(row[scale], nullptr, 16);
   CAPTURE(row[1], row[2]);
   REQUIRE(fmt::format("{:08x}", by_instruction(row[0], row[1], data)) == row[5]);
 }
@@ -97,7 +100,7 @@ TEST_CASE("one of NVIDIA's dot products is MMA-Sim's, bit for bit") {
                      "c040df21"});
 }
 
-TEST_CASE("Ampere's and Ada's dot products are MMA-Sim's, bit for bit") {
+TEST_CASE("Ampere's, Ada's and sm_120a's dot products are MMA-Sim's, bit for bit") {
   const Table rows = read_table(SOURCE_DIR "/tests/unit/mma_dot_products.tsv");
   REQUIRE(rows.size() >= 32);
   for (const std::vector<std::string>& row : rows) check_dot_product(row);
