@@ -98,9 +98,9 @@ target_link_options(tilefuzz_host PRIVATE -static-libstdc++ LINKER:--version-scr
 set_target_properties(tilefuzz_host PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${support})
 add_dependencies(tilefuzz tilefuzz_host)
 add_subdirectory(emulator/runtime/shim)
-file(GLOB python_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} python/tilefuzz/*.py python/tilefuzz/py.typed kernels/*/*.py
-     kernels/*/*.cu kernels/*/*.hip)
-foreach(file IN LISTS python_files)
+file(GLOB_RECURSE package_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} python/tilefuzz/*.py python/tilefuzz/py.typed)
+file(GLOB python_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} kernels/*/*.py kernels/*/*.cu kernels/*/*.hip)
+foreach(file IN LISTS package_files python_files)
   string(REGEX REPLACE "^kernels/" "targets/" place ${file})
   add_custom_command(OUTPUT ${support}/${place} DEPENDS ${file}
                      COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/${file} ${support}/${place})

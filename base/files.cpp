@@ -145,4 +145,10 @@ TemporaryFolder::~TemporaryFolder() {
   fs::remove_all(path_, ignored);
 }
 
+std::pair<fs::path, std::string> split_test_name(const std::string& name) {
+  const size_t found = name.find(".py::");
+  const size_t end = found == std::string::npos ? name.size() : found + 3;
+  return {name.substr(0, end), name.substr(end)};
+}
+
 }  // namespace tilefuzz

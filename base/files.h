@@ -80,4 +80,7 @@ class TemporaryFolder {
 
 [[noreturn]] void throw_errno(const std::string& what);
 
+// "a.py::test_b", as pytest names a test, gives "a.py" and "::test_b". Any other path stays whole.
+std::pair<fs::path, std::string> split_test_name(const std::string& name);
+
 }  // namespace tilefuzz

@@ -103,8 +103,10 @@ struct Sizes {
   uint32_t l2_mib;
 };
 
-constexpr Gpu row(std::string_view name, Gpu gpu, Sizes sizes, Support support, uint32_t elf_machine = 0) {
+constexpr Gpu row(std::string_view name, std::string_view model, Gpu gpu, Sizes sizes, Support support,
+                  uint32_t elf_machine = 0) {
   gpu.name = name;
+  gpu.model = model;
   gpu.elf_machine = elf_machine;
   gpu.has_emulator = support != Support::hardware_only;
   gpu.is_last_choice = support == Support::emulated_last;
@@ -125,27 +127,27 @@ constexpr Gpu row(std::string_view name, Gpu gpu, Sizes sizes, Support support, 
 
 // clang-format off
 constexpr std::array kGpus{
-    //  name       family            Sizes                                            ELF's number
-    row("gfx950",  kCdna4,          {160, 160, 2048, 32, 256,   4}, Support::emulated, 0x4f),  // MI355X
-    row("gfx942",  kCdna3,          { 64,  64, 2048, 32, 304,   4}, Support::emulated, 0x4c),  // MI300X
-    row("gfx90a",  kCdna2,          { 64,  64, 2048, 32, 104,   8}, Support::emulated_last, 0x3f),  // MI210
-    row("gfx1201", kRdna4,          { 64, 128, 2048, 64,  32,   8}, Support::emulated, 0x4e),  // RX 9070 XT
-    row("gfx1200", kRdna4,          { 64, 128, 2048, 64,  16,   4}, Support::emulated, 0x48),  // RX 9060 XT
-    row("gfx1151", kRdna35,         { 64, 128, 2048, 64,  20,   2}, Support::emulated, 0x4a),  // Radeon 8060S
-    row("gfx1102", kRdna3,          { 64, 128, 2048, 64,  16,   2}, Support::emulated, 0x47),  // RX 7600
-    row("gfx1101", kRdna3,          { 64, 128, 2048, 64,  30,   4}, Support::emulated, 0x46),  // RX 7800 XT
-    row("gfx1100", kRdna3,          { 64, 128, 2048, 64,  48,   6}, Support::emulated, 0x41),  // RX 7900 XTX
-    row("sm_121a", kBlackwellRtx,   { 99, 100, 1536, 24,  48,  24}, Support::hardware_only),   // GB10
-    row("sm_120a", kBlackwellRtx,   { 99, 100, 1536, 24, 170,  96}, Support::emulated_last),   // RTX 5090
-    row("sm_110a", kThor,           {227, 228, 1536, 24,  20,  32}, Support::hardware_only),   // Jetson T5000
-    row("sm_103a", kBlackwellUltra, {227, 228, 2048, 32, 148, 126}, Support::emulated_last),   // B300
-    row("sm_100a", kBlackwell,      {227, 228, 2048, 32, 148, 126}, Support::emulated),        // B200
-    row("sm_90a",  kHopper,         {227, 228, 2048, 32, 132,  50}, Support::emulated),        // H100 SXM
-    row("sm_89",   kAda,            { 99, 100, 1536, 24, 128,  72}, Support::emulated),        // RTX 4090
-    row("sm_87",   kAmpere,         {163, 164, 1536, 16,  16,   4}, Support::hardware_only),   // AGX Orin
-    row("sm_86",   kAmpere,         { 99, 100, 1536, 16,  82,   6}, Support::emulated),        // RTX 3090
-    row("sm_80",   kAmpere,         {163, 164, 2048, 32, 108,  40}, Support::emulated),        // A100
-    row("sm_75",   kTuring,         { 64,  64, 1024, 16,  40,   4}, Support::hardware_only),   // T4
+    //  name       model                      family           Sizes                                             ELF's number
+    row("gfx950",  "AMD Instinct MI355X",     kCdna4,          {160, 160, 2048, 32, 256,   4}, Support::emulated, 0x4f),
+    row("gfx942",  "AMD Instinct MI300X",     kCdna3,          { 64,  64, 2048, 32, 304,   4}, Support::emulated, 0x4c),
+    row("gfx90a",  "AMD Instinct MI210",      kCdna2,          { 64,  64, 2048, 32, 104,   8}, Support::emulated_last, 0x3f),
+    row("gfx1201", "AMD Radeon RX 9070 XT",   kRdna4,          { 64, 128, 2048, 64,  32,   8}, Support::emulated, 0x4e),
+    row("gfx1200", "AMD Radeon RX 9060 XT",   kRdna4,          { 64, 128, 2048, 64,  16,   4}, Support::emulated, 0x48),
+    row("gfx1151", "Radeon 8060S Graphics",   kRdna35,         { 64, 128, 2048, 64,  20,   2}, Support::emulated, 0x4a),
+    row("gfx1102", "AMD Radeon RX 7600",      kRdna3,          { 64, 128, 2048, 64,  16,   2}, Support::emulated, 0x47),
+    row("gfx1101", "AMD Radeon RX 7800 XT",   kRdna3,          { 64, 128, 2048, 64,  30,   4}, Support::emulated, 0x46),
+    row("gfx1100", "AMD Radeon RX 7900 XTX",  kRdna3,          { 64, 128, 2048, 64,  48,   6}, Support::emulated, 0x41),
+    row("sm_121a", "NVIDIA GB10",             kBlackwellRtx,   { 99, 100, 1536, 24,  48,  24}, Support::hardware_only),
+    row("sm_120a", "NVIDIA GeForce RTX 5090", kBlackwellRtx,   { 99, 100, 1536, 24, 170,  96}, Support::emulated_last),
+    row("sm_110a", "NVIDIA Thor",             kThor,           {227, 228, 1536, 24,  20,  32}, Support::hardware_only),
+    row("sm_103a", "NVIDIA B300",             kBlackwellUltra, {227, 228, 2048, 32, 148, 126}, Support::emulated_last),
+    row("sm_100a", "NVIDIA B200",             kBlackwell,      {227, 228, 2048, 32, 148, 126}, Support::emulated),
+    row("sm_90a",  "NVIDIA H100 80GB HBM3",   kHopper,         {227, 228, 2048, 32, 132,  50}, Support::emulated),
+    row("sm_89",   "NVIDIA GeForce RTX 4090", kAda,            { 99, 100, 1536, 24, 128,  72}, Support::emulated),
+    row("sm_87",   "Orin",                    kAmpere,         {163, 164, 1536, 16,  16,   4}, Support::hardware_only),
+    row("sm_86",   "NVIDIA GeForce RTX 3090", kAmpere,         { 99, 100, 1536, 16,  82,   6}, Support::emulated),
+    row("sm_80",   "NVIDIA A100-SXM4-80GB",   kAmpere,         {163, 164, 2048, 32, 108,  40}, Support::emulated),
+    row("sm_75",   "Tesla T4",                kTuring,         { 64,  64, 1024, 16,  40,   4}, Support::hardware_only),
 };
 // clang-format on
 
@@ -155,7 +157,7 @@ Gpu unlisted_amd(std::string_view arch) {
   Gpu family{.vendor = Vendor::amd, .lanes = arch.starts_with("gfx9") ? 64 : 32};
   if (arch.starts_with("gfx11")) family = kRdna3;
   if (arch.starts_with("gfx12")) family = kRdna4;
-  return row({}, family, {.shared_kib = 64}, Support::hardware_only);
+  return row({}, {}, family, {.shared_kib = 64}, Support::hardware_only);
 }
 
 // It is taken to be like the latest that is no newer, or else like the oldest.

@@ -71,7 +71,8 @@ class Features {
 };
 
 struct Gpu {
-  std::string_view name;  // Empty for one that the table does not list.
+  std::string_view name;   // Empty for one that the table does not list.
+  std::string_view model;  // Its best-known one, as the driver names it. Libraries look their tuned tiles up by it.
   std::string_view family;
   Vendor vendor = Vendor::none;
   int sm = 0;  // 90 for sm_90a. Zero off NVIDIA.
@@ -81,7 +82,7 @@ struct Gpu {
   int lanes = 0;
   uint32_t shared_bytes = 0;         // The most that a workgroup can have.
   uint32_t static_shared_bytes = 0;  // The most that it can have without opting in.
-  int multiprocessors = 0;           // Of its best-known model, as the runtime counts them: on RDNA, pairs of CUs.
+  int multiprocessors = 0;           // Of that model, as the runtime counts them: on RDNA, pairs of CUs.
   int threads_per_multiprocessor = 0;
   int workgroups_per_multiprocessor = 0;
   uint32_t shared_per_multiprocessor = 0;

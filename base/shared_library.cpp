@@ -12,6 +12,10 @@
 namespace tilefuzz {
 
 std::optional<SharedLibrary> SharedLibrary::find(const std::vector<std::string>& names, std::string* why_not) {
+  // One that the process already has, such as PyTorch's own HIP runtime, comes before any other.
+  for (const std::string& name : names) {
+    if (void* handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD)) return SharedLibrary(handle);
+  }
   std::vector<std::string> folders{""};
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "ROCM_PATH", "CONDA_PREFIX"}) {
     if (const char* root = std::getenv(variable)) {

@@ -36,7 +36,7 @@ Target open_own(const std::string& name) {
 // With no Python to ask, only its name is known.
 Target open_python_builtin(const std::string& name) {
   try {
-    return open_user_target(name, support_folder() / "targets" / name / "target.py");
+    return open_user_target(name, support_folder() / "targets" / name / "target.py", {});
   } catch (const CannotCheck& error) {
     return {.name = name, .declaration = {.name = name, .unavailable = error.what()}};
   }
@@ -50,9 +50,15 @@ std::vector<std::string> builtin_names() {
   return names;
 }
 
-Target open_target(const std::string& name, const fs::path& file) {
+std::string arch_at_import(const std::optional<DeviceSpec>& device, const std::string& likely_arch) {
+  if (device) return device->emulates_gpu() ? device->arch : "";
+  const Gpu* gpu = find_gpu(likely_arch);
+  return gpu != nullptr && gpu->has_emulator && local_gpus().empty() ? likely_arch : "";
+}
+
+Target open_target(const std::string& name, const fs::path& file, const std::string& arch_at_import) {
   if (looks_like_path(name))
-    return open_user_target(fs::path(name).lexically_normal(), file.empty() ? fs::path(name) : file);
+    return open_user_target(fs::path(name).lexically_normal(), file.empty() ? fs::path(name) : file, arch_at_import);
   if (const std::string usual = resolve_alias(name, builtin_names()); usual != name) return open_target(usual);
   if (find_builtin(name) == nullptr)
     throw BadInput(fmt::format("there is no target '{}'. {}", name, suggest(name, builtin_names())));
@@ -91,6 +97,14 @@ const std::vector<DeviceSpec>& local_gpus() {
 std::optional<DeviceSpec> choose_device(const Target& target, const std::string& arch) {
   std::vector<DeviceSpec> devices = local_gpus();
   for (const std::string& emulated : emulated_archs()) devices.push_back(DeviceSpec::find("emu:" + emulated));
+  // A Python function that can run on the host may launch no kernel. Next comes the GPU that it has been imported for.
+  const bool prefers_host = !target.python_file.empty() && target.declaration.is_library();
+  if (prefers_host) {
+    const auto rank = [&](const DeviceSpec& d) {
+      return !d.emulates_gpu() ? 0 : d.arch == target.arch_at_import ? 1 : 2;
+    };
+    std::ranges::stable_sort(devices, {}, rank);
+  }
   std::erase_if(devices, [&](const DeviceSpec& d) {
     return !target.declaration.supports(d.arch) || (!arch.empty() && !is_same_hardware(arch, d.arch));
   });
@@ -110,8 +124,8 @@ std::string why_unavailable(const Target& target, const std::optional<DeviceSpec
   if (declaration.is_library() && device->compiles_only) return "a library target has nothing to compile";
   if (declaration.needs_gpu()) return device->emulates_gpu() && !device->compiles_only ? "this target needs a GPU" : "";
   // PyTorch and the vendors' libraries reach far past the runtime shim, and hold no PTX.
-  const bool can_be_emulated = looks_like_path(target.name) && target.host_command.at(0) == own_executable();
-  if (declaration.is_library() && device->emulates_gpu() && !can_be_emulated) return "this library target needs a GPU";
+  if (declaration.is_library() && device->emulates_gpu() && !looks_like_path(target.name))
+    return "this library target needs a GPU";
   if (declaration.is_library()) return device->emulates_gpu() ? "" : target.missing_library();
   try {
     if (device->emulated() && !device->compiles_only && !device->gpu().is_nvidia())

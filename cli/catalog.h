@@ -13,7 +13,9 @@ namespace tilefuzz {
 std::vector<std::string> builtin_names();
 
 // A built-in name, or a path; `file` is where that is, if not from the current folder. Throws BadInput.
-Target open_target(const std::string& name, const fs::path& file = {});
+Target open_target(const std::string& name, const fs::path& file = {}, const std::string& arch_at_import = {});
+// The GPU that a Python target should seem to have as it is imported. Empty where it can see the machine as it is.
+std::string arch_at_import(const std::optional<DeviceSpec>& device, const std::string& likely_arch = "sm_90a");
 
 // The process that a Target's host command starts: `tilefuzz __host NAME ...`.
 int host_command(const std::vector<std::string>& arguments);

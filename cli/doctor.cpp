@@ -1,5 +1,8 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <functional>
+#include <map>
 #include "base/shared_library.h"
 #include "cli/catalog.h"
 #include "cli/commands.h"
@@ -43,6 +46,31 @@ std::string describe_cublaslt() {
   return fmt::format("version {}.{}.{} ({})", version / 10'000, version / 100 % 100, version % 100, library.path());
 }
 
+// What is missing for each emulated GPU: to run a Triton kernel, which brings its own compiler, and to build source.
+void report_architectures() {
+  const auto lack_of = [](const std::function<void()>& need) -> std::string {
+    try {
+      need();
+    } catch (const std::exception& error) {
+      return error.what();
+    }
+    return {};
+  };
+  std::map<std::string, std::vector<std::string_view>> by_need;
+  for (const Gpu& gpu : listed_gpus()) {
+    if (!gpu.has_emulator) continue;
+    const std::string arch(gpu.name);
+    const std::string to_run = gpu.is_amd() ? lack_of([&] { const emu::Disassembler probe(arch); }) : "";
+    const std::string to_build = lack_of([&] { require_compiler(arch); });
+    const std::string need = !to_run.empty()     ? "nothing runs: " + to_run
+                             : !to_build.empty() ? "Triton's kernels run; for HIP or CUDA source, " + to_build
+                                                 : "ready";
+    by_need[need].push_back(gpu.name);
+  }
+  fmt::print("\nEmulated GPUs:\n");
+  for (const auto& [need, archs] : by_need) fmt::print("  {}\n    {}\n", fmt::join(archs, " "), need);
+}
+
 void report_accumulators(const Target& target, const DeviceSpec& gpu) {
   constexpr double kWatchdogSeconds = 10;
   fmt::print("\nBits that each instruction of {} keeps of a sum, measured on {} ({}):\n", target.name, gpu.model,
@@ -77,6 +105,8 @@ int doctor_command() {
     require_writable_folder(cache_folder(), "TILEFUZZ_CACHE");
     return cache_folder().string();
   });
+
+  report_architectures();
 
   fmt::print("\nTargets:\n");
   list_command(false);

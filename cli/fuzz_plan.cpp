@@ -111,6 +111,13 @@ void add_subject(Subject subject, const DeviceSpec& device, Plan& plan) {
     return;
   }
   subject.devices = {device};
+  // What a wrapper autotunes over may depend on the GPU that it finds.
+  Target& target = subject.target;
+  if (!target.python_file.empty() && target.declaration.is_library() && !target.arch_at_import.empty() &&
+      target.arch_at_import != arch_at_import(device)) {
+    target.arch_at_import = arch_at_import(device);
+    target.load_declaration();
+  }
   const Space space(subject.target.declaration, device.arch);
   const Generator legal_cases_exist(space, {}, subject.pins, device.emulated());
   if (looks_like_path(subject.target.name)) require_some_config_to_compile(subject.target, space);
@@ -121,15 +128,17 @@ void add_subject(Subject subject, const DeviceSpec& device, Plan& plan) {
 
 Plan make_plan(const FuzzOptions& given) {
   const bool named = !given.targets.empty();
-  std::vector<Subject> subjects;
-  for (const std::string& name : named ? given.targets : builtin_names()) {
-    Target target = open_target(name);
-    const auto same = [&](const Subject& subject) { return subject.target.name == target.name; };
-    if (std::ranges::none_of(subjects, same)) subjects.push_back({.target = std::move(target)});
-  }
   const bool chosen = given.run.device != "auto";
   const std::vector<DeviceSpec> listed =
       chosen ? DeviceSpec::find_all(given.run.device, given.compile_only) : std::vector<DeviceSpec>{};
+  const std::optional<DeviceSpec> first = chosen ? std::optional(listed.front()) : std::nullopt;
+  std::vector<Subject> subjects;
+  for (const std::string& name : named ? given.targets : builtin_names()) {
+    Target target = open_target(name, {}, arch_at_import(first));
+    const auto same = [&](const Subject& subject) { return subject.target.name == target.name; };
+    if (std::ranges::none_of(subjects, same)) subjects.push_back({.target = std::move(target)});
+  }
+
   assign_pins_and_faults(subjects, given);
 
   Plan plan;

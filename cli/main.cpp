@@ -61,7 +61,7 @@ void add_fuzz_options(CLI::App& command, FuzzOptions& options) {
       ->type_name("PERCENT");
   command
       .add_option("--max-refused", options.max_refused,
-                  "Exit with 3 where more were refused, or too imprecise to judge (default 90%)")
+                  "Exit with 3 where more were refused, or could not be judged (default 90%)")
       ->type_name("PERCENT");
   command
       .add_option(

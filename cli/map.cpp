@@ -71,7 +71,7 @@ Json map_instruction(const std::string& name, const std::optional<DeviceSpec>& c
 
 Json map_case(const CaseFile& file, const std::optional<DeviceSpec>& chosen) {
   constexpr int64_t kMostOutputs = 1 << 18;
-  const Target target = open_target(file.target(), file.find_target_file());
+  const Target target = open_target(file.target(), file.find_target_file(), arch_at_import({}, file.arch()));
   if (target.declaration.is_library() || (chosen && !chosen->emulated()))
     throw BadInput("only the emulator can say who stored each output, and only of a kernel target");
   const DeviceSpec device =

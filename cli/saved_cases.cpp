@@ -55,8 +55,10 @@ SavedCases::SavedCases(const std::vector<std::string>& paths, const std::string&
 const Target& SavedCases::target_of(const CaseFile& file) {
   try {
     const std::string place = file.find_target_file();
-    if (!targets_.contains(place)) targets_.emplace(place, open_target(file.target(), place));
-    const Target& target = targets_.at(place);
+    const bool is_python = split_test_name(place).first.extension() == ".py";
+    const std::pair key{place, is_python ? arch_at_import(chosen_, file.arch()) : ""};
+    if (!targets_.contains(key)) targets_.emplace(key, open_target(file.target(), place, key.second));
+    const Target& target = targets_.at(key);
     if (target.declaration.archs.empty()) throw CannotCheck(target.declaration.unavailable);
     if (target.declaration.supports(file.arch())) return target;
     throw BadInput(fmt::format("its arch is '{}', and {} runs on {}", file.arch(), target.name,

@@ -43,7 +43,7 @@ class SavedCases {
   void add(const CaseFile& file);
 
   std::optional<DeviceSpec> chosen_;
-  std::map<std::string, Target> targets_;
+  std::map<std::pair<std::string, std::string>, Target> targets_;  // By file, and the GPU that it sees.
   std::list<CaseGroup> groups_;
 };
 

@@ -25,7 +25,7 @@ class Memory {
   };
 
   // Each buffer lies in a region of its own, so that an address names its buffer even when it misses it.
-  static constexpr int kRegions = 64;
+  static constexpr int kRegions = 128;
   static constexpr int kRegionBits = 40;
   static constexpr uint64_t kOverhang = 64;
   // Regions below this belong to a launch: its code, arguments and apertures.

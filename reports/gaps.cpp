@@ -25,7 +25,7 @@ void add_shares(Sentences& sentences, const TargetSummary& target, const Limits&
                                     verb, option, limit, commonest(reasons)));
   };
   add(target.unrunnable, limits.unrunnable, "could not run", "--max-unrunnable", target.why_unrunnable);
-  const char* verb = target.unchecked == 0 ? "were refused" : "were refused, or too imprecise to judge";
+  const char* verb = target.unchecked == 0 ? "were refused" : "were refused, or could not be judged";
   add(target.refused + target.unchecked, limits.refused, verb, "--max-refused",
       target.refused >= target.unchecked ? target.why_refused : target.why_unchecked);
 }

@@ -59,15 +59,18 @@ std::string render_python(const Finding& finding, const Json& recording) {
                            can_be_raw ? fmt::format("r{0}{1}{0}", std::string(3, '\''), text) : source.dump());
   }
   const std::string name = fs::path(finding.reproducer_path).filename();
+  std::string command = "python3 " + name + "   (it needs PyTorch)";
+  if (finding.arch != "cpu")
+    command += fmt::format("\nWith no GPU: tilefuzz emulate --device emu:{} -- python3 {}", finding.arch, name);
   Json tensors = recording["tensors"];
   for (const Role role : kAllRoles) tensors.emplace(std::string(info_of(role).name), nullptr);
-  return fill_template("reproducer.py.in",
-                       {{"HEADER", header(finding, recording, "# ", "python3 " + name + "   (it needs PyTorch)")},
-                        {"SOURCES", sources},
-                        {"SETTINGS", recording["settings"].dump(1)},
-                        {"TENSORS", tensors.dump()},
-                        {"OUTPUTS", recording["outputs"]["rows"].dump()},
-                        {"DEVICE", finding.arch == "cpu" ? "cpu" : "cuda"}});
+  return fill_template("reproducer.py.in", {{"HEADER", header(finding, recording, "# ", command)},
+                                            {"SOURCES", sources},
+                                            {"TEST", Json(recording.value("test", "")).dump()},
+                                            {"SETTINGS", recording["settings"].dump(1)},
+                                            {"TENSORS", tensors.dump()},
+                                            {"OUTPUTS", recording["outputs"]["rows"].dump()},
+                                            {"DEVICE", finding.arch == "cpu" ? "cpu" : "cuda"}});
 }
 
 std::string render_tensor_map(const Json& map) {

@@ -27,7 +27,9 @@ AddressRange EmulatedGpu::map_slot(int slot, uint64_t bytes) {
 }
 
 uint64_t EmulatedGpu::borrow(int slot, std::span<std::byte> bytes) {
-  slots_.at(slot) = {.address = Memory::middle_of(Memory::kFirstFreeRegion + slot), .data = bytes.data()};
+  constexpr uint64_t kPage = 4096;
+  const uint64_t address = Memory::middle_of(Memory::kFirstFreeRegion + slot) - bytes.size() / 2 / kPage * kPage;
+  slots_.at(slot) = {.address = address, .data = bytes.data()};
   return slots_[slot].address;
 }
 
@@ -47,7 +49,7 @@ void EmulatedGpu::release_buffers() {
     memory_.unmap(Memory::kFirstFreeRegion + slot);
     global_.forget(Memory::middle_of(Memory::kFirstFreeRegion + slot));
   }
-  for (Slot& slot : slots_) {
+  for (Slot& slot : std::span(slots_).first(first_kept_slot_)) {
     if (slot.bytes.size() > kMostKeptBytes) slot = {};
   }
   probe_.reset();

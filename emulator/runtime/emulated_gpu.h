@@ -16,7 +16,8 @@ namespace tilefuzz::emu {
 
 class EmulatedGpu {
  public:
-  static constexpr int kSlots = 56;
+  // Their addresses end below those at which Linux puts a program's own memory.
+  static constexpr int kSlots = 72;
 
   explicit EmulatedGpu(std::string arch) : arch_(std::move(arch)), row_(gpu_of(arch_)) {}
 
@@ -32,6 +33,9 @@ class EmulatedGpu {
   void confine(const std::string& name, AddressRange buffer, BufferUse use);
   // And forgets the reports.
   void release_buffers();
+  // The slots from this one on keep their bytes when the buffers are released.
+  void keep_slots_from(int first) { first_kept_slot_ = first; }
+  void forget_reports() { memory_.reports.clear(); }
   [[nodiscard]] const std::vector<Report>& reports() const { return memory_.reports.all(); }
 
   // Anywhere in a slot, unchecked.
@@ -59,6 +63,7 @@ class EmulatedGpu {
   Gpu row_;
   int multiprocessors_ = row_.multiprocessors;
   std::array<Slot, kSlots> slots_;
+  int first_kept_slot_ = kSlots;
   Memory memory_;
   GlobalRaces global_{memory_};
   StoreLog* stores_ = nullptr;

@@ -16,8 +16,6 @@ using emu::EmulatedGpu;
 using emu::Stop;
 using Reason = Stop::Reason;
 
-constexpr const char* kAllocation = "an allocation of the host code";
-
 }  // namespace
 
 std::string not_in_shim(std::string_view what) {
@@ -43,7 +41,7 @@ void EmulatedRuntime::begin(const Schedule& schedule) {
   schedule_ = schedule;
   failure_.reset();
   for (const auto& [slot, allocation] : allocations_)
-    device_.confine(kAllocation, allocation.mapped, BufferUse::output);
+    device_.confine(allocation.name, allocation.mapped, BufferUse::output);
 }
 
 void EmulatedRuntime::take_coverage(std::span<uint8_t> lines) {
@@ -111,15 +109,34 @@ int EmulatedRuntime::reserve(uint64_t* address, uint64_t bytes) noexcept {
 
 // A caller can do without, so most slots are left for allocations.
 int EmulatedRuntime::share(std::span<std::byte> bytes) noexcept {
+  constexpr int kMostShared = 7;
+  const auto shared = std::ranges::count_if(allocations_, [](const auto& entry) { return entry.second.shared; });
+  uint64_t address = 0;
+  return shared < kMostShared ? lend(&address, bytes, Allocation{}.name.c_str()) : gpu::kErrorOutOfMemory;
+}
+
+int EmulatedRuntime::lend(uint64_t* address, std::span<std::byte> bytes, const char* name) noexcept {
   return attempt([&] {
-    const auto shared = std::ranges::count_if(allocations_, [](const auto& entry) { return entry.second.shared; });
-    const std::optional<int> slot = shared < EmulatedGpu::kSlots / 8 ? take_slot() : std::nullopt;
+    const std::optional<int> slot = take_slot();
     if (!slot) return gpu::kErrorOutOfMemory;
     const AddressRange range{.address = device_.borrow(*slot, bytes), .size = bytes.size()};
-    allocations_[*slot] = {.reserved = range, .mapped = range, .shared = bytes.data()};
-    device_.confine(kAllocation, range, BufferUse::output);
+    allocations_[*slot] = {.reserved = range, .mapped = range, .shared = bytes.data(), .name = name};
+    device_.confine(name, range, BufferUse::output);
+    *address = range.address;
     return 0;
   });
+}
+
+void EmulatedRuntime::rename(uint64_t address, const char* name) noexcept {
+  for (auto& [slot, allocation] : allocations_) {
+    if (allocation.mapped.address != address) continue;
+    allocation.name = name;
+    device_.confine(name, allocation.mapped, BufferUse::output);
+  }
+}
+
+std::byte* EmulatedRuntime::host_address(uint64_t address) noexcept {
+  return EmulatedGpu::owns(address) ? device_.host(address) : nullptr;
 }
 
 int EmulatedRuntime::find_shared(uint64_t* address, const std::byte* host) noexcept {
@@ -139,7 +156,7 @@ int EmulatedRuntime::map(AddressRange range) noexcept {
       if (offset > allocation.reserved.size || range.size > allocation.reserved.size - offset) continue;
       if (allocation.mapped.size != 0) return lack("a second mapping in one reserved range");
       allocation.mapped = range;
-      device_.confine(kAllocation, range, BufferUse::output);
+      device_.confine(allocation.name, range, BufferUse::output);
       // NaN shows a read of what was never written. Gigabytes of it would not fit the host.
       constexpr uint64_t kMostNan = uint64_t{1} << 28;
       emu::fill_lazily({device_.host(range.address), std::min(range.size, kMostNan)}, std::byte{0xff});

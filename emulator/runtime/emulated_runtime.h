@@ -34,7 +34,9 @@ class EmulatedRuntime {
 
   // Its allocations take the slots from `first_slot` on. `on_kernel` is told when one starts and ends.
   EmulatedRuntime(emu::EmulatedGpu& device, int first_slot, std::function<void(bool runs)> on_kernel = {})
-      : device_(device), first_slot_(first_slot), on_kernel_(std::move(on_kernel)) {}
+      : device_(device), first_slot_(first_slot), on_kernel_(std::move(on_kernel)) {
+    device.keep_slots_from(first_slot);
+  }
   virtual ~EmulatedRuntime() = default;
 
   [[nodiscard]] const std::string& arch() const { return device_.arch(); }
@@ -43,6 +45,7 @@ class EmulatedRuntime {
   [[nodiscard]] const std::optional<emu::Stop>& failure() const { return failure_; }
   // Says at once what it is. A library may abort on the error that it is then given.
   void on_failure(std::function<void(const emu::Stop&)> tell) { on_failure_ = std::move(tell); }
+  void forget_failure() { failure_.reset(); }
   // Before each case, whose buffers have replaced all others.
   void begin(const Schedule& schedule);
   void take_coverage(std::span<uint8_t> lines);
@@ -64,6 +67,11 @@ class EmulatedRuntime {
   // Opens the host's own memory to kernels, and finds its address for them.
   virtual int share(std::span<std::byte> bytes) noexcept;
   virtual int find_shared(uint64_t* address, const std::byte* host) noexcept;
+  // The same for a tensor's memory, which may take any free slot. Reports call it `name`.
+  virtual int lend(uint64_t* address, std::span<std::byte> bytes, const char* name) noexcept;
+  virtual void rename(uint64_t address, const char* name) noexcept;
+  // Where the host can read and write what lies at a device's address.
+  virtual std::byte* host_address(uint64_t address) noexcept;
   // Either side may be the host's.
   virtual int copy(void* to, const void* from, uint64_t bytes) noexcept;
   virtual int fill(AddressRange range, int value) noexcept;
@@ -80,6 +88,7 @@ class EmulatedRuntime {
     AddressRange reserved;
     AddressRange mapped;
     const std::byte* shared = nullptr;
+    std::string name = "an allocation of the host code";
   };
 
   int attempt(const std::function<int()>& work) noexcept;

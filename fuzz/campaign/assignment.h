@@ -25,6 +25,7 @@ struct Control {
   // These are of the target that is running.
   std::atomic<bool> rechecked;  // Until its known findings have been rerun, nothing can be taken for one of them.
   std::atomic<bool> workers_done;
+  std::atomic<int64_t> importing;  // Nanoseconds that workers waited for a Python target. Deadlines move by as much.
   FailureQueue::Counters queue;
 };
 
@@ -74,7 +75,8 @@ inline void from_json(const Message& message, StoredCase& c) {
   c = StoredCase::from_json(Json::parse(message.get<std::string>()));
 }
 // NOLINTEND(readability-identifier-naming)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, name, folder, host_command, host_environment, python_file, declaration)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, name, folder, host_command, host_environment, python_file, arch_at_import,
+                                   declaration)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceSpec, api, index, arch, model, compiles_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, target, device, faults, pins, seed, shared_seed, worker, workers, shard,
                                    shards, is_replacement, corpus, replay_until_cases_left, replay_deadline, out,

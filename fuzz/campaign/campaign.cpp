@@ -40,6 +40,7 @@ class Campaign {
         fail();
       }
       cases += tally_.cases;
+      importing_seconds_ += 1e-9 * static_cast<double>(control_.importing.exchange(0));
       update(subjects[i], targets_[i]);
     }
     announce_findings(true);
@@ -83,7 +84,8 @@ class Campaign {
   // An even share of the time that is left.
   [[nodiscard]] int64_t deadline_among(int64_t subjects) const {
     if (!options_.seconds) return INT64_MAX;
-    const double share = (*options_.seconds - seconds_since(started_)) / static_cast<double>(subjects);
+    const double share =
+        (*options_.seconds + importing_seconds_ - seconds_since(started_)) / static_cast<double>(subjects);
     return Clock::now().time_since_epoch().count() + static_cast<int64_t>(share * 1e9);
   }
 
@@ -177,7 +179,7 @@ class Campaign {
       control_.workers_done =
           std::ranges::all_of(workers, [](const WorkerProcess& each) { return each.assignment().is_triager(); });
 
-      const int64_t now = Clock::now().time_since_epoch().count();
+      const int64_t now = Clock::now().time_since_epoch().count() - control_.importing;
       if (observer_.interrupted()) control_.interrupted = true;
       if (control_.interrupted) deadline = std::min(deadline, now);
       const std::chrono::nanoseconds late(now - deadline);
@@ -290,6 +292,7 @@ class Campaign {
   Clock::time_point begun_;  // These two are of the subject that is running.
   Tally tally_;
   int replacements_ = 0;
+  double importing_seconds_ = 0;
   std::exception_ptr error_;
 };
 

@@ -11,8 +11,10 @@ struct WorkerContext {
   WorkerContext(Assignment assignment, const Connection& campaign);
 
   [[nodiscard]] bool is_late(Clock::duration grace) const {
-    return (Clock::now() - grace).time_since_epoch().count() > job.deadline;
+    return (Clock::now() - grace).time_since_epoch().count() - control.importing > job.deadline;
   }
+  // Waits until the executor has imported a Python target.
+  void await_import() const;
   // Sends what has been counted since the last time.
   void report();
 

@@ -169,7 +169,7 @@ class Worker {
     for (size_t i = 0; i < batches.size(); ++i) {
       if (i + 1 < batches.size()) runner_.prefetch(batches[i + 1].front());
       if (!run_batch(batches[i], true) || control_.cases_left <= job_.replay_until_cases_left ||
-          Clock::now().time_since_epoch().count() > job_.replay_deadline)
+          Clock::now().time_since_epoch().count() - context_.control.importing > job_.replay_deadline)
         return;
     }
   }
@@ -295,6 +295,7 @@ void run_worker(int socket) {
       run_triager(*context);
       leave();
     }
+    context->await_import();
     worker.emplace(*context).open();
     return assignment.seed;
   });

@@ -93,7 +93,7 @@ class CudaDriver final : public GpuDriver {
 class HipDriver final : public GpuDriver {
  public:
   HipDriver() {
-    const SharedLibrary library = SharedLibrary::require({"libamdhip64.so.7", "libamdhip64.so.6"});
+    const SharedLibrary library = SharedLibrary::require({"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so"});
 #define TILEFUZZ_BIND(member, cuda, hip, ...) library.bind(member, #hip);
     TILEFUZZ_GPU_FUNCTIONS(TILEFUZZ_BIND)
 #undef TILEFUZZ_BIND

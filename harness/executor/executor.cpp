@@ -38,7 +38,7 @@ class Executor {
           static_cast<Emulator&>(*device_).gpu(), GuardedMemory::kMostBuffers,
           [this](bool runs) { enter(runs ? Phase::emulator : Phase::target, !runs); });
       runtime_->on_failure([this](const emu::Stop& stop) { note_failure(stop); });
-      attach_shim(*runtime_);
+      attach_shim(*runtime_, declaration.has_host_code());
     } else if (!emulated_ && spec.model != kShimModel && dlsym(RTLD_DEFAULT, "tilefuzz_attach") != nullptr) {
       throw CannotCheck("the target needs a library of CUDA or HIP that the loader does not find: set LD_LIBRARY_PATH");
     } else if (!emulated_ && declaration.has_host_code()) {

@@ -10,9 +10,11 @@
 
 namespace tilefuzz {
 
-void attach_shim(EmulatedRuntime& runtime) {
-  load_shim();
-  reinterpret_cast<void (*)(EmulatedRuntime*)>(dlsym(RTLD_DEFAULT, "tilefuzz_attach"))(&runtime);
+void attach_shim(EmulatedRuntime& runtime, bool is_host_code) {
+  // A Python host may have loaded it already, and without those of its libraries that PyTorch has its own copy of.
+  const std::string path = shim_folder() / "libtilefuzz_stand_ins.so";
+  if (is_host_code || dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD) == nullptr) load_shim();
+  reinterpret_cast<void (*)(EmulatedRuntime*)>(SharedLibrary::require({path}).find_symbol("tilefuzz_attach"))(&runtime);
 }
 
 void load_real_runtime(DeviceSpec::Api api) {

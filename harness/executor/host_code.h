@@ -10,7 +10,7 @@
 namespace tilefuzz {
 
 // Loads the shim, whose calls go to `runtime` from now on. Throws CannotCheck.
-void attach_shim(EmulatedRuntime& runtime);
+void attach_shim(EmulatedRuntime& runtime, bool is_host_code);
 
 // For host code, which is linked against neither. Throws CannotCheck.
 void load_real_runtime(DeviceSpec::Api api);

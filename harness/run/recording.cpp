@@ -139,6 +139,8 @@ Json record(Runner& runner, const Case& c, Kind kind) {
   const Json trace = Trace::read(folder.path() / "trace");
   if (!python.empty() && (space.declaration().is_library() || space.declaration().builds_each_case())) {
     record_python(space, c, python, run, recording);
+    if (const std::string test = split_test_name(runner.target().name).second; !test.empty())
+      recording["test"] = test.substr(2);
     return recording;
   }
   if (space.arch() == kHostArch || (space.declaration().is_library() && trace["texts"].empty())) {

@@ -219,7 +219,7 @@ std::string CaseFile::finding_id() const {
 }
 
 fs::path CaseFile::find_target_file() const {
-  fs::path name = target_;
+  const auto [name, test] = split_test_name(target_);
   if (!name.has_extension()) return name;
   std::vector<fs::path> places{name};
   for (fs::path folder = fs::absolute(path_).lexically_normal(); folder.has_relative_path();) {
@@ -230,7 +230,7 @@ fs::path CaseFile::find_target_file() const {
     places.push_back(folder.get<std::string>() / name.filename());
   std::error_code ignored;
   const auto found = std::ranges::find_if(places, [&](const fs::path& place) { return fs::exists(place, ignored); });
-  return found == places.end() ? name : fs::absolute(*found).lexically_normal();
+  return (found == places.end() ? name : fs::absolute(*found).lexically_normal()).string() + test;
 }
 
 Case CaseFile::read(const Space& space) const {

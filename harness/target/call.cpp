@@ -91,6 +91,7 @@ void throw_stop(int why, const std::string& message) {
   const std::string first_line = message.substr(0, newline);
   if (why == TF_REFUSED) throw CaseEnded(Status::refused, first_line);
   if (why == TF_UNRUNNABLE) throw CaseEnded(Status::unrunnable, first_line);
+  if (why == TF_UNCHECKED) throw CaseEnded(Status::unchecked, first_line);
   if (why == TF_FAILED) {
     Result crash = Result::failure(Kind::crash, first_line, std::string(trim(message.substr(newline))));
     crash.is_targets_own = true;

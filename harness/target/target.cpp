@@ -15,6 +15,15 @@ namespace {
 
 constexpr const char* kLoadTimeVariable = "TILEFUZZ_LOAD_TIME";
 
+// Or else the first line.
+std::string first_error(const std::string& diagnostics) {
+  constexpr size_t kLongest = 400;
+  const std::vector<std::string> lines = split(diagnostics, '\n');
+  const auto error =
+      std::ranges::find_if(lines, [](const std::string& line) { return line.find("error") != std::string::npos; });
+  return (error == lines.end() ? lines.front() : *error).substr(0, kLongest);
+}
+
 struct CompilerDied : CaseEnded {
   using CaseEnded::CaseEnded;
 };
@@ -50,8 +59,7 @@ class TargetHost::Running {
     } catch (CaseEnded& ended) {
       // A compiler that runs inside the host prints its diagnostics there.
       const std::string printed = output_.read_from(printed_before);
-      if (!printed.empty())
-        ended.result.detail = printed.substr(0, std::min<size_t>(printed.find('\n'), 400)) + "\n" + ended.result.detail;
+      if (!printed.empty()) ended.result.detail = first_error(printed) + "\n" + ended.result.detail;
       throw;
     }
     return *answer;
@@ -67,6 +75,8 @@ class TargetHost::Running {
                     .output = output_.fd(),
                     .inherited = {socket}};
     command.arguments.insert(command.arguments.end(), {"answer", std::to_string(socket)});
+    if (!target_.arch_at_import.empty())
+      command.environment.push_back("TILEFUZZ_ARCH_AT_IMPORT=" + target_.arch_at_import);
     return command;
   }
 

@@ -16,7 +16,8 @@ struct Target {
   std::string folder;  // Where its relative paths start.
   std::vector<std::string> host_command;
   std::vector<std::string> host_environment;
-  fs::path python_file;  // Empty for a target in C or C++.
+  fs::path python_file;        // Empty for a target in C or C++.
+  std::string arch_at_import;  // The emulated GPU that a Python target sees as it declares itself, if any.
   Declaration declaration;
 
   // Starts a host, and asks it for the declaration. Throws BadInput for a target's own mistakes.

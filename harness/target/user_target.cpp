@@ -76,7 +76,8 @@ std::string compile_target(const Target& target, const fs::path& source) {
 
 bool looks_like_path(const std::string& name) { return name.find_first_of("/.") != std::string::npos; }
 
-Target open_user_target(const std::string& name, const fs::path& file) {
+Target open_user_target(const std::string& name, const fs::path& place, const std::string& arch_at_import) {
+  const auto [file, test] = split_test_name(place);
   const fs::path path = fs::absolute(file).lexically_normal();
   if (std::error_code error; !fs::is_regular_file(path, error))
     throw BadInput(fmt::format("there is no target file {}", name));
@@ -87,7 +88,9 @@ Target open_user_target(const std::string& name, const fs::path& file) {
   } else if (extension == ".py") {
     target.python_file = path;
     const char* search_path = std::getenv("PYTHONPATH");
-    target.host_command = {find_python(), "-u", "-m", "tilefuzz._host", support_folder() / "libtilefuzz_host.so", path};
+    target.host_command = {find_python(),       "-u", "-m", "tilefuzz._host", support_folder() / "libtilefuzz_host.so",
+                           path.string() + test};
+    target.arch_at_import = arch_at_import;
     // The package beside the binary comes first: it is the one that matches.
     target.host_environment = {"PYTHONPATH=" + (support_folder() / "python").string() +
                                    (search_path != nullptr ? std::string(":") + search_path : ""),

@@ -8,6 +8,7 @@ from typing import Any
 from tilefuzz import Declare, Refused, Settings
 
 # What PyTorch says when it declines arguments. Any other exception is a finding.
+FNUZ = ["e4m3fnuz", "e5m2fnuz"]
 REFUSALS = (
     r"[Ee]xpected|must |needs? to be|should be|[Nn]ot (been )?(supported|implemented)|[Uu]nsupported|[Oo]nly "
     r"|[Ii]nvalid scaling|CUBLAS_STATUS_NOT_SUPPORTED"
@@ -20,17 +21,20 @@ def declare_ops(t: Declare) -> None:
     t.choice("use_out", [0, 1])
     t.choice("library", ["cublas", "cublaslt"])
     t.choice("fast", [0, 1])  # TF32 for f32, and fast accumulation for fp8.
-    t.choice("a_type", ["f16", "f16", "bf16", "bf16", "f32", "i8", "e4m3", "e4m3", "e5m2"])
-    t.choice("b_type", ["f16", "bf16", "f32", "i8", "e4m3", "e5m2"])
+    t.choice("a_type", ["f16", "f16", "bf16", "bf16", "f32", "i8", "e4m3", "e4m3", "e5m2", *FNUZ])
+    t.choice("b_type", ["f16", "bf16", "f32", "i8", "e4m3", "e5m2", *FNUZ])
     t.choice("d_type", ["f32", "f16", "bf16", "i32", "e4m3", "e5m2"])
     t.choice("c_type", ["f32", "f16", "bf16"])
     t.choice("bias_type", ["f32", "f16", "bf16"])
-    t.define("is_fp8", "a_type in (e4m3, e5m2)")
+    t.define("is_fp8", "bits(a_type) == 8 and a_type != i8")
     t.define("adds", "op in (addmm, baddbmm)")
     t.rule("(op == scaled_mm) == is_fp8 and (op == int_mm) == (a_type == i8)", "fp8 and i8 have ops of their own")
-    t.rule("is_fp8 ? b_type in (e4m3, e5m2) : b_type == a_type", "only the 8-bit floats mix")
-    t.rule("a_type != e5m2 or b_type != e5m2", "e5m2 does not multiply e5m2")
-    t.rule("not is_fp8 or (gpu.vendor == 'nvidia' and gpu.fp8 == 'ocp')", "fp8 needs sm_89")
+    t.rule("is_fp8 ? bits(b_type) == 8 and b_type != i8 : b_type == a_type", "only the 8-bit floats mix")
+    t.rule("a_type not in (e5m2, e5m2fnuz) or b_type != a_type", "e5m2 does not multiply e5m2")
+    t.rule("not is_fp8 or gpu.fp8 != 'none'", "fp8 needs sm_89, or CDNA3")
+    for key in ("a_type", "b_type"):
+        t.rule(f"not is_fp8 or ({key} in (e4m3fnuz, e5m2fnuz)) == (gpu.fp8 == 'fnuz')", "only CDNA3's fp8 is FNUZ")
+    t.rule("gpu.fp8 != 'fnuz' or bits(d_type) > 8", "CDNA3 has no output of OCP's fp8")
     t.rule("is_fp8 ? d_type != i32 : a_type == i8 ? d_type == i32 : d_type in (a_type, f32)", "the op's output types")
     t.rule("not adds or (c_type in (a_type, d_type) and bias_type == c_type)", "the input has A's type, or D's")
     t.rule("not is_fp8 or bias_type == (d_type == f16 ? f16 : bf16)", "an fp8 product's bias has 16 bits")
@@ -47,6 +51,7 @@ def declare_epilogue(t: Declare) -> None:
     t.choice("d_scale", ["none", "tensor"])
     t.rule("(a_scale != none) == is_fp8", "_scaled_mm needs scales, and no other op takes them")
     t.rule("block_k(a_scale) == 0 ? b_scale == a_scale : block_k(b_scale) == 128", "A and B are scaled alike")
+    t.rule("block_k(a_scale) == 0 or gpu.vendor == 'nvidia'", "scales in blocks of 128 are cuBLASLt's")
     t.checked_rule("a_scale != 128x128 or b_scale != 128x128", "at most one operand has 128x128 scales")
     t.checked_rule("a_scale == tensor or bits(d_type) > 8", "an fp8 output takes tensor scales")
     t.rule("d_scale == none or bits(d_type) == 8", "scale_result is for an fp8 output")

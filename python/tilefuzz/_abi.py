@@ -3,7 +3,7 @@
 from ctypes import CFUNCTYPE, POINTER, Structure, c_char_p, c_double, c_int, c_int64, c_uint32, c_uint64, c_void_p
 
 VERSION = 1
-REFUSED, FAILED, MISTAKE, UNRUNNABLE = 1, 2, 3, 4
+REFUSED, FAILED, MISTAKE, UNRUNNABLE, UNCHECKED = 1, 2, 3, 4, 5
 
 
 class RawTensor(Structure):

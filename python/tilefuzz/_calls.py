@@ -12,26 +12,23 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from . import _abi, _dlpack
+from ._errors import Unwind
 from ._tensor import Tensor
 
 Word = int | float | str
+Values = Word | Iterable[Word]
 T = TypeVar("T")
-
-
-class Refused(Exception):
-    """Raise it to decline a case. Refusals are counted by reason, and are no findings."""
-
-
-class Mistake(Exception):
-    """The target is wrong, not its kernel."""
-
-
-class Unwind(BaseException):
-    """The host knows why the target stops. No Exception, so that the target's own handlers let it pass."""
 
 
 def _word(value: Word) -> str:
     return str(int(value) if isinstance(value, bool) else value)
+
+
+def as_text(values: Values) -> str:
+    """As `--set` writes them."""
+    if isinstance(values, range) and values.step == 1 and values:
+        return f"{values[0]}..{values[-1]}"
+    return _word(values) if isinstance(values, int | float | str) else ",".join(map(_word, values))
 
 
 def _checked(result: T | None) -> T:
@@ -65,6 +62,7 @@ class Declare(Call):
         super().__init__(api, call)
         self.keys: dict[str, str] = {}
         self.refusals: list[tuple[type[BaseException], re.Pattern[str]]] = []
+        self.autotuners: list[Any] = []
 
     def _add(self, what: str, first: str, second: str = "") -> None:
         _checked(self._api.declare(self._call, what.encode(), first.encode(), second.encode()))
@@ -122,6 +120,10 @@ class Declare(Call):
     def refusal(self, exception: type[BaseException], match: str = "") -> None:
         """An exception of this type, whose message holds this regular expression, is a refusal and no finding."""
         self.refusals.append((exception, re.compile(match)))
+
+    def autotuned(self, *kernels: Any) -> None:
+        """Gives a key to autotuned Triton kernels that `matmul` reaches in a way that its code does not show."""
+        self.autotuners += kernels
 
     def unavailable(self, reason: str) -> None:
         """This machine lacks something that the target needs."""
@@ -201,7 +203,7 @@ class Run(Settings):
     def _device(self) -> tuple[int, int]:
         api, _, index = self["@device"].partition(":")
         if api == "emu":
-            return _dlpack.CPU, 0
+            return {"amd": _dlpack.ROCM, "nvidia": _dlpack.CUDA, "none": _dlpack.CPU}[self["gpu.vendor"]], 0
         return _dlpack.CUDA if api == "cuda" else _dlpack.ROCM, int(index)
 
     def upload(self, name: str, data: bytes, *, writable: bool = False) -> int:

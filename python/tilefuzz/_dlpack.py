@@ -48,7 +48,18 @@ _malloc = ctypes.CFUNCTYPE(c_void_p, ctypes.c_size_t)(("malloc", _libc))
 _new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, ctypes.c_char_p, c_void_p)(
     ("PyCapsule_New", ctypes.pythonapi)
 )
+_open_capsule = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 _NAME = b"dltensor"
+
+
+def moved(made: object, address: int, device: tuple[int, int]) -> object:
+    """Another's capsule, which now says that its memory lies elsewhere."""
+    managed = _Managed.from_address(_open_capsule(made, _NAME))
+    managed.data, managed.byte_offset = address, 0
+    managed.device_type, managed.device_id = device
+    return made
 
 
 def capsule(

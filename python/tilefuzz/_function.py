@@ -1,14 +1,17 @@
 """Calls a plain function, which asks for what it needs by its parameters' names."""
 
+import contextlib
 import ctypes
 import importlib.util
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ._calls import Declare, Mistake, Run, Settings
+from . import _no_gpu
+from ._calls import Declare, Run, Settings
 from ._dlpack import CPU
+from ._errors import Mistake, Unchecked, Unrunnable
 from ._tensor import Tensor
 
 # A tensor's parameter has the tensor's name, but for these.
@@ -57,10 +60,26 @@ def run_matmul(function: Callable[..., Any], r: Run, batched: bool) -> None:
     annotations = [str(parameter.annotation) for parameter in inspect.signature(function).parameters.values()]
     wants_views = any("tilefuzz" in text and "Tensor" in text for text in annotations)
     wants_torch = not wants_views and importlib.util.find_spec("torch") is not None
-    with r.preparing():
+    with r.preparing(), _requiring_a_launch(r):
         result = call_by_names(function, r, view, {})
         if result is not None:
             _deliver(result, view("d"))
+
+
+@contextlib.contextmanager
+def _requiring_a_launch(r: Run) -> Iterator[None]:
+    """With an emulated GPU, torch's own operators run on the CPU, and are not under test."""
+    gpu = _no_gpu.gpu
+    if gpu is None or r["arch"] == "cpu":
+        yield
+        return
+    launches = gpu.launches
+    gpu.library_call = ""
+    yield
+    if gpu.launches == launches and gpu.library_call:
+        raise Unrunnable(f"no kernel was launched: {gpu.library_call}, whose code the emulator cannot run")
+    if gpu.launches == launches:
+        raise Unchecked("no kernel was launched")
 
 
 def _deliver(result: Any, out: Any) -> None:

@@ -1,65 +1,66 @@
 """Hosts a Python target: `python -m tilefuzz._host LIBRARY TARGET.py ...`. tilefuzz starts it."""
 
 import ctypes
+import importlib
 import importlib.util
 import os
 import re
 import sys
-import traceback
 from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from . import _abi
-from ._calls import Build, Call, Declare, Mistake, Refused, Run, Unwind
+from . import _abi, _no_gpu
+from ._autotune import ConfigKeys, reachable_autotuners
+from ._calls import Build, Call, Declare, Run
+from ._errors import Mistake, Refused, Unchecked, Unrunnable, Unwind, describe, lacks_resources, missing_module
 from ._function import is_batched, run_matmul
 from ._triton import TritonTarget, declare_specialisation
 
-
-def describe(error: BaseException) -> str:
-    """One line, and then the traceback, less this package's own frames."""
-    lines = [line for line in str(error).splitlines() if line.strip()] or [""]
-    headline = lines[-1] if type(error).__name__ == "CompilationError" else lines[0]
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if Path(frame.filename).parent != Path(__file__).parent and frame.line]
-    rest = "".join(traceback.format_list(own[-4:]) + traceback.format_exception_only(error))
-    return f"{type(error).__name__}: {headline}\n{rest}"
+STOPS = {Mistake: _abi.MISTAKE, Refused: _abi.REFUSED, Unrunnable: _abi.UNRUNNABLE, Unchecked: _abi.UNCHECKED}
 
 
-def missing_module(error: BaseException | None) -> str | None:
-    """Libraries wrap the error in their own, so its causes count too."""
-    while error is not None:
-        if isinstance(error, ModuleNotFoundError):
-            return error.name or str(error)
-        error = error.__cause__
-    return None
+def load_file(path: Path) -> ModuleType:
+    """Under a name of its own, so that a file called triton.py shadows nothing; its neighbours can be imported."""
+    spec = importlib.util.spec_from_file_location("tilefuzz_target", path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    sys.path.append(str(path.parent))
+    spec.loader.exec_module(module)
+    return module
+
+
+def load_test(path: Path, name: str) -> SimpleNamespace:
+    """A function under `@tilefuzz.fuzz`. Its file is imported as pytest does, within its package."""
+    root = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
+    sys.path.insert(0, str(root))
+    module = importlib.import_module(".".join(path.relative_to(root).with_suffix("").parts))
+    target = getattr(getattr(module, name, None), "tilefuzz_target", None)
+    if not isinstance(target, SimpleNamespace):
+        raise Mistake(f"{path.name} has no function {name} that is decorated with tilefuzz.fuzz")
+    return target
 
 
 class Host:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, place: str) -> None:
         self.refusals: list[tuple[type[BaseException], re.Pattern[str]]] = []
         self.batched = False
         self.triton: TritonTarget | None = None
-        self.module = ModuleType("unloaded")
+        self.configs: ConfigKeys | None = None
+        self.has_run = False
+        self.module: Any = None
         self.load_error: BaseException | None = None
+        path, _, test = place.partition(".py::")
         try:
-            self.module = self.load(path)
+            self.module = load_test(Path(f"{path}.py"), test) if test else load_file(Path(path))
         except BaseException as error:  # It is reported when the target is asked to declare itself.
             self.load_error = error
         self.is_kernel = hasattr(self.module, "launch") or hasattr(self.module, "build")
 
-    @staticmethod
-    def load(path: Path) -> ModuleType:
-        """Under a name of its own, so that a file called triton.py shadows nothing; its neighbours can be imported."""
-        spec = importlib.util.spec_from_file_location("tilefuzz_target", path)
-        assert spec is not None and spec.loader is not None
-        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        sys.path.append(str(path.parent))
-        spec.loader.exec_module(module)
-        return module
-
     def declare(self, t: Declare) -> None:
+        if isinstance(self.load_error, Unrunnable):
+            raise Mistake(str(self.load_error))
         if self.load_error is not None:
             raise self.load_error
         ways = [name for name in ("matmul", "launch", "run") if callable(getattr(self.module, name, None))]
@@ -72,27 +73,32 @@ class Host:
         if ways == ["launch"]:
             declare_specialisation(t)
             self.triton = TritonTarget(self.module.launch, self.batched)
+        if ways == ["matmul"]:
+            self.configs = ConfigKeys(t, [*t.autotuners, *reachable_autotuners(self.module.matmul)])
 
     def build(self, b: Build) -> None:
         (self.triton or self.module).build(b)
 
     def run(self, r: Run) -> None:
-        if hasattr(self.module, "matmul"):
+        if not self.has_run and _no_gpu.gpu:
+            _no_gpu.gpu.start_afresh()
+        self.has_run = True
+        if self.configs is not None:
+            self.configs.case = r
             run_matmul(self.module.matmul, r, self.batched)
         else:
             (self.triton or self.module).run(r)
 
     def classify(self, error: BaseException, otherwise: int) -> tuple[int, str]:
-        if isinstance(error, Mistake):
-            return _abi.MISTAKE, str(error)
+        for kind, why in STOPS.items():
+            if isinstance(error, kind):
+                return why, str(error)
         if isinstance(error, SystemExit):
             return _abi.MISTAKE, f"it called exit({error.code!r}). To decline a case, raise tilefuzz.Refused."
-        if isinstance(error, Refused):
-            return _abi.REFUSED, str(error)
         if otherwise != _abi.MISTAKE and (missing := missing_module(error)):
             return _abi.UNRUNNABLE, f"Python has no module {missing}"
-        lacks_room = type(error).__name__ == "OutOfResources" and type(error).__module__.startswith("triton.")
-        if lacks_room or any(isinstance(error, kind) and pattern.search(str(error)) for kind, pattern in self.refusals):
+        is_declared = any(isinstance(error, kind) and pattern.search(str(error)) for kind, pattern in self.refusals)
+        if is_declared or lacks_resources(error):
             # Without its numbers, so that like reasons are counted together.
             return _abi.REFUSED, re.sub(r"\b\d+(x\d+)*\b", "N", describe(error).splitlines()[0])[:160]
         return otherwise, ("it raised " if otherwise == _abi.MISTAKE else "") + describe(error)
@@ -110,8 +116,20 @@ class Host:
         return _abi.Function(enter)
 
 
-def main(library: str, path: str, *arguments: str) -> None:
-    host = Host(Path(path))
+def main(library: str, place: str, *arguments: str) -> None:
+    """`arguments` are `answer SOCKET`, or `execute MEMORY DEVICE NUMBER`."""
+    api, _, device = arguments[2].partition(":") if arguments[0] == "execute" else ("", "", "")
+    arch = device if api == "emu" else os.environ.pop("TILEFUZZ_ARCH_AT_IMPORT", "cpu")
+    if arch != "cpu":
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # Each core has a worker.
+        _no_gpu.install(arch)
+    host = Host(place)
+    if hasattr(host.module, "matmul"):
+        # Each brings a runtime that the executor must find loaded, and not load another of.
+        if _no_gpu.gpu:
+            _no_gpu.gpu.load()
+        elif api == "hip" and importlib.util.find_spec("torch"):
+            importlib.import_module("torch")
     target = _abi.Target(
         _abi.VERSION,
         host.entry(Declare, host.declare, _abi.MISTAKE),

@@ -7,7 +7,7 @@ import importlib
 from dataclasses import dataclass, replace
 from typing import Any
 
-from . import _dlpack
+from . import _dlpack, _no_gpu
 
 # PyTorch's names, which Triton knows too. It takes e8m0, and what is packed, as bytes.
 DTYPES = {
@@ -77,8 +77,11 @@ class Tensor:
     def torch(self) -> Any:
         """A torch.Tensor over the same memory. One of under 8 bits an element is a flat tensor of bytes."""
         torch = importlib.import_module("torch")
+        gpu = _no_gpu.gpu if self.device[0] != _dlpack.CPU else None
+        place = (gpu.host_address(self.address), (_dlpack.CPU, 0)) if gpu else (self.address, self.device)
         # As integers, which every version of PyTorch takes.
-        if self.bits < 8:
-            return torch.from_dlpack(_dlpack.capsule(self.address, self.device, 1, 8, [self.nbytes], [1]))
-        integers = _dlpack.capsule(self.address, self.device, 0, self.bits, self.shape, self.strides)
-        return torch.from_dlpack(integers).view(getattr(torch, self.dtype))
+        layout = (1, 8, [self.nbytes], [1]) if self.bits < 8 else (0, self.bits, self.shape, self.strides)
+        tensor = torch.from_dlpack(_dlpack.capsule(*place, *layout)).view(getattr(torch, self.dtype))
+        if gpu:
+            importlib.import_module("._no_gpu.torch_tensors", __package__).adopt(tensor, self.address)
+        return tensor

@@ -7,14 +7,16 @@ Triton's own binder gives its arguments. It notes the launches, and `run` replay
 import importlib
 import json
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 from unittest import mock
 
-from ._calls import Build, Declare, Mistake, Refused, Run
+from ._calls import Build, Declare, Run
 from ._dlpack import CPU
+from ._errors import Mistake, Refused
 from ._function import call_by_names, operand
 from ._tensor import Tensor
+from ._triton_launch import check_version, flatten, in_workgroups
 
 # struct's codes, by Triton's names for the types of scalars.
 SCALARS = {"u1": "b", "i1": "b", "i8": "b", "i16": "h", "i32": "i", "i64": "q", "u8": "B", "u16": "H", "u32": "I"}
@@ -45,17 +47,10 @@ def declare_specialisation(t: Declare) -> None:
         t.rule(f"slack_is == any or {key} % 16 == 0", "slack_is says whether pads and offsets keep their alignment")
 
 
-def _flatten(types: Any, values: Any) -> Iterator[tuple[str, Any]]:
-    for name, value in zip(types, values, strict=True):
-        if isinstance(name, tuple) and name[0] != "constexpr":
-            yield from _flatten(name, value)
-        elif name != "constexpr" and not isinstance(name, tuple):
-            yield name, value
-
-
 class Compiler:
     def __init__(self, b: Build) -> None:
         self.triton = importlib.import_module("triton")
+        check_version(self.triton)
         self.jit = importlib.import_module("triton.runtime.jit")
         self.compiler = importlib.import_module("triton.compiler")
         gpu_target = importlib.import_module("triton.backends.compiler").GPUTarget
@@ -124,12 +119,10 @@ class Recording:
         if 0 in grid:
             return
 
-        # Before 3.6, Triton spread a program's CTAs over three axes.
-        cluster = list(getattr(about, "cluster_dims", (about.num_ctas, 1, 1))) if about.num_ctas > 1 else []
-        grid = [extent * ctas for extent, ctas in zip(grid, cluster or [1, 1, 1], strict=True)]
+        grid, cluster = in_workgroups(grid, about)
 
         arguments: list[tuple[str, Any]] = []
-        for name, value in _flatten(types, bound.values()):
+        for name, value in flatten(types, bound.values()):
             if isinstance(value, Tensor):
                 arguments.append(("P", value.name))
             elif name in SCALARS:

@@ -1,6 +1,6 @@
 # One library has all the functions. For each that it stands in for there is an empty one, with that one's name and
 # symbol versions, which depends on it.
-add_library(tilefuzz_stand_ins SHARED core.cpp properties.cpp runtime_api.cpp driver_api.cpp)
+add_library(tilefuzz_stand_ins SHARED core.cpp properties.cpp runtime_api.cpp driver_api.cpp python_api.cpp)
 target_link_libraries(tilefuzz_stand_ins PRIVATE tilefuzz_emulator)
 target_compile_options(tilefuzz_stand_ins PRIVATE -Wno-return-type-c-linkage)
 target_link_options(tilefuzz_stand_ins PRIVATE -static-libstdc++ LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

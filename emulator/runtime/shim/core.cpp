@@ -21,6 +21,7 @@ struct State {
   std::unique_ptr<emu::EmulatedGpu> own_device;  // In a program of its own, where no executor has attached one.
   bool has_complained = false;
   size_t reports_seen = 0;
+  uint64_t launches = 0;
   std::deque<Function> functions;
   std::map<const void*, Function*> by_stub;
 };
@@ -54,16 +55,34 @@ void take_reports(State& s) {
 // A program may ignore the error that it is given, and must not then pass.
 void complain(const emu::Stop& failure) {
   print(outcome_name(failure.reason), failure.what(), failure.where);
-  static const int kCode = failure.reason == emu::Stop::Reason::unsupported ? 3 : 1;
+  static int code = 0;
+  const bool is_first = code == 0;
+  code = failure.reason == emu::Stop::Reason::unsupported && code != 1 ? 3 : 1;
+  if (!is_first) return;
   static_cast<void>(std::atexit([] {
     static_cast<void>(std::fflush(nullptr));
-    _exit(kCode);
+    _exit(code);
   }));
 }
 
 }  // namespace
 
-TILEFUZZ_EXPORT void tilefuzz_attach(EmulatedRuntime* runtime) { state().runtime = runtime; }
+TILEFUZZ_EXPORT void tilefuzz_attach(EmulatedRuntime* runtime) {
+  state().runtime = runtime;
+  state().own_device.reset();
+}
+
+void recover() {
+  State& s = state();
+  const std::scoped_lock lock(s.mutex);
+  if (!s.own_device) return;
+  s.runtime->forget_failure();
+  s.own_device->forget_reports();
+  s.reports_seen = 0;
+  s.has_complained = false;
+}
+
+uint64_t count_launches() { return state().launches; }
 
 int with_runtime(const std::function<int(EmulatedRuntime&)>& work) {
   State& s = state();
@@ -204,6 +223,7 @@ int launch(const Function* function, Extent grid, Extent block, size_t shared_by
     if (function == nullptr) return gpu::kErrorInvalidValue;
     const uint64_t allowed = function->most_dynamic_shared.value_or(runtime.row().static_shared_bytes);
     if (runtime.row().is_nvidia() && shared_bytes > allowed) return gpu::kErrorInvalidValue;
+    ++state().launches;
     return runtime.launch({.image = function->image,
                            .kernel = function->name.c_str(),
                            .grid = grid,

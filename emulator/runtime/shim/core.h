@@ -37,6 +37,9 @@ struct Function {
 int with_runtime(const std::function<int(EmulatedRuntime&)>& work);
 int status();
 int lack(const char* what);
+// In a program of its own, lets calls succeed again after a failure. It still exits as one that failed.
+void recover();
+uint64_t count_launches();
 int take_last_error(bool clears);
 const char* error_name(int error);
 

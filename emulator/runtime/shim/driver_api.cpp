@@ -123,11 +123,6 @@ TILEFUZZ_EXPORT int cuGetExportTable(const void** table) {
   return gpu::kErrorNotSupported;
 }
 
-// A runtime that is linked statically asks for this first, and then for private tables.
-TILEFUZZ_EXPORT int cuGetProcAddress_v2() {
-  return lack("cuGetProcAddress, which a static CUDA runtime needs: link with -cudart shared");
-}
-
 TILEFUZZ_EXPORT int cuTensorMapEncodeTiled(void* map, int type, uint32_t rank, void* address, const uint64_t* extents,
                                            const uint64_t* strides, const uint32_t* box, const uint32_t* steps,
                                            int interleave, int swizzle, int promotion, int fill) {

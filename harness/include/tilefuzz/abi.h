@@ -49,10 +49,11 @@ typedef struct tf_launch_options {
 } tf_launch_options;
 
 enum {
-  TF_REFUSED = 1,   /* The kernel declines this case. Counted by reason; no finding. */
-  TF_FAILED = 2,    /* The kernel or library reported an error on a case that it should handle. A finding. */
-  TF_MISTAKE = 3,   /* The target itself is wrong. Stops the run. */
-  TF_UNRUNNABLE = 4 /* This machine lacks something that the case needs. Counted by reason; no finding. */
+  TF_REFUSED = 1,    /* The kernel declines this case. Counted by reason; no finding. */
+  TF_FAILED = 2,     /* The kernel or library reported an error on a case that it should handle. A finding. */
+  TF_MISTAKE = 3,    /* The target itself is wrong. Stops the run. */
+  TF_UNRUNNABLE = 4, /* This machine lacks something that the case needs. Counted by reason; no finding. */
+  TF_UNCHECKED = 5   /* It ran, but nothing that is under test did. Counted by reason; no pass. */
 };
 
 /* A function that fails returns 0 or null. The host then knows why, and the target should return at once. */

@@ -1,0 +1,80 @@
+// What the Python package needs beyond CUDA's and HIP's calls, to run kernels on tensors that lie in the host's memory.
+#include <fmt/format.h>
+
+#include "emulator/runtime/shim/core.h"
+
+using namespace tilefuzz;
+using namespace tilefuzz::shim;
+
+namespace {
+
+// PyTorch brings NVIDIA's own runtime. That finds no GPU here, and nothing needs it to.
+bool tolerates_real_runtime = false;
+
+template <class Work>
+void on_runtime(const Work& work) {
+  with_runtime([&](EmulatedRuntime& runtime) {
+    work(runtime);
+    return 0;
+  });
+}
+
+}  // namespace
+
+TILEFUZZ_EXPORT void tilefuzz_tolerate_real_runtime() { tolerates_real_runtime = true; }
+
+// NVIDIA's own runtime, as one that is linked statically is, asks for this first, and then for private tables.
+TILEFUZZ_EXPORT int cuGetProcAddress_v2() {
+  if (tolerates_real_runtime) return gpu::kErrorNotFound;
+  return lack("cuGetProcAddress, which a static CUDA runtime needs: link with -cudart shared");
+}
+
+// The GPU's row, as lines of "key=value".
+TILEFUZZ_EXPORT const char* tilefuzz_describe() {
+  static std::string text;
+  on_runtime([](const EmulatedRuntime& runtime) {
+    const Gpu& gpu = runtime.row();
+    text = fmt::format(
+        "model={}\nversion={}\nlanes={}\nshared_bytes={}\nstatic_shared_bytes={}\nshared_per_multiprocessor={}\n"
+        "threads_per_multiprocessor={}\nl2_bytes={}",
+        gpu.model, gpu.version(), gpu.lanes, gpu.shared_bytes, gpu.static_shared_bytes, gpu.shared_per_multiprocessor,
+        gpu.threads_per_multiprocessor, gpu.l2_bytes);
+  });
+  return text.c_str();
+}
+
+TILEFUZZ_EXPORT int tilefuzz_count_multiprocessors() {
+  int count = 0;
+  on_runtime([&](EmulatedRuntime& runtime) { count = runtime.count_multiprocessors(); });
+  return count;
+}
+
+TILEFUZZ_EXPORT uint64_t tilefuzz_count_launches() { return count_launches(); }
+
+TILEFUZZ_EXPORT int tilefuzz_lend(uint64_t* address, std::byte* host, size_t bytes, const char* name) {
+  return with_runtime([&](EmulatedRuntime& runtime) { return runtime.lend(address, {host, bytes}, name); });
+}
+
+TILEFUZZ_EXPORT void tilefuzz_rename(uint64_t address, const char* name) {
+  on_runtime([&](EmulatedRuntime& runtime) { runtime.rename(address, name); });
+}
+
+TILEFUZZ_EXPORT std::byte* tilefuzz_host_address(uint64_t address) {
+  std::byte* host = nullptr;
+  on_runtime([&](EmulatedRuntime& runtime) { host = runtime.host_address(address); });
+  return host;
+}
+
+// "KIND: what", and where; or nothing. See `recover`.
+TILEFUZZ_EXPORT const char* tilefuzz_take_failure() {
+  static std::string text;
+  text.clear();
+  on_runtime([](const EmulatedRuntime& runtime) {
+    const std::optional<emu::Stop>& stop = runtime.failure();
+    if (!stop) return;
+    text = fmt::format("{}: {}", outcome_name(stop->reason), stop->what());
+    if (!stop->where.empty()) text += "\nat " + stop->where;
+  });
+  recover();
+  return text.c_str();
+}

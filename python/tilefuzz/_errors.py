@@ -1,0 +1,57 @@
+"""How a case can end, and how an exception is told to the user."""
+
+import sysconfig
+import traceback
+from pathlib import Path
+
+
+class Refused(Exception):
+    """Raise it to decline a case. Refusals are counted by reason, and are no findings."""
+
+
+class Mistake(Exception):
+    """The target is wrong, not its kernel."""
+
+
+class Unrunnable(Exception):
+    """The emulator or this machine lacks something."""
+
+
+class Unchecked(Exception):
+    """Nothing that is under test ran."""
+
+
+class KernelFailure(RuntimeError):
+    """The emulator found a fault in a kernel."""
+
+
+class Unwind(BaseException):
+    """The host knows why the target stops. No Exception, so that the target's own handlers let it pass."""
+
+
+def describe(error: BaseException) -> str:
+    """One line; the user's innermost frame; and then the last frames of the libraries that it called."""
+    lines = [line for line in str(error).splitlines() if line.strip()] or [""]
+    headline = lines[-1] if type(error).__name__ == "CompilationError" else lines[0]
+    package = Path(__file__).parent
+    frames = traceback.extract_tb(error.__traceback__)
+    foreign = [frame for frame in frames if frame.line and not Path(frame.filename).is_relative_to(package)]
+    libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+    own = [place for place, frame in enumerate(foreign) if not frame.filename.startswith(libraries)]
+    first = own[-1] if own else 0
+    shown = foreign[first : first + 1] + foreign[first + 1 :][-3:]
+    rest = "".join(traceback.format_list(shown) + traceback.format_exception_only(error))
+    return f"{type(error).__name__}: {headline}\n{rest}"
+
+
+def missing_module(error: BaseException | None) -> str | None:
+    """Libraries wrap the error in their own, so its causes count too."""
+    while error is not None:
+        if isinstance(error, ModuleNotFoundError):
+            return error.name or str(error)
+        error = error.__cause__
+    return None
+
+
+def lacks_resources(error: BaseException) -> bool:
+    return type(error).__name__ == "OutOfResources" and type(error).__module__.startswith("triton.")
