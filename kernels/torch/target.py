@@ -7,8 +7,8 @@ from typing import Any
 
 from tilefuzz import Declare, Refused, Settings
 
-# What PyTorch says when it declines arguments. Any other exception is a finding.
 FNUZ = ["e4m3fnuz", "e5m2fnuz"]
+# What PyTorch says when it declines arguments. Any other exception is a finding.
 REFUSALS = (
     r"[Ee]xpected|must |needs? to be|should be|[Nn]ot (been )?(supported|implemented)|[Uu]nsupported|[Oo]nly "
     r"|[Ii]nvalid scaling|CUBLAS_STATUS_NOT_SUPPORTED"

@@ -108,7 +108,7 @@ def _replace_timing(choose: Choose, triton: Any) -> None:
 
 
 def take_first_that_fits() -> None:
-    """For a program of its own on the emulator, where timing means nothing."""
+    """For launches outside a case, on the emulator, where timing means nothing."""
     when_imported("triton", functools.partial(_replace_timing, lambda _autotuner, configs: configs))
 
 

@@ -12,7 +12,7 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from . import _abi, _no_gpu
-from ._autotune import ConfigKeys, reachable_autotuners
+from ._autotune import ConfigKeys, reachable_autotuners, take_first_that_fits
 from ._calls import Build, Call, Declare, Run
 from ._errors import Mistake, Refused, Unchecked, Unrunnable, Unwind, describe, lacks_resources, missing_module
 from ._function import is_batched, run_matmul
@@ -123,6 +123,7 @@ def main(library: str, place: str, *arguments: str) -> None:
     if arch != "cpu":
         os.environ.setdefault("OMP_NUM_THREADS", "1")  # Each core has a worker.
         _no_gpu.install(arch)
+        take_first_that_fits()
     host = Host(place)
     if hasattr(host.module, "matmul"):
         # Each brings a runtime that the executor must find loaded, and not load another of.

@@ -117,6 +117,16 @@ TILEFUZZ_EXPORT int cuDeviceGetName(char* name, int size) {
   return start(true);
 }
 
+// Libraries link these, and load only if they are there.
+TILEFUZZ_EXPORT int cuPointerGetAttribute() { return lack("cuPointerGetAttribute"); }
+TILEFUZZ_EXPORT int cuCtxGetCurrent(const void** context) { return cuDevicePrimaryCtxRetain(context); }
+TILEFUZZ_EXPORT int cuCtxGetDevice(int* device) { return cuDeviceGet(device, 0); }
+TILEFUZZ_EXPORT int cuCtxGetLimit() { return lack("cuCtxGetLimit"); }
+TILEFUZZ_EXPORT int cuCtxSetLimit() { return lack("cuCtxSetLimit"); }
+TILEFUZZ_EXPORT int cuCtxResetPersistingL2Cache() { return status(); }
+TILEFUZZ_EXPORT int cuStreamSetAttribute() { return lack("cuStreamSetAttribute"); }
+TILEFUZZ_EXPORT int cuLaunchCooperativeKernel() { return lack("cuLaunchCooperativeKernel"); }
+TILEFUZZ_EXPORT int cuTensorMapEncodeIm2col() { return lack("cuTensorMapEncodeIm2col"); }
 // NVRTC asks for this, and can do without.
 TILEFUZZ_EXPORT int cuGetExportTable(const void** table) {
   *table = nullptr;

@@ -3,9 +3,10 @@
 import importlib
 import os
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from .._import_hooks import when_imported
+from .._import_hooks import Hook, import_by, when_imported
 from .emulated_gpu import EmulatedGpu
 
 # After each of these is imported, `adapt(module, gpu)` of one of ours runs.
@@ -22,6 +23,13 @@ def _adapt(name: str, module: Any) -> None:
     importlib.import_module(f"{__name__}.{name}").adapt(module, gpu)
 
 
+def _import_aiter(package: Any, execute: Hook) -> None:
+    """It loads its C++ operators, which need ROCm. Releases that cannot be told not to are left with their modules."""
+    os.environ.setdefault("AITER_TRITON_ONLY", "1")
+    if b"AITER_TRITON_ONLY" in Path(package.__file__).read_bytes():
+        execute(package)
+
+
 def install(arch: str) -> None:
     """It costs nothing until one of the libraries is imported."""
     global gpu
@@ -29,10 +37,7 @@ def install(arch: str) -> None:
         gpu.arch = arch
         return
     gpu = EmulatedGpu(arch)
-    # torch.compile would make code for the CPU, and AITER would build its C++ operators.
-    os.environ.setdefault("TORCHDYNAMO_DISABLE", "1")
-    os.environ.setdefault("AITER_TRITON_ONLY", "1")
-    if gpu.is_amd:
-        os.environ.setdefault("GPU_ARCHS", arch)
+    os.environ.setdefault("TORCHDYNAMO_DISABLE", "1")  # torch.compile would make code for the CPU.
+    import_by("aiter", _import_aiter)
     for module, adapter in ADAPTERS.items():
         when_imported(module, partial(_adapt, adapter))

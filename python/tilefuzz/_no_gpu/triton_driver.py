@@ -146,6 +146,16 @@ def _make_driver(triton: Any, gpu: EmulatedGpu, real: Any) -> Any:
     return driver
 
 
+class VendorBlas:
+    """Triton's tutorials make one as they are imported, to compare with."""
+
+    def __init__(self, *_args: object) -> None:
+        pass
+
+    def __getattr__(self, name: str) -> Any:
+        raise Unrunnable(f"{name} runs in cuBLASLt or hipBLASLt, whose code the emulator cannot run")
+
+
 def adapt(triton: Any, gpu: EmulatedGpu) -> None:
     try:
         check_version(triton)
@@ -166,6 +176,10 @@ def adapt(triton: Any, gpu: EmulatedGpu) -> None:
     driver = _make_driver(triton, gpu, backends[active].driver)
     triton.runtime.driver._default = driver
     triton.runtime.driver.set_active(driver)
+
+    triton._C.libtriton.nvidia.cublas.CublasLt = VendorBlas
+    if hasattr(triton._C.libtriton.amd, "hipblas"):
+        triton._C.libtriton.amd.hipblas.HipblasLt = VendorBlas
 
     compiled = triton.compiler.CompiledKernel
     check_resources = compiled._init_handles
