@@ -79,6 +79,9 @@ constexpr int kCudaMultiprocessors = 16;
 constexpr int kHipMultiprocessors = 63;
 constexpr int kClusterDimension = 4;
 constexpr int kStreamSerialization = 6;
+constexpr int kCooperative = 2;
+constexpr int kClusterSchedulingPolicy = 5;
+constexpr int kPriority = 8;
 constexpr unsigned kCudaMapToDevice = 2;
 
 }  // namespace tilefuzz::gpu

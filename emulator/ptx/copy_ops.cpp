@@ -78,7 +78,7 @@ class FarSide {
       return t;
     }
     w.begin_global_access({}, w.wave);
-    std::memcpy(&t.map, w.cluster->grid.global.read(address, sizeof(TensorMap), lane), sizeof(TensorMap));
+    t.map = TensorMap::read(w.cluster->grid.global.read(address, sizeof(TensorMap), lane));
     if (t.map.last_dimension + 1U != corner_.size()) illegal("the tensor map has another rank than the instruction");
     std::array<i32, 5> corner{};
     for (size_t i = 0; i < corner_.size(); ++i) corner[i] = static_cast<i32>(w.get32(corner_[i], lane));

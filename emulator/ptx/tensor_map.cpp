@@ -8,6 +8,60 @@
 
 namespace tilefuzz::emu::ptx {
 
+namespace {
+
+// CuTe DSL's host code writes this itself, and does not call the driver. No manual has it: these are the fields with
+// which that DSL's own GEMMs come out right.
+struct HardwareMap {
+  u64 address;
+  u32 is_im2col : 1, version : 3, last_dimension : 3, element : 4, interleave : 2, swizzle_mode : 2, fills_nan : 1,
+      rounds_to_tf32 : 1, l2_promotion : 2, atomicity : 2, : 11;
+  std::array<u32, 4> strides;  // In 16 bytes.
+  u32 high_strides;            // Four bits for each.
+  std::array<u32, 5> last_indices;
+  u32 steps : 24, last_in_line : 8;  // Three bits for each step, less one.
+  std::array<u8, 4> last_in_box;
+};
+
+TensorMap translated(const HardwareMap& from) {
+  if (from.is_im2col != 0) unsupported("TMA's im2col");
+  if (from.element > static_cast<u32>(TensorMap::Element::bf16))
+    unsupported("this element of a tensor map that the driver did not make");
+  TensorMap map{
+      .address = from.address,
+      .last_dimension = static_cast<u8>(from.last_dimension),
+      .element = from.rounds_to_tf32 != 0 ? TensorMap::Element::tf32 : static_cast<TensorMap::Element>(from.element),
+      .interleave = static_cast<u8>(from.interleave),
+      .swizzle_mode = static_cast<u8>(from.swizzle_mode),
+      .atomicity = static_cast<u8>(from.atomicity),
+      .fills_nan = static_cast<u8>(from.fills_nan)};
+  for (size_t i = 0; i < map.extents.size(); ++i) {
+    map.extents[i] = from.last_indices[i] + 1;
+    map.box[i] = (i == 0 ? from.last_in_line : from.last_in_box[i - 1]) + 1;
+    map.steps[i] = (from.steps >> 3 * i & 7) + 1;
+    if (i > 0) map.strides[i - 1] = (u64{from.high_strides >> 4 * (i - 1) & 15} << 32 | from.strides[i - 1]) << 4;
+  }
+  return map;
+}
+
+}  // namespace
+
+bool TensorMap::has_hardware_layout(const std::byte* bytes) {
+  std::array<u64, 2> words{};
+  std::memcpy(words.data(), bytes, sizeof(words));
+  // Memory that was never written holds no address, and is left for `find_fault`.
+  return words[0] >> 56 == 0 && words[1] != 0;
+}
+
+TensorMap TensorMap::read(const std::byte* bytes) {
+  TensorMap map{};
+  std::memcpy(&map, bytes, sizeof(map));
+  if (!has_hardware_layout(bytes)) return map;
+  HardwareMap hardware{};
+  std::memcpy(&hardware, bytes, sizeof(hardware));
+  return translated(hardware);
+}
+
 u32 TensorMap::element_bits() const {
   constexpr std::array<u8, 16> kBits{8, 16, 32, 32, 64, 64, 16, 32, 32, 64, 16, 32, 32, 4, 4, 6};
   return kBits[static_cast<size_t>(element) % kBits.size()];

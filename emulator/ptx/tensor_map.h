@@ -45,7 +45,7 @@ struct TensorMap {
   };
 
   u64 address;
-  u64 scribbled;               // CUTLASS clears a bit here.
+  u64 scribbled;               // Zero. CUTLASS clears a bit here.
   std::array<u64, 4> strides;  // In bytes, from the second dimension on.
   std::array<u32, 5> extents;
   std::array<u32, 5> box;
@@ -62,6 +62,11 @@ struct TensorMap {
   [[nodiscard]] u32 swizzled(u32 shared_address) const {
     return swizzle(shared_address, 16U << swizzle_mode, atomicity == 0 ? 16 : atomicity == 1 ? 32 : 64);
   }
+
+  // From 128 bytes in this layout, or in the hardware's own. Throws Stop.
+  static TensorMap read(const std::byte* bytes);
+  // By its first 16 bytes.
+  static bool has_hardware_layout(const std::byte* bytes);
 
   // What makes it illegal, by the rules of cuTensorMapEncodeTiled. Empty if nothing does.
   [[nodiscard]] std::string find_fault() const;

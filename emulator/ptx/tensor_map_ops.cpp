@@ -38,6 +38,8 @@ Execute decode_replace(Decoder& d) {
   return [=, map = d.address(0, d.space()), value = d.source(d.operands() - 1, d.type())](Warp& w, u32 lanes) {
     w.begin_access();
     for_each_lane(lanes, [&](int lane) {
+      if (TensorMap::has_hardware_layout(w.load(map.space, w.get(map, lane), 16, lane)))
+        unsupported("tensormap.replace on a tensor map that the driver did not make");
       const u64 bits = w.get(value, lane);
       w.store(map.space, w.get(map, lane) + field->offset + ordinal * field->size,
               std::as_bytes(std::span(&bits, 1)).first(field->size), lane);

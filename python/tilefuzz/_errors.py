@@ -1,6 +1,7 @@
 """How a case can end, and how an exception is told to the user."""
 
 import sysconfig
+import textwrap
 import traceback
 from pathlib import Path
 
@@ -40,7 +41,7 @@ def describe(error: BaseException) -> str:
     own = [place for place, frame in enumerate(foreign) if not frame.filename.startswith(libraries)]
     first = own[-1] if own else 0
     shown = foreign[first : first + 1] + foreign[first + 1 :][-3:]
-    rest = "".join(traceback.format_list(shown) + traceback.format_exception_only(error))
+    rest = textwrap.dedent("".join(traceback.format_list(shown))) + "".join(traceback.format_exception_only(error))
     return f"{type(error).__name__}: {headline}\n{rest}"
 
 

@@ -68,6 +68,8 @@ static_assert(gpu::kClusterDimension == cudaLaunchAttributeClusterDimension);
 static_assert(gpu::kClusterDimension == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
 static_assert(gpu::kStreamSerialization == cudaLaunchAttributeProgrammaticStreamSerialization);
 static_assert(gpu::kStreamSerialization == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+static_assert(gpu::kCooperative == cudaLaunchAttributeCooperative && gpu::kPriority == cudaLaunchAttributePriority);
+static_assert(gpu::kClusterSchedulingPolicy == cudaLaunchAttributeClusterSchedulingPolicyPreference);
 static_assert(gpu::kCudaLargeClusters == cudaFuncAttributeNonPortableClusterSizeAllowed);
 static_assert(gpu::kCudaLargeClusters == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
 static_assert(gpu::kCudaMultiprocessors == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);

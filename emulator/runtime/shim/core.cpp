@@ -207,7 +207,12 @@ int launch(const Function* function, Extent grid, Extent block, size_t shared_by
   bool overlaps_previous = false;
   for (const gpu::LaunchAttribute& attribute : attributes) {
     switch (attribute.id) {
-      case 0: break;
+      case 0:
+      case gpu::kClusterSchedulingPolicy:
+      case gpu::kPriority: break;  // Hints.
+      case gpu::kCooperative:
+        if (attribute.value[0] != 0) return lack("cooperative launches");
+        break;
       case gpu::kClusterDimension: cluster = attribute.value; break;
       case gpu::kStreamSerialization: overlaps_previous = attribute.value[0] != 0; break;
       default: return lack(fmt::format("the launch attribute {}", attribute.id).c_str());

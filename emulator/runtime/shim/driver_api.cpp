@@ -68,6 +68,7 @@ TWO_NAMES(cuMemMap, hipMemMap, (uint64_t address, size_t bytes),
 TWO_NAMES(cuMemUnmap, hipMemUnmap, (uint64_t address),
           return with_runtime([&](EmulatedRuntime& runtime) { return runtime.release(address); }))
 
+TILEFUZZ_EXPORT int cuModuleLoadDataEx(void** module, const void* image) { return load_module(module, image); }
 TILEFUZZ_EXPORT int cuDriverGetVersion(int* version) {
   *version = 13000;
   return 0;
@@ -86,9 +87,18 @@ TILEFUZZ_EXPORT int cuDevicePrimaryCtxRetain(const void** context) {
   *context = &kPage;
   return start(true);
 }
+TILEFUZZ_EXPORT int cuDevicePrimaryCtxRelease() { return 0; }
 TILEFUZZ_EXPORT int cuCtxSetCurrent() { return 0; }
 TILEFUZZ_EXPORT int cuCtxSynchronize() { return status(); }
 TILEFUZZ_EXPORT int cuStreamSynchronize() { return status(); }
+// Work is over when its call returns, so streams and events stand for nothing.
+TWO_NAMES(cuStreamCreate, cuEventCreate, (const void** handle), *handle = &kPage; return status())
+TWO_NAMES(cuStreamDestroy, cuEventDestroy, (), return status())
+TWO_NAMES(cuEventRecord, cuEventSynchronize, (), return status())
+TILEFUZZ_EXPORT int cuEventElapsedTime(float* milliseconds) {
+  *milliseconds = 1;
+  return status();
+}
 TILEFUZZ_EXPORT int cuGetErrorName(int error, const char** name) {
   *name = error_name(error);
   return 0;
@@ -121,6 +131,8 @@ TILEFUZZ_EXPORT int cuDeviceGetName(char* name, int size) {
 TILEFUZZ_EXPORT int cuPointerGetAttribute() { return lack("cuPointerGetAttribute"); }
 TILEFUZZ_EXPORT int cuCtxGetCurrent(const void** context) { return cuDevicePrimaryCtxRetain(context); }
 TILEFUZZ_EXPORT int cuCtxGetDevice(int* device) { return cuDeviceGet(device, 0); }
+TWO_NAMES(cuModuleGetGlobal, cuModuleGetGlobal_v2, (), return lack("cuModuleGetGlobal"))
+TWO_NAMES(cuMemsetD32, cuMemsetD32_v2, (), return lack("cuMemsetD32"))
 TILEFUZZ_EXPORT int cuCtxGetLimit() { return lack("cuCtxGetLimit"); }
 TILEFUZZ_EXPORT int cuCtxSetLimit() { return lack("cuCtxSetLimit"); }
 TILEFUZZ_EXPORT int cuCtxResetPersistingL2Cache() { return status(); }

@@ -93,6 +93,20 @@ TWO_NAMES(cudaDeviceGetPCIBusId, hipDeviceGetPCIBusId, (char* text, int size, in
 // Memory costs only the pages that are touched, so all of it stays free.
 TWO_NAMES(cudaMemGetInfo, hipMemGetInfo, (size_t* free, size_t* total), *free = *total = kMemoryBytes; return status())
 
+// By CUfunction_attribute's numbers.
+TILEFUZZ_EXPORT int cuFuncGetAttribute(int* value, int attribute, const Function* function) {
+  CudaFunctionAttributes all{};
+  if (const int error = get_function_attributes(&all, function)) return error;
+  switch (attribute) {
+    case 0: *value = all.most_threads; break;
+    case 1: *value = static_cast<int>(all.shared_bytes); break;
+    case 3: *value = static_cast<int>(all.local_bytes); break;
+    case 4: *value = all.registers; break;
+    case gpu::kCudaMaxDynamicShared: *value = all.most_dynamic_shared; break;
+    default: return lack(fmt::format("a kernel's attribute {}", attribute).c_str());
+  }
+  return 0;
+}
 TILEFUZZ_EXPORT int cudaFuncGetAttributes(CudaFunctionAttributes* attributes, const void* stub) {
   return get_function_attributes(attributes, function_of(stub));
 }

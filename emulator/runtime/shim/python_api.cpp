@@ -1,6 +1,8 @@
 // What the Python package needs beyond CUDA's and HIP's calls, to run kernels on tensors that lie in the host's memory.
+#include <dlfcn.h>
 #include <fmt/format.h>
 
+#include "base/shared_library.h"
 #include "emulator/runtime/shim/core.h"
 
 using namespace tilefuzz;
@@ -23,10 +25,17 @@ void on_runtime(const Work& work) {
 
 TILEFUZZ_EXPORT void tilefuzz_tolerate_real_runtime() { tolerates_real_runtime = true; }
 
-// NVIDIA's own runtime, as one that is linked statically is, asks for this first, and then for private tables.
-TILEFUZZ_EXPORT int cuGetProcAddress_v2() {
-  if (tolerates_real_runtime) return gpu::kErrorNotFound;
-  return lack("cuGetProcAddress, which a static CUDA runtime needs: link with -cudart shared");
+// cuda-python finds each of the driver's functions so. NVIDIA's own runtime does too, and then wants private tables.
+TILEFUZZ_EXPORT int cuGetProcAddress_v2(const char* name, void** function, int, uint64_t, int* is_missing) {
+  if (!tolerates_real_runtime)
+    return lack("cuGetProcAddress, which a static CUDA runtime needs: link with -cudart shared");
+  Dl_info own{};
+  dladdr(&tolerates_real_runtime, &own);
+  const SharedLibrary shim = SharedLibrary::require({own.dli_fname});
+  *function = shim.find_symbol(fmt::format("{}_v2", name).c_str());
+  if (*function == nullptr) *function = shim.find_symbol(name);
+  if (is_missing != nullptr) *is_missing = *function == nullptr ? 1 : 0;
+  return 0;
 }
 
 // The GPU's row, as lines of "key=value".

@@ -14,6 +14,7 @@ ADAPTERS = {
     "torch": "torch_cuda",
     "triton": "triton_driver",
     "vllm.platforms": "vllm_platform",
+    "cutlass.base_dsl.compiler": "cute_dsl",
 }
 
 gpu: EmulatedGpu | None = None
@@ -30,6 +31,10 @@ def _import_aiter(package: Any, execute: Hook) -> None:
         execute(package)
 
 
+def _import_tilelang(package: Any, execute: Hook) -> None:
+    importlib.import_module(f"{__name__}.tilelang_runtime").import_adapted(package, execute, gpu)
+
+
 def install(arch: str) -> None:
     """It costs nothing until one of the libraries is imported."""
     global gpu
@@ -39,5 +44,8 @@ def install(arch: str) -> None:
     gpu = EmulatedGpu(arch)
     os.environ.setdefault("TORCHDYNAMO_DISABLE", "1")  # torch.compile would make code for the CPU.
     import_by("aiter", _import_aiter)
+    import_by("tilelang", _import_tilelang)
+    if not gpu.is_amd:
+        os.environ.setdefault("CUTE_DSL_ARCH", arch)
     for module, adapter in ADAPTERS.items():
         when_imported(module, partial(_adapt, adapter))

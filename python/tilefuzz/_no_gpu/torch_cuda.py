@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import time
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -151,8 +152,17 @@ def _register_operators_for_host(torch: Any, gpu: EmulatedGpu) -> None:
     torch.library.Library.impl = impl
 
 
+def _export_through_python(torch: Any) -> None:
+    """Launchers that take a tensor from torch's C++ would get the host's address."""
+    os.environ["TVM_FFI_DISABLE_TORCH_C_DLPACK"] = "1"
+    if "__dlpack_c_exchange_api__" in vars(torch.Tensor):
+        del torch.Tensor.__dlpack_c_exchange_api__
+    torch.utils.dlpack.to_dlpack = torch.to_dlpack = lambda tensor: tensor.detach().__dlpack__()
+
+
 def adapt(torch: Any, gpu: EmulatedGpu) -> None:
     _replace_queries(torch, gpu)
     _make_generators_on_host(torch)
     _register_operators_for_host(torch, gpu)
+    _export_through_python(torch)
     OnEmulator(gpu).__enter__()

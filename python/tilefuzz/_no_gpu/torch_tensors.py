@@ -107,7 +107,7 @@ class OnEmulator(TorchFunctionMode):  # type: ignore[misc]
         device = (_dlpack.ROCM if self.gpu.is_amd else _dlpack.CUDA, 0)
         if name == "__dlpack_device__":
             return device
-        return _dlpack.moved(tensor.detach().__dlpack__(), address_of(tensor) or 0, device)
+        return _dlpack.moved(torch._C._to_dlpack(tensor.detach()), address_of(tensor) or 0, device)
 
     def call(self, name: str, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         given = list(_storages((args, kwargs)))
