@@ -245,6 +245,18 @@ TEST_CASE("TMA's NaN is 0x7ff7, as a B200's is") {
   CHECK(data[4] == 0x7ff77ff7);
 }
 
+TEST_CASE("a tensor map may have the hardware's layout, as CuTe DSL's host code writes it") {
+  // f16, 200 x 136 x 2, with a box of 64 x 128 x 1 and a swizzle of 128 bytes.
+  const std::array<uint32_t, 32> words{0x1000, 0x880, 0x46320, 25, 3400, 0, 0, 0, 199, 135, 1, 0, 0, 63U << 24, 127};
+  const auto map = emu::ptx::TensorMap::read(std::as_bytes(std::span(words)).data());
+  CHECK(map.find_fault().empty());
+  CHECK(map.element == emu::ptx::TensorMap::Element::f16);
+  CHECK(map.extents == std::array<uint32_t, 5>{200, 136, 2, 1, 1});
+  CHECK(map.box == std::array<uint32_t, 5>{64, 128, 1, 1, 1});
+  CHECK(map.strides == std::array<uint64_t, 4>{400, 54400, 0, 0});
+  CHECK(map.swizzle_mode == 3);
+}
+
 TEST_CASE("only the lanes in its mask may run elect.sync") {
   check_slips("setp.lt.u32 %p1, %t, 16; @%p1 elect.sync _|%p2, 0xffff;", {},
               {{"@%p1 elect", "elect", Kind::illegal_instruction, "whose mask leaves it out"}});
