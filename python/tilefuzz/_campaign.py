@@ -67,7 +67,7 @@ def _name_of(target: Place | Callable[..., Any]) -> str:
         return os.fspath(target)
     if not hasattr(target, "tilefuzz_target"):
         raise TypeError(f"{target.__name__} is no target: decorate it with tilefuzz.fuzz")
-    return f"{os.path.relpath(target.tilefuzz_target.file)}::{target.__name__}"
+    return f"{os.path.relpath(vars(target)['tilefuzz_target'].file)}::{target.__name__}"
 
 
 def _is_written_since(file: Path, nanoseconds: int) -> bool:

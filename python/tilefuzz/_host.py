@@ -97,8 +97,12 @@ class Host:
             return _abi.MISTAKE, f"it called exit({error.code!r}). To decline a case, raise tilefuzz.Refused."
         if otherwise != _abi.MISTAKE and (missing := missing_module(error)):
             return _abi.UNRUNNABLE, f"Python has no module {missing}"
-        if _no_gpu.gpu and type(error).__name__ == "FunctionNotFoundError":  # cuda-python's.
-            return _abi.UNRUNNABLE, f"in the runtime shim for CUDA and HIP, {error}"
+        if (
+            otherwise != _abi.MISTAKE
+            and _no_gpu.gpu
+            and _no_gpu.NEEDS_HARDWARE.search(headline := describe(error).splitlines()[0])
+        ):
+            return _abi.UNRUNNABLE, f"it uses a library that needs a real GPU: {headline}"
         is_declared = any(isinstance(error, kind) and pattern.search(str(error)) for kind, pattern in self.refusals)
         if is_declared or lacks_resources(error):
             # Without its numbers, so that like reasons are counted together.

@@ -28,4 +28,4 @@ def main() -> None:
     if "VIRTUAL_ENV" not in os.environ:
         os.environ.setdefault("TILEFUZZ_PYTHON", sys.executable)
     program = find_program()
-    os.execv(program, [program, *sys.argv[1:]])
+    os.execv(program, [str(program), *sys.argv[1:]])

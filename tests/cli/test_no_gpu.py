@@ -1,17 +1,15 @@
 """Python wrappers, with torch tensors, on an emulated GPU. They run in the Python that .ci/run gives PyTorch."""
 
-import os
 import shutil
 import subprocess
 import textwrap
 
 import pytest
-from conftest import BUILD, ENVIRONMENT, ROOT
+from conftest import BUILD, ENVIRONMENT, ROOT, TORCH_PYTHON, needs_torch
 
-PYTHON = os.environ.get("TORCH_PYTHON", str(BUILD / "torch/bin/python"))
 PACKAGE = str(BUILD / "lib/tilefuzz/python")
-WITH_TORCH = {"TILEFUZZ_PYTHON": PYTHON}
-pytestmark = pytest.mark.skipif(not os.path.exists(PYTHON), reason="there is no PyTorch: TORCH_PYTHON names its Python")
+WITH_TORCH = {"TILEFUZZ_PYTHON": TORCH_PYTHON}
+pytestmark = needs_torch
 
 TARGET = """
 import torch, triton
@@ -54,14 +52,14 @@ def campaign(tilefuzz, tmp_path):
 def emulate(tilefuzz, tmp_path):
     def run(text, *command, arch="sm_90a"):
         (tmp_path / "test_own.py").write_text(textwrap.dedent(text))
-        return tilefuzz("emulate", f"--device=emu:{arch}", "--", PYTHON, *command, "test_own.py")
+        return tilefuzz("emulate", f"--device=emu:{arch}", "--", TORCH_PYTHON, *command, "test_own.py")
 
     return run
 
 
 def run_python(folder, *arguments):
     environment = ENVIRONMENT | {"PYTHONPATH": PACKAGE}
-    return subprocess.run([PYTHON, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
+    return subprocess.run([TORCH_PYTHON, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
 
 
 @pytest.mark.parametrize("arch", ["sm_90a", "gfx942"])
@@ -187,7 +185,7 @@ def test_a_decorated_test_finds_a_slip_and_replays_it_first(tilefuzz, wrapper, t
     (case,) = tmp_path.glob(".tilefuzz/reports/*/findings/*.json")
     assert tilefuzz("replay", case, env=WITH_TORCH).code == 1
     (reproducer,) = tmp_path.glob(".tilefuzz/reports/*/reproducers/*.py")
-    assert "FAILED: " in tilefuzz("emulate", "--device=emu:sm_90a", "--", PYTHON, reproducer).stdout
+    assert "FAILED: " in tilefuzz("emulate", "--device=emu:sm_90a", "--", TORCH_PYTHON, reproducer).stdout
 
     known = shutil.copy(case.parents[1] / "known.json", tmp_path)
     assert run_pytest("--tilefuzz-cases=20", "--tilefuzz-seed=1", f"--tilefuzz-known={known}").returncode == 0

@@ -1,5 +1,6 @@
 #include "harness/compile/compile.h"
 
+#include "base/shared_library.h"
 #include "fuzz/search/generator.h"
 #include "harness/compile/includes.h"
 #include "harness/compile/toolchain.h"
@@ -48,6 +49,10 @@ TEST_CASE("mma assembles, with and without its fault, on architectures that have
       CHECK(compile(code, arch).at("").code.starts_with("\177ELF"));
     }
   }
+}
+
+TEST_CASE("a library that the process already has comes before a preferred one") {
+  CHECK_THAT(SharedLibrary::require({"libresolv.so.2", "libc.so.6"}).path(), CONTAINS("libc.so.6"));
 }
 
 }  // namespace tilefuzz

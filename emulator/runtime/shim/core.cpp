@@ -22,6 +22,8 @@ struct State {
   bool has_complained = false;
   size_t reports_seen = 0;
   uint64_t launches = 0;
+  bool serves_python = false;
+  std::optional<emu::Stop> last_failure;  // One that it has recovered from.
   std::deque<Function> functions;
   std::map<const void*, Function*> by_stub;
 };
@@ -52,6 +54,15 @@ void take_reports(State& s) {
   }
 }
 
+// A test that fails leaves the GPU fit for the next.
+void recover(State& s) {
+  s.last_failure = s.runtime->failure();
+  s.runtime->forget_failure();
+  s.own_device->forget_reports();
+  s.reports_seen = 0;
+  s.has_complained = false;
+}
+
 // A program may ignore the error that it is given, and must not then pass.
 void complain(const emu::Stop& failure) {
   print(outcome_name(failure.reason), failure.what(), failure.where);
@@ -72,14 +83,13 @@ TILEFUZZ_EXPORT void tilefuzz_attach(EmulatedRuntime* runtime) {
   state().own_device.reset();
 }
 
-void recover() {
+void serve_python() { state().serves_python = true; }
+bool serves_python() { return state().serves_python; }
+
+std::optional<emu::Stop> take_failure() {
   State& s = state();
   const std::scoped_lock lock(s.mutex);
-  if (!s.own_device) return;
-  s.runtime->forget_failure();
-  s.own_device->forget_reports();
-  s.reports_seen = 0;
-  s.has_complained = false;
+  return s.own_device || s.runtime == nullptr ? std::exchange(s.last_failure, {}) : s.runtime->failure();
 }
 
 uint64_t count_launches() { return state().launches; }
@@ -104,6 +114,7 @@ int with_runtime(const std::function<int(EmulatedRuntime&)>& work) {
   }
   if (s.own_device && failure && !std::exchange(s.has_complained, true)) complain(*failure);
   if (error != 0 && !failure) last_error = error;
+  if (s.own_device && failure && s.serves_python) recover(s);
   return error;
 }
 

@@ -37,8 +37,10 @@ struct Function {
 int with_runtime(const std::function<int(EmulatedRuntime&)>& work);
 int status();
 int lack(const char* what);
-// In a program of its own, lets calls succeed again after a failure. It still exits as one that failed.
-void recover();
+// For the Python package. In a program of its own, a failure then fails only the call that had it, and the exit code.
+void serve_python();
+bool serves_python();
+std::optional<emu::Stop> take_failure();
 uint64_t count_launches();
 int take_last_error(bool clears);
 const char* error_name(int error);

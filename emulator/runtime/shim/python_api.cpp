@@ -10,9 +10,6 @@ using namespace tilefuzz::shim;
 
 namespace {
 
-// PyTorch brings NVIDIA's own runtime. That finds no GPU here, and nothing needs it to.
-bool tolerates_real_runtime = false;
-
 template <class Work>
 void on_runtime(const Work& work) {
   with_runtime([&](EmulatedRuntime& runtime) {
@@ -23,14 +20,14 @@ void on_runtime(const Work& work) {
 
 }  // namespace
 
-TILEFUZZ_EXPORT void tilefuzz_tolerate_real_runtime() { tolerates_real_runtime = true; }
+TILEFUZZ_EXPORT void tilefuzz_serve_python() { serve_python(); }
 
 // cuda-python finds each of the driver's functions so. NVIDIA's own runtime does too, and then wants private tables.
 TILEFUZZ_EXPORT int cuGetProcAddress_v2(const char* name, void** function, int, uint64_t, int* is_missing) {
-  if (!tolerates_real_runtime)
-    return lack("cuGetProcAddress, which a static CUDA runtime needs: link with -cudart shared");
+  // PyTorch brings that runtime. It finds no GPU here, and nothing needs it to.
+  if (!serves_python()) return lack("cuGetProcAddress, which a static CUDA runtime needs: link with -cudart shared");
   Dl_info own{};
-  dladdr(&tolerates_real_runtime, &own);
+  dladdr(reinterpret_cast<void*>(serve_python), &own);
   const SharedLibrary shim = SharedLibrary::require({own.dli_fname});
   *function = shim.find_symbol(fmt::format("{}_v2", name).c_str());
   if (*function == nullptr) *function = shim.find_symbol(name);
@@ -74,16 +71,11 @@ TILEFUZZ_EXPORT std::byte* tilefuzz_host_address(uint64_t address) {
   return host;
 }
 
-// "KIND: what", and where; or nothing. See `recover`.
+// "KIND: what", and where; or nothing.
 TILEFUZZ_EXPORT const char* tilefuzz_take_failure() {
   static std::string text;
-  text.clear();
-  on_runtime([](const EmulatedRuntime& runtime) {
-    const std::optional<emu::Stop>& stop = runtime.failure();
-    if (!stop) return;
-    text = fmt::format("{}: {}", outcome_name(stop->reason), stop->what());
-    if (!stop->where.empty()) text += "\nat " + stop->where;
-  });
-  recover();
+  const std::optional<emu::Stop> stop = take_failure();
+  text = stop ? fmt::format("{}: {}", outcome_name(stop->reason), stop->what()) : "";
+  if (stop && !stop->where.empty()) text += "\nat " + stop->where;
   return text.c_str();
 }

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,12 @@ ADAPTERS = {
     "vllm.platforms": "vllm_platform",
     "cutlass.base_dsl.compiler": "cute_dsl",
 }
+
+# What libraries raise where they reach past all of this, for a real driver or for a compiled extension.
+NEEDS_HARDWARE = re.compile(
+    r"^FunctionNotFoundError|'_OpNamespace'|no NVIDIA driver|No HIP GPUs|not compiled with CUDA|Unknown backend"
+    r"|cudaError(InsufficientDriver|NotSupported)|(CUDA error|Error 801): operation not supported"
+)
 
 gpu: EmulatedGpu | None = None
 

@@ -50,7 +50,7 @@ class EmulatedGpu:
         shim = ctypes.CDLL(str(find_shim() / "libcuda.so.1"))
         shim.tilefuzz_describe.restype = shim.tilefuzz_take_failure.restype = c_char_p
         shim.tilefuzz_host_address.restype = shim.tilefuzz_count_launches.restype = c_uint64
-        shim.tilefuzz_tolerate_real_runtime()
+        shim.tilefuzz_serve_python()
         return shim
 
     def load(self) -> None:
