@@ -16,6 +16,17 @@ std::string commonest(const Named<int64_t>& reasons) {
   return ", most often because: " + reason.substr(0, reason.find('\n'));
 }
 
+std::string why_nothing(const TargetSummary& target, const Summary& summary) {
+  const int64_t most = std::max({target.refused, target.unrunnable, target.unchecked});
+  if (most > 0) {
+    return commonest(most == target.unrunnable ? target.why_unrunnable
+                     : most == target.refused  ? target.why_refused
+                                               : target.why_unchecked);
+  }
+  const bool ran_out = summary.command == RunKind::fuzz && !summary.interrupted && !summary.error;
+  return ran_out ? ", because time was up while its first cases were still compiling or running: raise --time" : "";
+}
+
 void add_shares(Sentences& sentences, const TargetSummary& target, const Limits& limits) {
   const int64_t drawn = target.cases + target.refused + target.unrunnable + target.unchecked;
   const auto add = [&](int64_t count, double limit, const char* verb, const char* option,
@@ -69,9 +80,8 @@ std::vector<std::string> list_not_checked(const Summary& summary) {
   for (const TargetSummary& target : summary.targets) {
     const bool is_compile_only = target.execution == Execution::none;
     if (target.configs == 0) {
-      const Named<int64_t>& reasons = target.refused > target.unrunnable ? target.why_refused : target.why_unrunnable;
       sentences.push_back(target.target + (is_compile_only ? " built no config" : " judged no case") +
-                          commonest(reasons));
+                          why_nothing(target, summary));
     } else if (summary.command == RunKind::replay && target.unrunnable != 0) {
       sentences.push_back(fmt::format("{} could not run {}", target.target, counted(target.unrunnable, "case")));
     } else if (has_coverage(summary) && !is_compile_only) {

@@ -134,7 +134,7 @@ uint32_t HappensBefore::search(Id earlier, Id later) {
   };
 
   add_heard(later);
-  for (size_t next = 0; next < pending.size(); ++next) {
+  for (size_t next = 0; next < pending.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows.
     const Id id = pending[next];
     if (events_[id].workgroup == sought.workgroup && precedes(earlier, id))
       return time_known(events_[id], sought.agent);

@@ -25,12 +25,12 @@ struct HardwareMap {
 
 TensorMap translated(const HardwareMap& from) {
   if (from.is_im2col != 0) unsupported("TMA's im2col");
-  if (from.element > static_cast<u32>(TensorMap::Element::bf16))
-    unsupported("this element of a tensor map that the driver did not make");
+  // It has a flag for tf32, so the packed types follow bf16.
+  const u32 element = from.element + (from.element > static_cast<u32>(TensorMap::Element::bf16) ? 2 : 0);
   TensorMap map{
       .address = from.address,
       .last_dimension = static_cast<u8>(from.last_dimension),
-      .element = from.rounds_to_tf32 != 0 ? TensorMap::Element::tf32 : static_cast<TensorMap::Element>(from.element),
+      .element = from.rounds_to_tf32 != 0 ? TensorMap::Element::tf32 : static_cast<TensorMap::Element>(element),
       .interleave = static_cast<u8>(from.interleave),
       .swizzle_mode = static_cast<u8>(from.swizzle_mode),
       .atomicity = static_cast<u8>(from.atomicity),

@@ -61,6 +61,9 @@ class Worker {
     if (job_.device.compiles_only && !cases.empty()) cases.resize(1);
     // Such a library compiles for each shape, and its other keys would else wait for minutes.
     if (job_.target.declaration.needs_gpu() && cases.size() > 2) cases.resize(2);
+    // Each of a wrapper's cases may compile, and a batch that time cuts short is lost.
+    const bool is_wrapper = !job_.target.python_file.empty() && job_.target.declaration.is_library();
+    if (is_wrapper && job_.device.emulates_gpu() && cases.size() > 8) cases.resize(8);
     tally_.skipped += throttle_.thin_out(cases);
     return run_batch(std::move(cases)) && (unjudged_ < kMostUnjudged || job_.deadline != INT64_MAX);
   }

@@ -14,7 +14,7 @@ from ._calls import Values, as_text
 from ._program import find_program
 
 Place = str | os.PathLike[str]
-BAD_INPUT = 2
+BAD_INPUT, CANNOT_CHECK = 2, 3
 
 
 class CampaignError(Exception):
@@ -116,6 +116,6 @@ def run_campaign(
         exit_code=done.returncode,
         **{key: sum(each[key] for each in summary["targets"]) for key in counts},
         findings=tuple(_read_finding(entry, out) for entry in summary["findings"]),
-        report=done.stdout + done.stderr,
+        report=done.stdout + (done.stderr if done.returncode == CANNOT_CHECK else ""),
         out=out,
     )

@@ -1,5 +1,6 @@
 """How a case can end, and how an exception is told to the user."""
 
+import re
 import sysconfig
 import textwrap
 import traceback
@@ -43,6 +44,13 @@ def describe(error: BaseException) -> str:
     shown = foreign[first : first + 1] + foreign[first + 1 :][-3:]
     rest = textwrap.dedent("".join(traceback.format_list(shown))) + "".join(traceback.format_exception_only(error))
     return f"{type(error).__name__}: {headline}\n{rest}"
+
+
+def with_compiler_error(description: str, printed: str) -> str:
+    """MLIR prints its diagnostics, and then raises an exception that says only that a pass failed."""
+    headline, _, rest = description.partition("\n")
+    error = re.search(r"^.*(error: |Assertion `).*$", printed, re.MULTILINE)
+    return f"{headline}\n{error[0][:400]}\n{rest}" if error and "PassManager" in headline else description
 
 
 def missing_module(error: BaseException | None) -> str | None:

@@ -14,10 +14,21 @@ from typing import Any
 from . import _abi, _no_gpu
 from ._autotune import ConfigKeys, reachable_autotuners, take_first_that_fits
 from ._calls import Build, Call, Declare, Run
-from ._errors import Mistake, Refused, Unchecked, Unrunnable, Unwind, describe, lacks_resources, missing_module
+from ._errors import (
+    Mistake,
+    Refused,
+    Unchecked,
+    Unrunnable,
+    Unwind,
+    describe,
+    lacks_resources,
+    missing_module,
+    with_compiler_error,
+)
 from ._function import is_batched, run_matmul
 from ._triton import TritonTarget, declare_specialisation
 
+STDERR = 2  # A file, which tilefuzz keeps apart from its own output.
 STOPS = {Mistake: _abi.MISTAKE, Refused: _abi.REFUSED, Unrunnable: _abi.UNRUNNABLE, Unchecked: _abi.UNCHECKED}
 
 
@@ -112,12 +123,16 @@ class Host:
     def entry(self, context: type[Call], function: Callable[[Any], None], on_exception: int) -> Any:
         def enter(api: Any, call: int) -> None:
             given = context(api.contents, call)
+            printed = os.fstat(STDERR).st_size
             try:
                 function(given)
             except Unwind:
                 pass
             except BaseException as error:  # Nothing may cross the boundary.
-                given._stop(*self.classify(error, on_exception))
+                why, message = self.classify(error, on_exception)
+                if context is Run:  # The program adds what a build has printed.
+                    message = with_compiler_error(message, os.pread(STDERR, 1 << 20, printed).decode(errors="replace"))
+                given._stop(why, message)
 
         return _abi.Function(enter)
 

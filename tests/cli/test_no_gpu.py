@@ -117,6 +117,30 @@ def test_host_descriptors(tilefuzz, emulate):
     assert run.code == 0, run.stderr
 
 
+def test_device_descriptors_clusters_and_heuristics(emulate):
+    run = emulate("""
+        import torch, triton, triton.language as tl
+
+        @triton.heuristics({"SIZE": lambda arguments: arguments["x"].shape[0]})
+        @triton.jit
+        def square(x, y, factor, TMA: tl.constexpr, SIZE: tl.constexpr):
+            index = tl.arange(0, SIZE)[:, None] * SIZE + tl.arange(0, SIZE)
+            if TMA:
+                tile = tl.make_tensor_descriptor(x, [SIZE, SIZE], [SIZE, 1], [SIZE, SIZE]).load([0, 0])
+            else:
+                tile = tl.load(x + index)
+            tl.store(y + index, factor * tile * tile)
+
+        triton.set_allocator(lambda size, *_: torch.empty(size, dtype=torch.int8, device="cuda"))
+        x = torch.randint(-2, 3, (128, 128), device="cuda").half()
+        for options in ({"TMA": False, "num_ctas": 2}, {"TMA": True, "launch_pdl": True}):
+            y = torch.empty(128, 128, device="cuda")
+            square[1,](x, y, 0.5, **options)
+            assert torch.equal(y, 0.5 * x.float() * x)
+    """)
+    assert run.code == 0, run.stderr
+
+
 def test_tensors_know_their_device(emulate):
     run = emulate(
         """

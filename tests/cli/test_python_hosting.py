@@ -46,3 +46,14 @@ def test_a_triton_that_is_too_old_is_named(tilefuzz, edit):
     run = tilefuzz("fuzz", "triton_gemm.py", "--device=emu:gfx942", "--time=1s", "--jobs=1")
     assert run.code == 3
     assert "Python has Triton 3.4.0, and tilefuzz works with Triton 3.5 to 3.9" in run.stdout
+
+
+def test_a_compilers_first_error_comes_before_its_warnings(planted):
+    diagnostics = r"import os; os.write(2, b'k.py:1: warning: slow\nk.py:2: error: first\nk.py:3: error: second\n')"
+    (finding,) = planted("--cases", 5, run=f"{diagnostics}; raise RuntimeError('PassManager::run failed')").findings
+    assert finding["detail"].splitlines()[0] == "k.py:2: error: first"
+
+
+def test_a_run_that_judged_nothing_says_why(planted):
+    run = planted("--time", "1s", run="time.sleep(3)")
+    run.assert_error(3, "judged no case, because time was up while its first cases were still compiling or running")

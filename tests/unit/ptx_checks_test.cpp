@@ -40,7 +40,8 @@ void check_hazard(std::string body, PtxRun how, const std::string& right, const 
   how.hazards = &hazards;
   CAPTURE(right, wrong);
   REQUIRE(result_of_ptx(body, how).reason.empty());
-  REQUIRE(hazards == std::vector<std::string>{});
+  CAPTURE(hazards);
+  REQUIRE(hazards.empty());
   REQUIRE(result_of_ptx(body.replace(body.find(right), right.size(), wrong), how).reason.empty());
   REQUIRE(!hazards.empty());
   CHECK_THAT(hazards[0], CONTAINS(phrase));

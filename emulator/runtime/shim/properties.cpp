@@ -45,7 +45,7 @@ int get_properties(bool is_cuda, char* properties) {
   };
   std::memset(properties, 0, is_cuda ? kCudaPropertiesBytes : sizeof(gpu::HipProperties));
   kShimModel.copy(properties, kShimModel.size());
-#define TILEFUZZ_PROPERTY(field, bytes, cuda, hip, value) put(is_cuda ? (cuda) : (hip), bytes, value);
+#define TILEFUZZ_PROPERTY(field, bytes, cuda, hip, value) put(std::array{hip, cuda}[is_cuda ? 1 : 0], bytes, value);
   TILEFUZZ_PROPERTIES(TILEFUZZ_PROPERTY)
 #undef TILEFUZZ_PROPERTY
   if (is_cuda) return 0;
