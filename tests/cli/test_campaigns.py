@@ -177,6 +177,8 @@ def test_the_projects_corpus(tilefuzz, path, no_gpu):
         pytest.skip(f"{path.relative_to(ROOT)}: {slow if only_read else run.stdout.splitlines()[0].split(': ', 2)[2]}")
     elif "finding" not in case:
         assert (run.code, run.summary["cases"]) == (0, 1)
+    elif path.stem in ("pair-direct-epilogue", "scales-not-loaded"):  # The emulator also sees what causes these.
+        assert (run.code, case["finding"]["reason"] in run.stdout) == (1, True)
     elif case["finding"]["kind"] != "mismatch":  # Their details hold source lines and paths.
         # A kernel runs on after a race, and may fail again. The order of its workgroups decides which comes first.
         assert case["finding"]["kind"] in [finding["kind"] for finding in run.findings]
