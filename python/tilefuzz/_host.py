@@ -28,7 +28,6 @@ from ._errors import (
 from ._function import is_batched, run_matmul
 from ._triton import TritonTarget, declare_specialisation
 
-STDERR = 2  # A file, which tilefuzz keeps apart from its own output.
 STOPS = {Mistake: _abi.MISTAKE, Refused: _abi.REFUSED, Unrunnable: _abi.UNRUNNABLE, Unchecked: _abi.UNCHECKED}
 
 
@@ -60,6 +59,7 @@ class Host:
         self.triton: TritonTarget | None = None
         self.configs: ConfigKeys | None = None
         self.has_run = False
+        self.output = os.dup(2)  # tilefuzz gives it a file. The target may put anything in its place.
         self.module: Any = None
         self.load_error: BaseException | None = None
         path, _, test = place.partition(".py::")
@@ -123,7 +123,7 @@ class Host:
     def entry(self, context: type[Call], function: Callable[[Any], None], on_exception: int) -> Any:
         def enter(api: Any, call: int) -> None:
             given = context(api.contents, call)
-            printed = os.fstat(STDERR).st_size
+            printed = os.fstat(self.output).st_size
             try:
                 function(given)
             except Unwind:
@@ -131,7 +131,9 @@ class Host:
             except BaseException as error:  # Nothing may cross the boundary.
                 why, message = self.classify(error, on_exception)
                 if context is Run:  # The program adds what a build has printed.
-                    message = with_compiler_error(message, os.pread(STDERR, 1 << 20, printed).decode(errors="replace"))
+                    message = with_compiler_error(
+                        message, os.pread(self.output, 1 << 20, printed).decode(errors="replace")
+                    )
                 given._stop(why, message)
 
         return _abi.Function(enter)

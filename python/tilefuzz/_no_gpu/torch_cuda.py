@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import os
 import time
 from collections.abc import Callable
@@ -132,6 +133,8 @@ def _register_operators_for_host(torch: Any, gpu: EmulatedGpu) -> None:
     """torch dispatches on where a tensor really is, and leaves its modes behind as it enters an operator."""
     register = torch.library.Library.impl
     moved: set[tuple[str, str]] = set()
+    # Older versions always let one kernel replace another.
+    overriding = {"allow_override": True} if "allow_override" in inspect.signature(register).parameters else {}
 
     def impl(library: Any, name: Any, function: Any, dispatch_key: str = "", **options: Any) -> None:
         @functools.wraps(function)
@@ -145,7 +148,7 @@ def _register_operators_for_host(torch: Any, gpu: EmulatedGpu) -> None:
             register(library, name, function, dispatch_key, **options)
         elif key == "CUDA":
             moved.add(operator)
-            register(library, name, in_mode, "CPU", **options | {"allow_override": True})
+            register(library, name, in_mode, "CPU", **options | overriding)
         elif key != "CPU" or operator not in moved:
             register(library, name, in_mode, dispatch_key, **options)
 
