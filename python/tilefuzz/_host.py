@@ -113,7 +113,7 @@ class Host:
             and _no_gpu.gpu
             and _no_gpu.NEEDS_HARDWARE.search(headline := describe(error).splitlines()[0])
         ):
-            return _abi.UNRUNNABLE, f"it uses a library that needs a real GPU: {headline}"
+            return _abi.UNRUNNABLE, f"it uses a library that cannot work on an emulated GPU: {headline}"
         is_declared = any(isinstance(error, kind) and pattern.search(str(error)) for kind, pattern in self.refusals)
         if is_declared or lacks_resources(error):
             # Without its numbers, so that like reasons are counted together.

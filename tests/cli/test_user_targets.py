@@ -40,7 +40,7 @@ def test_a_slip_is_caught_and_passes_once_mended(tilefuzz, installed, edit, targ
 def test_library_examples(tilefuzz, target):
     run = tilefuzz("fuzz", ROOT / "examples" / target, "--device", "emu:cpu", *QUICK)
     assert (run.code, run.summary["cases"]) == (0, 96)
-    assert tilefuzz("fuzz", ROOT / "examples" / target, "--device", "emu:gfx942").code == 3
+    assert tilefuzz("fuzz", ROOT / "examples" / target, "--device", "emu:gfx942", "--time", "2s").code == 3
 
 
 @pytest.mark.parametrize("arch", ["gfx942", "gfx1201"])

@@ -21,6 +21,7 @@ ADAPTERS = {
 # What libraries raise where they reach past all of this, for a real driver or for a compiled extension.
 NEEDS_HARDWARE = re.compile(
     r"^FunctionNotFoundError|'_OpNamespace'|no NVIDIA driver|No HIP GPUs|not compiled with CUDA|Unknown backend"
+    r"|Unsupported device in DLTensor"
     r"|cudaError(InsufficientDriver|NotSupported)|(CUDA error|Error 801): operation not supported"
 )
 
