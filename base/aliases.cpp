@@ -38,6 +38,8 @@ std::string canonical_name(std::string_view word) {
                                                                     {"s8", "i8"},
                                                                     {"int4", "i4"},
                                                                     {"s4", "i4"},
+                                                                    {"uint4", "u4"},
+                                                                    {"uint8", "u8"},
                                                                     {"int32", "i32"},
                                                                     {"s32", "i32"},
                                                                     {"fp4", "e2m1"},

@@ -124,7 +124,8 @@ std::string why_unavailable(const Target& target, const std::optional<DeviceSpec
   if (declaration.is_library() && device->compiles_only) return "a library target has nothing to compile";
   if (declaration.needs_gpu()) return device->emulates_gpu() && !device->compiles_only ? "this target needs a GPU" : "";
   // PyTorch and the vendors' libraries reach far past the runtime shim, and hold no PTX.
-  if (declaration.is_library() && device->emulates_gpu() && !looks_like_path(target.name))
+  const kernels::Builtin* builtin = find_builtin(target.name);
+  if (declaration.is_library() && device->emulates_gpu() && builtin != nullptr && !builtin->wraps_kernels)
     return "this library target needs a GPU";
   if (declaration.is_library()) return device->emulates_gpu() ? "" : target.missing_library();
   try {

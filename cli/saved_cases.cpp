@@ -33,10 +33,10 @@ void print_result(const SavedCase& saved, const CaseGroup& group, const Result& 
 }
 
 TargetSummary summarise(const Tally& tally, const CaseGroup& group) {
-  if (group.device) return tally.summary(group.target->name, *group.device);
+  if (group.device) return tally.summary(*group.target, *group.device);
   // Nothing ran, on hardware or otherwise.
   TargetSummary summary =
-      tally.summary(group.target->name, {.api = DeviceSpec::Api::cuda, .arch = group.arch, .model = "absent"});
+      tally.summary(*group.target, {.api = DeviceSpec::Api::cuda, .arch = group.arch, .model = "absent"});
   summary.device = "no device";
   return summary;
 }

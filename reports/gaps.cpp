@@ -64,6 +64,20 @@ void add_configs(Sentences& sentences, const TargetSummary& target) {
       fmt::format("other configs: {} of {} {} tried", target.configs, count, target.configs == 1 ? "was" : "were"));
 }
 
+std::string untried_special_values(const TargetSummary& target) {
+  const auto was_tried = [&](std::string_view value) {
+    const auto key = std::ranges::find(target.values, "special_values", [](const auto& each) { return each.first; });
+    return key != target.values.end() && std::ranges::any_of(key->second, [&](const auto& each) {
+             return each.first == value && each.second.judged > 0;
+           });
+  };
+  Sentences untried;
+  if (!was_tried("nan")) untried.emplace_back("NaN");
+  if (!was_tried("infinity")) untried.emplace_back("infinity");
+  if (untried.empty()) return "the sign of a zero (-0) in the outputs";
+  return fmt::format("{} in the inputs, and the sign of a zero (-0)", fmt::join(untried, " and "));
+}
+
 std::string unseen_races(const TargetSummary& target) {
   if (target.execution == Execution::hardware || target.arch == "cpu")
     return "races that left the outputs right in these runs: this device cannot see accesses";
@@ -97,7 +111,7 @@ std::vector<std::string> list_not_tested(const TargetSummary& target, bool with_
   if (with_coverage && target.reach) add_sizes(sentences, *target.reach);
   if (with_coverage && target.configs > 0) add_configs(sentences, target);
   if (with_coverage && target.cases > 0) {
-    sentences.emplace_back("NaN and infinity in the inputs, and the sign of a zero (-0)");
+    sentences.push_back(untried_special_values(target));
     sentences.push_back(unseen_races(target));
   }
   for (const auto& each : target.left_unchecked) sentences.push_back(each.first);

@@ -50,6 +50,13 @@ std::string header(const Finding& finding, const Json& recording, const std::str
   return comment;
 }
 
+// By their buffers' names.
+std::map<std::string, Json> outputs_in(const Json& recording) {
+  std::map<std::string, Json> outputs{{"D", recording["outputs"]}};
+  if (recording.contains("out_scale")) outputs["out_scale"] = recording["out_scale"];
+  return outputs;
+}
+
 std::string render_python(const Finding& finding, const Json& recording) {
   std::string sources;
   for (const auto& [name, source] : recording["sources"].items()) {
@@ -63,13 +70,17 @@ std::string render_python(const Finding& finding, const Json& recording) {
   if (finding.arch != "cpu")
     command += fmt::format("\nWith no GPU: tilefuzz emulate --device emu:{} -- python3 {}", finding.arch, name);
   Json tensors = recording["tensors"];
-  for (const Role role : kAllRoles) tensors.emplace(std::string(info_of(role).name), nullptr);
+  for (const Role role : kAllRoles) {
+    if (info_of(role).key.empty()) tensors.emplace(std::string(info_of(role).name), nullptr);
+  }
+  Json outputs;
+  for (const auto& [name, output] : outputs_in(recording)) outputs[name] = output;
   return fill_template("reproducer.py.in", {{"HEADER", header(finding, recording, "# ", command)},
                                             {"SOURCES", sources},
                                             {"TEST", Json(recording.value("test", "")).dump()},
                                             {"SETTINGS", recording["settings"].dump(1)},
                                             {"TENSORS", tensors.dump()},
-                                            {"OUTPUTS", recording["outputs"]["rows"].dump()},
+                                            {"OUTPUTS", outputs.dump()},
                                             {"DEVICE", finding.arch == "cpu" ? "cpu" : "cuda"}});
 }
 
@@ -146,12 +157,13 @@ std::string render_cpp(const Finding& finding, const Json& recording) {
                                   braced(l["grid"]), braced(l["block"]), l["shared_bytes"].dump(),
                                   hex_literal(l["arguments"]), render_launch_options(l));
   }
-  const Json& outputs = recording["outputs"];
-  for (const Json& row : outputs["rows"]) parts["OUTPUTS"] += "    " + braced(row) + ",\n";
-  parts.insert({{"TYPE", outputs["type"]},
-                {"BITS", outputs["bits"].dump()},
-                {"EXPONENT_BITS", outputs["exponent_bits"].dump()},
-                {"MIN_EXPONENT", outputs["min_exponent"].dump()}});
+  for (const auto& [buffer, output] : outputs_in(recording)) {
+    parts["OUTPUTS"] +=
+        fmt::format("    {{\"{}\", {{{}, {}, {}, {}}}, {{\n", buffer, output["type"].dump(), output["bits"].dump(),
+                    output["exponent_bits"].dump(), output["min_exponent"].dump());
+    for (const Json& row : output["rows"]) parts["OUTPUTS"] += "      " + braced(row) + ",\n";
+    parts["OUTPUTS"] += "    }},\n";
+  }
 
   const std::string name = fs::path(finding.reproducer_path).filename();
   const std::string& arch = finding.arch;

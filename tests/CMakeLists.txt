@@ -9,8 +9,6 @@ target_compile_definitions(unit_tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}"
 
 add_executable(format_codes tools/format_codes.cpp)
 target_link_libraries(format_codes PRIVATE tilefuzz_reference)
-add_executable(ggml_blocks tools/ggml_blocks.cpp)
-target_link_libraries(ggml_blocks PRIVATE tilefuzz_common)
 
 # The tests and the benchmarks compile these as they run. They are built here for the warnings, and for clang-tidy.
 file(GLOB target_sources CONFIGURE_DEPENDS targets/*.cpp ../examples/*.cpp ../bench/*.cpp)

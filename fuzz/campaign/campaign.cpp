@@ -299,7 +299,7 @@ class Campaign {
 }  // namespace
 
 TargetSummary Subject::summary(const Tally& tally) const {
-  TargetSummary summary = tally.summary(target.name, devices.front());
+  TargetSummary summary = tally.summary(target, devices.front());
   if (!note.empty()) summary.notes.push_back(note);
   for (const auto& [key, values] : pins) summary.pins.push_back(key + "=" + values);
   for (size_t i = 1; i < devices.size(); ++i) summary.device += "," + devices[i].name();

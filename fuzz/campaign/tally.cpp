@@ -66,7 +66,7 @@ Reach reach_of(const Space& space, const Point& point, const Problem& p) {
   Reach reach{.largest_m = p.m, .largest_n = p.n, .largest_k = p.k, .has_empty_k = p.k == 0};
   const Geometry tile = space.geometry_at(point);
   if (space.has_name("tile_m") && space.has_name("tile_n"))
-    reach.most_tiles = p.batch * ceil_div(p.m, tile.tile_m) * ceil_div(p.n, tile.tile_n);
+    reach.most_tiles = p.d_matrices() * ceil_div(p.m * p.experts.top_k, tile.tile_m) * ceil_div(p.n, tile.tile_n);
   if (space.has_name("tile_k")) reach.most_k_steps = ceil_div(p.k, tile.tile_k);
   return reach;
 }
@@ -144,9 +144,9 @@ void Tally::merge(const Tally& other) {
   }
 }
 
-TargetSummary Tally::summary(const std::string& target, const DeviceSpec& device) const {
+TargetSummary Tally::summary(const Target& target, const DeviceSpec& device) const {
   TargetSummary summary{
-      .target = target,
+      .target = target.name,
       .arch = device.arch,
       .execution = device.execution(),
       .device = device.name(),
@@ -179,7 +179,7 @@ TargetSummary Tally::summary(const std::string& target, const DeviceSpec& device
     summary.median_shape = median_shape(*this);
     summary.left_unchecked = as_list(left_unchecked);
   }
-  for (const std::string& relation : all_relations())
+  for (const std::string& relation : relations_for(target.declaration))
     summary.relations.emplace_back(relation, were_run && relations.contains(relation) ? relations.at(relation) : 0);
   return summary;
 }

@@ -10,6 +10,7 @@
 #include "harness/model/result.h"
 #include "harness/model/summary.h"
 #include "harness/space/space.h"
+#include "harness/target/target.h"
 
 namespace tilefuzz {
 
@@ -47,7 +48,7 @@ struct Tally {
   void count(const Space& space, const Case& c, const Result& result, const std::vector<std::string>& relations);
   void merge(const Tally& other);
 
-  [[nodiscard]] TargetSummary summary(const std::string& target, const DeviceSpec& device) const;
+  [[nodiscard]] TargetSummary summary(const Target& target, const DeviceSpec& device) const;
 };
 
 // With this release's version, and no findings yet.

@@ -6,8 +6,10 @@
 
 #include "base/process.h"
 #include "fuzz/diagnosis/boundary.h"
+#include "fuzz/diagnosis/plain_view.h"
 #include "fuzz/diagnosis/probe_sizes.h"
 #include "fuzz/diagnosis/rule.h"
+#include "fuzz/diagnosis/variant_search.h"
 #include "harness/model/evidence.h"
 #include "harness/run/output_map.h"
 #include "harness/run/probes.h"
@@ -47,15 +49,30 @@ void diagnose(Runner& runner, const Failure& failure, Finding& finding, Json& ou
   const auto [fitted, fresh] = choose_probe_cases(runner, shown);
   if (fitted.problem.outputs() > kMostOutputs) return;
   const Geometry g = runner.space().geometry_at(runner.space().point_of(fitted));
-  const ProbeCases cases{.shown = probe_case_of(runner, shown),
-                         .fitted = probe_case_of(runner, fitted),
-                         .fresh = probe_case_of(runner, fresh)};
+  if (gives_wrong_values(failure.symptom.kind)) outputs = map_outputs(runner, fitted, OutputDetail::excerpt);
+  const std::optional<std::string> variant =
+      shown.problem.is_plain() && shown.inputs.encoding != Encoding::exact_far_scales
+          ? std::nullopt
+          : find_variant(runner, std::array{shown, fitted, fresh}, g.tile_m);
+  if (variant) {
+    finding.diagnosis = {.rule = {*variant}, .fitted_on = shape_of(shown), .checked_on = shape_of(fresh)};
+    return;
+  }
+  const auto view_of = [&](const Case& c) { return plain_view(probe_case_of(runner, c)); };
+  const auto [of_shown, of_fitted, of_fresh] = std::array{view_of(shown), view_of(fitted), view_of(fresh)};
+  if (!of_shown || !of_fitted || !of_fresh) {
+    if (gives_wrong_values(failure.symptom.kind))
+      finding.diagnosis = {
+          .unfinished =
+              "It is none of the common slips, and the probes for a wrong index cannot be put to this operation."};
+    return;
+  }
+  const ProbeCases cases{.shown = *of_shown, .fitted = *of_fitted, .fresh = *of_fresh};
   if (!gives_wrong_values(failure.symptom.kind)) {
     if (const std::optional<std::string> sentence = find_suspect(cases, g.tile_m))
       finding.diagnosis = {.rule = {*sentence}, .fitted_on = shape_of(shown), .checked_on = shape_of(fresh)};
     return;
   }
-  outputs = map_outputs(runner, fitted, OutputDetail::excerpt);
   const Diagnosis diagnosis = find_rule(cases, {1, g.tile_m, g.tile_n, g.tile_k});
   finding.diagnosis = {.rule = diagnosis.sentences,
                        .table = table_of(diagnosis, shown, fitted),

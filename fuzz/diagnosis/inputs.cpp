@@ -6,8 +6,9 @@ namespace tilefuzz {
 
 InputTables::InputTables(const Problem& problem) : problem(problem), blank(problem), epilogue(epilogue_of(problem)) {
   for (const Role role : kAllRoles) layouts_[role] = layout_of(role, problem);
-  for (const Segment& segment : segments_of(problem)) {
-    b_matrix_of_row_.insert(b_matrix_of_row_.end(), segment.rows, segment.b_matrix);
+  b_matrix_of_row_.resize(problem.sum_rows());
+  for (const Segment& segment : blank.segments) {
+    std::fill_n(b_matrix_of_row_.begin() + segment.first_row, segment.rows, segment.b_matrix);
     for (int64_t row = 0; row < segment.rows; ++row) row_in_group_.push_back(row);
   }
 }
@@ -58,7 +59,7 @@ std::array<Formula, 2> InputTables::right_formulas(Role input) const {
   const Factor& factor = by_rows ? blank.a : blank.b;
   const Granularity& blocks = factor.scale.granularity;
   std::array<Formula, 2> formulas;
-  if (!is_scale(input) || blocks.kind != Granularity::Kind::tensor)
+  if (!is_scale(input) || has_rows(input))
     formulas[0].weights[by_rows ? kM : kN][is_scale(input) ? std::max<int64_t>(blocks.lines, 1) : 1] = 1;
   if (!is_scale(input) || blocks.k > 0) formulas[1].weights[is_addend ? kN : kK][is_scale(input) ? blocks.k : 1] = 1;
   return formulas;

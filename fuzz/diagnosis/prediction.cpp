@@ -25,7 +25,10 @@ RandomRuns::Run RandomRuns::make_run(int64_t index) {
     if (use == Use::factor && options_.varies_factors)
       InputTables::fill(run.x, input, [&](int64_t) { return index % 2 == 0 ? 0.5 : 2; });
     if (input != options_.sparse && (use == Use::operand || use == Use::addend))
-      InputTables::fill(run.x, input, [&](int64_t) { return random_.sign() * one_or_two(); });
+      InputTables::fill(run.x, input, [&](int64_t) {
+        const double sign = random_.sign();
+        return (probe_.takes_negatives ? sign : 1) * one_or_two();
+      });
   }
   Factor& sparse = options_.sparse == kA ? run.x.a : run.x.b;
   for (int64_t line = 0; line < sparse.all_lines(); ++line) {

@@ -11,6 +11,7 @@ struct ProbeCase {
   Measure measure;
   Measure measure_with_zero_padding;
   double room;  // The largest sum that comes out exactly.
+  bool takes_negatives = true;
 };
 
 // A right kernel, but for the parts that are set.

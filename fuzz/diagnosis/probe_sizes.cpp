@@ -13,7 +13,10 @@ std::optional<Case> enlarge(const Space& space, Case c, int64_t longest_tile, in
   for (const char* axis : {"m", "n", "k"}) {
     const size_t key = space.index_of(axis);
     const Point point = space.point_of(c);
-    const int64_t tile = std::min(tile_along(space, point, key).value_or(1), longest_tile);
+    int64_t tile = std::min(tile_along(space, point, key).value_or(1), longest_tile);
+    // With two blocks, the zero point before is also the first.
+    if (axis[0] == 'k' && c.problem.b_decoding.zero != Zero::none && tiles > 1)
+      tile = std::max(tile, c.problem.b_scale.granularity.k);
     const int64_t now = as_integer(point[key]);
     const int64_t rest = rests % 2 == 0 ? 0 : now > tile && now % tile != 0 ? now % tile : tile / 2 + 1;
     const int64_t wanted = std::max(std::min(tiles, std::max<int64_t>(kLongest / tile, 1)), now / tile) * tile + rest;

@@ -10,7 +10,6 @@ namespace {
 using Suspects = std::vector<Suspect>;
 
 std::string name_of(const Stage& stage) {
-  if (!stage.is_linear()) return "the activation";
   return std::string(stage.tensor ? info_of(*stage.tensor).symbol : stage.weight_name);
 }
 
@@ -171,7 +170,7 @@ std::vector<std::pair<std::string, MatrixOfRow>> ways_to_mistake_a_group(int64_t
 }
 
 void add_matrix_suspects(Suspects& suspects, const Problem& problem, int64_t tile_m) {
-  if (problem.b_matrices() < 2) return;
+  if (problem.b_matrices() < 2 || problem.experts.count > 0) return;
   std::vector<std::pair<std::string, std::vector<Role>>> taken{
       {"B", {kB}}, {"b_scale", {kBScale}}, {"B and b_scale", {kB, kBScale}}};
   std::vector<std::pair<std::string, MatrixOfRow>> ways = ways_to_mistake_a_group(tile_m);

@@ -7,6 +7,7 @@
 #include "base/aliases.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "reference/problem/segments.h"
 
 namespace tilefuzz {
 namespace {
@@ -46,11 +47,27 @@ Value draw_granularity(const Domain& domain, Random& random) {
   return random.pick(!blocks.empty() && random.below(std::ssize(others) + 2) < 2 ? blocks : others);
 }
 
-// Uneven, with empty ones among them.
-std::vector<int64_t> draw_groups(int64_t count, int64_t m, Random& random) {
-  std::vector<int64_t> weights(count);
-  for (int64_t& weight : weights) weight = random.one_in(4) ? 0 : random.between(1, 16);
-  return refit_groups(std::move(weights), count, m);
+// Uneven, with empty ones among them. Masked ones are often full.
+void draw_groups(Problem& p, Random& random) {
+  for (int64_t& extent : p.groups) {
+    extent = random.one_in(4) ? 0 : random.between(1, 16);
+    if (p.grouping == Grouping::masked && extent > 0) extent = random.one_in(4) ? p.m : random.between(0, p.m);
+  }
+}
+
+// Mostly a few; now and then as many as a real model has, or just past that.
+int64_t draw_experts(Random& random) {
+  if (random.one_in(8)) return 0;
+  if (!random.one_in(8)) return random.between(1, 9);
+  return random.one_in(2) ? random.between(10, 512)
+                          : (int64_t{16} << random.below(6)) + random.pick(std::array{0, 0, 1});
+}
+
+// Far scales can be judged only where they stay apart from the operands, and sums have f32's range.
+bool takes_far_scales(const Problem& p, const Numerics& numerics) {
+  const auto is_exponent = [](const Scale& scale) { return scale.granularity.present() && scale.type == Type::e8m0; };
+  return (is_exponent(p.a_scale) || is_exponent(p.b_scale)) && !numerics.folds_scales &&
+         format_of(numerics.range).max > 0x1p120;
 }
 
 }  // namespace
@@ -76,6 +93,13 @@ class Generator::Draw {
     if (!check_size(c.problem).empty()) return std::nullopt;
     fill_groups(c.problem);
     c.inputs.encoding = decide(kEncoding, [&](Random& r) { return r.pick(generator_.encodings_); });
+    if (c.inputs.encoding == Encoding::exact_far_scales &&
+        std::ranges::count(generator_.encodings_, Encoding::exact) > 0 &&
+        is_drawn(choices_[generator_.slot(kEncoding)]) &&
+        !takes_far_scales(c.problem, space_.numerics_at(*point, c.problem)))
+      c.inputs.encoding = Encoding::exact;
+    if (c.problem.experts.count > 0)
+      c.problem.experts.seed = decide(kRouting, [](Random& r) { return r.below(kSeeds); });
     c.inputs.seed = decide(kSeed, [](Random& r) { return r.below(kSeeds); });
     const bool spells = c.inputs.encoding >= Encoding::identity_a && c.inputs.encoding <= Encoding::identity_b_scale;
     c.inputs.digit = decide(kDigit, [&](Random& r) { return spells ? r.below(4) : 0; });
@@ -143,10 +167,19 @@ class Generator::Draw {
     }
     if (key.name == "a_scale" || key.name == "b_scale") return draw_granularity(domain, random);
     if (domain.is_list()) return random.pick(domain.list());
+    if (key.name == "experts")
+      return std::clamp(draw_experts(random), as_integer(domain.simplest()), as_integer(domain.at(domain.size() - 1)));
+    if (key.name == "top_k")
+      return random.between(1, std::clamp<int64_t>(optional_count("experts", so_far), 1, random.one_in(8) ? 16 : 4));
+    if (key.problem_key->is_optional) return domain.at(random.below(domain.size()));
     if (key.name == "groups") return random.one_in(8) ? random.between(1, random.one_in(8) ? 16 : 5) : 0;
     if (const std::optional<int64_t> pad = draw_huge_pad(key.name, so_far, random); pad && domain.contains(*pad))
       return *pad;
     return draw_slack(key.name, so_far, random);
+  }
+
+  [[nodiscard]] int64_t optional_count(const char* key, const Point& so_far) const {
+    return space_.is_problem_key(key) ? as_integer(so_far[space_.index_of(key)]) : 0;
   }
 
   // Now and then, one operand's last line starts past what a 32-bit offset reaches, signed or not. On a GPU such a case
@@ -183,14 +216,16 @@ class Generator::Draw {
   [[nodiscard]] Sizes shape(const Solver& solver, const Point& so_far) const {
     const Granularity a = to_granularity(so_far[space_.index_of("a_scale")]);
     const Granularity b = to_granularity(so_far[space_.index_of("b_scale")]);
-    ShapeRequest request{.geometry = space_.geometry_at(so_far),
-                         .knows_tile = space_.lookup("tile_m", so_far).has_value(),
-                         .emulated = generator_.emulated_,
-                         .evenly = generator_.draws_evenly_,
-                         .sums_integers = to_string(so_far[space_.index_of("d_type")]) == "i32",
-                         .scale_block = {a.lines, b.lines, std::max(a.k, b.k)},
-                         .groups = as_integer(so_far[space_.index_of("groups")]),
-                         .style = Random::mix(choices_[generator_.slot(kShapeStyle)])};
+    ShapeRequest request{
+        .geometry = space_.geometry_at(so_far),
+        .knows_tile = space_.lookup("tile_m", so_far).has_value(),
+        .emulated = generator_.emulated_,
+        .evenly = generator_.draws_evenly_,
+        .sums_integers = to_string(so_far[space_.index_of("d_type")]) == "i32",
+        .scale_block = {a.lines, b.lines, std::max(a.k, b.k)},
+        .groups = std::max(as_integer(so_far[space_.index_of("groups")]), optional_count("experts", so_far)),
+        .top_k = std::max<int64_t>(optional_count("top_k", so_far), 1),
+        .style = Random::mix(choices_[generator_.slot(kShapeStyle)])};
     for (size_t axis = 0; axis < kAxes; ++axis) {
       const size_t key = generator_.axis_keys_[axis];
       const Domain& domain = solver.domain(key);
@@ -206,11 +241,12 @@ class Generator::Draw {
   // Choices past the decisions name the groups' rows.
   void fill_groups(Problem& problem) const {
     const uint64_t choice = choices_[space_.index_of("groups")];
-    const int64_t count = std::ssize(problem.groups);
     Random random(choice, 1);
-    const std::vector<int64_t> named(choices_.begin() + static_cast<ptrdiff_t>(generator_.slot(kDecisions)),
-                                     choices_.end());
-    problem.groups = is_drawn(choice) ? draw_groups(count, problem.m, random) : refit_groups(named, count, problem.m);
+    std::vector<int64_t> named(choices_.begin() + static_cast<ptrdiff_t>(generator_.slot(kDecisions)), choices_.end());
+    named.resize(problem.groups.size());
+    problem.groups = std::move(named);
+    if (is_drawn(choice)) draw_groups(problem, random);
+    refit_groups(problem);
   }
 
   const Generator& generator_;
@@ -225,7 +261,7 @@ Generator::Generator(const Space& space, Case blank, const Pins& pins, bool emul
   for (size_t rule = 0; rule < space.rules().size(); ++rule) {
     if (space.rules()[rule].checked) checked_rules_.push_back(rule);
   }
-  constexpr std::array<int, kEncodingNames.size()> kWeights{14, 5, 2, 2, 1, 1, 1, 1, 3, 2};
+  constexpr std::array<int, kEncodingNames.size()> kWeights{12, 5, 2, 2, 1, 1, 1, 1, 3, 2, 2};
   for (size_t i = 0; i < kWeights.size(); ++i)
     encodings_.insert(encodings_.end(), kWeights[i], static_cast<Encoding>(i));
   placements_.assign(5, Placement::guarded);
@@ -315,7 +351,7 @@ void Generator::mutate(Choices& choices, bool build_key, Random& random) const {
   for (int64_t count = open.empty() ? 0 : random.between(1, 4); count > 0; --count)
     choices[random.pick(open)] = random.next() | kDrawn;
   // These are always drawn anew. Feedback would else favour the rare and costly styles, and repeat their seeds.
-  for (const Decision decision : {kShapeStyle, kBreakRule, kSeed, kSchedule, kRuns})
+  for (const Decision decision : {kShapeStyle, kBreakRule, kSeed, kSchedule, kRuns, kRouting})
     choices[slot(decision)] = random.next() | kDrawn;
 }
 
@@ -336,6 +372,7 @@ Choices Generator::encode(const Case& c) const {
   choices[slot(kPlacement)] = static_cast<uint64_t>(c.placement);
   choices[slot(kSchedule)] = c.schedule_seed;
   choices[slot(kRuns)] = c.runs;
+  choices[slot(kRouting)] = c.problem.experts.seed;
   choices.insert(choices.end(), c.problem.groups.begin(), c.problem.groups.end());
   return choices;
 }

@@ -48,6 +48,7 @@ class Generator {
     kPlacement,
     kSchedule,
     kRuns,
+    kRouting,
     kDecisions
   };
   class Draw;

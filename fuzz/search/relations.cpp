@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "fuzz/search/shapes.h"
+#include "reference/problem/segments.h"
 
 namespace tilefuzz {
 namespace {
@@ -61,6 +62,56 @@ constexpr std::array<Trait, 13> kTraits{{
     {"groups: an empty one", [](const Facts& f) { return std::ranges::count(f.problem.groups, 0) > 0; }},
 }};
 
+// Those of a part of the problem, for the targets that have its key.
+struct PartTrait {
+  const char* key;
+  const char* name;
+  bool (*holds)(const Problem&, std::span<const int64_t> tokens_of_experts, const Geometry&);
+};
+using Tokens = std::span<const int64_t>;
+constexpr std::array<PartTrait, 10> kPartTraits{{
+    {"experts", "experts: one with no token",
+     [](const Problem&, Tokens t, const Geometry&) { return std::ranges::count(t, 0) > 0; }},
+    {"experts", "experts: one with every token",
+     [](const Problem& p, Tokens t, const Geometry&) { return t.size() > 1 && p.m > 1 && std::ranges::max(t) == p.m; }},
+    {"experts", "experts: one with more tokens than a tile",
+     [](const Problem&, Tokens t, const Geometry& g) { return !t.empty() && std::ranges::max(t) > g.tile_m; }},
+    {"experts", "experts: one with whole tiles of tokens",
+     [](const Problem&, Tokens t, const Geometry& g) {
+       return std::ranges::any_of(t, [&](int64_t rows) { return rows > 0 && rows % g.tile_m == 0; });
+     }},
+    {"experts", "experts: more than 64",
+     [](const Problem& p, Tokens, const Geometry&) { return p.experts.count > 64; }},
+    {"experts", "experts: all of them for each token",
+     [](const Problem& p, Tokens, const Geometry&) {
+       return p.experts.count > 1 && p.experts.top_k == p.experts.count;
+     }},
+    {"grouping", "groups: an empty one along k",
+     [](const Problem& p, Tokens, const Geometry&) {
+       return p.grouping == Grouping::along_k && std::ranges::count(p.groups, 0) > 0;
+     }},
+    {"grouping", "groups: a full masked one",
+     [](const Problem& p, Tokens, const Geometry&) {
+       return p.grouping == Grouping::masked && std::ranges::count(p.groups, p.m) > 0;
+     }},
+    {"gate", "gate: its halves meet inside a tile",
+     [](const Problem& p, Tokens, const Geometry& g) {
+       return p.activation.gate == Gate::halves && p.d_cols() % g.tile_n != 0;
+     }},
+    {"b_zero", "b_zero: several along k",
+     [](const Problem& p, Tokens, const Geometry&) {
+       return p.b_decoding.zero != Zero::none && p.b_scale.granularity.k > 0 && p.k > p.b_scale.granularity.k;
+     }},
+}};
+
+std::vector<int64_t> count_tokens(const Problem& p) {
+  std::vector<int64_t> tokens(p.experts.count);
+  for (const int64_t expert : route(p)) {
+    if (expert >= 0) ++tokens[expert];
+  }
+  return tokens;
+}
+
 std::string join(const char* subject, const char* relation) { return std::string(subject) + ": " + relation; }
 
 std::optional<std::array<int64_t, 3>> atoms_in(const Geometry& g, const Space& space, const Point& point) {
@@ -108,7 +159,20 @@ std::vector<std::string> relations_of(const Case& c, const Space& space) {
   for (const Trait& trait : kTraits) {
     if (trait.holds(facts)) relations.emplace_back(trait.name);
   }
+  const std::vector<int64_t> tokens = count_tokens(p);
+  for (const PartTrait& trait : kPartTraits) {
+    if (trait.holds(p, tokens, g)) relations.emplace_back(trait.name);
+  }
   return relations;
+}
+
+std::vector<std::string> relations_for(const Declaration& declaration) {
+  const OptionalKeys keys(declaration);
+  std::vector<std::string> all = all_relations();
+  for (const PartTrait& trait : kPartTraits) {
+    if (keys.is_problem_key(trait.key)) all.emplace_back(trait.name);
+  }
+  return all;
 }
 
 const std::vector<std::string>& all_relations() {

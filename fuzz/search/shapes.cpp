@@ -63,7 +63,10 @@ class ShapeDrawer {
       return static_cast<double>(request_.emulated ? round_up(shape[axis], tile_[axis]) : shape[axis]);
     };
     const auto more_b = static_cast<double>(std::max<int64_t>(request_.groups - 1, 0));
-    const double m = padded(kM) + (request_.emulated ? more_b * static_cast<double>(tile_[kM]) : 0);
+    // Each group that has rows ends in a tile that is not full.
+    const double more_tiles = std::min(more_b, static_cast<double>(shape[kM] * request_.top_k));
+    const double m = padded(kM) * static_cast<double>(request_.top_k) +
+                     (request_.emulated ? more_tiles * static_cast<double>(tile_[kM]) : 0);
     const double n = padded(kN);
     const double k = padded(kK);
     return static_cast<double>(shape[kBatch]) * (m * n * k / 4 + 32 * ((m + n * (1 + more_b)) * k + 2 * m * n));

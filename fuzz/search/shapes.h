@@ -23,7 +23,8 @@ struct ShapeRequest {
   bool evenly;                         // Every size in the bounds is as likely, as in the usual random test.
   bool sums_integers;                  // Then some sums are long enough to outgrow what f32 holds exactly.
   std::array<int64_t, 3> scale_block;  // Along M, N and K; zero where there is none.
-  int64_t groups;
+  int64_t groups;                      // Or experts.
+  int64_t top_k = 1;
   uint64_t style;  // Chooses among ordinary, tiny, skinny, deep, very large and real models' shapes.
   std::array<uint64_t, kAxes> seeds;
   Sizes lowest;

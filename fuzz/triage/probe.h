@@ -34,8 +34,8 @@ struct Effort {
   double most_products = 0x1p20;
 
   [[nodiscard]] double cost_of(const Problem& p) const {
-    return static_cast<double>(p.batch * (p.m + padding)) * static_cast<double>(p.n + padding) *
-           static_cast<double>(p.k + padding);
+    return static_cast<double>(p.d_matrices() * (p.m * p.experts.top_k + padding) + p.experts.count) *
+           static_cast<double>(p.n + padding) * static_cast<double>(p.k + padding);
   }
 };
 

@@ -22,6 +22,7 @@ class QuantityList {
     add_steps_along_k();
     add_counts_of_tiles();
     for (const char* text : {"m * n", "m * k", "n * k", "m * n * k"}) add(text, Form::product, 2);
+    if (space_.is_problem_key("top_k") && varies("top_k")) add("m * top_k", Form::product, 1.9);
     if (varies("batch")) add("batch * m", Form::product, 2.1);
     for (const char* text : {"m > n", "m < n", "m == n", "m != n"}) add(text, Form::relation, 2.2);
     add_alternatives(shrunk);

@@ -63,6 +63,10 @@ std::vector<std::string> clang_command(const Code& code, const std::string& arch
 
 // With ROCm where there is one. Else the target's include paths must have HIP's headers.
 std::vector<std::string> host_code_command(const Code& code, const std::string& arch) {
+  if (is_for_host_alone(code))
+    return compiling_unit({clang_path(), "-fPIC", "-x", code.name.ends_with(".c") ? "c" : "c++",
+                           code.name.ends_with(".c") ? "-std=gnu17" : "-std=c++20"},
+                          code);
   const char* variable = std::getenv("ROCM_PATH");
   const fs::path rocm = variable != nullptr ? variable : "/opt/rocm";
   std::vector<std::string> command = clang_command(code, arch);
@@ -72,6 +76,7 @@ std::vector<std::string> host_code_command(const Code& code, const std::string& 
            (has_rocm && flag.starts_with("-nogpu"));
   });
   command.insert(command.end(), {"-shared", "-fPIC", "-no-hip-rt", "-Wl,-Bsymbolic,-s", "-D__HIP_PLATFORM_AMD__"});
+  if (code.is_unit) command.insert(command.end(), {"-c", "-Wno-unused-command-line-argument"});
   command.push_back(has_rocm ? "--rocm-path=" + rocm.string()
                              : fmt::format("-include{}/hip/device_library.h", kHeaderFolder));
   return command;

@@ -21,7 +21,8 @@ std::string cache_key(const Code& code, const Toolchain& toolchain, const std::s
   const auto add = [&](const std::string& part) { all += std::to_string(part.size()) + ':' + part; };
   add(toolchain.version);
   // Included files count by their content, so that the key does not depend on where a checkout lies.
-  const std::vector<std::string> command = toolchain.command({.name = code.name, .flags = code.flags}, arch);
+  const std::vector<std::string> command =
+      toolchain.command({.name = code.name, .flags = code.flags, .is_unit = code.is_unit}, arch);
   for (size_t i = 1; i < command.size(); ++i) add(command[i]);
   add(code.bytes);
   for (const auto& header : toolchain.headers) add(header.second);
@@ -96,6 +97,21 @@ std::string compile_source(const Code& code, const Toolchain& toolchain, const s
   }
 }
 
+// Each unit's object file lies beside the source, as a header does. A unit sees the headers and flags that the source
+// does.
+Code with_units_compiled(const Code& code, const Toolchain& toolchain, const std::string& arch, const Cancel& cancel) {
+  Code linked = code;
+  for (const auto& [name, text] : code.units) {
+    Code unit = code;
+    unit.name = name;
+    unit.bytes = text;
+    unit.is_unit = true;
+    linked.headers[name + ".o"] = compile_source(unit, toolchain, arch, cancel);
+    linked.flags.insert(linked.flags.end(), {"-Xlinker", name + ".o"});
+  }
+  return linked;
+}
+
 Image device_code_in(const std::string& library, const std::string& arch) {
   try {
     return image_in_library(library, arch);
@@ -115,7 +131,8 @@ Binary compile(const Code& code, const std::string& arch, const Cancel& cancel) 
   if (ready && !code.name.empty()) binary[""].code = code.bytes;
   if (!ready) {
     const Toolchain& toolchain = toolchain_for(arch, code.has_host_code);
-    const std::string output = compile_source(code, toolchain, arch, cancel);
+    const std::string output =
+        compile_source(with_units_compiled(code, toolchain, arch, cancel), toolchain, arch, cancel);
     binary[""] = code.has_host_code ? device_code_in(output, arch) : toolchain.read_output(output);
     if (code.has_host_code) binary[kHostModule].code = output;
   }

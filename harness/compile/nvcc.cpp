@@ -23,6 +23,7 @@ fs::path find_nvcc_program() {
 
 // With PTX for the emulator, and SASS for the GPU. Each config's library has the same symbols, and must keep its own.
 std::vector<std::string> nvcc_command(const Code& code, const std::string& arch) {
+  if (is_for_host_alone(code)) return compiling_unit({find_nvcc_program(), "-Xcompiler=-fPIC"}, code);
   const std::string capability = arch.substr(arch.find('_') + 1);
   std::vector<std::string> command{find_nvcc_program(),
                                    "-x",
@@ -36,6 +37,7 @@ std::vector<std::string> nvcc_command(const Code& code, const std::string& arch)
                                    "-Xlinker=-Bsymbolic,-s",
                                    "-I.",
                                    fmt::format("-gencode=arch=compute_{0},code=[sm_{0},compute_{0}]", capability)};
+  if (code.is_unit) command.emplace_back("-c");
   for (const std::string& path : code.include_paths) command.push_back("-I" + path);
   command.insert(command.end(), code.flags.begin(), code.flags.end());
   command.insert(command.end(), {code.name, "-o", kOutputName});

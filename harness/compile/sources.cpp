@@ -12,6 +12,7 @@ namespace tilefuzz {
 
 Sources::Sources(const Code& code, const std::string& folder) : given_(code.headers), folders_(code.include_paths) {
   if (code.name.ends_with(".cu") || code.name.ends_with(".hip")) given_[code.name] = code.bytes;
+  given_.insert(code.units.begin(), code.units.end());
   folders_.push_back(folder);
 }
 

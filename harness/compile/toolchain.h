@@ -5,9 +5,27 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "harness/target/code.h"
 
 namespace tilefuzz {
+
+inline constexpr const char* kOutputName = "kernel.out";
+
+// A unit of plain C or C++ has no device code, and is the same for every architecture.
+inline bool is_for_host_alone(const Code& code) {
+  return code.is_unit && (code.name.ends_with(".c") || code.name.ends_with(".cpp"));
+}
+
+// `command` is a compiler and its own flags. Adds what compiles the code to an object file.
+inline std::vector<std::string> compiling_unit(std::vector<std::string> command, const Code& code) {
+  command.insert(command.end(), {"-O1", "-c", "-I."});
+  for (const std::string& path : code.include_paths) command.push_back("-I" + path);
+  std::ranges::copy_if(code.flags, std::back_inserter(command),
+                       [](const std::string& flag) { return flag.starts_with("-D"); });
+  command.insert(command.end(), {code.name, "-o", kOutputName});
+  return command;
+}
 
 struct Toolchain {
   std::string version;                         // For people, and part of the cache key.
@@ -16,8 +34,6 @@ struct Toolchain {
   std::vector<std::string> (*command)(const Code& code, const std::string& arch);
   Image (*read_output)(const std::string& output) = [](const std::string& output) { return Image{.code = output}; };
 };
-
-inline constexpr const char* kOutputName = "kernel.out";
 
 // These throw CannotCheck, saying what to install.
 const Toolchain& find_clang();

@@ -7,6 +7,7 @@
 #include "harness/executor/trace.h"
 #include "harness/target/tensor_view.h"
 #include "harness/target/wire.h"
+#include "reference/problem/repacking.h"
 
 namespace tilefuzz {
 namespace {
@@ -51,6 +52,7 @@ class RunCall final : public JobCall {
                                  .writable = info_of(role).is_written(),
                                  .result = context.area.bytes(channel, job.outputs[role]),
                                  .slack = role == kD ? bytes_of_rows(tensor, options_.padding_rows) : 0};
+      held_[role] = buffer.bytes;
       tensor.host = on_the_host(buffer);
       tensor.data = add(buffer, layout.offset_bytes);
     }
@@ -61,7 +63,7 @@ class RunCall final : public JobCall {
   }
 
   Value evaluate(const std::string& expression) override {
-    if (expression == kTensorNamesQuery) return tensor_names();
+    if (expression == kTensorNamesQuery) return tensor_names(context_.evaluator.space());
     if (asks_for(expression, "device")) return context_.device_name;
     if (asks_for(expression, "reproducing")) return int64_t{trace_ ? 1 : 0};
     const auto read_sm_count = [this] {
@@ -71,7 +73,18 @@ class RunCall final : public JobCall {
     return context_.evaluator.compile(expression, read_sm_count).evaluate(point_);
   }
 
-  tf_tensor tensor(const std::string& name) override { return tensors_[role_named(name)]; }
+  tf_tensor tensor(const std::string& name) override {
+    if (!is_repacked_name(name)) return tensors_[role_named(name)];
+    const auto [found, is_new] = repacked_.try_emplace(name);
+    auto& [packed, view] = found->second;
+    if (!is_new) return view;
+    packed = repack(name, context_.evaluator.space().moved_to({}, point_).problem, held_);
+    view = describe(packed.layout);
+    view.host = packed.bytes.data();
+    view.data = add({.name = name, .bytes = packed.bytes}, 0);
+    context_.memory.copy_kernel().dispatch();
+    return view;
+  }
 
   void* upload(const std::string& name, std::string_view data, bool is_writable) override {
     void* address = add({.name = name, .bytes = std::as_bytes(std::span(data)), .writable = is_writable}, 0);
@@ -195,6 +208,8 @@ class RunCall final : public JobCall {
   std::unique_ptr<Trace> trace_;
   std::map<std::string, std::string> notes_;
   ByRole<tf_tensor> tensors_{};
+  HeldBytes held_;
+  std::map<std::string, std::pair<PackedTensor, tf_tensor>> repacked_;
   int preparations_ = 0;  // They may nest.
   std::vector<emu::Pages> spread_copies_;
 };

@@ -15,12 +15,14 @@ Json to_json(const Case& c) {
   for (const auto& [name, value] : c.config) config[name] = to_json(value);
   Json problem{{"m", c.problem.m}, {"n", c.problem.n}, {"k", c.problem.k}};
   for (const ProblemKey& key : problem_keys()) {
+    if (key.is_optional && key.is_default(c.problem)) continue;
     // A lesser key that equals the one that it follows is left out, so that editing that one is enough.
     const bool lesser = !key.follows.empty() && key.follows != "a_type";
     if (lesser && key.get(c.problem) == find_problem_key(key.follows)->get(c.problem)) continue;
     problem[std::string(key.name)] = to_json(key.get(c.problem));
   }
   problem["groups"] = c.problem.groups;
+  if (c.problem.experts.count > 0) problem[kRoutingSeedKey] = c.problem.experts.seed;
   Json json{{"format", kCaseFormat},
             {"target", c.target},
             {"arch", c.arch},

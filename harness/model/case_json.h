@@ -7,6 +7,8 @@
 namespace tilefuzz {
 
 constexpr int kCaseFormat = 1;
+// It stands in the problem, and is no key of a space.
+constexpr const char* kRoutingSeedKey = "routing_seed";
 
 Json to_json(const Case& c);
 Json to_json(const Value& value);

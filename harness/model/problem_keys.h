@@ -15,6 +15,12 @@ struct ProblemKey {
   std::string_view follows;  // Or the key that it then equals.
   Value (*get)(const Problem&);
   void (*set)(Problem&, const Value&);  // Throws BadInput for a value that no problem can have.
+  // An optional key exists only for a target that declares it, and is stored only where it is not at its default. Its
+  // name is free for a target's own use: see harness/space/optional_keys.h.
+  bool is_optional = false;
+  std::string_view needs;  // Another optional key, without which this one means nothing.
+
+  [[nodiscard]] bool is_default(const Problem& problem) const { return get(problem) == parse_value(values); }
 };
 
 // In the order that they are drawn. A target's config comes after the first kKeysBeforeConfig.
@@ -29,9 +35,6 @@ Granularity to_granularity(const Value& value);
 
 // Whether a word is a value of some problem key, so that expressions may write it without quotes.
 bool is_problem_word(std::string_view word);
-
-// Deals `m` rows to `count` groups, in the proportions that `groups` has.
-std::vector<int64_t> refit_groups(std::vector<int64_t> groups, int64_t count, int64_t m);
 
 // Empty where the problem is small enough to be checked; else which limit it passes.
 std::string check_size(const Problem& problem);

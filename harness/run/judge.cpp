@@ -19,9 +19,19 @@ bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)
 
 std::string describe(const Problem& p, const WrongOutput& wrong) {
   const Expected& e = wrong.expected;
-  const std::string should =
-      e.low == e.high ? fmt::format("be {}", e.low) : fmt::format("lie in [{}, {}]", e.low, e.high);
+  std::string should = e.low == e.high ? fmt::format("be {}", e.low) : fmt::format("lie in [{}, {}]", e.low, e.high);
+  if (std::isnan(e.value) && e.low > e.high) should = "be NaN";
+  if (e.is_untouched) should = fmt::format("not be written: it was {}", e.value);
   return fmt::format("{} is {}, and should {}", name_output(p, wrong.index), wrong.seen, should);
+}
+
+// What a slice did to the inputs.
+std::string describe(const SliceVerdict& slice, const Operands& x) {
+  const bool keeps_some = slice.terms > 1 && std::ranges::any_of(x.purposes, [](Operands::Purpose each) {
+                            return each != Operands::Purpose::term;
+                          });
+  const std::string zero = fmt::format(", with {} {}zero", info_of(x.sliced).symbol, keeps_some ? "mostly " : "");
+  return slice.terms == 0 ? zero : fmt::format("{} outside {} of the k (one is {})", zero, slice.terms, slice.first_k);
 }
 
 Result mismatch(Trial& trial, const Verdict& verdict, const std::string& context) {
@@ -83,7 +93,7 @@ Result settle_suspects(Trial& trial, const Execute& execute) {
   const Job bare{.point = trial.job().point, .code = trial.job().code, .options = trial.job().options};
   std::optional<Result> other_failure;
   const std::optional<SliceVerdict> proof =
-      confirm_in_slices(trial.operands(), trial.numerics().divisions(trial.problem()) > 0,
+      confirm_in_slices(trial.problem(), trial.operands(), trial.numerics().divisions(trial.problem()) > 0,
                         [&](const Operands& part) -> std::optional<Verdict> {
                           Trial slice(trial.c(), trial.numerics(), bare, part);
                           slice.choose_run(0);
@@ -91,11 +101,7 @@ Result settle_suspects(Trial& trial, const Execute& execute) {
                           if (sliced.result.failed()) other_failure = sliced.result;
                           return sliced.result.status == Status::passed ? std::optional(sliced.verdict) : std::nullopt;
                         });
-  if (proof) {
-    if (proof->terms == 0) return mismatch(trial, proof->verdict, ", with A zero");
-    return mismatch(trial, proof->verdict,
-                    fmt::format(", with A zero outside {} of the k (one is {})", proof->terms, proof->first_k));
-  }
+  if (proof) return mismatch(trial, proof->verdict, describe(*proof, trial.operands()));
   return other_failure.value_or(
       Result{.status = Status::unchecked,
              .reason = "sums too large for the declared accumulator bits were inexact, and no slice of K was wrong"});

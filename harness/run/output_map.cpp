@@ -55,7 +55,8 @@ Json map_outputs(Runner& runner, const Case& c, OutputDetail detail) {
   const Examination run = examine(runner, c, trace, true);
   if (run.result.status != Status::passed) throw CaseEnded(run.result);
   const Problem& p = c.problem;
-  const int64_t rows = p.batch * p.m;
+  const int64_t rows = p.d_matrices() * p.d_rows();
+  const int64_t cols = p.d_cols();
   std::vector<bool> wrong(run.seen.size());
   for (size_t i = 0; i < wrong.size(); ++i) wrong[i] = is_wrong(run.expected[i], run.seen[i]);
 
@@ -66,28 +67,28 @@ Json map_outputs(Runner& runner, const Case& c, OutputDetail detail) {
   };
   const int64_t first = (std::ranges::find(wrong, true) - wrong.begin()) % std::ssize(wrong);
   const bool is_whole = detail == OutputDetail::whole;
-  const int64_t top = is_whole ? 0 : first / p.n / 32 * 32;
-  const int64_t left = is_whole ? 0 : first % p.n / 32 * 32;
+  const int64_t top = is_whole ? 0 : first / cols / 32 * 32;
+  const int64_t left = is_whole ? 0 : first % cols / 32 * 32;
   const int64_t height = is_whole ? rows : std::min<int64_t>(32, rows - top);
-  const int64_t width = is_whole ? p.n : std::min<int64_t>(32, p.n - left);
+  const int64_t width = is_whole ? cols : std::min<int64_t>(32, cols - left);
 
   const Json stores = trace.empty() ? Json::array() : Trace::read(trace)["stores"];
   const auto log = stores.empty() ? std::vector<int64_t>{} : stores[0]["rows"].get<std::vector<int64_t>>();
   const std::vector<int64_t> last = last_stores(log, run.tensors[kD]);
   Json cells = Json::array();
   for (int64_t i = 0; i < height * width; ++i) {
-    const int64_t output = (top + i / width) * p.n + left + i % width;
+    const int64_t output = (top + i / width) * cols + left + i % width;
     Json cell{wrong[output] ? 1 : 0, fmt::format("{:.9g}", run.seen[output]),
               fmt::format("{:.9g}", run.expected[output].value)};
     const int64_t at = last[run.tensors[kD].layout.shape.offset_of(output)];
     for (int64_t field = 2; at >= 0 && field < 6; ++field) cell.push_back(log[at + field]);
     cells.push_back(std::move(cell));
   }
-  return {{"shape", {rows, p.n, p.k}},
+  return {{"shape", {rows, cols, p.k}},
           {"wrong", std::ranges::count(wrong, true)},
           {"tile", {g.tile_m, g.tile_n}},
           {"wave", {g.tile_m / waves("waves_m"), g.tile_n / waves("waves_n")}},
-          {"overview", overview(wrong, rows, p.n)},
+          {"overview", overview(wrong, rows, cols)},
           {"window", {top, left, height, width}},
           {"sites", stores.empty() ? Json::array() : stores[0]["sites"]},
           {"cells", cells}};

@@ -30,8 +30,7 @@ bool has_right_outputs(Runner& runner, const Case& c, const Numerics& numerics) 
 }
 
 Examination examination_of(Trial& trial, const Outcome& outcome) {
-  const std::span of_d = std::span(trial.expected()).first(trial.problem().outputs());
-  Examination run{.tensors = trial.job().tensors, .expected = {of_d.begin(), of_d.end()}, .result = outcome.result};
+  Examination run{.tensors = trial.job().tensors, .expected = trial.expected(), .result = outcome.result};
   if (outcome.result.status == Status::passed) run.seen = unpack_output(run.tensors[kD].layout, outcome.outputs[kD]);
   return run;
 }
@@ -47,6 +46,11 @@ std::vector<double> measure(Runner& runner, const Case& c, Operands operands, st
   PackedTensor& d = trial.job().tensors[kD];
   if (prefill) d.bytes = pack_uniform_output(d.layout, *prefill);
   return unpack_output(d.layout, run_to_the_end(runner, trial.job())[kD]);
+}
+
+std::vector<double> measure_all(Runner& runner, const Case& c, Operands operands) {
+  Trial trial = runner.prepare(c, runner.numerics_of(c), std::move(operands));
+  return unpack_outputs(c.problem, run_to_the_end(runner, trial.job()));
 }
 
 Examination examine(Runner& runner, const Case& c, const fs::path& trace, bool logs_stores) {

@@ -15,12 +15,15 @@ enum class Padding : uint8_t { poison, zeros };
 std::vector<double> measure(Runner& runner, const Case& c, Operands operands,
                             std::optional<double> prefill = std::nullopt, Padding padding = Padding::poison);
 
+// All outputs, as a flat list.
+std::vector<double> measure_all(Runner& runner, const Case& c, Operands operands);
+
 // One run, with all that went in, and what came out in D.
 struct Examination {
   ByRole<PackedTensor> tensors;
-  std::vector<Expected> expected;
-  std::vector<double> seen;  // Empty where the kernel did not run to its end.
-  Result result;             // How it ended.
+  std::vector<Expected> expected;  // Of all outputs, D first.
+  std::vector<double> seen;        // Empty where the kernel did not run to its end.
+  Result result;                   // How it ended.
 };
 // With a path, it leaves a Trace there, and launches kernels only if it is to log their stores.
 Examination examine(Runner& runner, const Case& c, const fs::path& trace = {}, bool logs_stores = false);

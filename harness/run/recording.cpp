@@ -11,6 +11,7 @@
 #include "harness/run/probes.h"
 #include "harness/target/support.h"
 #include "harness/target/tensor_view.h"
+#include "reference/problem/repacking.h"
 
 namespace tilefuzz {
 namespace {
@@ -18,16 +19,18 @@ namespace {
 Json lacking(const std::string& why) { return {{"lacks", why}}; }
 
 // For each output that can be judged: its row, its column, its place in the buffer, and its least and most.
-Json record_outputs(const Examination& run) {
-  const TensorLayout& d = run.tensors[kD].layout;
+Json record_outputs(const TensorLayout& d, std::span<const Expected> expected) {
   const Format& format = format_of(d.type);
   Json rows = Json::array();
-  for (int64_t i = 0; i < std::ssize(run.expected); ++i) {
-    const Expected& e = run.expected[i];
+  for (int64_t i = 0; i < d.shape.size(); ++i) {
+    const Expected& e = expected[i];
     const double low = e.aims_exact ? e.value - e.slack : e.low;
     const double high = e.aims_exact ? e.value + e.slack : e.high;
-    if (std::isfinite(low + high))
-      rows.push_back({i / d.shape.cols, i % d.shape.cols, d.on_device().offset_of(i), low, high});
+    const Json place{i / d.shape.cols, i % d.shape.cols, d.on_device().offset_of(i)};
+    // JSON has no infinity and no NaN. A least above the most stands for both.
+    const bool is_special = !std::isfinite(e.value) && e.low >= e.high;
+    if (is_special || std::isfinite(low + high))
+      rows.push_back({place[0], place[1], place[2], is_special ? 1 : low, is_special ? -1 : high});
   }
   return {{"type", format.name},
           {"bits", format.bits},
@@ -63,9 +66,26 @@ std::string inline_includes(const Code& code, const std::string& text, std::set<
   return result;
 }
 
+Json record_tensor(const PackedTensor& tensor, bool has_matrices) {
+  const tf_tensor t = describe(tensor.layout);
+  const std::array shape{t.matrices, t.rows, t.cols};
+  const std::array strides{t.matrix_stride, t.row_stride, t.col_stride};
+  const size_t first = has_matrices ? 0 : 1;
+  Json json{{"type", t.type},
+            {"bits", t.bits},
+            {"shape", std::vector(shape.begin() + first, shape.end())},
+            {"strides", std::vector(strides.begin() + first, strides.end())},
+            {"offset", tensor.layout.offset_bytes},
+            {"data", to_hex(tensor.bytes)}};
+  if (const Spread& spread = tensor.layout.spread; spread.lines > 0)
+    json.update({{"line_bits", spread.line_bits}, {"gap", spread.gap_bytes}});
+  return json;
+}
+
 // The target and the neighbours that it names, with the value of every key, and of every string in them that is an
 // expression.
-void record_python(const Space& space, const Case& c, const fs::path& file, const Examination& run, Json& recording) {
+void record_python(const Space& space, const Case& c, const fs::path& file, const Examination& run, const Json& trace,
+                   Json& recording) {
   const std::string main = read_file(file);
   recording["sources"]["fuzz_target.py"] = main;
   for (const fs::directory_entry& entry : fs::directory_iterator(file.parent_path())) {
@@ -98,20 +118,22 @@ void record_python(const Space& space, const Case& c, const fs::path& file, cons
   const auto declares = [&](const char* key) {
     return std::ranges::count(space.declaration().choices, key, &Declaration::Pairs::value_type::first) > 0;
   };
-  const size_t first = declares("batch") || declares("groups") ? 0 : 1;
+  const bool is_batched = declares("batch") || declares("groups");
+  const auto add_tensor = [&](const std::string& name, const PackedTensor& tensor) {
+    const bool follows_experts = space.is_problem_key("experts") && name.starts_with('b');
+    recording["tensors"][name] = record_tensor(tensor, is_batched || follows_experts || is_repacked_name(name));
+  };
+  HeldBytes held;
   for (const Role role : kAllRoles) {
-    const tf_tensor t = describe(run.tensors[role].layout);
-    if (!run.tensors[role].layout.present) continue;
-    const std::array shape{t.matrices, t.rows, t.cols};
-    const std::array strides{t.matrix_stride, t.row_stride, t.col_stride};
-    recording["tensors"][info_of(role).name] = {{"type", t.type},
-                                                {"bits", t.bits},
-                                                {"shape", std::vector(shape.begin() + first, shape.end())},
-                                                {"strides", std::vector(strides.begin() + first, strides.end())},
-                                                {"offset", run.tensors[role].layout.offset_bytes},
-                                                {"data", to_hex(run.tensors[role].bytes)}};
-    if (const Spread& spread = run.tensors[role].layout.spread; spread.lines > 0)
-      recording["tensors"][info_of(role).name].update({{"line_bits", spread.line_bits}, {"gap", spread.gap_bytes}});
+    held[role] = run.tensors[role].bytes;
+    if (has_tensor(space, role)) recording["tensors"][info_of(role).name] = nullptr;
+    if (run.tensors[role].layout.present) add_tensor(std::string(info_of(role).name), run.tensors[role]);
+  }
+  for (const Json& buffer : trace["buffers"]) {
+    const std::string name = buffer["name"];
+    const std::string source = name.substr(0, name.find(':'));
+    if (is_repacked_name(name) && recording["tensors"].contains(source))
+      add_tensor(name, repack(name, c.problem, held));
   }
   // The interpreter is the one that runs the target.
   const char* ask =
@@ -128,17 +150,19 @@ Json record(Runner& runner, const Case& c, Kind kind) {
   constexpr double kMostElements = 1 << 20;
   const Problem& p = c.problem;
   const auto count = [](int64_t x) { return static_cast<double>(x); };
-  if (count(p.b_matrices()) * (count(p.m + p.n) * count(p.k) + 16 * count(p.m * p.n)) > kMostElements)
-    return lacking("its operands are too large to print");
+  const double operands = (count(p.a_matrices() * p.a_rows()) + count(p.b_matrices() * p.n)) * count(p.k);
+  if (operands + 16 * count(p.outputs()) > kMostElements) return lacking("its operands are too large to print");
 
   const Space& space = runner.space();
   const fs::path& python = runner.target().python_file;
   const TemporaryFolder folder;
   const Examination run = examine(runner, c, folder.path() / "trace");
-  Json recording{{"outputs", record_outputs(run)}};
+  Json recording{{"outputs", record_outputs(run.tensors[kD].layout, run.expected)}};
+  if (const TensorLayout& scales = run.tensors[kOutScale].layout; scales.present)
+    recording["out_scale"] = record_outputs(scales, std::span(run.expected).subspan(p.outputs()));
   const Json trace = Trace::read(folder.path() / "trace");
   if (!python.empty() && (space.declaration().is_library() || space.declaration().builds_each_case())) {
-    record_python(space, c, python, run, recording);
+    record_python(space, c, python, run, trace, recording);
     if (const std::string test = split_test_name(runner.target().name).second; !test.empty())
       recording["test"] = test.substr(2);
     return recording;

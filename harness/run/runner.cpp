@@ -8,7 +8,7 @@ namespace {
 // Far more than any kernel needs, even one that pads every dimension and spends an instruction on each product.
 int64_t instruction_budget(const Problem& p) {
   constexpr int64_t kPadding = 64;
-  const int64_t rows = p.batch * p.m + kPadding * p.b_matrices();
+  const int64_t rows = p.sum_rows() + kPadding * std::max(p.b_matrices(), p.d_matrices());
   return 20'000'000 + 2 * rows * (p.n + kPadding) * (p.k + kPadding);
 }
 

@@ -56,7 +56,11 @@ std::vector<double> Trial::prefill(Prefill which) {
   values.reserve(all.size());
   for (const Role output : outputs_of(problem())) {
     const std::array choices = prefill_choices(format_of(layout_of(output, problem()).type), which);
-    for (const Expected& e : std::span(all).subspan(values.size(), problem().outputs())) {
+    for (const Expected& e : std::span(all).subspan(values.size(), layout_of(output, problem()).shape.size())) {
+      if (e.is_untouched) {
+        values.push_back(e.value);
+        continue;
+      }
       const auto* choice = std::ranges::find_if_not(choices, [&](double value) { return e.admits(value); });
       values.push_back(choice == choices.end() ? choices.front() : *choice);
     }
@@ -76,7 +80,7 @@ std::vector<std::byte> Trial::initial_bytes(Role output, int64_t first) {
   const bool is_nan_wrong_everywhere = right_bytes_ && format_of(layout.type).has_nan();
   if (which == Prefill::first && is_nan_wrong_everywhere) return pack_uniform_output(layout, kNan);
   const std::vector<double> values = prefill(which);
-  return pack_output(layout, std::span(values).subspan(first, p.outputs()));
+  return pack_output(layout, std::span(values).subspan(first, layout.shape.size()));
 }
 
 Job& Trial::job() {
@@ -91,7 +95,7 @@ Job& Trial::job() {
   int64_t first = 0;
   for (const Role output : outputs_of(p)) {
     job_.tensors[output].bytes = initial_bytes(output, first);
-    first += p.outputs();
+    first += job_.tensors[output].layout.shape.size();
   }
   is_packed_ = true;
   return job_;

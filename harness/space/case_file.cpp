@@ -98,9 +98,33 @@ std::vector<int64_t> read_groups(const Json& json) {
   return groups;
 }
 
+void check_groups(const Problem& p) {
+  if (p.groups.empty()) return;
+  const int64_t total = std::reduce(p.groups.begin(), p.groups.end());
+  if (p.grouping == Grouping::along_m && total != p.m)
+    throw BadInput(fmt::format("the groups have {} rows, but m is {}", total, p.m));
+  if (p.grouping == Grouping::along_k && total != p.k)
+    throw BadInput(fmt::format("the groups share out {} of K, but k is {}", total, p.k));
+  if (p.grouping == Grouping::masked && std::ranges::max(p.groups) > p.m)
+    throw BadInput(fmt::format("a group has {} rows, but its room, m, is {}", std::ranges::max(p.groups), p.m));
+  if (std::ranges::any_of(p.groups, [&](int64_t extent) { return extent % p.group_unit != 0; }))
+    throw BadInput(fmt::format("a group is no multiple of group_unit, which is {}", p.group_unit));
+}
+
+// A target's own key that has since become the problem's stands in the config of the files that were saved before.
+void move_to_problem(Json& config, Json& problem, const Space& space) {
+  if (!config.is_object() || !problem.is_object()) return;
+  for (const ProblemKey& key : problem_keys()) {
+    const std::string name(key.name);
+    if (!key.is_optional || !space.is_problem_key(name) || !config.contains(name) || problem.contains(name)) continue;
+    problem[name] = config[name];
+    config.erase(name);
+  }
+}
+
 // A key that is left out takes the value that files from before the key existed meant.
 Problem read_problem(const Json& json, const Space& space) {
-  std::vector<std::string> known;
+  std::vector<std::string> known{kRoutingSeedKey};
   for (const ProblemKey& key : problem_keys()) known.emplace_back(key.name);
   const Section section(json, "the problem", known);
   for (const char* key : {"m", "n", "k", "a_type"}) require(section.json(), key);
@@ -110,6 +134,10 @@ Problem read_problem(const Json& json, const Space& space) {
     const bool given = section.with(std::string(key.name), [&](const Json& value) {
       if (key.name == "groups") {
         problem.groups = read_groups(value);
+      } else if (!space.is_problem_key(key.name)) {
+        key.set(problem, to_value(value));
+        if (!key.is_default(problem))
+          throw BadInput(fmt::format("{} takes only {}", space.declaration().name, key.values));
       } else {
         const Value written = to_value(value);
         key.set(problem, value.is_string() && is_problem_word(canonical_name(to_string(written)))
@@ -120,9 +148,8 @@ Problem read_problem(const Json& json, const Space& space) {
     if (!given)
       key.set(problem, key.follows.empty() ? parse_value(key.values) : find_problem_key(key.follows)->get(problem));
   }
-  const int64_t rows = std::reduce(problem.groups.begin(), problem.groups.end());
-  if (!problem.groups.empty() && rows != problem.m)
-    throw BadInput(fmt::format("the groups have {} rows, but m is {}", rows, problem.m));
+  if (problem.experts.count > 0) section.integer(kRoutingSeedKey, 0, kLargestSeed, problem.experts.seed);
+  check_groups(problem);
   if (const std::string excess = check_size(problem); !excess.empty())
     throw BadInput("the problem is too large: " + excess);
   return problem;
@@ -237,8 +264,11 @@ Case CaseFile::read(const Space& space) const {
   return naming(path_, [&] {
     const Section section(*json_, "the case", kCaseKeys);
     Case c{.target = target_, .arch = space.arch()};
-    c.config = read_config(json_->value("config", Json()).is_null() ? Json::object() : (*json_)["config"], space);
-    c.problem = read_problem(require(*json_, "problem"), space);
+    Json config = json_->value("config", Json()).is_null() ? Json::object() : (*json_)["config"];
+    Json problem = require(*json_, "problem");
+    move_to_problem(config, problem, space);
+    c.config = read_config(config, space);
+    c.problem = read_problem(problem, space);
     const Point point = space.point_of(c);
     if (const std::string why = space.why_illegal(point); !why.empty()) throw BadInput("the case is not legal: " + why);
 

@@ -58,6 +58,8 @@ const std::map<std::string, Builtin>& functions() {
       {"ceil_div", {2, [](V a, V b) { return divide<false>(as_integer(a) + as_integer(b) - 1, b); }}},
       {"bits", {1, [](V a, V) -> Value { return int64_t{format_of(to_type(a)).bits}; }}},
       {"is_integer", {1, [](V a, V) { return truth(format_of(to_type(a)).is_integer()); }}},
+      {"is_unsigned", {1, [](V a, V) { return truth(format_of(to_type(a)).is_unsigned()); }}},
+      {"is_code", {1, [](V a, V) { return truth(is_code_type(to_type(a))); }}},
       {"block_rows", {1, [](V a, V) -> Value { return to_granularity(a).lines; }}},
       {"block_k", {1, [](V a, V) -> Value { return to_granularity(a).k; }}},
   };

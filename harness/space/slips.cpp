@@ -25,6 +25,14 @@ void find_unread_keys(const Space& space, const std::set<std::string>& keys_read
   for (const ProblemKey& key : problem_keys()) real.emplace_back(key.name);
   for (size_t i = 0; i < space.keys().size(); ++i) {
     const Key& key = space.keys()[i];
+    if (const ProblemKey* same = find_problem_key(key.name); same != nullptr && key.problem_key == nullptr) {
+      const std::string need = same->needs.empty() ? "" : fmt::format(", and declared beside '{}'", same->needs);
+      slips.push_back(
+          fmt::format("'{}' is taken as a key of the config, which the reference ignores. As the problem's, it must be "
+                      "given only values that docs/operations.md lists{}.",
+                      key.name, need));
+      continue;
+    }
     if (key.problem_key != nullptr || in_expressions.test(i) || keys_read.contains(key.name)) continue;
     if (const std::optional<std::string> meant = nearest_word(key.name, real))
       slips.push_back(fmt::format("nothing read the key '{}', so its choices changed nothing. Did you mean '{}'?",

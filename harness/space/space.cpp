@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "harness/model/sm_count.h"
 #include "harness/space/gpu_names.h"
+#include "reference/problem/segments.h"
 
 namespace tilefuzz {
 namespace {
@@ -58,6 +59,7 @@ auto numerics_setter(const std::string& key) {
       {"window", [](Numerics& n, const Value& v) { n.accumulator_bits = to_bits(v); }},
       {"range", [](Numerics& n, const Value& v) { n.range = to_type(v); }},
       {"operand_bits", [](Numerics& n, const Value& v) { n.operand_bits = to_bits(v); }},
+      {"epilogue_bits", [](Numerics& n, const Value& v) { n.epilogue_bits = to_bits(v); }},
       {"overflow", [](Numerics& n, const Value& v) { n.overflow = to_overflow(v); }},
       {"exact_sums", set_flag<&Numerics::exact_sums>},
       {"divides", set_flag<&Numerics::divides>},
@@ -80,16 +82,23 @@ auto numerics_setter(const std::string& key) {
 
 }  // namespace
 
-Space::Space(Declaration declaration, std::string arch) : declaration_(std::move(declaration)), arch_(std::move(arch)) {
+Space::Space(Declaration declaration, std::string arch)
+    : declaration_(std::move(declaration)), optional_keys_(declaration_), arch_(std::move(arch)) {
   about("the target " + declaration_.name + " is wrongly declared", [&] {
     names_.emplace("arch", Expression::constant(arch_));
     names_.emplace("sm", Expression::constant(int64_t{sm_of(arch_)}));
     add_keys();
 
-    const Declaration::Pairs leading_dimensions{{"lda", "(a_layout == row ? k : m) + a_pad"},
-                                                {"ldb", "(b_layout == row ? n : k) + b_pad"},
-                                                {"ldd", "(d_layout == row ? n : m) + d_pad"},
-                                                {"ldc", "c == in_place ? ldd : (c_layout == row ? n : m) + c_pad"}};
+    const bool has_experts = is_problem_key("experts");
+    const std::string a_rows = has_experts ? optional_keys_.expand("({expert_inputs} == 'slot' ? m * top_k : m)") : "m";
+    const std::string d_rows =
+        has_experts ? optional_keys_.expand("({expert_outputs} == 'apart' ? m * top_k : m)") : "m";
+    const std::string d_cols = is_problem_key("gate") ? "(gate == 'none' ? n : n / 2)" : "n";
+    const Declaration::Pairs leading_dimensions{
+        {"lda", fmt::format("(a_layout == row ? k : {}) + a_pad", a_rows)},
+        {"ldb", "(b_layout == row ? n : k) + b_pad"},
+        {"ldd", fmt::format("(d_layout == row ? {} : {}) + d_pad", d_cols, d_rows)},
+        {"ldc", "c == in_place ? ldd : (c_layout == row ? n : m) + c_pad"}};
     for (const auto& defines : {leading_dimensions, declaration_.defines}) {
       for (const auto& define : defines) {
         about("the definition of " + define.first, [&] {
@@ -104,6 +113,7 @@ Space::Space(Declaration declaration, std::string arch) : declaration_(std::move
     for (const char* operand : {"a", "b", "c", "d"}) {
       add_rule(fmt::format("{0}_offset * bits({0}_type) % 8 == 0", operand), "a pointer is to a whole byte");
     }
+    for (const Declaration::Rule& rule : optional_keys_.rules()) add_rule(rule.expression, rule.reason);
     for (const Declaration::Rule& rule : declaration_.rules) add_rule(rule.expression, rule.reason, rule.checked);
 
     for (const auto& entry : declaration_.numerics) {
@@ -120,8 +130,10 @@ std::optional<Domain> Space::declared_domain(std::string_view key) const {
 }
 
 void Space::add_problem_key(const ProblemKey& key) {
+  if (!is_problem_key(key.name)) return;
   const std::string name(key.name);
   std::optional<Domain> domain = declared_domain(name);
+  if (!domain && name == "routing") domain = Domain::parse("even,skewed,skewed,same");
   const bool follows = !domain && !key.follows.empty();
   if (follows) domain = keys_[index_of(key.follows)].domain;
   // A target that takes a beta takes a C.
@@ -138,7 +150,7 @@ void Space::add_problem_key(const ProblemKey& key) {
 void Space::add_keys() {
   for (const ProblemKey& key : problem_keys().first(kKeysBeforeConfig)) add_problem_key(key);
   for (const auto& choice : declaration_.choices) {
-    if (find_problem_key(choice.first) != nullptr) continue;
+    if (is_problem_key(choice.first)) continue;
     keys_.push_back({.name = choice.first,
                      .domain = parse_choices(choice),
                      .problem_key = nullptr,
@@ -146,7 +158,7 @@ void Space::add_keys() {
                      .follows = false});
   }
   for (const ProblemKey& key : problem_keys().subspan(kKeysBeforeConfig)) add_problem_key(key);
-  const size_t config_keys = keys_.size() - problem_keys().size();
+  const size_t config_keys = std::ranges::count(keys_, nullptr, &Key::problem_key);
   if (config_keys > kMostConfigKeys)
     throw BadInput(fmt::format("its config has {} keys, and the limit is {}", config_keys, kMostConfigKeys));
 
@@ -261,7 +273,8 @@ Case Space::moved_to(Case c, const Point& point) const {
       c.config[keys_[i].name] = point[i];
     }
   }
-  c.problem.groups = refit_groups(c.problem.groups, std::ssize(c.problem.groups), c.problem.m);
+  refit_groups(c.problem);
+  if (c.problem.experts.count == 0) c.problem.experts.seed = 0;
   c.inputs.sizing = Sizing::of(numerics_at(point, c.problem));
   return c;
 }

@@ -3,14 +3,15 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <set>
 #include "harness/model/case.h"
 #include "harness/model/problem_keys.h"
 #include "harness/space/declaration.h"
 #include "harness/space/expression.h"
+#include "harness/space/optional_keys.h"
 
 namespace tilefuzz {
 
@@ -59,6 +60,7 @@ class Space {
   void narrow(size_t key, Domain domain) { keys_[key].domain = std::move(domain); }
   // Whether it is a key, or a name that the target or tilefuzz defines.
   [[nodiscard]] bool has_name(const std::string& name) const { return names_.contains(name); }
+  [[nodiscard]] bool is_problem_key(std::string_view name) const { return optional_keys_.is_problem_key(name); }
   // Those that a build may read.
   [[nodiscard]] const KeySet& build_keys() const { return build_keys_; }
 
@@ -89,6 +91,7 @@ class Space {
   [[nodiscard]] Expression resolve(const std::string& name) const;
 
   Declaration declaration_;
+  OptionalKeys optional_keys_;
   std::string arch_;
   std::vector<Key> keys_;
   KeySet build_keys_;

@@ -13,6 +13,7 @@ namespace tilefuzz {
 struct Code {
   std::string name;  // Its extension says what `bytes` are.
   std::string bytes;
+  std::map<std::string, std::string> units;  // More source files of host code, each compiled apart.
   std::map<std::string, std::string> headers;
   std::vector<std::string> include_paths;
   std::vector<std::string> flags;
@@ -23,6 +24,7 @@ struct Code {
   std::string includes_hash;          // Stands for the included files in the cache's key, where the target gives one.
   std::vector<std::string> refusals;  // A compile whose first error holds one of these is a refusal.
   bool has_host_code = false;
+  bool is_unit = false;             // It is compiled to an object file.
   std::set<std::string> keys_read;  // By this build, and by the earlier ones of its host.
 };
 

@@ -7,6 +7,7 @@
 #include "harness/target/call.h"
 #include "harness/target/tensor_view.h"
 #include "harness/target/wire.h"
+#include "reference/problem/repacking.h"
 
 namespace tilefuzz {
 namespace {
@@ -26,7 +27,7 @@ class BuildCall final : public tf_call {
 
   // Code that depended on any other key would be reused for cases that it was not built for.
   Value evaluate(const std::string& text) override {
-    if (text == kTensorNamesQuery) return tensor_names();
+    if (text == kTensorNamesQuery) return tensor_names(evaluator_.space());
     const Expression& expression =
         builds_each_case() ? evaluator_.compile(text, [this] { return sm_count_; }) : evaluator_.compile(text);
     const KeySet outside = expression.keys() & ~evaluator_.space().build_keys();
@@ -40,6 +41,8 @@ class BuildCall final : public tf_call {
   // Its shape and strides, and an address that is as aligned as the real one will be.
   tf_tensor tensor(const std::string& name) override {
     if (!builds_each_case()) return tf_call::tensor(name);
+    if (is_repacked_name(name))
+      throw BadInput(fmt::format("it asks for '{}', which only run and matmul can have", name));
     if (!tensors_)
       tensors_ =
           describe_tensors(evaluator_.space().moved_to({}, point_).problem, evaluator_.space().declaration().alignment);
@@ -52,6 +55,10 @@ class BuildCall final : public tf_call {
     } else if (what == "source") {
       result.name = name;
       result.bytes = data;
+    } else if (what == "unit") {
+      if (!evaluator_.space().declaration().has_host_code())
+        throw BadInput("its build gives a unit, which only a target with host code can");
+      result.units[name] = data;
     } else if (what == "module") {
       result.modules[name] = data;
     } else if (what == "ptx") {

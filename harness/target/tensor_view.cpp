@@ -18,7 +18,17 @@ std::vector<std::string> all_names() {
 
 }  // namespace
 
-std::string tensor_names() { return fmt::format("{}", fmt::join(all_names(), ",")); }
+bool has_tensor(const Space& space, Role role) {
+  return info_of(role).key.empty() || space.is_problem_key(info_of(role).key);
+}
+
+std::string tensor_names(const Space& space) {
+  std::vector<std::string_view> names;
+  for (const Role role : kAllRoles) {
+    if (has_tensor(space, role)) names.push_back(info_of(role).name);
+  }
+  return fmt::format("{}", fmt::join(names, ","));
+}
 
 Role role_named(const std::string& name) {
   for (const Role role : kAllRoles) {

@@ -5,13 +5,16 @@
 
 #include <string>
 
+#include "harness/space/space.h"
 #include "reference/problem/tensors.h"
 
 namespace tilefuzz {
 
-// A target that asks for this text gets the names of all tensors, between commas. No expression can be written so.
+// A target that asks for this text gets the names of its tensors, between commas. No expression can be written so.
 constexpr std::string_view kTensorNamesQuery = "@tensors";
-std::string tensor_names();
+std::string tensor_names(const Space& space);
+// Those of optional keys count only where the target has the key.
+bool has_tensor(const Space& space, Role role);
 
 // Throws BadInput.
 Role role_named(const std::string& name);

@@ -17,7 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Declaration::Rule, expression, reason, checke
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Declaration, name, kind, unavailable, archs, choices, defines, rules, build_keys,
                                    run_keys, derived_keys, numerics, alignment, libraries, faults)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Code, name, bytes, headers, include_paths, flags, instruction, modules, ptx, notes,
-                                   includes_hash, refusals, has_host_code, keys_read)
+                                   units, includes_hash, refusals, has_host_code, keys_read)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, code, ptx)
 
 using Message = nlohmann::json;

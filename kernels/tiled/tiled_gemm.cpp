@@ -15,7 +15,7 @@ void declare_tile(Declare& t) {
   t.define("scale_k", "block_scaled ? 32 : atom_k");
   t.define("stage_bytes", "a_stage_bytes + b_stage_bytes + 4 * tile_k / scale_k * (tile_m + tile_n) + row_padding");
   t.rule("tile_k * max(bits(a_type), 8) % 128 == 0", "a tile's rows are staged 16 bytes at a time");
-t.rule("waves_m * waves_n <= 8", "a workgroup has at most 8 waves");
+  t.rule("waves_m * waves_n <= 8", "a workgroup has at most 8 waves");
   t.rule("m_repeat * n_repeat * atom_m * atom_n / lanes <= 96",
          "a lane's sums, raw and scaled, must fit its registers");
   t.rule("stages * stage_bytes <= shared_limit", "the stages must fit in shared memory");

@@ -9,10 +9,10 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from . import _abi, _dlpack
-from ._errors import Unwind
+from ._errors import Unrunnable, Unwind
 from ._tensor import Tensor
 
 Word = int | float | str
@@ -102,6 +102,11 @@ class Declare(Call):
         for key in keys:
             self._add("run_key", key)
 
+    def derived_keys(self, *keys: str) -> None:
+        """Those that rules make follow from the others. No finding names them."""
+        for key in keys:
+            self._add("derived_key", key)
+
     def host_code(self) -> None:
         """The source holds host code too, which launches its kernels. `Run.call` enters it."""
         self._add("host_code", "")
@@ -140,11 +145,18 @@ class Settings(Call):
                 return number(text) if text[-1:].isdigit() else text
         return text
 
+    def unrunnable(self, reason: str) -> NoReturn:
+        """This machine lacks something that the case needs."""
+        raise Unrunnable(reason)
+
     def _device(self) -> tuple[int, int]:
         return _dlpack.CPU, 0
 
     def tensor(self, name: str) -> Tensor | None:
-        """Of shape (matrices, rows, columns). None where the problem has no such operand."""
+        """Of shape (matrices, rows, columns). None where the problem has no such operand.
+
+        In `run` and `matmul`, a name such as "b:awq" gives a copy in that layout.
+        """
         raw = _abi.RawTensor()
         _checked(self._api.tensor(self._call, name.encode(), ctypes.byref(raw)))
         if raw.data is None:
@@ -167,6 +179,10 @@ class Build(Settings):
     def module(self, name: str, data: bytes) -> None:
         """More code, ready to load. Its kernels are launched as "NAME/KERNEL"."""
         self._add("module", name, data)
+
+    def unit(self, name: str, text: str) -> None:
+        """Another source file of a target with host code. It is compiled and cached apart, and linked in."""
+        self._add("unit", name, text)
 
     def ptx(self, module: str, text: str) -> None:
         """The PTX that a module's cubin was assembled from. The ready file or source has the name ""."""
@@ -236,6 +252,11 @@ class Run(Settings):
     def call(self, function: str, arguments: bytes) -> None:
         """Calls the host code's `int function(const void* arguments, const char** message)`."""
         self.launch(function, (0, 0, 0), (0, 0, 0), 0, arguments)
+
+    def reproduce(self, part: str, text: str) -> None:
+        """Adds to a C++ reproducer, where r["reproducing"]. `part` is "head", "flags" or "call"."""
+        data = text.encode()
+        _checked(self._api.code(self._call, b"reproducer", part.encode(), data, len(data)))
 
     def note(self, name: str) -> str:
         return str(_checked(self._api.note(self._call, name.encode())).decode())

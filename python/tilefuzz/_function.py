@@ -23,9 +23,9 @@ def is_batched(t: Declare) -> bool:
 
 
 def operand(settings: Settings, name: str, batched: bool) -> Tensor | None:
-    """A target that declares no batch gets matrices."""
+    """A target that declares no batch gets matrices. With experts, B and what goes with it have an axis for those."""
     tensor = settings.tensor(name)
-    if tensor is None or batched:
+    if tensor is None or batched or (name.startswith("b") and "topk_ids" in settings["@tensors"]):
         return tensor
     return replace(tensor, shape=tensor.shape[1:], strides=tensor.strides[1:])
 
@@ -62,7 +62,10 @@ def run_matmul(function: Callable[..., Any], r: Run, batched: bool) -> None:
     wants_torch = not wants_views and importlib.util.find_spec("torch") is not None
     with r.preparing(), _requiring_a_launch(r):
         result = call_by_names(function, r, view, {})
-        if result is not None:
+        if isinstance(result, tuple) and len(result) == 2 and r.tensor("out_scale") is not None:
+            _deliver(result[0], view("d"))
+            _deliver(result[1], view("out_scale"))
+        elif result is not None:
             _deliver(result, view("d"))
 
 

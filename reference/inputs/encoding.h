@@ -20,11 +20,15 @@ enum class Encoding : uint8_t {
   identity_b_scale,
   bounded_normal,
   bounded_extreme,
+  exact_far_scales,
 };
 
-inline constexpr std::array<std::string_view, 10> kEncodingNames{
-    "exact",      "exact-one-sign",   "exact-wide-a",     "exact-wide-b",   "identity-a",
-    "identity-b", "identity-a-scale", "identity-b-scale", "bounded-normal", "bounded-extreme"};
+inline constexpr std::array<std::string_view, 11> kEncodingNames{
+    "exact",          "exact-one-sign",  "exact-wide-a",     "exact-wide-b",
+    "identity-a",     "identity-b",      "identity-a-scale", "identity-b-scale",
+    "bounded-normal", "bounded-extreme", "exact-far-scales"};
+
+constexpr bool is_bounded(Encoding e) { return e == Encoding::bounded_normal || e == Encoding::bounded_extreme; }
 
 // The latest, which new cases get. A change to what any seed gives is a new version, in a folder beside v1/.
 constexpr int kEncodingVersion = 1;

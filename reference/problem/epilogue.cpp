@@ -4,27 +4,18 @@ namespace tilefuzz {
 
 using enum Stage::Operation;
 
-// An output other than D would return early, with the stages that come before it.
-Epilogue epilogue_of(const Problem& p, Role /*output*/) {
+Epilogue epilogue_of(const Problem& p) {
   Epilogue stages{{.operation = multiply, .weight = p.alpha, .weight_name = "alpha"}};
   if (p.c_mode != CMode::none || p.beta != 0)
     stages.push_back({.operation = add, .weight = p.beta, .weight_name = "beta", .tensor = kC});
   if (p.bias_size() > 0) stages.push_back({.operation = add, .tensor = kBias});
-  if (p.d_scale) stages.push_back({.operation = multiply, .tensor = kDScale});
+  if (p.d_scale && !p.has_fused_stages()) stages.push_back({.operation = multiply, .tensor = kDScale});
   return stages;
 }
 
 int Stage::roundings() const {
   if (operation == add) return weight ? 2 * static_cast<int>(*weight != 0) : 1;
   return static_cast<int>(coefficient() != 1) + static_cast<int>(tensor.has_value());
-}
-
-Interval Stage::interval(Interval x, double element, double rounding) const {
-  if (operation == apply) return bounds(x);
-  const auto [low, high] = std::minmax({value(x.low, element), value(x.high, element)});
-  const double addend = operation == add ? std::abs(coefficient() * element) : 0;
-  const double error = roundings() * rounding * (std::max(-low, high) + addend);
-  return {.low = low - error, .high = high + error};
 }
 
 StageElements::StageElements(const Stage& stage, const Problem& problem, const Operands& x) : m_(problem.m) {
@@ -43,15 +34,19 @@ StageElements::StageElements(const Stage& stage, const Problem& problem, const O
   matrix_stride_ = shape.matrices > 1 ? shape.rows * shape.cols : 0;
   row_stride_ = shape.rows > 1 ? shape.cols : 0;
   varies_along_row_ = shape.cols > 1;
+  if (stage.tensor != kBias || problem.bias != Bias::expert) return;
+  matrix_of_row_.resize(problem.sum_rows());
+  for (const Segment& segment : x.segments)
+    std::fill_n(matrix_of_row_.begin() + segment.first_row, segment.rows, segment.b_matrix);
 }
 
 std::vector<double> apply_epilogue(const Epilogue& epilogue, const Problem& problem, const Operands& x,
                                    std::vector<double> sums) {
   // A copy of the stage, which no store can change, lets the loops be vectorised.
   for (const Stage stage : epilogue) {
-    if (stage.is_linear() && stage.roundings() == 0) continue;
+    if (stage.roundings() == 0) continue;
     const StageElements elements(stage, problem, x);
-    for (int64_t row = 0; row < problem.batch * problem.m; ++row) {
+    for (int64_t row = 0; row < problem.sum_rows(); ++row) {
       const std::span<double> line = std::span(sums).subspan(row * problem.n, problem.n);
       const double* along = elements.row(row);
       if (elements.varies_along_row()) {

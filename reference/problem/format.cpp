@@ -18,6 +18,8 @@ constexpr uint32_t ones(int count) { return static_cast<uint32_t>((uint64_t{1} <
 constexpr int unused_bits(const Format& f) { return f.bits - 1 - f.exponent_bits - f.mantissa_bits; }
 
 [[gnu::always_inline]] inline double decode_inline(const Format& f, uint32_t code) {
+  if (f.is_table()) return f.table[code];
+  if (f.is_unsigned()) return code;
   if (f.is_integer()) return static_cast<int32_t>(code << (32 - f.bits)) >> (32 - f.bits);
   if (f.specials == Specials::exponent) return code == 0xff ? kNan : power_of_two(static_cast<int>(code) - 127);
 
@@ -47,6 +49,10 @@ uint32_t encode_special(const Format& f, double x) {
 }
 
 [[gnu::always_inline]] inline uint32_t encode_inline(const Format& f, double x) {
+  if (f.is_table()) {
+    const auto nearest = std::ranges::min_element(f.table, {}, [x](float entry) { return std::abs(entry - x); });
+    return static_cast<uint32_t>(nearest - f.table.begin());
+  }
   if (f.is_integer()) {
     const double value = std::isnan(x) ? 0 : std::clamp(std::rint(x), f.lowest(), f.max);
     return static_cast<uint32_t>(static_cast<int64_t>(value)) & ones(f.bits);

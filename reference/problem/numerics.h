@@ -11,10 +11,14 @@ namespace tilefuzz {
 
 enum class Overflow : uint8_t { any, saturate, infinity };
 
+// By scales that are given, or that the kernel makes.
+bool has_scaled_operand(const Problem& problem);
+
 struct Numerics {
   int accumulator_bits = 8;        // Bits in the narrowest partial sum.
   Type range = Type::f16;          // Partial sums stay within this type's range.
   int operand_bits = 11;           // Significant bits kept of each operand: f32 may be taken as tf32.
+  int epilogue_bits = 8;           // Bits kept of a finished sum, in an activation and in what follows it.
   bool folds_scales = true;        // A scale may be multiplied into its operand in 16 bits.
   bool rounds_to_nearest = false;  // Else the output may be either neighbour.
   Overflow overflow = Overflow::any;

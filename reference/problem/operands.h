@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "reference/problem/segments.h"
 #include "reference/problem/tensors.h"
 
 namespace tilefuzz {
@@ -15,7 +16,6 @@ struct Factor : ScaleGrid {
   Type type;
   Scale scale;
   int64_t matrices;
-  int64_t lines;  // In each matrix.
   int64_t k;
   // [matrix][line][k]. A float holds any format's value, but only 24 bits of an i32, which no instruction multiplies.
   std::vector<float> values;
@@ -68,11 +68,24 @@ class Operands {
     return body(x[role]);
   }
 
+  std::vector<Segment> segments;
+
   // Set by the encodings that mean the result to be exact: every k, each cancelling pair side by side.
   std::vector<int64_t> k_order;
 
-  // The same, with A zero at every k but k_order[begin] to k_order[end - 1].
-  [[nodiscard]] Operands slice(int64_t begin, int64_t end) const;
+  // The operand that slices set to zero: A, unless only B has a code that is plainly zero.
+  Role sliced;
+  // Of each of its values, where any has one. A carrier holds a sum where the activation is steep, and an anchor is
+  // the largest value of a block that the kernel quantises.
+  enum class Purpose : uint8_t { term, carrier, anchor };
+  std::vector<Purpose> purposes;
+
+  [[nodiscard]] Factor& factor(Role operand) { return operand == kA ? a : b; }
+  [[nodiscard]] const Factor& factor(Role operand) const { return operand == kA ? a : b; }
+
+  // The same, with `sliced` zero at every k but k_order[begin] to k_order[end - 1]. Carriers and anchors stay, unless
+  // it is bare.
+  [[nodiscard]] Operands slice(int64_t begin, int64_t end, bool is_bare = false) const;
 
  private:
   ByRole<std::vector<double>> others_;

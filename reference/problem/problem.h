@@ -1,22 +1,17 @@
-// The problem: D = d_scale * (alpha * (A . a_scale)(B . b_scale) + beta * C + bias). A is M x K and B is K x N.
+// The problem: D = quantise(d_scale * activate(alpha * decode(A) decode(B) + beta * C + bias)), with rows routed to
+// experts. A is M x K and B is K x N.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
 
-#include "reference/problem/format.h"
+#include "reference/problem/operations.h"
 
 namespace tilefuzz {
 
-constexpr int64_t ceil_div(int64_t x, int64_t y) { return (x + y - 1) / y; }
-constexpr int64_t round_up(int64_t x, int64_t y) { return ceil_div(x, y) * y; }
-
 enum class Layout : uint8_t { row, col };
 enum class CMode : uint8_t { none, separate, in_place };
-enum class Bias : uint8_t { none, row, col };  // One value for each row of D, or for each column.
+// One value for each row of D, for each column, or for each column of each B.
+enum class Bias : uint8_t { none, row, col, expert };
 
 struct Storage {
   Type type = Type::f32;
@@ -29,43 +24,12 @@ struct Storage {
   bool operator==(const Storage&) const = default;
 };
 
-// How many elements share a scale. A line is a row of A or a column of B.
-struct Granularity {
-  enum class Kind : uint8_t { none, tensor, row, block };
-  Kind kind = Kind::none;
-  int64_t lines = 0;  // A block's size; zero for the other kinds.
-  int64_t k = 0;
-
-  [[nodiscard]] bool present() const { return kind != Kind::none; }
-  [[nodiscard]] std::string name() const;
-  static std::optional<Granularity> parse(std::string_view name);
-  bool operator==(const Granularity&) const = default;
-};
-
-struct Scale {
-  Granularity granularity;
-  Type type = Type::f32;
-
-  bool operator==(const Scale&) const = default;
-};
-
-// The lines and k of an operand that share a scale, and the scales' own extent. A tensor scale serves every matrix.
-struct ScaleGrid {
-  ScaleGrid(const Granularity& granularity, int64_t matrices, int64_t lines, int64_t k);
-
-  int64_t block_lines;
-  int64_t block_k;
-  int64_t scale_matrices;
-  int64_t scale_lines;
-  int64_t scale_k;
-};
-
 struct Problem {
   int64_t m = 1;
   int64_t n = 1;
   int64_t k = 1;
   int64_t batch = 1;
-  // The rows of each group, which sum to m. Each group has a B of its own. Excludes a batch.
+  // The extent of each group, as `grouping` has it. Excludes a batch.
   std::vector<int64_t> groups;
 
   Storage a;
@@ -81,10 +45,34 @@ struct Problem {
   double alpha = 1;
   double beta = 0;
 
-  [[nodiscard]] int64_t b_matrices() const { return groups.empty() ? batch : std::ssize(groups); }
+  Decoding a_decoding;
+  Decoding b_decoding;
+  Quantisation a_quantised;
+  Experts experts;
+  Grouping grouping = Grouping::along_m;
+  int64_t group_unit = 1;  // Divides each group's extent.
+  Activation activation;
+  Scale out_scale;  // D is then codes, and these are a second output.
+  ScaleRule out_scale_rule = ScaleRule::max;
+  double out_max = 0;  // The largest of those codes. Zero stands for their type's.
+  SpecialValues special_values = SpecialValues::none;
+
+  [[nodiscard]] int64_t a_matrices() const { return grouping == Grouping::masked ? std::ssize(groups) : batch; }
+  [[nodiscard]] int64_t b_matrices() const;
+  [[nodiscard]] int64_t d_matrices() const { return grouping == Grouping::along_m ? batch : std::ssize(groups); }
+  [[nodiscard]] int64_t a_rows() const { return experts.has_a_for_each_slot ? m * experts.top_k : m; }
+  [[nodiscard]] int64_t d_rows() const { return experts.is_summed ? m : m * experts.top_k; }
+  [[nodiscard]] int64_t d_cols() const { return activation.gate == Gate::none ? n : n / 2; }
   // The elements of D.
-  [[nodiscard]] int64_t outputs() const { return batch * m * n; }
+  [[nodiscard]] int64_t outputs() const { return d_matrices() * d_rows() * d_cols(); }
+  // The rows of the product, through all its matrices. Each has n sums.
+  [[nodiscard]] int64_t sum_rows() const { return d_matrices() * m * experts.top_k; }
   [[nodiscard]] int64_t bias_size() const;
+
+  // Whether anything but d_scale comes after the bias.
+  [[nodiscard]] bool has_fused_stages() const;
+  // Whether it has none of operations.h. Such a problem has encodings of its own, and a quicker proof.
+  [[nodiscard]] bool is_plain() const;
   bool operator==(const Problem&) const = default;
 };
 
@@ -98,13 +86,5 @@ struct Footprint {
 };
 // Of A, B, C and D. A C that is absent, or is D, has no lines.
 std::array<Footprint, 4> footprints_of(const Problem& problem);
-
-// A run of D's rows that one B serves: a member of the batch, or a group.
-struct Segment {
-  int64_t first_row;  // Counted through the whole batch.
-  int64_t rows;
-  int64_t b_matrix;
-};
-std::vector<Segment> segments_of(const Problem& problem);
 
 }  // namespace tilefuzz

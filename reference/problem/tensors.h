@@ -12,7 +12,13 @@
 namespace tilefuzz {
 
 // One for each row of the table, in its order, which is also the order of the buffers on a device.
-enum Role : uint8_t { kA, kB, kC, kD, kAScale, kBScale, kDScale, kBias, kGroups, kRoles };
+// clang-format off
+enum Role : uint8_t {
+  kA, kB, kC, kD, kAScale, kBScale, kDScale, kBias, kGroups,
+  kAZero, kBZero, kASuperScale, kBSuperScale, kASuperZero, kBSuperZero, kGIdx, kTopkIds, kTopkWeights, kOutScale,
+  kRoles
+};
+// clang-format on
 
 template <class T>
 using ByRole = std::array<T, kRoles>;
@@ -60,7 +66,7 @@ struct TensorLayout {
 };
 
 // What the kernel does with a tensor. It writes the outputs, and only reads the others.
-enum class Use : uint8_t { operand, scale, addend, factor, index, output };
+enum class Use : uint8_t { operand, scale, addend, factor, zero, multiplier, index, output };
 
 struct TensorInfo {
   std::string_view name;    // As a target asks for it.
@@ -68,7 +74,9 @@ struct TensorInfo {
   std::string_view title;   // In a sentence.
   Use use;
   TensorLayout (*layout)(const Problem&);
-  // Its values, where the problem settles them and no encoding draws them.
+  // The key that a target declares to have it. Empty where every target has the tensor.
+  std::string_view key;
+  // Its values before any encoding, where they are not all 0 or all 1.
   std::vector<double> (*given)(const Problem&) = nullptr;
 
   [[nodiscard]] bool is_written() const { return use == Use::output; }
@@ -83,8 +91,8 @@ inline constexpr ByRole<Role> kAllRoles = [] {
   return roles;
 }();
 
-// The tensors that a kernel writes for this problem, D first. Each has D's extents. A flat list of outputs, such as an
-// expectation, holds one after the other, each as [batch][m][n].
+// The tensors that a kernel writes for this problem, D first. A flat list of outputs, such as an
+// expectation, holds one after the other, each as [matrix][row][col].
 std::vector<Role> outputs_of(const Problem& problem);
 
 // Such as "D[1][2]", for an index into a flat list of outputs.

@@ -5,7 +5,7 @@
 
 namespace tilefuzz {
 
-// An epilogue as the proof takes it: outer * (inner * sum + the addends), and then the other stages one by one.
+// An epilogue as the proof takes it: outer * (inner * sum + the addends).
 struct AffineForm {
   struct Step {
     Stage stage;
@@ -18,7 +18,6 @@ struct AffineForm {
   std::vector<Step> addends;
   double outer = 1;
   int roundings = 0;  // In those three.
-  std::vector<Step> others;
 };
 
 }  // namespace tilefuzz

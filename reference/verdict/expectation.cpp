@@ -1,6 +1,7 @@
 #include "reference/verdict/expectation.h"
 
 #include "base/vectorised.h"
+#include "reference/verdict/fused_expectation.h"
 #include "reference/verdict/product.h"
 #include "reference/verdict/prover.h"
 
@@ -12,14 +13,8 @@ std::pair<std::vector<double>, std::vector<double>> sum_sizes(const Problem& pro
                                                               const Survey& a, const Survey& b) {
   const std::vector<double> a_sizes = scaled_sizes(x.a);
   const std::vector<double> b_sizes = scaled_sizes(x.b);
-  std::vector<double> flushable;
-  if (!a.flushable.empty()) flushable = multiply(problem, a.flushable, b_sizes);
-  if (!b.flushable.empty()) {
-    const std::vector<double> more = multiply(problem, a_sizes, b.flushable);
-    flushable.resize(more.size());
-    for (size_t i = 0; i < more.size(); ++i) flushable[i] += more[i];
-  }
-  return {multiply(problem, a_sizes, b_sizes), std::move(flushable)};
+  return {multiply(problem, x.segments, a_sizes, b_sizes),
+          multiply_errors(problem, x.segments, {a_sizes, a.flushable}, {b_sizes, b.flushable})};
 }
 
 // Whether f32 holds every scaled value, every product and every partial sum, so that it gives just what f64 would.
@@ -29,15 +24,15 @@ bool is_exact_in_f32(const Line& a, const Line& b, double size) {
   return std::min(a_step, b_step) >= 0x1p-40 && std::max(a_step, b_step) <= 0x1p40 && size < 0x1p24 * a_step * b_step;
 }
 
-std::vector<Expected> expect_each(const Problem& problem, const AffineForm& form, Type output, const Operands& x,
+std::vector<Expected> expect_each(const Problem& problem, const AffineForm& form, const Operands& x,
                                   const Numerics& numerics, std::span<const double> values) {
   const Survey a = survey(x.a, numerics, std::abs(form.inner), Detail::each_line);
   const Survey b = survey(x.b, numerics, std::abs(form.inner), Detail::each_line);
-  Prover prover(problem, form, output, x, numerics, a, b);
+  Prover prover(problem, form, problem.d.type, x, numerics, a, b);
   const auto [sizes, flushable] = sum_sizes(problem, x, a, b);
   std::vector<Expected> expected;
   expected.reserve(values.size());
-  for (const Segment& segment : segments_of(problem)) {
+  for (const Segment& segment : x.segments) {
     for (int64_t row = segment.first_row; row < segment.first_row + segment.rows; ++row) {
       for (int64_t n = 0; n < problem.n; ++n) {
         const size_t i = expected.size();
@@ -51,23 +46,14 @@ std::vector<Expected> expect_each(const Problem& problem, const AffineForm& form
 
 }  // namespace
 
-std::vector<Expected> expect(const Problem& problem, const Epilogue& epilogue, Type output, const Operands& x,
-                             const Numerics& numerics) {
-  return expect_each(problem, AffineForm(epilogue, problem, x), output, x, numerics, product_in<double>(problem, x));
-}
-
 std::vector<Expected> expect(const Problem& problem, const Operands& x, const Numerics& numerics) {
-  std::vector<Expected> all;
-  for (const Role output : outputs_of(problem)) {
-    const Type type = layout_of(output, problem).type;
-    const std::vector<Expected> more = expect(problem, epilogue_of(problem, output), type, x, numerics);
-    all.insert(all.end(), more.begin(), more.end());
-  }
-  return all;
+  if (!problem.is_plain()) return expect_fused(problem, x, numerics);
+  return expect_each(problem, AffineForm(epilogue_of(problem), problem, x), x, numerics,
+                     product_in<double>(problem, x));
 }
 
 Expectation expect_briefly(const Problem& problem, const Operands& x, const Numerics& numerics) {
-  if (outputs_of(problem).size() > 1) return expect(problem, x, numerics);
+  if (!problem.is_plain()) return expect_fused(problem, x, numerics);
   const Epilogue epilogue = epilogue_of(problem);
   const AffineForm form(epilogue, problem, x);
   const Survey a = survey(x.a, numerics, std::abs(form.inner), Detail::worst_line);
@@ -81,7 +67,7 @@ Expectation expect_briefly(const Problem& problem, const Operands& x, const Nume
     std::vector<double> outputs = apply_epilogue(epilogue, problem, x, product(problem, x));
     if (vectorised([&] { return prover.keeps(outputs); })) return outputs;
   }
-  return expect_each(problem, form, problem.d.type, x, numerics, product(problem, x));
+  return expect_each(problem, form, x, numerics, product(problem, x));
 }
 
 }  // namespace tilefuzz

@@ -15,9 +15,10 @@ struct Expected {
   double low;    // Any result outside [low, high] proves the kernel wrong.
   double high;
   bool proven;      // Every partial sum, in any order, is exact: only the last rounding is free.
-  bool aims_exact;  // Not proven, yet exact in d_type: any other result calls for slices of K.
+  bool aims_exact;  // Not proven, yet exact sums would give `value`: any other result calls for slices of K.
   bool may_be_nan;
-  float slack = 0;  // Where sums are not exact, a result this near the reference counts as equal to it.
+  bool is_untouched = false;  // The output starts as `value`, and must not be written.
+  float slack = 0;  // Where sums or later stages are not exact, a result this near the reference counts as equal to it.
 
   static Expected exactly(double value) {
     return {.value = value, .low = value, .high = value, .proven = true, .aims_exact = false, .may_be_nan = false};
@@ -27,9 +28,6 @@ struct Expected {
   }
 };
 
-// Of an output of type `output` that comes through these stages, as [batch][m][n].
-std::vector<Expected> expect(const Problem& problem, const Epilogue& epilogue, Type output, const Operands& x,
-                             const Numerics& numerics);
 // Of all the problem's outputs, one after the other.
 std::vector<Expected> expect(const Problem& problem, const Operands& x, const Numerics& numerics);
 

@@ -12,16 +12,20 @@ template <class Real>
 using Column = Eigen::Matrix<Real, Eigen::Dynamic, 1>;
 
 template <class Real>
-void multiply_into(Real* result, const Problem& problem, const Real* a, const Real* b) {
+void multiply_into(Real* result, const Problem& problem, std::span<const Segment> segments, const Real* a,
+                   const Real* b) {
   const int64_t n = problem.n;
   const int64_t k = problem.k;
-  if (problem.outputs() == 0 || k == 0) return;
+  if (n == 0) return;
   auto* add = add_product<Real>;
 #ifdef TILEFUZZ_AVX512_PRODUCT
   if constexpr (std::is_same_v<Real, float>) add = has_avx512() ? add_product_with_avx512 : add;
 #endif
-  for (const Segment& s : segments_of(problem))
-    add(result + s.first_row * n, a + s.first_row * k, b + s.b_matrix * n * k, s.rows, n, k);
+  for (const Segment& s : segments) {
+    if (s.rows == 0 || s.first_k == s.end_k) continue;
+    add(result + s.first_row * n, a + s.first_a_line * k + s.first_k, b + s.b_matrix * n * k + s.first_k, s.rows, n,
+        s.end_k - s.first_k, k);
+  }
 }
 
 // They are put in `scaled`, unless the factor's own will do.
@@ -41,9 +45,19 @@ const Real* scaled_values(const Factor& factor, Column<Real>& scaled) {
 
 }  // namespace
 
-std::vector<double> multiply(const Problem& problem, std::span<const double> a, std::span<const double> b) {
-  std::vector<double> result(problem.outputs());
-  multiply_into(result.data(), problem, a.data(), b.data());
+std::vector<double> multiply(const Problem& problem, std::span<const Segment> segments, std::span<const double> a,
+                             std::span<const double> b) {
+  std::vector<double> result(problem.sum_rows() * problem.n);
+  multiply_into(result.data(), problem, segments, a.data(), b.data());
+  return result;
+}
+
+std::vector<double> multiply_errors(const Problem& problem, std::span<const Segment> segments, const Sizes& a,
+                                    const Sizes& b) {
+  if (a.errors.empty() && b.errors.empty()) return {};
+  std::vector<double> result(problem.sum_rows() * problem.n);
+  if (!a.errors.empty()) multiply_into(result.data(), problem, segments, a.errors.data(), b.sizes.data());
+  if (!b.errors.empty()) multiply_into(result.data(), problem, segments, a.sizes.data(), b.errors.data());
   return result;
 }
 
@@ -52,7 +66,7 @@ std::vector<double> product_in(const Problem& problem, const Operands& x) {
   std::vector<Real> result(problem.outputs());
   Column<Real> a;
   Column<Real> b;
-  multiply_into(result.data(), problem, scaled_values(x.a, a), scaled_values(x.b, b));
+  multiply_into(result.data(), problem, x.segments, scaled_values(x.a, a), scaled_values(x.b, b));
   if constexpr (std::is_same_v<Real, double>) {
     return result;
   } else {

@@ -5,8 +5,8 @@
 
 namespace tilefuzz {
 
-void add_product_with_avx512(float* d, const float* a, const float* b, int64_t m, int64_t n, int64_t k) {
-  add_product(d, a, b, m, n, k);
+void add_product_with_avx512(float* d, const float* a, const float* b, int64_t m, int64_t n, int64_t k, int64_t ld) {
+  add_product(d, a, b, m, n, k, ld);
 }
 
 }  // namespace tilefuzz

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "reference/verdict/affine_form.h"
-#include "reference/verdict/expectation.h"
-#include "reference/verdict/survey.h"
+#include "reference/verdict/output_rounding.h"
 
 namespace tilefuzz {
 
@@ -31,22 +30,26 @@ class Prover {
         output_(format_of(output)),
         range_max_(format_of(numerics.range).max),
         range_min_(format_of(numerics.range).min_normal()),
-        aims_exact_(!x.k_order.empty() && form.others.empty()),
-        folds_((x.a.scaled() || x.b.scaled()) && numerics.folds_scales),
+        aims_exact_(!x.k_order.empty()),
+        folds_(has_scaled_operand(problem) && numerics.folds_scales),
         operand_rounding_(a.rounding + b.rounding + a.rounding * b.rounding),
         division_rounding_(static_cast<double>(numerics.divisions(problem)) *
                            power_of_two(1 - std::clamp(numerics.accumulator_bits, 11, 22))),
         inner_step_(form.inner == 0 ? 1 : lowest_bit(form.inner)),
         exact_steps_(power_of_two(numerics.accumulator_bits) * lowest_bit(form.outer) / form.outer),
-        flush_output_below_(flush_limit(output)),
-        epilogue_steps_(static_cast<int>(x.a.scaled()) + static_cast<int>(x.b.scaled()) + form.roundings),
+        rounding_(output, numerics),
+        epilogue_steps_(a.scalings + b.scalings + form.roundings),
         addends_(form.addends.size()) {
     for (const auto& [stage, elements] : form.addends)
-      flush_addend_below_.push_back(stage.tensor ? flush_limit(layout_of(*stage.tensor, problem).type) : 0);
+      flush_addend_below_.push_back(stage.tensor ? flush_limit(layout_of(*stage.tensor, problem).type, numerics) : 0);
   }
 
   // `row` counts through the batch.
   [[nodiscard]] Expected expect(const Line& a, const Line& b, const Sums& sums, int64_t row, int64_t n) {
+    return rounding_(before_rounding(a, b, sums, row, n));
+  }
+
+  [[nodiscard]] Expected before_rounding(const Line& a, const Line& b, const Sums& sums, int64_t row, int64_t n) {
     for (size_t i = 0; i < addends_.size(); ++i) {
       const auto& [stage, elements] = form_.addends[i];
       const double element = elements.at(row, n);
@@ -54,15 +57,23 @@ class Prover {
                      .value = stage.coefficient() * element,
                      .may_flush = std::abs(element) < flush_addend_below_[i]};
     }
-    Expected e = expect_affine(a, b, sums);
-    for (const auto& [stage, elements] : form_.others) e = after(stage, elements.at(row, n), e);
-    return rounded(e);
+    return expect_affine(a, b, sums);
   }
+
+  // What divides every term and addend of the output that was last asked for.
+  [[nodiscard]] double step_of(const Line& a, const Line& b) const {
+    double step = a.step * a.scale_step * b.step * b.scale_step * inner_step_;
+    for (const Addend& addend : addends_) {
+      if (addend.value != 0) step = std::min(step, lowest_bit(addend.value));
+    }
+    return step;
+  }
+  [[nodiscard]] std::span<const Addend> addends() const { return addends_; }
 
   // Whether every output is proven whose lines are no worse than these, and whose terms' sizes sum to at most `size`.
   // Each test is that of `expect`, at its worst, for a kernel that does not divide.
   [[nodiscard]] bool proves_all(const Line& a, const Line& b, double size) const {
-    if (!numerics_.exact_sums || !a.is_kept_exactly || !b.is_kept_exactly || !form_.others.empty()) return false;
+    if (!numerics_.exact_sums || !a.is_kept_exactly || !b.is_kept_exactly) return false;
     double step = a.step * a.scale_step * b.step * b.scale_step * inner_step_;
     double finest = finest_step(a, b);
     double total = std::abs(form_.inner) * size;
@@ -81,7 +92,7 @@ class Prover {
            finest * at_most_one(lowest_bit(form_.outer)) >= range_min_;
   }
 
-  // Whether `rounded` would leave each of these as it is.
+  // Whether rounding to the output would leave each of these as it is.
   [[nodiscard, gnu::always_inline]] bool keeps(std::span<const double> values) const {
     const double least = output_.is_integer() ? 1 : output_.min_normal();
     const uint64_t spare_bits = output_.is_integer() ? 0 : (uint64_t{1} << (52 - output_.mantissa_bits)) - 1;
@@ -129,7 +140,7 @@ class Prover {
                .aims_exact = aims_exact_ && is_exact_in(output_, value),
                .may_be_nan = true,
                .slack = is_exact ? 0 : under_half_a_term(a, b)};
-    const double terms = static_cast<double>(std::min(a.terms, b.terms));
+    const auto terms = static_cast<double>(std::min(a.terms, b.terms) * a.parts * b.parts);
     const double relative = (3 * terms + 2 * epilogue_steps_) * one_rounding() + operand_rounding_ + division_rounding_;
     if (!safe || peak * (1 + relative) > range_max_) return e;
     // Each product and each sum may also underflow, before the scales enlarge what it lost.
@@ -141,18 +152,6 @@ class Prover {
     return e;
   }
 
-  [[nodiscard]] Expected after(const Stage& stage, double element, Expected e) const {
-    e.value = stage.value(e.value, element);
-    if (e.may_be_nan) return e;
-    const Interval next = stage.interval({.low = e.low, .high = e.high}, element, one_rounding());
-    const double underflow = stage.roundings() * range_min_;
-    e.may_be_nan = std::max(-next.low, next.high) > range_max_;
-    e.low = e.may_be_nan ? -kInfinity : next.low - underflow;
-    e.high = e.may_be_nan ? kInfinity : next.high + underflow;
-    e.proven = e.proven && e.low == e.high;
-    return e;
-  }
-
   // Scales may be applied in any order, so each counts only where it makes matters worse.
   [[nodiscard]] Reach reach_of(const Line& a, const Line& b, double size, double addends) const {
     const double inner = std::abs(form_.inner);
@@ -160,8 +159,9 @@ class Prover {
         at_least_one(a.largest_scale) * at_least_one(b.largest_scale) * at_least_one(inner) * at_least_one(form_.outer);
     const double least_scale = at_most_one(a.smallest_scale) * at_most_one(b.smallest_scale);
     const double least_gain = least_scale * (inner == 0 ? 1 : at_most_one(inner)) * at_most_one(form_.outer);
-    const bool scales_in_range = folds_ ? most_gain <= kFoldRange.max && least_gain >= kFoldRange.min_normal()
-                                        : most_gain < 0x1p127 && least_gain > 0x1p-126;
+    const bool scales_in_range =
+        folds_ ? most_gain <= kFoldRange.max && least_gain >= kFoldRange.min_normal()
+               : most_gain <= 0x1p127 && least_gain >= (numerics_.flushes_subnormals ? 0x1p-126 : 0x1p-127);
     return {.most_gain = most_gain,
             .peak = (size / least_scale * at_least_one(inner) + addends) * at_least_one(form_.outer),
             .safe = scales_in_range && !a.may_overflow && !b.may_overflow};
@@ -173,20 +173,12 @@ class Prover {
   }
 
   [[nodiscard]] float under_half_a_term(const Line& a, const Line& b) const {
-    double step = a.step * a.scale_step * b.step * b.scale_step * inner_step_;
-    for (const Addend& addend : addends_) {
-      if (addend.value != 0) step = std::min(step, lowest_bit(addend.value));
-    }
+    const double step = step_of(a, b);
     return std::isfinite(step) ? std::nextafter(static_cast<float>(step * lowest_bit(form_.outer) / 2), 0.0F) : 0;
   }
 
   static double at_least_one(double x) { return std::max(x, 1.0); }
   static double at_most_one(double x) { return std::min(x, 1.0); }
-
-  [[nodiscard]] double flush_limit(Type type) const {
-    const Format& format = format_of(type);
-    return !format.is_integer() && may_flush(format, numerics_) ? format.min_normal() : 0;
-  }
 
   // In steps of the smallest term, the positive terms and the negative terms each sum to less than 2^accumulator_bits.
   // Then so does any partial sum, in any order, and none is rounded.
@@ -198,7 +190,7 @@ class Prover {
     if (sums.size != 0) {
       if (!a.is_kept_exactly || !b.is_kept_exactly) return false;
       const bool raised = a.has_subnormals || b.has_subnormals;
-      const bool lone = std::min(a.terms, b.terms) == 1 && !raised;
+      const bool lone = std::min(a.terms, b.terms) * a.parts * b.parts == 1 && !raised;
       step = (lone ? lowest_bit(sums.size) : a.step * a.scale_step * b.step * b.scale_step) * inner_step_;
       finest = finest_step(a, b);
       const double size = std::abs(form_.inner) * sums.size;
@@ -216,34 +208,6 @@ class Prover {
            finest * at_most_one(lowest_bit(form_.outer)) >= range_min_;
   }
 
-  // Widens the interval by what the conversion to the output's type may do.
-  [[nodiscard, gnu::always_inline]] Expected rounded(Expected e) const {
-    const bool nearest = numerics_.rounds_to_nearest;
-    if (e.low > 0 && e.low < flush_output_below_) e.low = 0;
-    if (e.high < 0 && e.high > -flush_output_below_) e.high = 0;
-    e.low = round_to(output_, e.low, nearest ? Rounding::nearest_even : Rounding::down);
-    e.high = round_to(output_, e.high, nearest ? Rounding::nearest_even : Rounding::up);
-    const bool above = e.high > output_.max;
-    const bool below = e.low < output_.lowest();
-    if (!above && !below) return e;
-
-    if (output_.is_integer() && numerics_.overflow != Overflow::saturate) {  // It may wrap to anything.
-      e.low = -kInfinity;
-      e.high = kInfinity;
-      return e;
-    }
-    if (numerics_.overflow != Overflow::infinity || !output_.has_nan()) {
-      e.low = std::clamp(e.low, output_.lowest(), output_.max);
-      e.high = std::clamp(e.high, output_.lowest(), output_.max);
-    }
-    if (numerics_.overflow != Overflow::saturate) {
-      if (above) e.high = kInfinity;
-      if (below) e.low = -kInfinity;
-      e.may_be_nan |= numerics_.overflow == Overflow::any || output_.specials != Specials::ieee;
-    }
-    return e;
-  }
-
   const AffineForm& form_;
   const Numerics& numerics_;
   const Format& output_;
@@ -257,7 +221,7 @@ class Prover {
   double division_rounding_;
   double inner_step_;
   double exact_steps_;  // That the accumulator holds, less what the outer factor's mantissa takes of them.
-  double flush_output_below_;
+  OutputRounding rounding_;
   int epilogue_steps_;
   std::vector<double> flush_addend_below_;
   std::vector<Addend> addends_;  // Of the output in hand.

@@ -86,7 +86,7 @@ Survey survey(const Factor& factor, const Numerics& numerics, double alpha, Deta
     whole->terms = std::min(whole->terms, factor.k);
   }
 
-  Survey out{.lines = std::vector<Line>(whole ? 1 : factor.all_lines())};
+  Survey out{.lines = std::vector<Line>(whole ? 1 : factor.all_lines()), .scalings = factor.scaled() ? 1 : 0};
   if (format.precision() > numerics.operand_bits) out.rounding += power_of_two(1 - numerics.operand_bits);
   // The scale may be rounded to 16 bits, and then the product.
   if (folded) out.rounding += 2 * power_of_two(1 - kFoldPrecision.precision());

@@ -21,6 +21,12 @@ inline bool may_flush(const Format& format, const Numerics& numerics) {
   return numerics.flushes_subnormals && format.bits > 6;
 }
 
+// Below this, a value of the type may be taken as zero.
+inline double flush_limit(Type type, const Numerics& numerics) {
+  const Format& format = format_of(type);
+  return !format.is_integer() && may_flush(format, numerics) ? format.min_normal() : 0;
+}
+
 // Of the sizes of some values. Zeros count for nothing.
 struct Block {
   int64_t terms;
@@ -32,6 +38,7 @@ Block survey_block(std::span<const double> values);
 // One row of A, or one column of B.
 struct Line {
   int64_t terms = 0;        // Values that are not zero.
+  int64_t parts = 1;        // That a kernel may sum apart, of each: a code and its zero point are two.
   double step = kInfinity;  // Divides every value, before its scale.
   double scale_step = kInfinity;
   double smallest_scale = kInfinity;
@@ -48,6 +55,7 @@ struct Survey {
   std::vector<Line> lines;
   std::vector<double> flushable;  // The scaled size of each value that may be flushed to zero. Empty where none may.
   double rounding = 0;            // The relative error that an operand may carry into the multiplier.
+  int scalings = 0;               // How many scales a sum is multiplied by.
 };
 // A survey for the worst line is good for `worst_of` and `rounding` alone.
 enum class Detail : uint8_t { each_line, worst_line };

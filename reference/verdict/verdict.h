@@ -36,7 +36,7 @@ struct SliceVerdict {
 // down to a slice that is small enough for the proof; rounding does not. `run` runs the kernel on a slice and judges
 // it, and gives nothing where it cannot. Returns the slice that proves the kernel wrong, if one is found.
 // A kernel that `divides` may round any term that shares a sum with an addend, so the addends are run by themselves.
-std::optional<SliceVerdict> confirm_in_slices(const Operands& x, bool divides,
+std::optional<SliceVerdict> confirm_in_slices(const Problem& problem, const Operands& x, bool divides,
                                               const std::function<std::optional<Verdict>(const Operands&)>& run);
 
 }  // namespace tilefuzz

@@ -1,20 +1,11 @@
 #include "reference/problem/epilogue.h"
 
-#include "reference/inputs/encoding.h"
+#include "base/random.h"
 #include "reference/problem/packing.h"
-#include "tests/unit/model_kernel.h"
 #include "tests/unit/support.h"
 
 namespace tilefuzz {
 namespace {
-
-using enum Stage::Operation;
-
-constexpr Numerics kF32Sums{.accumulator_bits = 24, .range = Type::f32, .rounds_to_nearest = true, .divides = false};
-
-double relu(double x) { return std::max(x, 0.0); }
-constexpr Stage kRelu{
-    .operation = apply, .function = relu, .bounds = [](Interval x) { return Interval{relu(x.low), relu(x.high)}; }};
 
 Problem with_every_stage(Random& random) {
   return {.m = random.between(1, 5),
@@ -40,46 +31,6 @@ TEST_CASE("the stages give d_scale * (alpha * sum + beta * C + bias)") {
   x[kBias] = {100, 200};
   x[kDScale] = {0.5};
   CHECK(apply_epilogue(epilogue_of(p), p, x, {10, 20, 30, 40}) == std::vector<double>{64, 78, 142, 156});
-}
-
-TEST_CASE("an activation after exact sums leaves one right value") {
-  int64_t positive = 0;
-  for (uint64_t seed = 0; seed < 300; ++seed) {
-    CAPTURE(seed);
-    Random random(seed);
-    const Problem p = with_every_stage(random);
-    const Operands x = make_operands(p, {.seed = seed, .sizing = Sizing::of(kF32Sums)});
-    Epilogue epilogue = epilogue_of(p);
-    epilogue.push_back(kRelu);
-    const std::vector<Expected> expected = expect(p, epilogue, Type::f32, x, kF32Sums);
-    const std::vector<double> linear = ModelKernel{}.run(p, x);
-    for (size_t i = 0; i < linear.size(); ++i) {
-      REQUIRE((expected[i].proven && expected[i].low == relu(linear[i]) && expected[i].high == relu(linear[i])));
-      positive += linear[i] > 0 ? 1 : 0;
-    }
-  }
-  CHECK(positive > 1000);
-}
-
-TEST_CASE("linear stages after an activation may round") {
-  for (uint64_t seed = 0; seed < 1000; ++seed) {
-    CAPTURE(seed);
-    Random random(seed);
-    const Problem p = with_every_stage(random);
-    const Operands x =
-        make_operands(p, {.encoding = static_cast<Encoding>(seed % kEncodingNames.size()), .seed = seed});
-    Epilogue epilogue = epilogue_of(p);
-    epilogue.insert(epilogue.end(),
-                    {kRelu, {.operation = multiply, .weight = -0.3}, {.operation = add, .weight = 0.7}});
-    const std::vector<Expected> expected = expect(p, epilogue, Type::f32, x, {});
-    const ModelKernel kernel{.sums = random.pick(std::array{Type::f16, Type::bf16}), .truncates = random.one_in(2)};
-    const std::vector<double> linear = kernel.run(p, x);
-    for (size_t i = 0; i < linear.size(); ++i) {
-      const double result = kernel.narrow(kernel.sums, kernel.narrow(kernel.sums, -0.3 * relu(linear[i])) + 0.7);
-      REQUIRE(expected[i].admits(result));
-      REQUIRE_FALSE(expected[i].aims_exact);
-    }
-  }
 }
 
 TEST_CASE("an output's elements come back as they were packed, and its padding is watched") {

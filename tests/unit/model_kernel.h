@@ -108,7 +108,7 @@ struct ModelKernel {
     Verdict dense = judge_run(x);
     if (dense.wrong > 0 || dense.suspect == 0) return dense;
     const std::optional<SliceVerdict> proof = confirm_in_slices(
-        x, numerics.divisions(p) > 0, [&](const Operands& part) { return std::optional(judge_run(part)); });
+        p, x, numerics.divisions(p) > 0, [&](const Operands& part) { return std::optional(judge_run(part)); });
     return proof ? proof->verdict : dense;
   }
 };

@@ -48,8 +48,8 @@ struct Extent {
 };
 
 struct LaunchOptions {
-Extent cluster{0, 0, 0};  // In workgroups. Zeros leave it to the kernel.
-bool overlaps_previous = false;  // It may start before the last launch has ended.
+  Extent cluster{0, 0, 0};         // In workgroups. Zeros leave it to the kernel.
+  bool overlaps_previous = false;  // It may start before the last launch has ended.
 };
 
 namespace detail {
@@ -117,6 +117,10 @@ class Declare : public detail::Call {
   void run_keys(std::initializer_list<std::string> keys) {
     for (const std::string& key : keys) add("run_key", key);
   }
+  // Those that rules make follow from the others. No finding names them.
+  void derived_keys(std::initializer_list<std::string> keys) {
+    for (const std::string& key : keys) add("derived_key", key);
+  }
   // The source holds host code too, which launches its kernels. Run::call enters it.
   void host_code() { add("host_code", ""); }
   // One of the keys in docs/verdict.md, such as numerics("window", 24).
@@ -164,6 +168,9 @@ class Build : public Settings {
   void file(const std::string& path) { add("file", path); }
   void source(const std::string& name, std::string_view bytes) { add("source", name, bytes); }
 
+  // Another source file of a target with host code. It is compiled and cached apart, and linked in.
+  void unit(const std::string& name, std::string_view text) { add("unit", name, text); }
+
   // More code, ready to load. Its kernels are launched as "NAME/KERNEL".
   void module(const std::string& name, std::string_view bytes) { add("module", name, bytes); }
   // The PTX that a module's cubin was assembled from. The ready file or source has the name "".
@@ -195,6 +202,7 @@ class Run : public Settings {
   using Settings::Settings;
 
   // "a", "b", "c", "d", "a_scale", "b_scale", "d_scale", "bias", or "groups": the rows of each, as i32.
+  // docs/operations.md has the others, and the layouts that one can be asked for in, such as "b:q4_K".
   [[nodiscard]] Tensor tensor(const std::string& name) const {
     Tensor tensor{};
     checked(api_->tensor(call_, name.c_str(), &tensor));
@@ -208,21 +216,22 @@ class Run : public Settings {
     return checked(api_->upload(call_, name.c_str(), values.data(), values.size() * sizeof(T)));
   }
   // The same, for one that the kernel writes too, such as a semaphore.
-template <class T>
-[[nodiscard]] void* upload_writable(const std::string& name, const std::vector<T>& values) const {
-return checked(api_->upload_writable(call_, name.c_str(), values.data(), values.size() * sizeof(T)));
-}
-[[nodiscard]] void* workspace(int64_t bytes) const { return checked(api_->workspace(call_, bytes)); }
+  template <class T>
+  [[nodiscard]] void* upload_writable(const std::string& name, const std::vector<T>& values) const {
+    return checked(api_->upload_writable(call_, name.c_str(), values.data(), values.size() * sizeof(T)));
+  }
+  [[nodiscard]] void* workspace(int64_t bytes) const { return checked(api_->workspace(call_, bytes)); }
 
   // Each argument must have the type of the kernel's parameter, as with any launch from a module.
   template <class... Arguments>
   void launch(const std::string& kernel, Extent grid, Extent block, int64_t shared_bytes,
               const Arguments&... arguments) const {
-launch_with({}, kernel, grid, block, shared_bytes, arguments...);
-}
-// The same, in clusters or as a programmatic dependent launch.
-template <class... Arguments>
-void launch_with(const LaunchOptions& options, const std::string& kernel, Extent grid, Extent block, int64_t shared_bytes, const Arguments&... arguments) const {
+    launch_with({}, kernel, grid, block, shared_bytes, arguments...);
+  }
+  // The same, in clusters or as a programmatic dependent launch.
+  template <class... Arguments>
+  void launch_with(const LaunchOptions& options, const std::string& kernel, Extent grid, Extent block,
+                   int64_t shared_bytes, const Arguments&... arguments) const {
     static_assert((std::is_trivially_copyable_v<Arguments> && ...), "kernel arguments are copied as bytes");
     std::vector<char> bytes;
     [[maybe_unused]] const auto append = [&](const void* argument, size_t size, size_t alignment) {
@@ -238,7 +247,7 @@ void launch_with(const LaunchOptions& options, const std::string& kernel, Extent
                            bytes.data(),
                            bytes.size()};
     const tf_launch_options how{{options.cluster.x, options.cluster.y, options.cluster.z}, options.overlaps_previous};
-checked(api_->launch_with(call_, &launch, &how));
+    checked(api_->launch_with(call_, &launch, &how));
   }
 
   // Calls the host code's `extern "C" int function(const void* arguments, const char** message)`, with the arguments

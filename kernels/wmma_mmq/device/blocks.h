@@ -17,8 +17,23 @@ struct BlockQ4 {
   unsigned char quants[kBlock / 2];
 };
 
+// Eight blocks. Value i of block j is scale * (6 bits) * nibble - min_scale * (6 bits).
+struct BlockQ4K {
+  unsigned short scale, min_scale;
+  unsigned char six_bits[12];
+  unsigned char quants[128];
+};
+
+// Eight blocks. Value i is scale * scales[i / 16] * (6 bits - 32), from a nibble of `low` and two bits of `high`.
+struct BlockQ6K {
+  unsigned char low[128];
+  unsigned char high[64];
+  signed char scales[16];
+  unsigned short scale;
+};
+
 struct Arguments {
-  const void* weights;      // [batch][m][k / 32], of either kind of block
+  const void* weights;      // [batch][m][blocks], of any kind
   const void* activations;  // [batch][n][k / 32], of BlockQ8
   void* d;                  // f32
   long long d_batch_stride;

@@ -11,10 +11,20 @@ constexpr int kTileN = Atom::kN * REG_N * WAVES_N;
 constexpr int kThreads = Atom::kLanes * WAVES_M * WAVES_N;
 constexpr int kPitch = REG_K * kBlock + 16;  // Padded, to spread a column over the banks.
 
-template <int kLines>
+// How many blocks of 32 a struct holds.
+template <class Block>
+constexpr int kBlocksIn = sizeof(Block) > 64 ? 8 : 1;
+
+// Of a K-quant's block: a scale for each half, and what is added to each value.
+struct Scales {
+  float halves[2];
+  float offset;
+};
+
+template <int kLines, class Scale>
 struct alignas(16) Tile {
   char quants[kLines * kPitch];
-  float scales[REG_K][kLines];
+  Scale scales[REG_K][kLines];
 };
 
 // A block is only aligned to 2 bytes.
@@ -30,9 +40,37 @@ DEVICE unsigned unpack(const BlockQ4& block, int word) {
   return ((nibbles | 0x80808080) - 0x08080808) ^ 0x80808080;  // Subtracts 8 from each byte, with no borrow.
 }
 
+DEVICE unsigned unpack(const BlockQ4K& blocks, int word) {
+  return load_word(blocks.quants, word / 16 * 8 + word % 8) >> word / 8 % 2 * 4 & 0x0f0f0f0f;
+}
+DEVICE unsigned unpack(const BlockQ6K& blocks, int word) {
+  const unsigned low = load_word(blocks.low, word / 32 * 16 + word % 16) >> word / 16 % 2 * 4 & 0x0f0f0f0f;
+  const unsigned high = load_word(blocks.high, word / 32 * 8 + word % 8) >> word / 8 % 4 * 2 & 0x03030303;
+  return ((low | high << 4 | 0x80808080) - 0x20202020) ^ 0x80808080;
+}
+
+template <class Block>
+DEVICE float scales_of(const Block& block, int /*index*/) {
+  return half_from_bits(block.scale);
+}
+DEVICE Scales scales_of(const BlockQ4K& blocks, int index) {
+  const unsigned char* six = blocks.six_bits + index % 4;
+  const int scale = index < 4 ? six[0] & 63 : (six[8] & 15) | six[0] >> 6 << 4;
+  const int min = index < 4 ? six[4] & 63 : six[8] >> 4 | six[4] >> 6 << 4;
+  const float both = half_from_bits(blocks.scale) * scale;
+  return {{both, both}, -half_from_bits(blocks.min_scale) * min};
+}
+DEVICE Scales scales_of(const BlockQ6K& blocks, int index) {
+  const float scale = half_from_bits(blocks.scale);
+  return {{scale * blocks.scales[2 * index], scale * blocks.scales[2 * index + 1]}, 0};
+}
+
+using WeightTile = Tile<kTileM, decltype(scales_of(Weights{}, 0))>;
+using ActivationTile = Tile<kTileN, float>;
+
 // Lines and blocks past the end repeat the last one, and are never used.
-template <int kLines, class Block>
-DEVICE void fill(Tile<kLines>& tile, const Block* matrix, int line, int lines, int block, int blocks) {
+template <int kLines, class Scale, class Block>
+DEVICE void fill(Tile<kLines, Scale>& tile, const Block* matrix, int line, int lines, int block, int blocks) {
   constexpr unsigned kWords = kBlock / 4;
 #pragma unroll 1
   for (unsigned i = thread_x(); i < kLines * REG_K * kWords; i += kThreads) {
@@ -40,15 +78,18 @@ DEVICE void fill(Tile<kLines>& tile, const Block* matrix, int line, int lines, i
     const int b = i / kWords % REG_K;
     const int l = i / kWords / REG_K;
     const long long from_line = line + l < lines ? line + l : lines - 1;
-    const Block& from = matrix[from_line * blocks + (block + b < blocks ? block + b : blocks - 1)];
-    *reinterpret_cast<Vector<unsigned, 1>*>(tile.quants + l * kPitch + b * kBlock + 4 * word) = unpack(from, word);
-    if (word == 0) tile.scales[b][l] = half_from_bits(from.scale);
+    const unsigned long long index = from_line * blocks + (block + b < blocks ? block + b : blocks - 1);
+    const Block& from = matrix[index / kBlocksIn<Block>];
+    const int within = index % kBlocksIn<Block>;
+    *reinterpret_cast<Vector<unsigned, 1>*>(tile.quants + l * kPitch + b * kBlock + 4 * word) =
+        unpack(from, within * kWords + word);
+    if (word == 0) tile.scales[b][l] = scales_of(from, within);
   }
 }
 
 using Sums = float[REG_M][REG_N][Atom::kSums];
 
-DEVICE void multiply_block(Sums& sums, const Tile<kTileM>& x, const Tile<kTileN>& y, int block, int wave_row,
+DEVICE void multiply_block(Sums& sums, const Tile<kTileM, float>& x, const ActivationTile& y, int block, int wave_row,
                            int wave_col, int lane) {
 #pragma unroll
   for (int i = 0; i < REG_M; ++i) {
@@ -72,6 +113,27 @@ DEVICE void multiply_block(Sums& sums, const Tile<kTileM>& x, const Tile<kTileN>
   }
 }
 
+// Each half has its own scale. An offset multiplies the sum of the activations, which a row of ones gives.
+DEVICE void multiply_block(Sums& sums, const Tile<kTileM, Scales>& x, const ActivationTile& y, int block, int wave_row,
+                           int wave_col, int lane) {
+  const Atom::A ones = Atom::A{} + 0x01010101;
+#pragma unroll
+  for (int i = 0; i < REG_M * REG_N * 2; ++i) {
+    const int row = wave_row + i / 2 / REG_N * Atom::kM;
+    const int col = wave_col + i / 2 % REG_N * Atom::kN;
+    const int k = block * kBlock + i % 2 * Atom::kK;
+    const Atom::B activations = Atom::load_b(y.quants + col * kPitch + k, kPitch, lane);
+    const Atom::Sums dot = Atom::multiply(Atom::load_a(x.quants + row * kPitch + k, kPitch, lane), activations, {});
+    const Atom::Sums total = Atom::multiply(ones, activations, {});
+#pragma unroll
+    for (int s = 0; s < Atom::kSums; ++s) {
+      const Scales& scales = x.scales[block][row + Atom::row(lane, s)];
+      const float sum = dot[s] * scales.halves[i % 2] + total[s] * scales.offset;
+      sums[i / 2 / REG_N][i / 2 % REG_N][s] += sum * y.scales[block][col + Atom::col(lane, s)];
+    }
+  }
+}
+
 DEVICE void store(const Sums& sums, const Arguments& p, int first_row, int first_col, int lane) {
   float* d = static_cast<float*>(p.d) + block_y() * p.d_batch_stride;
 #pragma unroll
@@ -89,15 +151,16 @@ DEVICE void store(const Sums& sums, const Arguments& p, int first_row, int first
 }
 
 KERNEL(kThreads) void multiply(const Arguments p) {
-  SHARED Tile<kTileM> x;
-  SHARED Tile<kTileN> y;
+  SHARED WeightTile x;
+  SHARED ActivationTile y;
   const unsigned tiles_n = (p.n + kTileN - 1) / kTileN;
   const int row = block_x() / tiles_n * kTileM;
   const int col = block_x() % tiles_n * kTileN;
   const int lane = thread_x() % Atom::kLanes;
   const int wave_row = thread_x() / Atom::kLanes / WAVES_N * REG_M * Atom::kM;
   const int wave_col = thread_x() / Atom::kLanes % WAVES_N * REG_N * Atom::kN;
-  const Weights* weights = static_cast<const Weights*>(p.weights) + 1LL * block_y() * p.m * p.blocks;
+  const Weights* weights =
+      static_cast<const Weights*>(p.weights) + 1LL * block_y() * p.m * (p.blocks / kBlocksIn<Weights>);
   const BlockQ8* activations = static_cast<const BlockQ8*>(p.activations) + 1LL * block_y() * p.n * p.blocks;
 
   Sums sums = {};

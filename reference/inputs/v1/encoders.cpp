@@ -105,13 +105,12 @@ EpilogueCost draw_epilogue(Operands& x, const Problem& problem, double room, Ran
   return {.per_term = std::max(1.0, std::abs(gain) * weight), .addends = addends * weight};
 }
 
-void encode(Operands& x, const Problem& problem, const Inputs& inputs) {
-  if (inputs.encoding < Encoding::bounded_normal) {
-    x.k_order.resize(problem.k);
-    std::iota(x.k_order.begin(), x.k_order.end(), 0);
-  }
+namespace {
+
+void encode_plain(Operands& x, const Problem& problem, const Inputs& inputs) {
   switch (inputs.encoding) {
     case Encoding::exact:
+    case Encoding::exact_far_scales:
     case Encoding::exact_one_sign: encode_cancelling(x, problem, inputs); break;
     case Encoding::exact_wide_a:
     case Encoding::exact_wide_b: encode_wide(x, problem, inputs); break;
@@ -122,6 +121,17 @@ void encode(Operands& x, const Problem& problem, const Inputs& inputs) {
     case Encoding::bounded_normal:
     case Encoding::bounded_extreme: encode_bounded(x, problem, inputs); break;
   }
+}
+
+}  // namespace
+
+void encode(Operands& x, const Problem& problem, const Inputs& inputs) {
+  if (!is_bounded(inputs.encoding)) {
+    x.k_order.resize(problem.k);
+    std::iota(x.k_order.begin(), x.k_order.end(), 0);
+  }
+  (problem.is_plain() ? encode_plain : encode_fused)(x, problem, inputs);
+  if (inputs.encoding == Encoding::exact_far_scales) move_scales_far(x, problem, inputs);
 }
 
 }  // namespace tilefuzz::v1

@@ -14,6 +14,10 @@ void encode_cancelling(Operands& x, const Problem& problem, const Inputs& inputs
 void encode_wide(Operands& x, const Problem& problem, const Inputs& inputs);
 void encode_identity(Operands& x, const Problem& problem, const Inputs& inputs);
 void encode_bounded(Operands& x, const Problem& problem, const Inputs& inputs);
+// Moves exact inputs' e8m0 scales far from 1, and as far as their ends.
+void move_scales_far(Operands& x, const Problem& problem, const Inputs& inputs);
+// Each encoding, for a problem that is not plain.
+void encode_fused(Operands& x, const Problem& problem, const Inputs& inputs);
 
 // The code that an identity encoding writes.
 IndexCode index_code_of(const Operands& x, const Problem& problem, const Inputs& inputs);
