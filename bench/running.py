@@ -14,6 +14,7 @@ ARCHS = {
     "mfma": "gfx950",
     "wmma": "gfx1201",
     "wmma-mmq": "gfx1201",
+    "moe": "gfx942",
     "mma": "sm_90a",
     "wgmma": "sm_90a",
     "tcgen05": "sm_100a",

@@ -19,7 +19,7 @@ HOST_UNITS = [
 DEVICE_UNITS = ["ggml-cuda.cu", "quantize.cu", "mmid.cu", "mmq.cu", "mmvq.cu", "mmq-few.cu", "fwht.cu"]
 # Their kernels are for floats. Of these only the functions that say so are kept.
 FOR_FLOATS = ["mmvf.cu", "mmf.cu"]
-PREDICATE = re.compile(r"^bool ggml_cuda_should_use_.*?^}", re.DOTALL | re.MULTILINE)
+FUNCTION = re.compile(r"^(?:bool|static) [\w ]*?(\w+)\(.*?^}", re.DOTALL | re.MULTILINE)
 # These have a kernel for every type. The others are the same for all, and are compiled once.
 SWITCHES_ON_TYPE = ("mmvq.cu", "mmq-few.cu")
 CASE_OF_A_TYPE = re.compile(r"case GGML_TYPE_(\w+):\s*\w+<GGML_TYPE_\1\b[^;]*;\s*break;")
@@ -45,6 +45,14 @@ def for_one_type(path: Path, name: str) -> str:
     """The file, less the cases of its switches that launch other types' kernels. Its lines keep their numbers."""
     kept = CASE_OF_A_TYPE.sub(lambda case: case[0] if case[1] == name else "\n" * case[0].count("\n"), path.read_text())
     return f'#line 1 "ggml-cuda/{path.name}"\n{kept}'
+
+
+def predicates_of(path: Path) -> str:
+    """The functions that say whether this file's kernels apply, and those that they call."""
+    functions = {found[1]: found[0] for found in FUNCTION.finditer(path.read_text())}
+    predicates = "".join(text for name, text in functions.items() if name.startswith("ggml_cuda_should_use_"))
+    kept = [text for name, text in functions.items() if f"{name}(" in predicates]
+    return "\n".join([f"#include <{path.name}h>", *kept, ""])
 
 
 def blas_declarations(vendor_header: str) -> str:
@@ -107,5 +115,4 @@ def add_ggml(b: Build, ggml: Path, type_name: str) -> None:
             text = for_one_type(path, type_name.upper()) if name in SWITCHES_ON_TYPE else f"#include <{name}>\n"
             b.unit(f"unit-{path.name}", text)
     paths = [kernels / name for name in FOR_FLOATS if (kernels / name).exists()]
-    predicates = [function for path in paths for function in PREDICATE.findall(path.read_text())]
-    b.unit("unit-predicates.cu", "\n".join([*(f"#include <{path.name}h>" for path in paths), *predicates]))
+    b.unit("unit-predicates.cu", "".join(map(predicates_of, paths)))

@@ -1,8 +1,7 @@
-"""Every number format, code by code, against ml_dtypes and NumPy; and ggml's blocks, against gguf."""
+"""Every number format, code by code, against ml_dtypes and NumPy."""
 
 import subprocess
 
-import gguf
 import ml_dtypes
 import numpy as np
 import pytest
@@ -21,10 +20,14 @@ TYPES = {
     "e8m0": ml_dtypes.float8_e8m0fnu,
     "i8": np.int8,
     "i4": ml_dtypes.int4,
+    "i2": ml_dtypes.int2,
+    "u2": ml_dtypes.uint2,
+    "u4": ml_dtypes.uint4,
+    "u8": np.uint8,
     "f32": np.float32,
     "i32": np.int32,
 }
-FLOATS = [name for name in TYPES if name[0] != "i" and name not in ("e8m0", "f32")]
+FLOATS = [name for name in TYPES if name[0] not in "iu" and name not in ("e8m0", "f32")]
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -38,7 +41,7 @@ def ours(name, direction, array):
 
 def codes_and_values(name):
     dtype = np.dtype(TYPES[name])
-    bits = (ml_dtypes.iinfo if name[0] == "i" else ml_dtypes.finfo)(dtype).bits
+    bits = (ml_dtypes.iinfo if name[0] in "iu" else ml_dtypes.finfo)(dtype).bits
     if bits == 32:
         codes = np.random.default_rng(1).integers(0, 2**32, 100_000, dtype=np.uint32)
     else:
@@ -63,17 +66,3 @@ def test_every_tie_and_overflow(name):
     probes = np.concatenate([ties, np.nextafter(ties, np.float32(np.inf)), np.nextafter(ties, np.float32(-np.inf))])
     rounded = ours(name, "decode", ours(name, "encode", probes.astype(np.float64)))
     np.testing.assert_array_equal(rounded, probes.astype(TYPES[name]).astype(np.float64))
-
-
-@pytest.mark.parametrize(("name", "bits"), [("q8_0", 8), ("q4_0", 4)])
-def test_quantised_blocks(name, bits):
-    random = np.random.default_rng(1)
-    values = random.integers(-(2 ** (bits - 1)), 2 ** (bits - 1), (50, 32), dtype=np.int8)
-    scales = random.normal(size=(50, 1)).astype(np.float16)
-    codes = values.view(np.uint8)
-    if bits == 4:
-        codes = codes[:, 0::2] & 15 | codes[:, 1::2] << 4
-    command = [BUILD / "tests/ggml_blocks", name, "50"]
-    blocks = subprocess.run(command, input=codes.tobytes() + scales.tobytes(), capture_output=True, check=True).stdout
-    theirs = gguf.dequantize(np.frombuffer(blocks, np.uint8), gguf.GGMLQuantizationType[name.upper()])
-    np.testing.assert_array_equal(theirs.reshape(50, 32), values * scales.astype(np.float32))

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
@@ -143,6 +144,22 @@ TEST_CASE("every input of each part is a value of its own type") {
       }
     }
   }
+}
+
+// Saved cases depend on these. Where one changes, the encodings need a new version, with this one kept.
+TEST_CASE("version 1 of the encodings gives each part the same inputs and routing for ever") {
+  std::string all;
+  for (const std::string_view part : kParts) {
+    for (uint64_t seed = 0; seed < 44; ++seed) {
+      Random random(seed);
+      const Problem p = draw_problem(part, random);
+      const Operands x = inputs_for(p, numerics_for(decodes_first, random.one_in(2)),
+                                    static_cast<Encoding>(seed % kEncodingNames.size()), seed);
+      for (const Role role : kAllRoles)
+        Operands::with_values(x, role, [&](const auto& values) { all += fmt::format("{:a}", fmt::join(values, "")); });
+    }
+  }
+  CHECK(hash_of(all).substr(0, 8) == "");
 }
 
 TEST_CASE("each activation has the values that PyTorch gives, and its least where the table says") {
