@@ -19,6 +19,7 @@ option(TILEFUZZ_WERROR "Treat warnings as errors" OFF)
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 include(cmake/PrecompiledHeaders.cmake)
+include(cmake/UnityBuild.cmake)
 
 # Contraction would make a saved case's inputs depend on the processor that the binary was built for.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-deprecated-declarations -ffp-contract=off -fno-math-errno
@@ -85,6 +86,9 @@ target_link_libraries(tilefuzz PRIVATE tilefuzz_fuzz tilefuzz_reports)
 # So that it starts on other machines, and leaves a library that it loads free to bring a newer libstdc++.
 target_link_options(tilefuzz PRIVATE -static-libstdc++)
 
+foreach(target IN ITEMS tilefuzz_base tilefuzz_reference tilefuzz_emulator tilefuzz_harness tilefuzz_fuzz tilefuzz_reports tilefuzz)
+  tilefuzz_unify(${target})
+endforeach()
 tilefuzz_precompile(tilefuzz_emulator)
 foreach(target IN ITEMS tilefuzz_harness tilefuzz_fuzz tilefuzz_reports tilefuzz)
   tilefuzz_precompile(${target} future nlohmann/json.hpp)

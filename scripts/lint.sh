@@ -12,4 +12,4 @@ git ls-files -z '*.cpp' '*.h' '*.hpp' '*.hip' '*.cu' | xargs -0 "clang-format-$C
 build/venv/bin/ruff check
 build/venv/bin/ruff format --check
 build/venv/bin/mypy
-"run-clang-tidy-$CLANG" -p build -quiet -j "$(nproc)" -hide-progress '[.]cpp$'
+"run-clang-tidy-$CLANG" -p build -quiet -j "$(nproc)" -hide-progress '([.]cpp|/unity_\w+[.]cxx)$'

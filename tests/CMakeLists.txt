@@ -5,6 +5,8 @@ add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE tilefuzz_fuzz tilefuzz_reports Catch2::Catch2)
 target_compile_options(unit_tests PRIVATE -O1)
 tilefuzz_precompile(unit_tests nlohmann/json.hpp)
+tilefuzz_unify(unit_tests)
+set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 target_compile_definitions(unit_tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 
 add_executable(format_codes tools/format_codes.cpp)

@@ -5,6 +5,8 @@
 
 namespace tilefuzz::emu {
 
+inline bool has_bit(u32 bits, int index) { return (bits >> index & 1) != 0; }
+
 inline u32 reverse_bits(u32 x) { return __builtin_bitreverse32(x); }
 
 // Each is -1 where there is no such bit.

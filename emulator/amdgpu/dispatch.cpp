@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "emulator/amdgpu/bits.h"
 #include "emulator/amdgpu/workgroup.h"
 #include "emulator/stop.h"
 
@@ -13,8 +14,6 @@ namespace {
 
 constexpr u64 kArgumentsAddress = Memory::middle_of(4);
 constexpr u64 kPacketAddress = Memory::middle_of(5);
-
-bool bit(u32 bits, int index) { return (bits >> index & 1) != 0; }
 
 // hsa_kernel_dispatch_packet_t, as far as kernels read it.
 struct Packet {
@@ -55,7 +54,7 @@ std::vector<std::byte> lay_out_arguments(const Kernel& kernel, const Launch& lau
 std::vector<u32> make_user_sgprs(const KernelDescriptor& descriptor, std::span<const std::byte> arguments) {
   std::vector<u32> sgprs;
   const auto add = [&](int property, int count, u64 value) {
-    if (!bit(descriptor.properties, property)) return;
+    if (!has_bit(descriptor.properties, property)) return;
     for (int i = 0; i < count; ++i, value >>= 32) sgprs.push_back(static_cast<u32>(value));
   };
   add(0, 2, kPrivateAperture);  // The scratch buffer's descriptor, of which only the base is read.
@@ -90,8 +89,8 @@ void check_launch(const Program& program, const Kernel& kernel, const Launch& la
   if (kernel.descriptor.scratch_bytes > 128 * 1024 || kernel.descriptor.argument_bytes > 64 * 1024) {
     reject("with so much scratch, or so many arguments");
   }
-  if (program.gpu().lanes == 32 && !bit(kernel.descriptor.properties, 10)) unsupported("waves of 64 on RDNA");
-  if (bit(kernel.descriptor.rsrc2, 10)) unsupported("the workgroup information register");
+  if (program.gpu().lanes == 32 && !has_bit(kernel.descriptor.properties, 10)) unsupported("waves of 64 on RDNA");
+  if (has_bit(kernel.descriptor.rsrc2, 10)) unsupported("the workgroup information register");
   if ((kernel.descriptor.rsrc1 >> 12 & 15) != 0) unsupported("rounding modes other than to nearest");
 }
 
@@ -113,7 +112,7 @@ void dispatch(Program& program, const Kernel& kernel, const Launch& launch, Glob
                         .threads = launch.block[0] * launch.block[1] * launch.block[2],
                         .lds_bytes = kernel.descriptor.lds_bytes + launch.dynamic_shared_bytes,
                         .scratch_bytes = kernel.descriptor.scratch_bytes +
-                                         (bit(kernel.descriptor.properties, 11) ? kDynamicStackBytes : 0),
+                                         (has_bit(kernel.descriptor.properties, 11) ? kDynamicStackBytes : 0),
                         .user_sgprs = make_user_sgprs(kernel.descriptor, arguments),
                         .entry = entry,
                         .registers = program.registers_from(entry)};

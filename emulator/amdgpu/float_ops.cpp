@@ -35,7 +35,7 @@ void add_arithmetic(OpcodeTable& t, const std::string& type) {
   valu(t, "v_log_" + type, [](T a) { return static_cast<T>(std::log2(float{a})); });
 }
 
-void add_conversions(OpcodeTable& t) {
+void add_float_conversions(OpcodeTable& t) {
   valu(t, "v_cvt_f32_i32", [](i32 a) { return static_cast<float>(a); });
   valu(t, "v_cvt_f32_u32", [](u32 a) { return static_cast<float>(a); });
   valu(t, "v_cvt_i32_f32", [](float a) { return to_integer<i32>(a); });
@@ -62,7 +62,7 @@ void add_conversions(OpcodeTable& t) {
 
 // Division is a fixed sequence that scales its operands, refines a reciprocal, and ends in v_div_fixup, which is given
 // both operands again. The scaling is left out, and the last step divides: the result is the same, correctly rounded.
-void add_division(OpcodeTable& t) {
+void add_float_division(OpcodeTable& t) {
   t.add("v_div_scale_f32", {[](Wave& wave, const Instruction& in) {
                               write_destination(wave, in, read_source<float>(wave, in, 0, 2));
                               wave.set_mask(in.operands[1].index, 0);
@@ -120,8 +120,8 @@ void add_8_bit_conversions(OpcodeTable& t, const std::string& name) {
 void add_float_ops(OpcodeTable& table) {
   add_arithmetic<float>(table, "f32");
   add_arithmetic<f16>(table, "f16");
-  add_conversions(table);
-  add_division(table);
+  add_float_conversions(table);
+  add_float_division(table);
 
   constexpr auto kFused = [](float a, float b, float c) { return std::fma(a, b, c); };
   for (const std::string name : {"v_fma_f32", "v_fmaak_f32", "v_fmamk_f32"}) valu(table, name, kFused);

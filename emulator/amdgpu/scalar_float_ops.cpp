@@ -21,7 +21,7 @@ void add_compare(OpcodeTable& table, const std::string& name, const std::string&
 }
 
 template <class T>
-void add_arithmetic(OpcodeTable& t, const std::string& type) {
+void add_scalar_arithmetic(OpcodeTable& t, const std::string& type) {
   add(t, "s_add_" + type, [](T a, T b) -> T { return a + b; });
   add(t, "s_sub_" + type, [](T a, T b) -> T { return a - b; });
   add(t, "s_mul_" + type, [](T a, T b) -> T { return a * b; });
@@ -57,8 +57,8 @@ void add_arithmetic(OpcodeTable& t, const std::string& type) {
 }  // namespace
 
 void add_scalar_float_ops(OpcodeTable& t) {
-  add_arithmetic<float>(t, "f32");
-  add_arithmetic<f16>(t, "f16");
+  add_scalar_arithmetic<float>(t, "f32");
+  add_scalar_arithmetic<f16>(t, "f16");
   for (const char* name : {"s_fmaak_f32", "s_fmamk_f32"}) {
     add(t, name, [](float a, float b, float c) { return std::fma(a, b, c); });
   }

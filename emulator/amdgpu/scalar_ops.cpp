@@ -33,7 +33,7 @@ void compare(Wave& wave, const Instruction& in) {
 }
 
 template <class Compare>
-void add_compares(OpcodeTable& table, const std::string& name) {
+void add_scalar_compares(OpcodeTable& table, const std::string& name) {
   table.add("s_cmp_" + name + "_i32", {compare<i32, Compare>});
   table.add("s_cmp_" + name + "_u32", {compare<u32, Compare>});
   table.add("s_cmp_" + name + "_u64", {compare<u64, Compare>});
@@ -161,12 +161,12 @@ void add_scalar_ops(OpcodeTable& table) {
   add_logic(table, "nor", [](u64 a, u64 b) { return ~(a | b); });
   add_logic(table, "xnor", [](u64 a, u64 b) { return ~(a ^ b); });
 
-  add_compares<std::equal_to<>>(table, "eq");
-  add_compares<std::not_equal_to<>>(table, "lg");
-  add_compares<std::less<>>(table, "lt");
-  add_compares<std::less_equal<>>(table, "le");
-  add_compares<std::greater<>>(table, "gt");
-  add_compares<std::greater_equal<>>(table, "ge");
+  add_scalar_compares<std::equal_to<>>(table, "eq");
+  add_scalar_compares<std::not_equal_to<>>(table, "lg");
+  add_scalar_compares<std::less<>>(table, "lt");
+  add_scalar_compares<std::less_equal<>>(table, "le");
+  add_scalar_compares<std::greater<>>(table, "gt");
+  add_scalar_compares<std::greater_equal<>>(table, "ge");
 }
 
 }  // namespace tilefuzz::emu

@@ -8,19 +8,18 @@
 #include <utility>
 
 #include "base/random.h"
+#include "emulator/amdgpu/bits.h"
 #include "emulator/amdgpu/valu.h"
 #include "emulator/stop.h"
 
 namespace tilefuzz::emu {
 namespace {
 
-bool bit(u32 bits, int index) { return (bits >> index & 1) != 0; }
-
 // Under s_set_gpr_idx_on, M0 holds an index, and which of a vector instruction's operands it is added to.
 Instruction with_indexed_registers(Instruction in, u32 m0) {
   for (int i = 0; i < 4; ++i) {
     Operand& operand = in.operands[i];
-    if (operand.kind != Operand::Kind::vector || !bit(m0, 12 + (i + 3) % 4)) continue;
+    if (operand.kind != Operand::Kind::vector || !has_bit(m0, 12 + (i + 3) % 4)) continue;
     operand.index += m0 & 0xff;
     if (operand.index + operand.count > kVectorRegisters) {
       throw Stop(Stop::Reason::out_of_bounds, "an index leads outside the register file");
@@ -183,9 +182,10 @@ class AmdWorkgroup final : public Workgroup, private Running {
 
     auto* next_sgpr = std::ranges::copy(dispatch_.user_sgprs, wave.s.begin()).out;
     for (int axis = 0; axis < 3; ++axis) {
-      if (bit(descriptor.rsrc2, 7 + axis)) *next_sgpr++ = id_[axis];
+      if (has_bit(descriptor.rsrc2, 7 + axis)) *next_sgpr++ = id_[axis];
     }
-    if (gpu_.has(Feature::buffer_scratch) && bit(descriptor.rsrc2, 0)) *next_sgpr = 0;  // The wave's offset in scratch.
+    if (gpu_.has(Feature::buffer_scratch) && has_bit(descriptor.rsrc2, 0))
+      *next_sgpr = 0;  // The wave's offset in scratch.
     if (gpu_.has(Feature::ids_in_ttmp)) {
       wave.s[kTtmp + 7] = id_[2] << 16 | id_[1];
       wave.s[kTtmp + 8] = 1U << 30 | wave.number << 25;

@@ -99,9 +99,9 @@ MmaForm take_form(Decoder& d) {
   return form;
 }
 
-class Mma {
+class Tcgen05Mma {
  public:
-  explicit Mma(Decoder& d)
+  explicit Tcgen05Mma(Decoder& d)
       : form_(take_form(d)),
         d_(d.address(0, Space::generic)),
         is_a_in_tensor_memory_(d.operand(1).kind == Node::Kind::address),
@@ -223,7 +223,7 @@ class Mma {
 }  // namespace
 
 void add_tcgen05_mma_ops(Opcodes& table) {
-  table["tcgen05.mma"] = [](Decoder& d) { return Mma(d); };
+  table["tcgen05.mma"] = [](Decoder& d) { return Tcgen05Mma(d); };
 }
 
 }  // namespace tilefuzz::emu::ptx

@@ -151,7 +151,7 @@ class CellMap {
   u32 columns_;
 };
 
-Execute decode_load(Decoder& d) {
+Execute decode_tensor_memory_load(Decoder& d) {
   const Results to = d.results(0);
   return [to, access = CellMap(d, 1, to.values.size())](Warp& w, u32 lanes) {
     w.begin_access(SharedRaces::Mode::plain, w.tensor_loader.in(w.races()));
@@ -162,7 +162,7 @@ Execute decode_load(Decoder& d) {
   };
 }
 
-Execute decode_store(Decoder& d) {
+Execute decode_tensor_memory_store(Decoder& d) {
   const std::vector<Value> from = d.sources(d.operands() - 1);
   return [from, access = CellMap(d, 0, from.size())](Warp& w, u32 lanes) {
     // Two warps' stores are no race: Triton has them overlap, with the same scales or in cells that nothing reads.
@@ -181,7 +181,7 @@ Execute decode_wait(Decoder& d, Engine Warp::* engine) {
 }
 
 // Each CTA of a pair copies from its own shared memory.
-Execute decode_copy(Decoder& d) {
+Execute decode_tensor_memory_copy(Decoder& d) {
   const u32 group = take_cta_group(d);
   const int shape = d.require_any({"128x256b", "4x256b", "128x128b", "64x128b", "32x128b"});
   const u32 rows = std::array{128, 4, 128, 64, 32}[shape];
@@ -236,14 +236,14 @@ void add_tensor_memory_ops(Opcodes& table) {
   table["tcgen05.alloc"] = decode_allocate;
   table["tcgen05.dealloc"] = decode_free;
   table["tcgen05.relinquish_alloc_permit"] = decode_relinquish;
-  table["tcgen05.ld"] = decode_load;
-  table["tcgen05.st"] = decode_store;
+  table["tcgen05.ld"] = decode_tensor_memory_load;
+  table["tcgen05.st"] = decode_tensor_memory_store;
   table["tcgen05.wait::ld"] = [](Decoder& d) { return decode_wait(d, &Warp::tensor_loader); };
   table["tcgen05.wait::st"] = [](Decoder& d) { return decode_wait(d, &Warp::tensor_storer); };
   table["tcgen05.fence::after_thread_sync"] = [](Decoder&) {
     return [](Warp& w, u32) { w.waits.tensor_fence_time = w.races().tick(); };
   };
-  table["tcgen05.cp"] = decode_copy;
+  table["tcgen05.cp"] = decode_tensor_memory_copy;
   table["tcgen05.commit"] = decode_commit;
 }
 

@@ -68,7 +68,8 @@ std::vector<std::string> tabulate(const Observations& observations, const InputT
     const size_t end = rows.size() + kRowsEach;
     for (const Observation& s : all) {
       if (s.effect == Effect::right || rows.size() == end) continue;
-      const std::string output = fmt::format("D[{}][{}]", s.at[kBatch] * tables.problem.m + s.at[kM], s.at[kN]);
+      const std::string output =
+          fmt::format("D[{}][{}]", s.at[kBatchIndex] * tables.problem.m + s.at[kMIndex], s.at[kNIndex]);
       rows.push_back(say(output, input, s.effect, input == kD ? "" : name(tables.right_entry(input, s.at)),
                          name(s.entry), s.entry.line));
     }

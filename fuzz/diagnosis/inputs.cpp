@@ -15,8 +15,8 @@ InputTables::InputTables(const Problem& problem) : problem(problem), blank(probl
 
 Region::Place InputTables::place_in(Region::Frame frame, const Coordinates& at) const {
   if (frame == Region::Frame::problem) return {.at = at, .extents = extents()};
-  const int64_t group = b_matrix_of(at[kM]);
-  return {.at = {group, row_in_group_[at[kM]], at[kN], at[kK]},
+  const int64_t group = b_matrix_of(at[kMIndex]);
+  return {.at = {group, row_in_group_[at[kMIndex]], at[kNIndex], at[kKIndex]},
           .extents = {problem.b_matrices(), problem.groups[group], problem.n, problem.k}};
 }
 
@@ -39,18 +39,18 @@ double InputTables::at(const Operands& x, Role input, Entry entry) const {
 }
 
 Entry InputTables::right_entry(Role input, const Coordinates& at) const {
-  const int64_t row = at[kBatch] * problem.m + at[kM];
+  const int64_t row = at[kBatchIndex] * problem.m + at[kMIndex];
   if (info_of(input).use == Use::addend) {
-    const int64_t own_row = layouts_[input].broadcast.matrices ? at[kM] : row;
-    if (is_matrix(input)) return {.line = own_row, .along = at[kN]};
-    return {.line = has_rows(input) ? own_row : at[kN]};
+    const int64_t own_row = layouts_[input].broadcast.matrices ? at[kMIndex] : row;
+    if (is_matrix(input)) return {.line = own_row, .along = at[kNIndex]};
+    return {.line = has_rows(input) ? own_row : at[kNIndex]};
   }
   const bool is_a = input == kA || input == kAScale;
-  const int64_t line = is_a ? row : b_matrix_of_row_[row] * problem.n + at[kN];
-  if (!is_scale(input)) return {.line = line, .along = at[kK]};
+  const int64_t line = is_a ? row : b_matrix_of_row_[row] * problem.n + at[kNIndex];
+  if (!is_scale(input)) return {.line = line, .along = at[kKIndex]};
   const Factor& factor = is_a ? blank.a : blank.b;
   return {.line = (factor.scales_of(line).data() - factor.scales.data()) / factor.scale_k,
-          .along = factor.scale_k > 1 ? at[kK] / factor.block_k : 0};
+          .along = factor.scale_k > 1 ? at[kKIndex] / factor.block_k : 0};
 }
 
 std::array<Formula, 2> InputTables::right_formulas(Role input) const {
@@ -60,8 +60,9 @@ std::array<Formula, 2> InputTables::right_formulas(Role input) const {
   const Granularity& blocks = factor.scale.granularity;
   std::array<Formula, 2> formulas;
   if (!is_scale(input) || has_rows(input))
-    formulas[0].weights[by_rows ? kM : kN][is_scale(input) ? std::max<int64_t>(blocks.lines, 1) : 1] = 1;
-  if (!is_scale(input) || blocks.k > 0) formulas[1].weights[is_addend ? kN : kK][is_scale(input) ? blocks.k : 1] = 1;
+    formulas[0].weights[by_rows ? kMIndex : kNIndex][is_scale(input) ? std::max<int64_t>(blocks.lines, 1) : 1] = 1;
+  if (!is_scale(input) || blocks.k > 0)
+    formulas[1].weights[is_addend ? kNIndex : kKIndex][is_scale(input) ? blocks.k : 1] = 1;
   return formulas;
 }
 

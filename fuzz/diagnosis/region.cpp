@@ -104,7 +104,7 @@ std::string Region::text(Frame frame) const {
       parts.push_back(bounds(fmt::format("{} % {}", v, t.period), t.low, t.high, t.period - 1));
     if (t.form == Form::range) parts.push_back(bounds(v, t.low, t.high, INT64_MAX));
   }
-  const bool names_row = in_group && tests_[kM].form != Form::always;
+  const bool names_row = in_group && tests_[kMIndex].form != Form::always;
   return join_words(parts) + (names_row ? " (m is row r of its group's R rows)" : "");
 }
 

@@ -7,7 +7,7 @@
 
 namespace tilefuzz {
 
-enum Axis : uint8_t { kBatch, kM, kN, kK };
+enum Coordinate : uint8_t { kBatchIndex, kMIndex, kNIndex, kKIndex };
 inline constexpr VariableNames kTermNames{"batch", "m", "n", "k"};
 
 class Region {

@@ -177,7 +177,7 @@ std::optional<std::string> find_suspect(const ProbeCases& cases, int64_t tile_m)
 }
 
 Diagnosis find_rule(const ProbeCases& cases, const Coordinates& tile) {
-  if (const std::optional<std::string> sentence = find_suspect(cases, tile[kM])) return {.sentences = {*sentence}};
+  if (const std::optional<std::string> sentence = find_suspect(cases, tile[kMIndex])) return {.sentences = {*sentence}};
 
   const InputTables tables(cases.fitted.problem);
   const Observations observations = observe(tables, cases.fitted.measure);

@@ -104,7 +104,8 @@ Model writing_with_stride(const InputTables& tables, int64_t ld) {
   if (ld < matrix.length()) return {};
   const auto source = [&tables, ld, matrix](int64_t output) -> std::optional<int64_t> {
     const Coordinates at = tables.place_of(output, 0);
-    const std::optional<Strided::Element> e = matrix.restride({at[kBatch], at[kM], at[kN]}, matrix.ld(), ld);
+    const std::optional<Strided::Element> e =
+        matrix.restride({at[kBatchIndex], at[kMIndex], at[kNIndex]}, matrix.ld(), ld);
     if (!e) return std::nullopt;
     return (e->matrix * tables.problem.m + e->row) * tables.problem.n + e->col;
   };
@@ -143,7 +144,8 @@ Model taking_from(const InputTables& tables, const std::vector<Role>& roles, con
   const auto term = [&tables, roles, shifts](Role input, const Coordinates& at) {
     if (std::ranges::count(roles, input) == 0) return Observation{.at = at};
     Entry entry = tables.right_entry(input, at);
-    entry.line += shifts[at[kBatch] * tables.problem.m + at[kM]] * (tables.lines(input) / tables.problem.b_matrices());
+    entry.line +=
+        shifts[at[kBatchIndex] * tables.problem.m + at[kMIndex]] * (tables.lines(input) / tables.problem.b_matrices());
     return Observation{.at = at, .effect = Effect::replaced, .entry = entry};
   };
   return {.term = term};

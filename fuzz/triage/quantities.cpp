@@ -9,8 +9,6 @@
 namespace tilefuzz {
 namespace {
 
-using Form = Quantity::Form;
-
 class QuantityList {
  public:
   explicit QuantityList(const Space& space) : space_(space) {}
@@ -21,10 +19,10 @@ class QuantityList {
     add_leading_dimensions();
     add_steps_along_k();
     add_counts_of_tiles();
-    for (const char* text : {"m * n", "m * k", "n * k", "m * n * k"}) add(text, Form::product, 2);
-    if (space_.is_problem_key("top_k") && varies("top_k")) add("m * top_k", Form::product, 1.9);
-    if (varies("batch")) add("batch * m", Form::product, 2.1);
-    for (const char* text : {"m > n", "m < n", "m == n", "m != n"}) add(text, Form::relation, 2.2);
+    for (const char* text : {"m * n", "m * k", "n * k", "m * n * k"}) add(text, Quantity::Form::product, 2);
+    if (space_.is_problem_key("top_k") && varies("top_k")) add("m * top_k", Quantity::Form::product, 1.9);
+    if (varies("batch")) add("batch * m", Quantity::Form::product, 2.1);
+    for (const char* text : {"m > n", "m < n", "m == n", "m != n"}) add(text, Quantity::Form::relation, 2.2);
     add_alternatives(shrunk);
     return std::move(list_);
   }
@@ -39,7 +37,7 @@ class QuantityList {
     return false;
   }
 
-  void add(const std::string& text, Form form, double cost) {
+  void add(const std::string& text, Quantity::Form form, double cost) {
     list_.push_back({.text = text, .form = form, .expression = space_.compile(text), .cost = cost});
   }
 
@@ -48,7 +46,7 @@ class QuantityList {
       const Key& key = space_.keys()[i];
       if (!key.is_free() || key.domain.size() < 2) continue;
       list_.push_back({.text = key.name,
-                       .form = key.domain.is_list() ? Form::choice : Form::size,
+                       .form = key.domain.is_list() ? Quantity::Form::choice : Quantity::Form::size,
                        .expression = Expression::key(i),
                        .cost = 1,
                        .key = i,
@@ -60,14 +58,14 @@ class QuantityList {
   void add_tile_relations(const std::string& axis) {
     const std::string tile = "tile_" + axis;
     if (!space_.has_name(tile)) return;
-    add(fmt::format("ceil_div({}, {})", axis, tile), Form::count, 1.6);
+    add(fmt::format("ceil_div({}, {})", axis, tile), Quantity::Form::count, 1.6);
     if (!varies(tile)) return;
     for (const char* test : {">", "<=", "<", ">=", "=="})
-      add(fmt::format("{} {} {}", axis, test, tile), Form::relation, 1.3);
+      add(fmt::format("{} {} {}", axis, test, tile), Quantity::Form::relation, 1.3);
     for (const char* test : {"!= 0", "== 0", "== 1"})
-      add(fmt::format("{} % {} {}", axis, tile, test), Form::relation, 1.3);
-    add(fmt::format("{0} % {1} == {1} - 1", axis, tile), Form::relation, 1.6);
-    add(fmt::format("{} / {}", axis, tile), Form::count, 1.7);
+      add(fmt::format("{} % {} {}", axis, tile, test), Quantity::Form::relation, 1.3);
+    add(fmt::format("{0} % {1} == {1} - 1", axis, tile), Quantity::Form::relation, 1.6);
+    add(fmt::format("{} / {}", axis, tile), Quantity::Form::count, 1.7);
   }
 
   // With the offset of an operand's last line, which is the first thing to outgrow a narrow index.
@@ -75,16 +73,17 @@ class QuantityList {
     for (const auto& [operand, axes] : {std::pair{"a", "mk"}, {"b", "kn"}, {"c", "mn"}, {"d", "mn"}}) {
       const std::string pad = fmt::format("{}_pad", operand);
       if (!varies(pad) || !space_.keys()[space_.index_of(pad)].is_free()) continue;
-      add(fmt::format("ld{}", operand), Form::count, 1.8);
+      add(fmt::format("ld{}", operand), Quantity::Form::count, 1.8);
       for (const char axis : std::string_view(axes))
-        add(fmt::format("({} - 1) * ld{}", axis, operand), Form::product, 2.1);
+        add(fmt::format("({} - 1) * ld{}", axis, operand), Quantity::Form::product, 2.1);
     }
   }
 
   void add_comparisons(const std::string& count, const std::string& limit, double cost) {
     for (const char* test : {">", "<", ">=", "<="})
-      add(fmt::format("{} {} {}", count, test, limit), Form::relation, cost);
-    for (const char* test : {"!=", "=="}) add(fmt::format("{} % {} {} 0", count, limit, test), Form::relation, cost);
+      add(fmt::format("{} {} {}", count, test, limit), Quantity::Form::relation, cost);
+    for (const char* test : {"!=", "=="})
+      add(fmt::format("{} % {} {} 0", count, limit, test), Quantity::Form::relation, cost);
   }
 
   void add_steps_along_k() {
@@ -99,13 +98,13 @@ class QuantityList {
     if (!space_.has_name("tile_m") || !space_.has_name("tile_n")) {
       for (int rows = 16; rows <= 256; rows *= 2) {
         for (int columns = 16; columns <= 256; columns *= 2)
-          add(fmt::format(kCount, rows, columns), Form::product, 2.4);
+          add(fmt::format(kCount, rows, columns), Quantity::Form::product, 2.4);
       }
       return;
     }
     const std::string tiles = fmt::format(kCount, "tile_m", "tile_n");
-    add(tiles, Form::product, 1.8);
-    if (varies("batch")) add("batch * " + tiles, Form::product, 1.9);
+    add(tiles, Quantity::Form::product, 1.8);
+    if (varies("batch")) add("batch * " + tiles, Quantity::Form::product, 1.9);
     const auto is_count = [](const Value& value) { return Domain(1, INT32_MAX).contains(value); };
     for (const Key& key : space_.keys()) {
       const bool counts =
@@ -123,12 +122,13 @@ class QuantityList {
     };
     std::vector<size_t> keys;
     for (const Quantity& quantity : list_) {
-      if (quantity.form == Form::choice || quantity.form == Form::size) keys.push_back(quantity.key);
+      if (quantity.form == Quantity::Form::choice || quantity.form == Quantity::Form::size)
+        keys.push_back(quantity.key);
     }
     for (const size_t first : keys) {
       for (const size_t second : keys) {
         if (first >= second || is_raised(first) == is_raised(second)) continue;
-        add(fmt::format("({} or {})", raised(first), raised(second)), Form::either, 1.5);
+        add(fmt::format("({} or {})", raised(first), raised(second)), Quantity::Form::either, 1.5);
       }
     }
   }
@@ -140,7 +140,7 @@ class QuantityList {
 }  // namespace
 
 int64_t Quantity::at(const Point& point) const {
-  if (form == Form::choice) return std::ranges::find(choices, point[key]) - choices.begin();
+  if (form == Quantity::Form::choice) return std::ranges::find(choices, point[key]) - choices.begin();
   try {
     return as_integer(expression.evaluate(point));
   } catch (const BadInput&) {

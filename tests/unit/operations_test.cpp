@@ -65,7 +65,7 @@ Numerics numerics_for(FusedKernel::Style style, bool is_declared) {
   return {.accumulator_bits = style == splits_k ? 11 : 24, .range = style == splits_k ? Type::f16 : Type::f32};
 }
 
-Operands inputs_for(const Problem& p, const Numerics& numerics, Encoding encoding, uint64_t seed) {
+Operands operands_for(const Problem& p, const Numerics& numerics, Encoding encoding, uint64_t seed) {
   return make_operands(p, {.encoding = encoding, .seed = seed, .sizing = Sizing::of(numerics)});
 }
 
@@ -81,7 +81,7 @@ TEST_CASE("correct kernels of three styles pass each part of the problem") {
       const auto encoding = static_cast<Encoding>(seed % kEncodingNames.size());
       const FusedKernel kernel{random.pick(std::array{decodes_first, sums_zeros_apart, splits_k})};
       const Numerics numerics = numerics_for(kernel.style, random.one_in(2));
-      const Verdict verdict = kernel.verdict(p, inputs_for(p, numerics, encoding, seed), numerics);
+      const Verdict verdict = kernel.verdict(p, operands_for(p, numerics, encoding, seed), numerics);
       CAPTURE(part, seed, kEncodingNames[seed % kEncodingNames.size()], kernel.style, numerics.accumulator_bits);
       CHECK(verdict.wrong == 0);
       if (encoding != Encoding::exact) continue;
@@ -103,7 +103,7 @@ TEST_CASE("one lost term is caught in each part of the problem") {
       Random random(seed);
       const Problem p = draw_problem(part, random);
       const Numerics numerics = numerics_for(decodes_first, random.one_in(2));
-      const Operands x = inputs_for(p, numerics, Encoding::exact, seed);
+      const Operands x = operands_for(p, numerics, Encoding::exact, seed);
       if (x.segments.empty()) continue;
       const Segment s = random.pick(x.segments);
       if (s.rows == 0 || s.first_k == s.end_k) continue;
@@ -128,8 +128,8 @@ TEST_CASE("every input of each part is a value of its own type") {
     for (uint64_t seed = 0; seed < 44; ++seed) {
       Random random(seed);
       const Problem p = draw_problem(part, random);
-      const Operands x = inputs_for(p, numerics_for(decodes_first, random.one_in(2)),
-                                    static_cast<Encoding>(seed % kEncodingNames.size()), seed);
+      const Operands x = operands_for(p, numerics_for(decodes_first, random.one_in(2)),
+                                      static_cast<Encoding>(seed % kEncodingNames.size()), seed);
       for (const Role role : kAllRoles) {
         const TensorLayout layout = layout_of(role, p);
         if (!layout.present || info_of(role).is_written()) continue;
@@ -153,8 +153,8 @@ TEST_CASE("version 1 of the encodings gives each part the same inputs and routin
     for (uint64_t seed = 0; seed < 44; ++seed) {
       Random random(seed);
       const Problem p = draw_problem(part, random);
-      const Operands x = inputs_for(p, numerics_for(decodes_first, random.one_in(2)),
-                                    static_cast<Encoding>(seed % kEncodingNames.size()), seed);
+      const Operands x = operands_for(p, numerics_for(decodes_first, random.one_in(2)),
+                                      static_cast<Encoding>(seed % kEncodingNames.size()), seed);
       for (const Role role : kAllRoles)
         Operands::with_values(x, role, [&](const auto& values) { all += fmt::format("{:a}", fmt::join(values, "")); });
     }
@@ -200,7 +200,7 @@ TEST_CASE("far scales reach both ends of e8m0, and are judged there") {
   for (uint64_t seed = 0; seed < 3000; ++seed) {
     Random random(seed);
     const Problem p = draw_problem("a_type=bf16 b_type=e4m3,e2m1 d_type=f32 b_scale=1x32 b_scale_type=e8m0", random);
-    const Operands x = inputs_for(p, numerics, Encoding::exact_far_scales, seed);
+    const Operands x = operands_for(p, numerics, Encoding::exact_far_scales, seed);
     const Verdict verdict = FusedKernel{sums_zeros_apart}.verdict(p, x, numerics);
     REQUIRE(verdict.wrong == 0);
     for (const double scale : verdict.checked > 0 ? x.b.scales : std::vector<double>{})
