@@ -8,7 +8,7 @@ namespace tilefuzz::emu::ptx {
 namespace {
 
 // The narrow floats of sm_120a. In the f8f6f4 kinds each element has a byte, and the mxf4 kinds pack them.
-enum class Kind : i8 { plain = -1, f8f6f4, mxf8f6f4, mxf4, mxf4nvf4 };
+enum class MmaKind : i8 { plain = -1, f8f6f4, mxf8f6f4, mxf4, mxf4nvf4 };
 
 // One operand's block scales (PTX ISA, "Block Scaling" for mma.sync). Each four lanes hold those of a column of B, or
 // of rows i and i + 8 of A. Two selectors say which of the lanes, and from which byte.
@@ -59,7 +59,7 @@ class Mma {
     d.require((third ? d.type() : second) == sum_type_ && sum_type_.bits <= 32 && a_type_.bits == b_type_.bits);
     const bool is_fp8 = a_type_.is_real() && a_type_.bits == 8;
     d.require(a_type_.bits <= 32 &&
-              (!a_type_.is_real() || format_of(a_type_.format).bits >= 8 || kind_ != Kind::plain));
+              (!a_type_.is_real() || format_of(a_type_.format).bits >= 8 || kind_ != MmaKind::plain));
     if (is_fp8) d.require_hardware(d.gpu.fp8 != Fp8::none);
 
     d_ = d.destinations(0);
@@ -77,7 +77,7 @@ class Mma {
     const bool is_split = words_per_line_ == 8 &&
                           (!d.gpu.has(Feature::mma_32_bytes) || has_coarse_fp8 || (is_wmma && a_type_.bits == 32));
     arithmetic_ = {.sum = sum_of(sum_type_),
-                   .grid_bits = kind_ >= Kind::mxf4 ? 35 : d.gpu.mma_alignment_bits,
+                   .grid_bits = kind_ >= MmaKind::mxf4 ? 35 : d.gpu.mma_alignment_bits,
                    .passes = is_split ? 2 : 1,
                    .saturates = d.take("satfinite")};
     widens_fp8_ = is_fp8 && !d.gpu.has(Feature::mma_sums_fp8);
@@ -115,18 +115,18 @@ class Mma {
   static constexpr int kMostWords = 256;
 
   void take_kind(Decoder& d) {
-    kind_ = static_cast<Kind>(d.take_any({"kind::f8f6f4", "kind::mxf8f6f4", "kind::mxf4", "kind::mxf4nvf4"}));
-    if (kind_ == Kind::plain) return;
+    kind_ = static_cast<MmaKind>(d.take_any({"kind::f8f6f4", "kind::mxf8f6f4", "kind::mxf4", "kind::mxf4nvf4"}));
+    if (kind_ == MmaKind::plain) return;
     // Before sm_120a, the plain kind takes only fp8.
     const bool is_fp8 = format_of(a_type_.format).bits == 8 && format_of(b_type_.format).bits == 8;
-    if (kind_ != Kind::f8f6f4 || !is_fp8) d.require_feature(Feature::mma_narrow_floats);
-    if (kind_ < Kind::mxf4) a_type_.bits = b_type_.bits = 8;
-    if (kind_ == Kind::f8f6f4) return;
+    if (kind_ != MmaKind::f8f6f4 || !is_fp8) d.require_feature(Feature::mma_narrow_floats);
+    if (kind_ < MmaKind::mxf4) a_type_.bits = b_type_.bits = 8;
+    if (kind_ == MmaKind::f8f6f4) return;
 
     d.require(d.take("block_scale") && d.operands() == 8);
     const int vector = d.take_any({"scale_vec::1X", "scale_vec::2X", "scale_vec::4X"});
-    scale_blocks_ = vector >= 0 ? 1 << vector : kind_ == Kind::mxf8f6f4 ? 1 : 2;
-    d.require((scale_blocks_ == 1) == (kind_ == Kind::mxf8f6f4) && shape_[2] == (scale_blocks_ == 1 ? 32 : 64));
+    scale_blocks_ = vector >= 0 ? 1 << vector : kind_ == MmaKind::mxf8f6f4 ? 1 : 2;
+    d.require((scale_blocks_ == 1) == (kind_ == MmaKind::mxf8f6f4) && shape_[2] == (scale_blocks_ == 1 ? 32 : 64));
     scale_type_ = d.require_any({"ue8m0", "ue4m3"}) == 0 ? Type::e8m0 : Type::e4m3;
     scales_ = {Scales(d, 4), Scales(d, 6)};
   }
@@ -161,7 +161,7 @@ class Mma {
   Scalar sum_type_;
   Scalar a_type_;
   Scalar b_type_;
-  Kind kind_ = Kind::plain;
+  MmaKind kind_ = MmaKind::plain;
   Type scale_type_ = Type::e8m0;
   int scale_blocks_ = 0;
   std::vector<Scales> scales_;  // A's and B's.

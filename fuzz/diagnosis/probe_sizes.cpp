@@ -29,10 +29,11 @@ std::optional<Case> enlarge(const Space& space, Case c, int64_t longest_tile, in
   return c.problem.outputs() <= kMostOutputs ? std::optional(c) : std::nullopt;
 }
 
-// A diagnosis takes about a thousand runs. Instructions are counted, and not seconds, so that it always comes out
-// alike.
+// A diagnosis takes about a thousand runs. Work is counted, and not seconds, so that it always comes out alike.
 bool is_quick(Runner& runner, const Case& c) {
   constexpr int64_t kMostInstructions = 1'000'000;
+  constexpr int64_t kMostProductsOnCpu = 1 << 22;
+  if (c.arch == "cpu") return c.problem.outputs() * c.problem.k <= kMostProductsOnCpu;
   if (!runner.emulates_gpu()) return true;
   try {
     Trial trial = runner.prepare(c);

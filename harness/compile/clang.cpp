@@ -76,7 +76,8 @@ std::vector<std::string> host_code_command(const Code& code, const std::string& 
            (has_rocm && flag.starts_with("-nogpu"));
   });
   command.insert(command.end(), {"-shared", "-fPIC", "-no-hip-rt", "-Wl,-Bsymbolic,-s", "-D__HIP_PLATFORM_AMD__"});
-  if (code.is_unit) command.insert(command.end(), {"-c", "-Wno-unused-command-line-argument"});
+  // Each unit's device code is registered under a name of its own.
+  if (code.is_unit) command.insert(command.end(), {"-c", "-cuid=" + code.name, "-Wno-unused-command-line-argument"});
   command.push_back(has_rocm ? "--rocm-path=" + rocm.string()
                              : fmt::format("-include{}/hip/device_library.h", kHeaderFolder));
   return command;

@@ -37,11 +37,21 @@ bool is_ptx(std::string_view code) {
   return code.find(".version") != std::string_view::npos && code.find('\0') >= code.size() - 1;
 }
 
+// GNU ld does not call its errors so.
 std::string first_error(const std::string& log) {
   for (const std::string& line : split(log, '\n')) {
-    if (line.find("error") != std::string::npos) return std::string(trim(line));
+    for (const char* sign : {"error", "undefined reference", "multiple definition", "can not be used"}) {
+      if (line.find(sign) != std::string::npos) return std::string(trim(line));
+    }
   }
   return tail_of(log, 1);
+}
+
+// A library's warnings may run to pages before its first error.
+std::string excerpt_at(const std::string& log, const std::string& error) {
+  constexpr size_t kLongest = 4000;
+  const size_t at = log.find(error);
+  return log.substr(at != std::string::npos && at > kLongest / 2 ? at : 0, kLongest);
 }
 
 std::string run_compiler(const Code& code, const Toolchain& toolchain, const std::string& arch, const Cancel& cancel) {
@@ -69,7 +79,7 @@ std::string run_compiler(const Code& code, const Toolchain& toolchain, const std
     throw CaseEnded(Status::unrunnable, "it needs ROCm's device libraries: " + first_error(finished.output));
   const std::string reason =
       finished.output.empty() ? "the compiler " + finished.exit.describe() : first_error(finished.output);
-  throw CaseEnded(Result::failure(Kind::compile_error, reason, finished.output.substr(0, 4000)));
+  throw CaseEnded(Result::failure(Kind::compile_error, reason, excerpt_at(finished.output, reason)));
 }
 
 // A refusal can take as long as a compile, and so is kept too.

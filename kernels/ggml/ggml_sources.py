@@ -18,7 +18,7 @@ HOST_UNITS = [
 ]
 DEVICE_UNITS = ["ggml-cuda.cu", "quantize.cu", "mmid.cu", "mmq.cu", "mmvq.cu", "mmq-few.cu", "fwht.cu"]
 # Their kernels are for floats. Of these only the functions that say so are kept.
-FOR_FLOATS = ["mmvf.cu", "mmf.cu"]
+FOR_FLOATS = ["mmf.cu", "mmvf.cu"]
 FUNCTION = re.compile(r"^(?:bool|static) [\w ]*?(\w+)\(.*?^}", re.DOTALL | re.MULTILINE)
 # These have a kernel for every type. The others are the same for all, and are compiled once.
 SWITCHES_ON_TYPE = ("mmvq.cu", "mmq-few.cu")

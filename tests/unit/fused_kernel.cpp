@@ -11,7 +11,7 @@ double as(Type type, double x) { return std::isfinite(x) ? decode(format_of(type
 double saturated(Type type, double x, double most) { return as(type, std::clamp(x, -most, most)); }
 
 // An operand's value is code * gain + shift.
-struct Element {
+struct CodedValue {
   double code, gain, shift;
 };
 
@@ -69,7 +69,7 @@ class Run {
     return x_[role][((t.shape.matrices > 1 ? line / lines : 0) * t.shape.rows + row) * t.shape.cols + col];
   }
 
-  [[nodiscard]] Element decode_at(Role operand, int64_t line, int64_t k) const {
+  [[nodiscard]] CodedValue decode_at(Role operand, int64_t line, int64_t k) const {
     const bool is_a = operand == kA;
     const auto read = [&](Role of_a, Role of_b, double absent) {
       return beside(is_a ? of_a : of_b, x_.factor(operand).lines, line, k, absent);
@@ -87,7 +87,7 @@ class Run {
     const ScaleGrid grid(p_.a_quantised.block, p_.a_matrices(), p_.a_rows(), p_.k);
     const double most = p_.a_quantised.largest_code();
     std::vector<double> largest(grid.blocks(), 1e-10);
-    std::vector<Element>& a = elements_[kA];
+    std::vector<CodedValue>& a = elements_[kA];
     const auto largest_at = [&](int64_t i) -> double& { return largest[grid.block_of(i / p_.k, i % p_.k)]; };
     for (int64_t i = 0; i < std::ssize(a); ++i) largest_at(i) = std::max(largest_at(i), std::abs(a[i].code));
     for (int64_t i = 0; i < std::ssize(a); ++i) {
@@ -103,8 +103,8 @@ class Run {
     for (int64_t i = at.first_k; i < at.end_k; ++i) {
       const int64_t k = kernel_.style == splits_k ? at.end_k - 1 - (i - at.first_k) : i;
       if (kernel_.loses(row, col, k)) continue;
-      const Element& a = elements_[kA][at.a_line * p_.k + k];
-      const Element& b = elements_[kB][(at.matrix * p_.n + col) * p_.k + k];
+      const CodedValue& a = elements_[kA][at.a_line * p_.k + k];
+      const CodedValue& b = elements_[kB][(at.matrix * p_.n + col) * p_.k + k];
       const auto add = [&](int64_t part, double term) { parts[part] = as(Type::f32, parts[part] + term); };
       if (kernel_.style == sums_zeros_apart) {
         add(0, a.code * b.code * a.gain * b.gain);
@@ -112,7 +112,7 @@ class Run {
         if (a.shift != 0) add(2, a.shift * (b.code * b.gain + b.shift));
         continue;
       }
-      const auto value = [&](const Element& e) {
+      const auto value = [&](const CodedValue& e) {
         const bool folds = kernel_.style == decodes_first && (e.gain != 1 || e.shift != 0);
         return as(folds ? Type::bf16 : Type::f32, e.code * e.gain + e.shift);
       };
@@ -179,7 +179,7 @@ class Run {
   const Operands& x_;
   Type between_;
   ByRole<TensorLayout> layouts_;
-  std::array<std::vector<Element>, 2> elements_;
+  std::array<std::vector<CodedValue>, 2> elements_;
 };
 
 }  // namespace

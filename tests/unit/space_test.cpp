@@ -130,9 +130,10 @@ TEST_CASE("types have their usual other names, and no name that means two things
       {"e4m3fnuz", {"float8_e4m3fnuz", "tl.float8e4b8"}},
       {"e2m1", {"float4_e2m1fn", "fp4"}},
       {"e8m0", {"float8_e8m0fnu", "ue8m0"}},
-      {"i8", {"int8"}}};
+      {"i8", {"int8"}},
+      {"u8", {"uint8"}}};
   for (const auto& [ours, others] : names) {
     for (const std::string& other : others) CHECK(tilefuzz::canonical_name(other) == ours);
   }
-  for (const char* other : {"fp8", "float8_e4m3b11fnuz", "uint8"}) CHECK(tilefuzz::canonical_name(other) == other);
+  for (const char* other : {"fp8", "float8_e4m3b11fnuz", "uint16"}) CHECK(tilefuzz::canonical_name(other) == other);
 }

@@ -369,7 +369,7 @@ TEST_CASE("the bound holds MMA-Sim's dot products") {
 TEST_CASE("version 1 of each encoding gives the same inputs for ever") {
   const std::array<const char*, kEncodingNames.size()> pinned{"d179c613", "7f9109e0", "62a518b4", "2962539e",
                                                               "099c1304", "ce3cd37a", "3b24498b", "5d39335c",
-                                                              "22e70b01", "e69e7387", ""};
+                                                              "22e70b01", "e69e7387", "0675992d"};
   for (size_t encoding = 0; encoding < pinned.size(); ++encoding) {
     std::string all;
     for (uint64_t seed = 0; seed < 200; ++seed) {

@@ -4,9 +4,9 @@
 namespace moe {
 
 // In the order of target.cpp's lists.
-enum Zero : int { kNoZero, kInteger, kOffset, kMidpoint };
-enum Activation : int { kNoActivation, kRelu, kRelu2, kGelu, kGeluTanh, kGeluQuick, kSilu };
-enum Gate : int { kNoGate, kHalves, kInterleaved };
+enum Zero : unsigned char { kNoZero, kInteger, kOffset, kMidpoint };
+enum Activation : unsigned char { kNoActivation, kRelu, kRelu2, kGelu, kGeluTanh, kGeluQuick, kSilu };
+enum Gate : unsigned char { kNoGate, kHalves, kInterleaved };
 
 constexpr int kFinishThreads = 64;
 

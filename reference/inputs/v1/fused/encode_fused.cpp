@@ -1,5 +1,6 @@
 #include "reference/inputs/v1/fused/fused.h"
 #include "reference/inputs/v1/shifts.h"
+#include "reference/problem/activation.h"
 
 namespace tilefuzz::v1 {
 namespace {
@@ -66,7 +67,10 @@ double room_of(const Problem& problem, const Sizing& sizing) {
 void aim_at_activation(Operands& x, const Problem& problem, double peak, bool passes_clamp) {
   if (problem.activation == Activation{} || has_whole_outputs(problem) || peak == 0) return;
   const double clamp = problem.activation.clamp;
-  double wanted = 8;
+  // From 2 up, a smooth function is so nearly its input that leaving it out would not show.
+  const bool aims_at_bend =
+      !passes_clamp && info_of(problem.activation.function).is_approximated() && format_of(problem.d.type).bits >= 16;
+  double wanted = aims_at_bend ? 1 : 8;
   if (clamp > 0) wanted = passes_clamp ? 8 * clamp : std::min(wanted, 0.75 * clamp);
   shift_result(x, problem, exponent_of(wanted / peak));
 }
