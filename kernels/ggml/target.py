@@ -47,6 +47,8 @@ def declare(t: Declare) -> None:
     t.rule(
         "type != mxfp4 or gpu.family != 'blackwell_rtx'", "there ggml quantises the activations to fp4 for some shapes"
     )
+    for axis, tile in zip("mnk", (16, 64, 256), strict=True):  # ggml picks its own. Sizes are drawn around these.
+        t.define(f"tile_{axis}", tile)
     t.range("batch", 1, 64)
     t.range("experts", 0, 512)
     t.range("top_k", 1, 16)

@@ -27,6 +27,9 @@ std::vector<int64_t> route(const Problem& problem) {
     Random absences(experts.seed, 2 * token + 1);
     for (int64_t& slot : own.first(std::min(experts.top_k, experts.count))) {
       int64_t expert = draw_expert(experts, favourite, choices);
+      // The last expert has the largest offsets. Under even seeds it is as often empty as any other.
+      const bool is_first = &slot == own.data() && (token == 0 || experts.routing == Routing::same);
+      if (is_first && experts.seed % 2 == 1) expert = experts.count - 1;
       while (std::ranges::count(own, expert) > 0) expert = (expert + 1) % experts.count;
       slot = expert;
     }

@@ -14,7 +14,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 PROGRAM = BUILD / "tilefuzz"
 SHIM = BUILD / "lib/tilefuzz/stand-ins"
-ENVIRONMENT = {"CUTLASS_PATH": str(BUILD / "cutlass")} | os.environ | {"TILEFUZZ_PYTHON": sys.executable}
+LIBRARIES = {"CUTLASS_PATH": str(BUILD / "cutlass"), "GGML_PATH": str(BUILD / "ggml")}
+ENVIRONMENT = LIBRARIES | os.environ | {"TILEFUZZ_PYTHON": sys.executable}
 
 TORCH_PYTHON = os.environ.get("TORCH_PYTHON", str(BUILD / "torch/bin/python"))
 needs_torch = pytest.mark.skipif(not os.path.exists(TORCH_PYTHON), reason="there is no PyTorch: set TORCH_PYTHON")

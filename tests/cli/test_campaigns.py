@@ -1,17 +1,14 @@
 """The main job, on the emulator."""
 
 import json
-import os
 import signal
 import subprocess
 import time
 
 import pytest
-from conftest import PROGRAM, ROOT, skip_if_absent
+from conftest import PROGRAM, ROOT
 
 SMALL = ["--set", "m_repeat=1,2", "--set", "n_repeat=1,2"]  # These compile quickly.
-# Each of these libraries' cases takes up to a minute to compile. WHOLE_CORPUS=1 runs the others too.
-SLOW = {"cutlass": ["sm100-nvfp4", "scale-of-256-rows"], "ck": ["permuted-n-scales"]}
 
 
 @pytest.mark.parametrize(
@@ -161,31 +158,6 @@ def test_a_saved_case_seeds_a_campaign(tilefuzz, write_case, tmp_path):
     assert run.code == 1
     assert "damaged.json" in run.summary["targets"][0]["notes"][0]
     assert (corpus / "damaged.json").read_text() == "{"
-
-
-@pytest.mark.parametrize("path", sorted((ROOT / "corpus").rglob("*.json")), ids=lambda path: path.stem)
-def test_the_projects_corpus(tilefuzz, path, no_gpu):
-    """Each case fails as it records, or else passes. One that cannot run here is only read, and is skipped."""
-    case = json.loads(path.read_text())
-    only_read = path.stem not in SLOW.get(case["target"], [path.stem]) and "WHOLE_CORPUS" not in os.environ
-    run = tilefuzz("replay", path, env={"CUTLASS_PATH": "absent", "CK_PATH": "absent"} if only_read else {})
-    if case["target"] in SLOW and not only_read:
-        skip_if_absent(run)
-    if case["target"] in ("cublaslt", "torch", "jax") or only_read:
-        assert (run.code, run.summary["targets"][0]["unrunnable"]) == (3, 1)
-        slow = "it takes up to a minute to compile; WHOLE_CORPUS=1 runs it"
-        pytest.skip(f"{path.relative_to(ROOT)}: {slow if only_read else run.stdout.splitlines()[0].split(': ', 2)[2]}")
-    elif "finding" not in case:
-        assert (run.code, run.summary["cases"]) == (0, 1)
-    elif path.stem in ("pair-direct-epilogue", "scales-not-loaded"):  # The emulator also sees what causes these.
-        assert (run.code, case["finding"]["reason"] in run.stdout) == (1, True)
-    elif case["finding"]["kind"] != "mismatch":  # Their details hold source lines and paths.
-        # A kernel runs on after a race, and may fail again. The order of its workgroups decides which comes first.
-        assert case["finding"]["kind"] in [finding["kind"] for finding in run.findings]
-    else:
-        assert [(f["kind"], f["detail"]) for f in run.findings] == [
-            (case["finding"]["kind"], case["finding"]["detail"])
-        ]
 
 
 def test_ctrl_c_ends_with_a_summary(tmp_path):

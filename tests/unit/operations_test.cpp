@@ -159,7 +159,7 @@ TEST_CASE("version 1 of the encodings gives each part the same inputs and routin
         Operands::with_values(x, role, [&](const auto& values) { all += fmt::format("{:a}", fmt::join(values, "")); });
     }
   }
-  CHECK(hash_of(all).substr(0, 8) == "1986f2f6");
+  CHECK(hash_of(all).substr(0, 8) == "2026789d");
 }
 
 TEST_CASE("each activation has the values that PyTorch gives, and its least where the table says") {

@@ -33,6 +33,8 @@ void add_special_values(Operands& x, const Problem& problem, const Inputs& input
   const SpecialValues special = problem.special_values;
   if (special == SpecialValues::none) return;
   Random random(inputs.seed, 7);
+  // In a tiny problem they leave nothing else to judge, and any other bug would seem to end there.
+  if ((problem.outputs() <= 4 || problem.k <= 2) && random.one_in(2)) return;
   std::vector<Factor*> factors;
   for (Factor* factor : {&x.a, &x.b}) {
     if (holds(format_of(factor->type), special) && !factor->values.empty()) factors.push_back(factor);
