@@ -32,7 +32,20 @@ size_t count_other_choices(const Space& space, const Case& a, const Case& b) {
   });
 }
 
+// Whether each failure of the later bug meets the conditions of the earlier, whatever its encoding.
+bool lies_within(const Space& space, const Survey& later, std::vector<Trigger> earlier) {
+  for (Trigger& trigger : earlier) trigger.spares_exact_inputs = false;
+  const Extent extent(space, {.triggers = std::move(earlier)});
+  return std::ranges::all_of(later.failures(), [&](const Case& c) { return extent.covers(c); });
+}
+
 }  // namespace
+
+std::vector<Trigger> Bug::distinct_triggers() const {
+  std::vector<Trigger> distinct = triggers;
+  std::erase_if(distinct, [&](const Trigger& trigger) { return std::ranges::count(narrower, trigger) > 0; });
+  return distinct;
+}
 
 Measured Bug::measured(const Space& space) const {
   Measured measured{.triggers = triggers, .within = values_of_keys(space)};
@@ -119,6 +132,7 @@ bool Isolator::joins(Bug& earlier, const Bug& later, const Probe& probe) {
     take_survey(earlier, survey);
     return true;
   }
+  if (lies_within(space_, other, earlier.triggers)) earlier.narrower.push_back(later.headline);
 
   Case c = later.shrunk;
   shrink(space_, c, probe);

@@ -17,10 +17,13 @@ struct Bug {
   std::optional<Survey> survey;
   std::vector<Trigger> triggers;  // Empty where the probe threw before any had passed a test.
   Trigger headline;               // The one trigger, or what the several have in common.
+  std::vector<Trigger> narrower;  // As triggers, these would add only the exact encoding to an earlier one.
   std::vector<Case> passes;       // Inside the triggers.
   bool has_changed = true;        // For the caller to clear.
 
   [[nodiscard]] Measured measured(const Space& space) const;
+  // Those that a title names.
+  [[nodiscard]] std::vector<Trigger> distinct_triggers() const;
 };
 
 class Isolator {

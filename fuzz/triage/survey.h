@@ -29,6 +29,8 @@ class Survey {
   [[nodiscard]] KeySet keys() const;
   // Failures outside the conditions, which may be another bug's. The cheapest is first.
   [[nodiscard]] std::vector<Case> strays() const;
+  // Those inside them.
+  [[nodiscard]] std::vector<Case> failures() const;
   // A spread of the passes that meet the conditions.
   [[nodiscard]] std::vector<Case> passes_inside() const;
 

@@ -218,6 +218,13 @@ std::vector<Case> Survey::strays() const {
   return cases;
 }
 
+std::vector<Case> Survey::failures() const {
+  std::vector<Case> cases;
+  cases.reserve(own_.size());
+  for (const size_t index : own_) cases.push_back(evidence_[index].c);
+  return cases;
+}
+
 std::vector<Case> Survey::passes_inside() const {
   constexpr size_t kMost = 12;
   const size_t count = std::min(fit_.unexplained.size(), kMost);

@@ -265,8 +265,9 @@ Finding Triage::describe(const Bug& bug, const Failure& shrunk) const {
   finding.set_id(signature.id());
   finding.signature = StoredSignature{.version = kSignatureVersion, .conditions = signature.conditions};
   if (!signature.conditions.empty()) finding.title = signature.title(bug.headline.is_sharp);
-  if (bug.triggers.size() > 1 && std::ranges::all_of(bug.triggers, &Trigger::is_sharp))
-    finding.title = signature.title(bug.triggers);
+  const std::vector<Trigger> distinct = bug.distinct_triggers();
+  if (distinct.size() > 1 && std::ranges::all_of(distinct, &Trigger::is_sharp))
+    finding.title = signature.title(distinct);
   if (bug.is_one_off) return finding;
   finding.scope.measured = bug.measured(space_);
   finding.pinned = narrowed_keys(runner_.space(), space_);

@@ -134,6 +134,21 @@ TEST_CASE("two bugs with nothing in common are two findings") {
         std::set<std::string>{"mismatch in it where stages == 3", "mismatch in it where a_layout == col and k > 40"});
 }
 
+// As where a ReLU is left out: exact inputs keep its argument positive.
+TEST_CASE("a trigger that adds only the exact encoding is measured, and is not in the title") {
+  const Space space = model_space();
+  const Probe any = failing_where(space, "a_layout == 'col' and stages > 1");
+  const Probe exact = failing_where(space, "a_layout == 'col' and stages > 2");
+  const Probe probe{.ask = [&](const Case& c) { return (c.inputs.encoding == Encoding::exact ? exact : any).ask(c); }};
+  std::vector<Case> cases = draw_cases(space, 300, 4);
+  std::ranges::stable_partition(cases, [&](const Case& c) { return exact.ask(c) == Answer::passed; });
+  const std::list<Bug> bugs = find_bugs(space, cases, probe);
+  REQUIRE(bugs.size() == 1);
+  CHECK(bugs.front().triggers.size() == 2);
+  CHECK(bugs.front().distinct_triggers().size() == 1);
+  CHECK(title_of(bugs.front()) == "mismatch in it, in some cases where stages > 1 and a_layout == col");
+}
+
 TEST_CASE("a refusal says nothing of where a bug ends") {
   const Space space = model_space();
   const std::list<Bug> bugs =
