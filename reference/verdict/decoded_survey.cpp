@@ -61,6 +61,7 @@ class Surveyor {
         is_folded_((factor_.scaled() || is_quantised_) && numerics.folds_scales),
         has_rounded_sums_(numerics.folds_scales && has_scaled_operand(p) &&
                           decoding_of(p, operand == kA ? kB : kA).zero != Zero::none),
+        summed_k_((operand == kA ? p.b_scale : p.a_scale).granularity.k),
         range_(is_folded_ ? kFoldRange : format_of(numerics.range)),
         flush_below_(flush_limit(factor_.type, numerics)) {
     if (is_quantised_) quantiser_.emplace(p.a_quantised, factor_);
@@ -96,6 +97,7 @@ class Surveyor {
     const double rounded_up = line.largest_size * (1 + most_rounding());
     line.may_overflow = rounded_up > format_of(Type::f32).max ||
                         ((is_folded_ || alpha_ > 1) && rounded_up * std::max(alpha_, 1.0) > range_.max);
+    line.may_overflow |= has_rounded_sums_ && largest_block_sum(index) * (1 + most_rounding()) > kFoldRange.max;
     if (!line.is_kept_exactly) out_.rounding = most_rounding();
   }
 
@@ -106,6 +108,17 @@ class Surveyor {
   }
 
  private:
+  [[nodiscard]] double largest_block_sum(int64_t index) const {
+    double largest = 0;
+    double sum = 0;
+    for (int64_t k = 0; k < factor_.k; ++k) {
+      if (summed_k_ > 0 && k % summed_k_ == 0) sum = 0;
+      sum += out_.sizes[index * factor_.k + k];
+      largest = std::max(largest, sum);
+    }
+    return largest;
+  }
+
   // Each scale may be rounded to 16 bits, and so may each product with it, and the sum with a zero point.
   [[nodiscard]] double most_rounding() const {
     const int folds = (is_folded_ ? 2 * out_.scalings + static_cast<int>(has_zero_) : 0) +
@@ -199,6 +212,7 @@ class Surveyor {
   bool is_quantised_;
   bool is_folded_;
   bool has_rounded_sums_;
+  int64_t summed_k_;  // Of the other operand's scale blocks. Zero for a whole line.
   const Format& range_;
   double flush_below_;
   double folded_flush_below_ = 0;

@@ -162,6 +162,23 @@ TEST_CASE("version 1 of the encodings gives each part the same inputs and routin
   CHECK(hash_of(all).substr(0, 8) == "2026789d");
 }
 
+// As ggml does, a kernel may keep the sum of a block of A in f16, to multiply it by B's offset.
+TEST_CASE("a sum of A that an offset multiplies may overflow only where it is past f16, and may be folded") {
+  Random random(1);
+  const Problem p = draw_problem("m=1 k=64 a_type=f16 d_type=f32 b_type=u4 b_scale=1x32 b_zero=offset", random);
+  const auto admits_infinity = [&](float element, bool folds_scales) {
+    const Numerics numerics{.accumulator_bits = 24, .range = Type::f32, .folds_scales = folds_scales};
+    Operands x = operands_for(p, numerics, Encoding::exact, 1);
+    std::ranges::fill(x.a.values, element);
+    std::ranges::fill(x[kBScale], 1);
+    std::ranges::fill(x[kBZero], 1);
+    return expect(p, x, numerics)[0].admits(std::numeric_limits<double>::infinity());
+  };
+  CHECK(admits_infinity(2048, true));
+  CHECK_FALSE(admits_infinity(1536, true));
+  CHECK_FALSE(admits_infinity(2048, false));
+}
+
 TEST_CASE("each activation has the values that PyTorch gives, and its least where the table says") {
   // At -1.5 and at 0.75.
   const std::array<std::array<double, 2>, kFunctions.size()> values{{{-1.5, 0.75},
