@@ -58,10 +58,17 @@ void diagnose(Runner& runner, const Failure& failure, Finding& finding, Json& ou
     finding.diagnosis = {.rule = {*variant}, .fitted_on = shape_of(shown), .checked_on = shape_of(fresh)};
     return;
   }
+  const auto names_a_tensor = [&] {
+    const bool applies = !shown.problem.is_plain() && gives_wrong_values(failure.symptom.kind);
+    const auto sentence = applies ? find_faulty_tensor(runner, std::array{shown, fresh}) : std::nullopt;
+    if (sentence)
+      finding.diagnosis = {.rule = {*sentence}, .fitted_on = shape_of(shown), .checked_on = shape_of(fresh)};
+    return sentence.has_value();
+  };
   const auto view_of = [&](const Case& c) { return plain_view(probe_case_of(runner, c)); };
   const auto [of_shown, of_fitted, of_fresh] = std::array{view_of(shown), view_of(fitted), view_of(fresh)};
   if (!of_shown || !of_fitted || !of_fresh) {
-    if (gives_wrong_values(failure.symptom.kind))
+    if (gives_wrong_values(failure.symptom.kind) && !names_a_tensor())
       finding.diagnosis = {
           .unfinished =
               "It is none of the common slips, and the probes for a wrong index cannot be put to this operation."};
@@ -74,6 +81,7 @@ void diagnose(Runner& runner, const Failure& failure, Finding& finding, Json& ou
     return;
   }
   const Diagnosis diagnosis = find_rule(cases, {1, g.tile_m, g.tile_n, g.tile_k});
+  if (diagnosis.sentences.empty() && names_a_tensor()) return;
   finding.diagnosis = {.rule = diagnosis.sentences,
                        .table = table_of(diagnosis, shown, fitted),
                        .fitted_on = shape_of(diagnosis.holds_for_fresh ? fitted : shown),

@@ -1,7 +1,10 @@
 #include "fuzz/diagnosis/variant_search.h"
 
+#include <fmt/format.h>
+
 #include "fuzz/diagnosis/variants.h"
 #include "harness/run/probes.h"
+#include "reference/problem/decoder.h"
 #include "reference/verdict/verdict.h"
 
 namespace tilefuzz {
@@ -44,7 +47,44 @@ void add_samples(Runner& runner, Case c, std::vector<Sample>& samples) {
   }
 }
 
+// Whether each sample that is wrong comes out right, and is still judged, once these tensors hold only this value.
+bool is_cured(Runner& runner, const Case& c, std::vector<Sample> samples, std::span<const Role> roles, double value) {
+  std::erase_if(samples, [](const Sample& sample) { return sample.agrees_with({}); });
+  int64_t checked = 0;
+  for (Sample& sample : samples) {
+    for (const Role role : roles) std::ranges::fill(sample.x[role], value);
+    const Verdict verdict = judge(expect(c.problem, sample.x, sample.numerics), measure_all(runner, c, sample.x));
+    if (verdict.wrong + verdict.suspect > 0) return false;
+    checked += verdict.checked;
+  }
+  return 2 * checked > std::ssize(samples) * c.problem.outputs();
+}
+
 }  // namespace
+
+std::optional<std::string> find_faulty_tensor(Runner& runner, std::span<const Case> cases) {
+  std::vector<std::vector<Sample>> samples(cases.size());
+  for (size_t i = 0; i < cases.size(); ++i) add_samples(runner, cases[i], samples[i]);
+  const auto cures = [&](const std::vector<Role>& roles, double value) {
+    for (size_t i = 0; i < cases.size(); ++i) {
+      if (!layout_of(roles[0], cases[i].problem).present || !is_cured(runner, cases[i], samples[i], roles, value))
+        return false;
+    }
+    return true;
+  };
+  for (const Role operand : {kB, kA}) {
+    const DecodingRoles roles = DecodingRoles::of(operand);
+    if (cures({roles.zero, roles.super_zero}, 0))
+      return fmt::format("D is right once {0} adds nothing, so look at how that is read and applied.",
+                         info_of(roles.zero).name);
+    for (const Role role : {roles.super_scale, roles.scale}) {
+      if (cures({role}, 1))
+        return fmt::format("D is right once every {0} is 1, so look at how that is read and applied.",
+                           info_of(role).name);
+    }
+  }
+  return std::nullopt;
+}
 
 std::optional<std::string> find_variant(Runner& runner, std::span<const Case> cases, int64_t tile_m) {
   std::vector<Sample> samples;
