@@ -47,6 +47,43 @@ jobs:
           name: ${{ matrix.arch }}-${{ matrix.shard }}
           arguments: --device emu:${{ matrix.arch }} --shard ${{ matrix.shard }}/2
 
+  libraries:
+    needs: build
+    runs-on: ubuntu-latest
+    container: debian:12
+    timeout-minutes: 75
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { target: ggml, arch: gfx942, get: get_hip6_headers; get_ggml }
+          - { target: ggml, arch: gfx1100, get: get_hip6_headers; get_ggml }
+          - { target: ggml, arch: gfx1201, get: get_hip6_headers; get_ggml }
+          - { target: vllm, arch: gfx942, get: get_vllm }
+          - { target: vllm, arch: sm_90a, get: get_vllm }
+          - { target: aiter, arch: gfx942, get: get_vllm; get_aiter }
+          - { target: aiter, arch: gfx950, get: get_vllm; get_aiter }
+          - { target: aiter-asm, arch: gfx942, get: get_aiter }
+    env:
+      GGML_PATH: build/ggml
+      HIP_PATH: build/hip6/triton/backends/amd
+    steps:
+      - uses: actions/checkout@v4
+      - name: Install the compilers and the library
+        shell: bash
+        run: |
+          source scripts/packages.sh
+          source scripts/libraries.sh
+          choose_clang
+          install_packages "clang-$CLANG" "clang-tools-$CLANG" "lld-$CLANG" g++ zstd
+          install_requirements tests/requirements.txt
+          ${{ matrix.get }}
+          echo "VIRTUAL_ENV=$PWD/build/venv" >> "$GITHUB_ENV"
+      - uses: ./.github/actions/fuzz
+        with:
+          name: ${{ matrix.target }}-${{ matrix.arch }}
+          arguments: ${{ matrix.target }} --device emu:${{ matrix.arch }}
+
   # Set the repository variable GPU_RUNNER to the label of a runner that has GPUs.
   gpu:
     needs: build
@@ -61,7 +98,7 @@ jobs:
           arguments: --device ${{ vars.GPU_DEVICE || 'cuda:all' }}
 
   report:
-    needs: [emulator, gpu]
+    needs: [emulator, libraries, gpu]
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     steps:

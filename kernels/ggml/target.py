@@ -53,7 +53,9 @@ def declare(t: Declare) -> None:
     t.range("experts", 0, 512)
     t.range("top_k", 1, 16)
     t.choice("expert_inputs", ["token", "slot"])
-    t.numerics(window=24, range="f32", exact_sums=True)
+    # For these, ggml multiplies a block's sum of A by its offset, and the two scales by each other, in f16.
+    t.define("has_f16_products", "type in (q4_1, q5_1) and m <= 8")
+    t.numerics(window="has_f16_products ? 11 : 24", range="has_f16_products ? f16 : f32", exact_sums=True)
 
 
 def build(b: Build) -> None:

@@ -64,6 +64,7 @@ def declare_operands(t: Declare) -> None:
     )
     t.rule("bits(a_type) == 8 ? not has_codes : d_type == a_type", "16-bit activations give outputs of their type")
     t.rule("kernel != block_fp8 or is_fp8", "it is for fp8")
+    t.rule("bits(a_type) == 16 or tile_k >= 32", "Triton's dot takes no less of 8-bit operands")
     t.rule("b_type != u8 or kernel == moe_wna16", "the dense wrappers take 4 bits")
     t.rule("b_scale_type == (has_codes ? a_type : f32)", "scales have the type that the wrapper takes")
     t.rule("(a_scale == none) == (bits(a_type) == 16)", "8-bit activations have scales")

@@ -26,7 +26,7 @@ runs:
         tar xf package/*.tar.gz -C package --strip-components 1
         # The seeded faults' cases record findings too, and must excuse nothing.
         known=()
-        for library in corpus/{cublaslt,cutlass,jax,torch,triton}; do [[ -d $library ]] && known+=(--known "$library"); done
+        for library in corpus/{aiter,aiter-asm,cublaslt,cutlass,ggml,jax,torch,triton,vllm}; do [[ -d $library ]] && known+=(--known "$library"); done
         package/bin/tilefuzz fuzz ${{ inputs.arguments }} --time 30m --corpus nightly-corpus "${known[@]}" --out out
     - if: always()
       uses: actions/cache/save@v4
