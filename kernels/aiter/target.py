@@ -159,7 +159,7 @@ def matmul(
     getattr(module, f"fused_{s['kernel']}")(
         a,
         weights,
-        out.view(s["m"], s["top_k"], -1) if s["kernel"] == "moe" else out,
+        out if s["kernel"] == "moe_silu" else out.view(s["m"], s["top_k"], -1),
         a_scale,
         b_scale,
         topk_weights=torch.ones_like(topk_ids, dtype=torch.float32) if topk_weights is None else topk_weights,

@@ -60,7 +60,9 @@ class Graph {
  private:
   void place(ggml_tensor* tensor, const void* from) {
     ggml_backend_buffer_type_t type = ggml_backend_get_default_buffer_type(backend_);
-    buffers_.push_back(ggml_backend_buft_alloc_buffer(type, ggml_backend_buft_get_alloc_size(type, tensor)));
+    // ggml's own allocators round each tensor up like this, and its kernels count on it.
+    const size_t size = GGML_PAD(ggml_backend_buft_get_alloc_size(type, tensor), ggml_backend_buft_get_alignment(type));
+    buffers_.push_back(ggml_backend_buft_alloc_buffer(type, size));
     ggml_backend_tensor_alloc(buffers_.back(), tensor, ggml_backend_buffer_get_base(buffers_.back()));
     std::vector<char> bytes(ggml_nbytes(tensor));
     (void)RUNTIME(Memcpy)(bytes.data(), from, bytes.size(), RUNTIME(MemcpyDeviceToHost));

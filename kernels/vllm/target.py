@@ -4,14 +4,11 @@ import importlib
 from typing import Any
 from unittest import mock
 
-from vllm_configs import FIELDS, FOLDERS, MODELS, find_layers, tuned_configs
+from vllm_configs import FIELDS, find_layers, shipped_ways
 
 from tilefuzz import Declare, Settings
 
 LAYERS = "vllm.model_executor.layers"
-# What a wrapper takes where it has no tuned file. Those of AWQ and GPTQ have none.
-DEFAULTS = {"block_fp8": "tile_m == 64 and tile_n == 128 and tile_k == 128 and warps == 4 and stages == 2"}
-DEFAULTS |= {"awq": "tile_m == 32 and tile_n == 32 and tile_k == 32", "gptq": "1"}
 
 
 def declare_config(t: Declare) -> None:
@@ -27,21 +24,6 @@ def declare_config(t: Declare) -> None:
     t.rule("kernel == awq or split_k == 1", "only AWQ's wrapper splits K")
     t.rule("kernel not in (awq, gptq) or (warps == 4 and stages == 2 and group_m == 1)", "these wrappers take no more")
     t.rule("kernel != gptq or (tile_m == 32 and tile_n == 32 and tile_k == 32)", "this wrapper picks its own tile")
-
-    # A config as one number, with three digits for each field.
-    t.define("config_number", " + ".join(f"{key} * {1000**place}" for place, key in enumerate(FIELDS)))
-    ways = [f"(kernel == {kernel} and {condition})" for kernel, condition in DEFAULTS.items()]
-    layers = find_layers()
-    for kernel, family in ((kernel, family) for kernel in FOLDERS for family in MODELS if layers):
-        assert layers is not None
-        numbers = [
-            sum(x * 1000**place for place, x in enumerate(config)) for config in tuned_configs(layers, kernel, family)
-        ]
-        if numbers:
-            listed = ", ".join(map(str, sorted(numbers)))
-            ways.append(f"(kernel == {kernel} and gpu.family == '{family}' and config_number in ({listed}))")
-    t.define("is_shipped", " or ".join(ways))
-    t.rule("shipped == is_shipped", "shipped says whether vLLM has this tile for this kernel and GPU")
 
 
 def declare_operands(t: Declare) -> None:
@@ -88,6 +70,9 @@ def declare(t: Declare) -> None:
         t.unavailable("vLLM was not found: install it in the Python that runs targets")
     declare_config(t)
     declare_operands(t)
+    t.define("has_fp8_blocks", "is_fp8 and a_scale == 1x128")
+    t.define("is_shipped", " or ".join(f"({way})" for way in shipped_ways()))
+    t.rule("shipped == is_shipped", "shipped says whether vLLM has this tile for this kernel and GPU")
     t.range("experts", 0, 512)
     t.range("top_k", 1, 16)
     t.choice("absent_experts", ["none", "none", "zeros"])
