@@ -48,7 +48,7 @@ bool ends_executor(const Runner& runner, const Symptom& symptom) {
   return is_fault && !runner.emulates_gpu() && !symptom.is_targets_own;
 }
 
-Effort effort_for(const Runner& runner, const Symptom& symptom) {
+Effort effort_for(const Runner& runner, const Symptom& symptom, bool runs_slowly) {
   const Declaration& target = runner.target().declaration;
   Effort effort;
   if (runner.emulates_gpu()) {
@@ -64,7 +64,7 @@ Effort effort_for(const Runner& runner, const Symptom& symptom) {
   if (target.has_host_code()) effort.new_builds = 0;
   const bool is_slow =
       symptom.kind == Kind::hang || symptom.kind == Kind::nondeterministic || symptom.kind == Kind::compile_error;
-  if (is_slow || ends_executor(runner, symptom) || target.needs_gpu()) {
+  if (is_slow || runs_slowly || ends_executor(runner, symptom) || target.needs_gpu()) {
     effort.fresh_cases = symptom.kind == Kind::hang ? 4 : 16;
     effort.window = 0;
     effort.most_products /= 8;

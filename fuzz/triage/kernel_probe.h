@@ -18,7 +18,7 @@ Probe probe_for(Runner& runner, const Symptom& symptom, RunCase run = {});
 bool ends_executor(const Runner& runner, const Symptom& symptom);
 
 // Less where a failing case is slow to run, or a case is dear to build.
-Effort effort_for(const Runner& runner, const Symptom& symptom);
+Effort effort_for(const Runner& runner, const Symptom& symptom, bool runs_slowly);
 
 enum class Repeats : uint8_t { alone, not_alone, no_finding };
 

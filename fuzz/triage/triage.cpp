@@ -38,10 +38,9 @@ void remove_files_of(const Finding& old, const Finding& kept, const fs::path& ou
 }  // namespace
 
 void Triage::start_budget(const Cancel& cancel, const Failure& failure) {
-  // A compile of host code takes a minute, and a new executor some seconds.
-  const int slowness = runner_.target().declaration.has_host_code() ? 15
-                       : ends_executor(runner_, failure.symptom)    ? 5
-                                                                    : 1;
+  // A compile of host code takes a minute, and a new executor or a wrapper's compile some seconds.
+  const bool is_slow = pace_.is_slow() || ends_executor(runner_, failure.symptom);
+  const int slowness = runner_.target().declaration.has_host_code() ? 15 : is_slow ? 5 : 1;
   turn_ = kWholeTurn;
   turn_began_.reset();
   const Clock::time_point deadline = Clock::now() + slowness * options_.time_for_each - failure.spent;
@@ -49,10 +48,10 @@ void Triage::start_budget(const Cancel& cancel, const Failure& failure) {
 }
 
 Triage::Family& Triage::family_of(const Symptom& symptom) {
-  for (Family& family : families_) {
-    if (family.symptom.is_like(symptom)) return family;
-  }
-  Family& family = families_.emplace_back(Family{.symptom = symptom, .isolator = Isolator(space_, {})});
+  const auto found = std::ranges::find_if(families_, [&](const Family& each) { return each.symptom.is_like(symptom); });
+  Family& family = found != families_.end()
+                       ? *found
+                       : families_.emplace_back(Family{.symptom = symptom, .isolator = Isolator(space_, {})});
   const auto is_listed = [this, &family](const Case& c) {
     const Journal::Entry* entry = family.symptom.site.empty() ? intake_.recogniser().find(c, family.symptom) : nullptr;
     const auto is_it = [&](const auto& own) { return own.second == entry->key; };
@@ -64,7 +63,7 @@ Triage::Family& Triage::family_of(const Symptom& symptom) {
     const Symptom* second = find_like(results[1], family.symptom);
     return first != nullptr && second != nullptr && first->is_targets_own && first->reason == second->reason;
   };
-  family.isolator.set_options({.effort = effort_for(runner_, symptom),
+  family.isolator.set_options({.effort = effort_for(runner_, family.symptom, pace_.is_slow()),
                                .is_one_bug = !symptom.site.empty(),
                                .is_listed = is_listed,
                                .is_wanted = options_.is_wanted,
@@ -190,8 +189,8 @@ void Triage::settle(Family& family, Bug& bug, const Failure& first) {
 bool Triage::measure_again(const std::string& key, const Failure& failure, const Cancel& cancel) {
   const KnownFinding known = journal_.find(key)->identity;
   start_budget(cancel, failure);
-  Isolator isolator(space_,
-                    {.effort = effort_for(runner_, failure.symptom), .is_wanted = [](const Case&) { return false; }});
+  Isolator isolator(space_, {.effort = effort_for(runner_, failure.symptom, pace_.is_slow()),
+                             .is_wanted = [](const Case&) { return false; }});
   try {
     isolator.add(failure.c, remembering_probe(failure.symptom));
   } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): what it has measured so far will do.
@@ -220,7 +219,10 @@ Probe Triage::remembering_probe(const Symptom& symptom) {
     if (seen_.contains(key)) return recall(c);
     if (!turn_began_) turn_began_ = Clock::now();
     if (Clock::now() - *turn_began_ > turn_) throw TurnEnded{};
+    const Clock::time_point began = Clock::now();
     Result result = runner_.run(c);
+    if (const Effort usual; usual.cost_of(c.problem) <= usual.most_products)
+      pace_.record(space_.build_key_at(space_.point_of(c)), Clock::now() - began);
     seen_.emplace(key, Seen{.status = result.status, .symptoms = result.symptoms, .hazards = result.hazards});
     return result;
   });

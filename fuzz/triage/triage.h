@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "fuzz/triage/intake.h"
 #include "fuzz/triage/isolate.h"
+#include "fuzz/triage/pace.h"
 #include "harness/run/runner.h"
 
 namespace tilefuzz {
@@ -71,6 +72,7 @@ class Triage {
   Options options_;
   std::list<Family> families_;
   std::map<std::string, Seen> seen_;  // By a hash of the case.
+  Pace pace_;
   Clock::duration turn_ = kWholeTurn;
   std::optional<Clock::time_point> turn_began_;  // With the first case that had not been tried.
 };

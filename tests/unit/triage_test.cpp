@@ -4,6 +4,7 @@
 #include "fuzz/search/generator.h"
 #include "fuzz/triage/extent.h"
 #include "fuzz/triage/isolate.h"
+#include "fuzz/triage/pace.h"
 #include "fuzz/triage/signature.h"
 #include "tests/unit/support.h"
 
@@ -147,6 +148,18 @@ TEST_CASE("a trigger that adds only the exact encoding is measured, and is not i
   CHECK(bugs.front().triggers.size() == 2);
   CHECK(bugs.front().distinct_triggers().size() == 1);
   CHECK(title_of(bugs.front()) == "mismatch in it, in some cases where stages > 1 and a_layout == col");
+}
+
+TEST_CASE("a target is slow where shapes cost compiles, and not where only configs do") {
+  using namespace std::chrono_literals;
+  Pace configs;
+  Pace shapes;
+  for (int i = 0; i < 100; ++i) {
+    configs.record(std::to_string(i / 2), i % 2 == 0 ? 3000ms : 5ms);
+    shapes.record("one", i % 2 == 0 && i < 40 ? 3000ms : 5ms);
+  }
+  CHECK(!configs.is_slow());
+  CHECK(shapes.is_slow());
 }
 
 TEST_CASE("a refusal says nothing of where a bug ends") {
