@@ -53,11 +53,13 @@ def with_compiler_error(description: str, printed: str) -> str:
     return f"{headline}\n{error[0][:400]}\n{rest}" if error and "PassManager" in headline else description
 
 
-def missing_module(error: BaseException | None) -> str | None:
+def failed_import(error: BaseException | None) -> str | None:
     """Libraries wrap the error in their own, so its causes count too."""
     while error is not None:
         if isinstance(error, ModuleNotFoundError):
-            return error.name or str(error)
+            return f"Python has no module {error.name or error}"
+        if isinstance(error, ImportError):
+            return f"an import fails: {describe(error).splitlines()[0]}"
         error = error.__cause__
     return None
 

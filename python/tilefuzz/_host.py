@@ -21,8 +21,8 @@ from ._errors import (
     Unrunnable,
     Unwind,
     describe,
+    failed_import,
     lacks_resources,
-    missing_module,
     with_compiler_error,
 )
 from ._function import is_batched, run_matmul
@@ -106,8 +106,8 @@ class Host:
                 return why, str(error)
         if isinstance(error, SystemExit):
             return _abi.MISTAKE, f"it called exit({error.code!r}). To decline a case, raise tilefuzz.Refused."
-        if otherwise != _abi.MISTAKE and (missing := missing_module(error)):
-            return _abi.UNRUNNABLE, f"Python has no module {missing}"
+        if otherwise != _abi.MISTAKE and (reason := failed_import(error)):
+            return _abi.UNRUNNABLE, reason
         if (
             otherwise != _abi.MISTAKE
             and _no_gpu.gpu

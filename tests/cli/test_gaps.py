@@ -14,6 +14,7 @@ def errors(run):
     ("line", "option", "phrase"),
     [
         ("if m % 2: import absent_module", "--max-unrunnable", "absent_module"),
+        ("if m % 2: from json import absent_name", "--max-unrunnable", "an import fails: ImportError: cannot import"),
         ("if m != 50: raise tilefuzz.Refused('not this m')", "--max-refused", "not this m"),
     ],
 )

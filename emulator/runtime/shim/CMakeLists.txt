@@ -16,7 +16,8 @@ foreach(name IN ITEMS libcuda.so.1 libcudart.so.12 libcudart.so.13 libamdhip64.s
   file(CONFIGURE OUTPUT ${name}.map CONTENT "${script} {};")
   add_library(${name} SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.cc)
   target_link_libraries(${name} PRIVATE tilefuzz_stand_ins)
-  target_link_options(${name} PRIVATE LINKER:--no-as-needed,--version-script=${CMAKE_CURRENT_BINARY_DIR}/${name}.map)
+  # With no libstdc++, so that a library that is loaded later may bring a newer one.
+  target_link_options(${name} PRIVATE -nostdlib++ LINKER:--no-as-needed,--version-script=${CMAKE_CURRENT_BINARY_DIR}/${name}.map)
   set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX "" LIBRARY_OUTPUT_DIRECTORY ${support}/stand-ins
                                            BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
   add_dependencies(tilefuzz ${name})
