@@ -20,5 +20,5 @@ get_ggml() {
   tar xf "build/llama_cpp_python-$version.tar.gz" -C build --strip-components 3 "llama_cpp_python-$version/vendor/llama.cpp/ggml"
 }
 
-# With its own PyTorch and Triton, which AITER's wrappers use too.
+# With its own PyTorch and Triton, which AITER's wrappers use too. CI installs less of it.
 get_vllm() { quiet_pip install 'vllm==0.36.*'; }

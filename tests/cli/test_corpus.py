@@ -7,8 +7,13 @@ import os
 import pytest
 from conftest import BUILD, ROOT, TORCH_PYTHON, skip_if_absent
 
-# Each of these libraries' cases takes a minute or more to compile. WHOLE_CORPUS=1 runs the others too.
-SLOW = {"cutlass": ["sm100-nvfp4", "scale-of-256-rows"], "ck": ["permuted-n-scales"], "ggml": ["odd-n-with-experts"]}
+# These libraries are slow to compile or import, so only these cases run. WHOLE_CORPUS=1 runs the others too.
+SLOW = {
+    "cutlass": ["sm100-nvfp4", "scale-of-256-rows"],
+    "ck": ["permuted-n-scales"],
+    "ggml": ["odd-n-with-experts"],
+    "vllm": ["tile-k-over-block", "wna16-k-tail"],
+}
 WRAPPERS = ("vllm", "aiter")
 
 
@@ -30,12 +35,12 @@ def test_the_case(tilefuzz, path, tmp_path, no_gpu):
     env = dict.fromkeys(["CUTLASS_PATH", "CK_PATH", "GGML_PATH"], "absent") if only_read else {}
     if target == "ggml":
         env["HIP_PATH"] = os.environ.get("HIP_PATH", str(BUILD / "hip6/triton/backends/amd"))
-    run = tilefuzz("replay", path, env=with_torch(tmp_path) if target in WRAPPERS else env)
+    run = tilefuzz("replay", path, env=with_torch(tmp_path) if target in WRAPPERS and not only_read else env)
     if target in (*SLOW, *WRAPPERS, "aiter-asm") and not only_read:
         skip_if_absent(run)
     if target in ("cublaslt", "torch", "jax") or only_read:
         assert (run.code, run.summary["targets"][0]["unrunnable"]) == (3, 1)
-        slow = "it is slow to compile; WHOLE_CORPUS=1 runs it"
+        slow = "it is slow to start; WHOLE_CORPUS=1 runs it"
         pytest.skip(f"{path.relative_to(ROOT)}: {slow if only_read else run.stdout.splitlines()[0].split(': ', 2)[2]}")
     elif "finding" not in case:
         assert (run.code, run.summary["cases"]) == (0, 1)

@@ -96,5 +96,5 @@ def test_aiter(emulate, tmp_path):
 
 
 def test_vllm(emulate):
-    run = emulate("vllm", VLLM)
+    run = emulate("vllm", VLLM, arch="gfx950")
     assert run.code == 0, run.stderr
