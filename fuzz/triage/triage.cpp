@@ -41,6 +41,9 @@ void Triage::start_budget(const Cancel& cancel, const Failure& failure) {
   // A compile of host code takes a minute, and a new executor or a wrapper's compile some seconds.
   const bool is_slow = pace_.is_slow() || ends_executor(runner_, failure.symptom);
   const int slowness = runner_.target().declaration.has_host_code() ? 15 : is_slow ? 5 : 1;
+  // A JIT is slow too while it meets its specialisations. So only a finding that outlasts its usual time shows the
+  // need.
+  tries_fewer_cases_ |= pace_.is_slow() && failure.spent >= options_.time_for_each;
   turn_ = kWholeTurn;
   turn_began_.reset();
   const Clock::time_point deadline = Clock::now() + slowness * options_.time_for_each - failure.spent;
@@ -63,7 +66,7 @@ Triage::Family& Triage::family_of(const Symptom& symptom) {
     const Symptom* second = find_like(results[1], family.symptom);
     return first != nullptr && second != nullptr && first->is_targets_own && first->reason == second->reason;
   };
-  family.isolator.set_options({.effort = effort_for(runner_, family.symptom, pace_.is_slow()),
+  family.isolator.set_options({.effort = effort_for(runner_, family.symptom, tries_fewer_cases_),
                                .is_one_bug = !symptom.site.empty(),
                                .is_listed = is_listed,
                                .is_wanted = options_.is_wanted,
@@ -189,7 +192,7 @@ void Triage::settle(Family& family, Bug& bug, const Failure& first) {
 bool Triage::measure_again(const std::string& key, const Failure& failure, const Cancel& cancel) {
   const KnownFinding known = journal_.find(key)->identity;
   start_budget(cancel, failure);
-  Isolator isolator(space_, {.effort = effort_for(runner_, failure.symptom, pace_.is_slow()),
+  Isolator isolator(space_, {.effort = effort_for(runner_, failure.symptom, tries_fewer_cases_),
                              .is_wanted = [](const Case&) { return false; }});
   try {
     isolator.add(failure.c, remembering_probe(failure.symptom));

@@ -73,6 +73,7 @@ class Triage {
   std::list<Family> families_;
   std::map<std::string, Seen> seen_;  // By a hash of the case.
   Pace pace_;
+  bool tries_fewer_cases_ = false;
   Clock::duration turn_ = kWholeTurn;
   std::optional<Clock::time_point> turn_began_;  // With the first case that had not been tried.
 };
