@@ -106,7 +106,8 @@ class Host:
                 return why, str(error)
         if isinstance(error, SystemExit):
             return _abi.MISTAKE, f"it called exit({error.code!r}). To decline a case, raise tilefuzz.Refused."
-        if otherwise != _abi.MISTAKE and (reason := failed_import(error)):
+        is_declared = any(isinstance(error, kind) and pattern.search(str(error)) for kind, pattern in self.refusals)
+        if otherwise != _abi.MISTAKE and not is_declared and (reason := failed_import(error)):
             return _abi.UNRUNNABLE, reason
         if (
             otherwise != _abi.MISTAKE
@@ -114,7 +115,6 @@ class Host:
             and _no_gpu.NEEDS_HARDWARE.search(headline := describe(error).splitlines()[0])
         ):
             return _abi.UNRUNNABLE, f"it uses a library that cannot work on an emulated GPU: {headline}"
-        is_declared = any(isinstance(error, kind) and pattern.search(str(error)) for kind, pattern in self.refusals)
         if is_declared or lacks_resources(error):
             # Without its numbers, so that like reasons are counted together.
             return _abi.REFUSED, re.sub(r"\b\d+(x\d+)*\b", "N", describe(error).splitlines()[0])[:160]

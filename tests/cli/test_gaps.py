@@ -29,6 +29,12 @@ def test_too_few_cases_were_judged(planted, tilefuzz, line, option, phrase):
     assert (allowed.code, errors(allowed), tilefuzz("merge", allowed.out).code) == (0, [], 0)
 
 
+def test_a_failed_import_that_is_declared_a_refusal_is_one(planted):
+    run = planted("--cases", 20, declare="t.refusal(ImportError)", run="if m % 2: import absent_module")
+    (target,) = run.summary["targets"]
+    assert (run.code, target["unrunnable"], target["refused"] > 0) == (0, 0, True)
+
+
 def test_a_case_that_is_still_running_at_the_end(planted):
     run = planted("--time", "8s", "--stuck-after", "1s", run="if m == 3: time.sleep(60)")
     assert (run.code, ["may have hung" in error for error in errors(run)]) == (3, [True])
