@@ -73,12 +73,16 @@ def all_mutants(sources: dict[str, list[str]], mutate: Callable[[str], Iterator[
                     yield Mutant(target, f"{name}:{number + 1}", lines[first : number + 1], change)
 
 
+def patch_of(mutant: Mutant) -> str:
+    added = [*mutant.before[:-1], mutant.line]
+    return "\n".join(["A mutant.", *("-" + x for x in mutant.before), *("+" + x for x in added), ""])
+
+
 def fate(mutant: Mutant, seconds: int, is_strict: bool) -> tuple[str, float]:
     """The kind of its first finding, or `survived`, and the seconds until then."""
     with tempfile.TemporaryDirectory() as folder:
         patch = Path(folder) / "mutant.patch"
-        added = [*mutant.before[:-1], mutant.line]
-        patch.write_text("\n".join(["A mutant.", *("-" + x for x in mutant.before), *("+" + x for x in added), ""]))
+        patch.write_text(patch_of(mutant))
         command = ["fuzz", mutant.target, f"--device=emu:{ARCHS[mutant.target]}", "--fault=mutant"]
         command += ["--jobs=1", f"--time={seconds}s", "--seed=1", "--max-findings=1", *["--strict"] * is_strict]
         try:

@@ -29,6 +29,10 @@ TEST_CASE("a fault's patch must match exactly once") {
   CHECK(code.headers["h"] == "d\nb\n");
   CHECK_THROWS_WITH(apply_fault(code, "two", "-b\n+e\n"), CONTAINS("matches 2 times"));
   CHECK_THROWS_WITH(apply_fault(code, "none", "-z\n+e\n"), CONTAINS("matches 0 times"));
+
+  Code twice{.bytes = "a\nb\nc\n"};
+  apply_fault(twice, "ends", "@@\n-a\n+x\n@@\n-c\n+y\n");
+  CHECK(twice.bytes == "x\nb\ny\n");
 }
 
 TEST_CASE("mma assembles, with and without its fault, on architectures that have not run it") {
