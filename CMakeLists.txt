@@ -60,6 +60,9 @@ tilefuzz_embed(${PROJECT_BINARY_DIR}/embedded/public_headers.inc ${public_header
 file(GLOB hip_headers CONFIGURE_DEPENDS harness/compile/hip/*)
 tilefuzz_embed(${PROJECT_BINARY_DIR}/embedded/hip_headers.inc ${hip_headers})
 tilefuzz_embed(${PROJECT_BINARY_DIR}/embedded/copy_kernel.inc ${PROJECT_SOURCE_DIR}/harness/device/copy_kernel.ptx)
+file(GLOB check_files CONFIGURE_DEPENDS harness/device/seeded/kernels.cu harness/device/seeded/arguments.h
+     reference/inputs/v2/recipe.h reference/inputs/v2/bytes.h reference/inputs/v2/exact.h)
+tilefuzz_embed(${PROJECT_BINARY_DIR}/embedded/check_kernels.inc ${check_files})
 tilefuzz_library(reports tilefuzz_harness)
 target_include_directories(tilefuzz_reports SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/embedded)
 file(GLOB report_templates CONFIGURE_DEPENDS reports/templates/*)

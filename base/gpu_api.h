@@ -91,6 +91,7 @@ constexpr unsigned kCudaMapToDevice = 2;
   X(init, cuInit, hipInit, unsigned)                                                                                   \
   X(driver_version, cuDriverGetVersion, hipRuntimeGetVersion, int*)                                                    \
   X(device_count, cuDeviceGetCount, hipGetDeviceCount, int*)                                                           \
+  X(total_memory, cuDeviceTotalMem_v2, hipDeviceTotalMem, size_t*, int)                                                \
   X(synchronize, cuCtxSynchronize, hipDeviceSynchronize)                                                               \
   X(load_module, cuModuleLoadData, hipModuleLoadData, void**, const void*)                                             \
   X(unload_module, cuModuleUnload, hipModuleUnload, void*)                                                             \

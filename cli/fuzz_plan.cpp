@@ -119,7 +119,8 @@ void add_subject(Subject subject, const DeviceSpec& device, Plan& plan) {
     target.load_declaration();
   }
   const Space space(subject.target.declaration, device.arch);
-  const Generator legal_cases_exist(space, {}, subject.pins, device.emulated());
+  const Generator legal_cases_exist(space, {}, subject.pins, device.emulated(),
+                                    static_cast<double>(device.memory_bytes));
   if (looks_like_path(subject.target.name)) require_some_config_to_compile(subject.target, space);
   plan.subjects.push_back(std::move(subject));
 }

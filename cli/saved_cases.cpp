@@ -7,6 +7,7 @@
 #include "cli/interrupt.h"
 #include "fuzz/campaign/tally.h"
 #include "fuzz/search/relations.h"
+#include "harness/model/size_limits.h"
 #include "harness/run/probes.h"
 
 namespace tilefuzz {
@@ -95,6 +96,11 @@ void SavedCases::add(const CaseFile& file) {
     c.arch = chosen_->arch;
   }
   CaseGroup& group = why_illegal.empty() ? group_for(target, c.arch) : add_group(target, c.arch);
+  const std::string excess = check_host_size(c.problem);
+  if (!excess.empty() && !file.names_inputs_version() && (!group.device || group.device->emulated())) {
+    throw BadInput(fmt::format("bad case file {}: the problem is too large: {}. Only a GPU takes more.",
+                               file.path().string(), excess));
+  }
   if (!why_illegal.empty()) {
     group.is_illegal = true;
     group.why_unrunnable = "it is not legal there: " + why_illegal;

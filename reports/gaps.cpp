@@ -118,4 +118,18 @@ std::vector<std::string> list_not_tested(const TargetSummary& target, bool with_
   return sentences;
 }
 
+std::string render_sizes(const TargetSummary& target) {
+  if (!target.sizes) return {};
+  const Bands& bands = target.sizes->bands;
+  double total = 0;
+  for (const BandCounts& band : bands) total += band.seconds;
+  const auto line = [&](SizeBand band, const std::string& what) {
+    const BandCounts& counts = bands[static_cast<size_t>(band)];
+    return fmt::format("{:.0f}% of the device's time: {} {}", total > 0 ? 100 * counts.seconds / total : 0,
+                       counted(counts.cases, "case"), what);
+  };
+  return line(SizeBand::large, fmt::format("of over {} tiles of 128 x 128\n", target.sizes->multiprocessors)) +
+         line(SizeBand::middling, "of middling size\n") + line(SizeBand::small, "of up to 2^18 elements");
+}
+
 }  // namespace tilefuzz

@@ -16,4 +16,7 @@ inline bool has_coverage(const Summary& summary) {
   return summary.command == RunKind::fuzz || summary.command == RunKind::merge;
 }
 
+// A line for each band of sizes, with its share of the device's time.
+std::string render_sizes(const TargetSummary& target);
+
 }  // namespace tilefuzz

@@ -52,7 +52,10 @@ std::string render_report(const Summary& summary, const fs::path& out) {
     const TargetSummary& target = summary.targets[i];
     std::vector<std::string> hazards(target.hazards.size());
     std::ranges::transform(target.hazards, hazards.begin(), render_hazard);
-    shown["targets"][i].update({{"hazards", hazards}, {"not_tested", list_not_tested(target, has_coverage(summary))}});
+    shown["targets"][i].update(
+        {{"hazards", hazards},
+         {"time_by_size", target.sizes ? split(render_sizes(target), '\n') : std::vector<std::string>{}},
+         {"not_tested", list_not_tested(target, has_coverage(summary))}});
   }
   return render_page({{"view", "report"}, {"summary", shown}, {"gaps", list_not_checked(summary)}});
 }

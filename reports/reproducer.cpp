@@ -75,8 +75,11 @@ std::string render_python(const Finding& finding, const Json& recording) {
   }
   Json outputs;
   for (const auto& [name, output] : outputs_in(recording)) outputs[name] = output;
+  const std::string seeded =
+      recording.contains("recipe") ? fill_template("seeded.py.in", {{"RECIPE", recording["recipe"]}}) : "";
   return fill_template("reproducer.py.in", {{"HEADER", header(finding, recording, "# ", command)},
                                             {"SOURCES", sources},
+                                            {"SEEDED", seeded},
                                             {"TEST", Json(recording.value("test", "")).dump()},
                                             {"SETTINGS", recording["settings"].dump(1)},
                                             {"TENSORS", tensors.dump()},
@@ -108,8 +111,8 @@ std::string render_launch_options(const Json& launch) {
 }
 
 std::string render_cpp(const Finding& finding, const Json& recording) {
-  std::map<std::string, std::string> parts{{"SOURCE", ""},      {"BUFFERS", ""}, {"OUTPUTS", ""},
-                                           {"TENSOR_MAPS", ""}, {"CALLS", ""},   {"CALL_COUNT", "1"}};
+  std::map<std::string, std::string> parts{{"SOURCE", ""}, {"BUFFERS", ""},     {"OUTPUTS", ""}, {"TENSOR_MAPS", ""},
+                                           {"CALLS", ""},  {"CALL_COUNT", "1"}, {"SEEDED", ""}};
   std::string flags = recording["tensor_maps"].empty() ? "" : " -lcuda";
   for (const std::string flag : recording.value("flags", Json::array())) {
     const size_t equals = std::min(flag.find('='), flag.size());
@@ -129,6 +132,14 @@ std::string render_cpp(const Finding& finding, const Json& recording) {
   }
   for (const std::string& space : names)
     parts["SOURCE"] += fmt::format("namespace {0} {{}}\nusing namespace {0};\n", space);
+  if (recording.contains("recipe")) {
+    parts["SEEDED"] = fill_template(
+        "seeded.cpp.in", {{"RECIPE_SOURCE", recording["recipe_source"]}, {"RECIPE", hex_literal(recording["recipe"])}});
+  }
+  for (const Json& b : recording["buffers"]) {
+    if (b.contains("generated"))
+      parts["CALLS"] += fmt::format("  generate({},\n     {});\n", b["address"].dump(), hex_literal(b["generated"]));
+  }
   for (const Json& text : recording["texts"]) {
     const std::string part = text["part"];
     const std::string content = text["text"];

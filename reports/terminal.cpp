@@ -80,11 +80,12 @@ std::string render_target(const TargetSummary& target, bool with_coverage) {
   text += labelled("refused", render_reasons(target.why_refused));
   text += labelled("unrunnable", render_reasons(target.why_unrunnable));
   text += labelled("unchecked", render_reasons(target.why_unchecked));
-  if (with_coverage) text += labelled("shapes", render_shapes(target)) + render_code(target);
+  if (with_coverage)
+    text += labelled("shapes", render_shapes(target)) + labelled("sizes", render_sizes(target)) + render_code(target);
   text += labelled("corpus", render_corpus(target.corpus));
   if (target.skipped != 0) {
     text += labelled("skipped",
-                     counted(target.skipped, "case") + " that would most likely meet a listed hang or crash again");
+                     counted(target.skipped, "case") + " like those that hung or crashed, of which only a few are run");
   }
   if (target.unchecked_outputs != 0) {
     text += labelled("outputs", fmt::format("{} checked; {} too imprecise to judge", target.checked_outputs,

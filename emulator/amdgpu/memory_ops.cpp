@@ -261,15 +261,19 @@ void atomic(Wave& wave, const Instruction& in) {
   });
 }
 
-template <class Space>
-void compare_and_swap_64(Wave& wave, const Instruction& in) {
+template <class Space, class Function>
+void atomic_64(Wave& wave, const Instruction& in) {
   const int address_operand = Space::kDataFirst || in.returns ? 1 : 0;
   const int data = in.operands[Space::kDataFirst ? 0 : address_operand + 1].index;
   Space space(wave, in, address_operand);
   for_each_lane(wave.exec(), [&](int lane) {
     const auto pair_at = [&](int first) { return u64{wave.v[first + 1][lane]} << 32 | wave.v[first][lane]; };
     const auto old = load<u64>(space.read(lane, 0, 8));
-    space.write(lane, 0, bytes_of(old == pair_at(data + 2) ? pair_at(data) : old));
+    if constexpr (Signature<Function>::kArity == 3) {
+      space.write(lane, 0, bytes_of(Function{}(old, pair_at(data), pair_at(data + 2))));
+    } else {
+      space.write(lane, 0, bytes_of(Function{}(old, pair_at(data))));
+    }
     if (!in.returns) return;
     wave.v[in.operands[0].index][lane] = static_cast<u32>(old);
     wave.v[in.operands[0].index + 1][lane] = static_cast<u32>(old >> 32);
@@ -319,7 +323,6 @@ void add_atomics(OpcodeTable& table, const std::string& prefix, u16 modifiers) {
       [&](const std::string& name, const char* type, auto function) { add({name, name + "_" + type}, function); });
   add({"swap", "swap_b32"}, [](u32, u32 x) { return x; });
   add({"cmpswap", "cmpswap_b32"}, [](u32 old, u32 x, u32 expected) { return old == expected ? x : old; });
-  table.add(prefix + "_atomic_" + Name{"cmpswap_x2", "cmpswap_b64"}.in(table), {compare_and_swap_64<Space>, modifiers});
   add({"umin", "min_u32"}, [](u32 old, u32 x) { return std::min(old, x); });
   add({"umax", "max_u32"}, [](u32 old, u32 x) { return std::max(old, x); });
   add({"smin", "min_i32"}, [](i32 old, i32 x) { return std::min(old, x); });
@@ -327,6 +330,14 @@ void add_atomics(OpcodeTable& table, const std::string& prefix, u16 modifiers) {
   add({"add_f32", "add_f32"}, kAddFloats);
   add({"pk_add_f16", "pk_add_f16"}, kAddHalfPairs);
   add({"pk_add_bf16", "pk_add_bf16"}, kAddBf16Pairs);
+
+  const auto add_64 = [&]<class Function>(const Name& name, Function) {
+    table.add(prefix + "_atomic_" + name.in(table), {atomic_64<Space, Function>, modifiers});
+  };
+  add_64({"cmpswap_x2", "cmpswap_b64"}, [](u64 old, u64 x, u64 expected) { return old == expected ? x : old; });
+  add_64({"add_x2", "add_u64"}, [](u64 old, u64 x) { return old + x; });
+  add_64({"umin_x2", "min_u64"}, [](u64 old, u64 x) { return std::min(old, x); });
+  add_64({"umax_x2", "max_u64"}, [](u64 old, u64 x) { return std::max(old, x); });
 }
 
 u64 scalar_address(const Wave& wave, const Instruction& in, u64 alignment = 4) {

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "fuzz/campaign/failure_queue.h"
+#include "fuzz/campaign/fault_ration.h"
 #include "fuzz/campaign/tally.h"
 #include "fuzz/search/generator.h"
 #include "fuzz/triage/intake.h"
@@ -27,6 +28,7 @@ struct Control {
   std::atomic<bool> workers_done;
   std::atomic<int64_t> importing;  // Nanoseconds that workers waited for a Python target. Deadlines move by as much.
   FailureQueue::Counters queue;
+  FaultRation::Faults faults;
 };
 
 struct Assignment {
@@ -61,6 +63,9 @@ struct Assignment {
   [[nodiscard]] bool is_triager() const { return worker == workers; }
   // What every case of this target has in common.
   [[nodiscard]] Case blank() const { return {.target = target.name, .target_folder = target.folder, .faults = faults}; }
+  [[nodiscard]] Generator generator(const Space& space) const {
+    return {space, blank(), pins, device.emulated(), static_cast<double>(device.memory_bytes)};
+  }
   [[nodiscard]] Intake::Options intake_options() const {
     return {.out = out,
             .execution = device.execution(),
@@ -77,7 +82,7 @@ inline void from_json(const Message& message, StoredCase& c) {
 // NOLINTEND(readability-identifier-naming)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, name, folder, host_command, host_environment, python_file, arch_at_import,
                                    declaration)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceSpec, api, index, arch, model, compiles_only)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceSpec, api, index, arch, model, multiprocessors, memory_bytes, compiles_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, target, device, faults, pins, seed, shared_seed, worker, workers, shard,
                                    shards, is_replacement, corpus, replay_until_cases_left, replay_deadline, out,
                                    max_findings, watchdog_seconds, started, deadline, control_fd, journal_fd,
@@ -86,9 +91,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inspection, holds_instruction, scratch_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ValueCounts, judged, refused)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally::SizeBucket, cases, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reach, largest_m, largest_n, largest_k, most_tiles, most_k_steps, has_empty_k)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BandCounts, cases, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hazard, kind, site, reason, cases, first_case)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, cases, failed, checked_outputs, unchecked_outputs, refused, unrunnable,
                                    unchecked, relations, left_unchecked, values, build_keys, shapes, notes, skipped,
-                                   to_replay, replayed, added, reach, hazards, keys_read, unfinished)
+                                   to_replay, replayed, added, reach, hazards, keys_read, unfinished, bands)
 
 }  // namespace tilefuzz

@@ -128,6 +128,7 @@ class Campaign {
     control_.queue.waiting = 0;
     control_.queue.offset = 0;
     control_.workers_done = false;
+    control_.faults.clear();
     control_.rechecked = !inherits_findings(subject);
 
     Assignment assignment = assignment_for(subject, deadline);

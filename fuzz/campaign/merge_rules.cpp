@@ -75,6 +75,8 @@ void merge_target(TargetSummary& into, const TargetSummary& more) {
   merge_code(into, more);
   into.seconds = std::max(into.seconds.value_or(0), more.seconds.value_or(0));
   if (more.reach) (into.reach ? *into.reach : into.reach.emplace()).widen(*more.reach);
+  if (into.sizes && more.sizes) add_bands(into.sizes->bands, more.sizes->bands);
+  if (!into.sizes) into.sizes = more.sizes;
   if (!into.legal_configs) into.legal_configs = more.legal_configs;
   // Only what every run pinned was left out of all.
   std::erase_if(into.pins, [&](const std::string& pin) { return std::ranges::count(more.pins, pin) == 0; });

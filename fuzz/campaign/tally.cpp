@@ -65,8 +65,7 @@ void count_values(Tally& tally, const Space& space, const Point& point, bool was
 Reach reach_of(const Space& space, const Point& point, const Problem& p) {
   Reach reach{.largest_m = p.m, .largest_n = p.n, .largest_k = p.k, .has_empty_k = p.k == 0};
   const Geometry tile = space.geometry_at(point);
-  if (space.has_name("tile_m") && space.has_name("tile_n"))
-    reach.most_tiles = p.d_matrices() * ceil_div(p.m * p.experts.top_k, tile.tile_m) * ceil_div(p.n, tile.tile_n);
+  if (space.has_name("tile_m") && space.has_name("tile_n")) reach.most_tiles = count_tiles(p, tile.tile_m, tile.tile_n);
   if (space.has_name("tile_k")) reach.most_k_steps = ceil_div(p.k, tile.tile_k);
   return reach;
 }
@@ -131,6 +130,7 @@ void Tally::merge(const Tally& other) {
   }
   notes.insert(other.notes.begin(), other.notes.end());
   reach.widen(other.reach);
+  add_bands(bands, other.bands);
   for (const Hazard& hazard : other.hazards) merge_into(hazards, hazard);
   keys_read.insert(other.keys_read.begin(), other.keys_read.end());
   for (const std::string& sentence : other.unfinished) add_once(unfinished, sentence);
@@ -176,6 +176,8 @@ TargetSummary Tally::summary(const Target& target, const DeviceSpec& device) con
   if (were_run) {
     summary.cases = cases;
     if (cases > 0) summary.reach = reach;
+    if (cases > 0 && bands != Bands{})
+      summary.sizes = {.bands = bands, .multiprocessors = count_multiprocessors(device.gpu(), device.multiprocessors)};
     summary.median_shape = median_shape(*this);
     summary.left_unchecked = as_list(left_unchecked);
   }

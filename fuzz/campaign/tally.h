@@ -40,6 +40,7 @@ struct Tally {
   std::set<std::string> added;  // The paths of the corpus's new files.
   int64_t pruned = 0;
   Reach reach;
+  Bands bands;
   std::vector<Hazard> hazards;
   std::set<std::string> keys_read;  // By the target's build and run.
   std::vector<std::string> unfinished;

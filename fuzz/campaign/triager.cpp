@@ -42,7 +42,7 @@ class Triager {
       : context_(context),
         job_(context.job),
         control_(context.control),
-        generator_(context.space, job_.blank(), job_.pins, job_.device.emulated()),
+        generator_(job_.generator(context.space)),
         space_(space_to_search(context, generator_, inherited_cases(context.space, context.journal, job_.blank()))) {}
 
   void run() {

@@ -8,6 +8,7 @@
 #include <thread>
 #include "base/text.h"
 #include "base/warnings.h"
+#include "fuzz/campaign/larger_cases.h"
 #include "fuzz/campaign/throttle.h"
 #include "fuzz/campaign/triager.h"
 #include "fuzz/search/corpus.h"
@@ -35,7 +36,7 @@ class Worker {
   explicit Worker(WorkerContext& context)
       : context_(context),
         throttle_(context.intake.recogniser(), context.journal),
-        generator_(space_, blank_, job_.pins, job_.device.emulated()),
+        generator_(job_.generator(space_)),
         corpus_(job_.corpus, space_, job_.target.name),
         mutator_(generator_, job_.seed, pace(), own_seeds(), [this](const Case& c) { runner_.prefetch(c); }) {}
 
@@ -58,14 +59,11 @@ class Worker {
     const std::optional<Sweep> sweep = Sweep::parse(input);
     if (!sweep) return true;
     std::vector<Case> cases = sweep->cases(generator_);
-    if (job_.device.compiles_only && !cases.empty()) cases.resize(1);
-    // Such a library compiles for each shape, and its other keys would else wait for minutes.
-    if (job_.target.declaration.needs_gpu() && cases.size() > 2) cases.resize(2);
-    // Each of a wrapper's cases may compile, and a batch that time cuts short is lost.
-    const bool is_wrapper = !job_.target.python_file.empty() && job_.target.declaration.is_library();
-    if (is_wrapper && job_.device.emulates_gpu() && cases.size() > 8) cases.resize(8);
-    tally_.skipped += throttle_.thin_out(cases);
-    return run_batch(std::move(cases)) && (unjudged_ < kMostUnjudged || job_.deadline != INT64_MAX);
+    cases.resize(std::min(cases.size(), most_in_batch()));
+    const std::optional<Case> build_key = cases.empty() ? std::nullopt : std::optional(cases.front());
+    if (!run_drawn(std::move(cases), SizeClass::small)) return false;
+    if (build_key && unjudged_ == 0 && !run_larger_cases(*build_key)) return false;
+    return unjudged_ < kMostUnjudged || job_.deadline != INT64_MAX;
   }
 
   // Sends what has been counted since the last time.
@@ -76,8 +74,41 @@ class Worker {
   }
 
  private:
-  // Fill, run, judge. The cases share a build key.
-  bool run_batch(std::vector<Case> cases, bool is_replay = false) {
+  [[nodiscard]] size_t most_in_batch() const {
+    if (job_.device.compiles_only) return 1;
+    // Such a library compiles for each shape, and its other keys would else wait for minutes.
+    if (job_.target.declaration.needs_gpu()) return 2;
+    // Each of a wrapper's cases may compile, and a batch that time cuts short is lost.
+    const bool is_wrapper = !job_.target.python_file.empty() && job_.target.declaration.is_library();
+    return is_wrapper && job_.device.emulates_gpu() ? 8 : Sweep::kProblems;
+  }
+
+  [[nodiscard]] double seconds() const { return seconds_since(context_.intake.options().started); }
+
+  bool run_larger_cases(const Case& build_key) {
+    constexpr int kMostTurns = 4;
+    if (job_.device.compiles_only || generator_.draws_evenly()) return true;
+    for (int turn = 0; turn < kMostTurns; ++turn) {
+      std::optional<LargerCases::Batch> batch = larger_.draw(build_key, most_in_batch(), tally_.notes);
+      if (!batch) break;
+      if (!run_drawn(std::move(batch->cases), batch->size)) return false;
+    }
+    return true;
+  }
+
+  bool run_drawn(std::vector<Case> cases, SizeClass size) {
+    tally_.skipped += throttle_.thin_out(cases) + ration_.thin_out(cases, seconds());
+    larger_.begin_batch();
+    const bool goes_on = run_batch(cases, size == SizeClass::small ? Origin::sweep : Origin::larger);
+    larger_.end_batch(size, cases);
+    return goes_on;
+  }
+
+  // libFuzzer cannot draw a larger case again, and a corpus of them would be slow to replay. So they give no feedback.
+  enum class Origin : uint8_t { corpus, sweep, larger };
+
+  // Fill, run, judge. The cases share a build key. Those that did not run are removed.
+  bool run_batch(std::vector<Case>& cases, Origin origin) {
     // Triage may yet withdraw one of the findings that fill --max-findings.
     wait_while([this] { return context_.intake.is_full(); });
     const int64_t wanted = std::ssize(cases);
@@ -87,14 +118,13 @@ class Worker {
     cases.resize(claimed);
 
     const std::vector<Result> results = run(cases);
-    if (is_replay) tally_.replayed += std::ssize(results);
+    if (origin == Origin::corpus) tally_.replayed += std::ssize(results);
     const int64_t judged_before = tally_.cases;
-    const double seconds = seconds_since(context_.intake.options().started);
     bool has_failed = false;
     for (size_t i = 0; i < cases.size(); ++i) {
-      learn_from(cases[i], results[i]);
+      learn_from(cases[i], results[i], origin != Origin::larger);
       has_failed |= results[i].failed();
-      for (Failure& failure : context_.intake.take(cases[i], results[i], seconds)) {
+      for (Failure& failure : context_.intake.take(cases[i], results[i], seconds())) {
         if (!job_.device.emulated()) failure.batch = cases;
         context_.queue.add(failure);
       }
@@ -116,11 +146,34 @@ class Worker {
   std::vector<Result> run(std::vector<Case>& cases) {
     runner_.set_cancel([this] { return should_stop(); });
     try {
-      return runner_.emulates_gpu() ? run_until_one_hangs(cases) : runner_.run(cases);
+      return runner_.emulates_gpu() ? run_until_one_hangs(cases) : run_by_bands(cases);
     } catch (const Cancelled&) {
       if (!control_.interrupted && !control_.finished) note_if_stuck(cases);
       throw;
     }
+  }
+
+  [[nodiscard]] SizeBand band_of(const Case& c) const { return tilefuzz::band_of(c.problem, multiprocessors_); }
+
+  // The cases are all of one band.
+  std::vector<Result> run_timed(std::span<const Case> cases) {
+    const double before = runner_.busy_seconds();
+    std::vector<Result> results = runner_.run(cases);
+    BandCounts& band = tally_.bands[static_cast<size_t>(band_of(cases.front()))];
+    band.seconds += runner_.busy_seconds() - before;
+    band.cases += std::ranges::count_if(results, &Result::judged);
+    return results;
+  }
+
+  std::vector<Result> run_by_bands(std::vector<Case>& cases) {
+    const auto band = [this](const Case& c) { return band_of(c); };
+    if (!std::ranges::is_sorted(cases, {}, band)) std::ranges::stable_sort(cases, {}, band);
+    std::vector<Result> results;
+    for (auto first = cases.begin(); first != cases.end();) {
+      const auto end = std::ranges::upper_bound(first, cases.end(), band(*first), {}, band);
+      std::ranges::move(run_timed({std::exchange(first, end), end}), std::back_inserter(results));
+    }
+    return results;
   }
 
   // Time has run out before the watchdog could say whether the running case has hung.
@@ -145,7 +198,7 @@ class Worker {
     std::ranges::stable_sort(cases, {}, [](const Case& c) { return c.problem.outputs() * (c.problem.k + 1); });
     std::vector<Result> results;
     for (const Case& c : cases) {
-      const Result& result = results.emplace_back(std::move(runner_.run(std::span(&c, 1)).front()));
+      const Result& result = results.emplace_back(std::move(run_timed({&c, 1}).front()));
       if (result.failed() && result.kind == Kind::hang) break;
     }
     cases.resize(results.size());
@@ -171,7 +224,7 @@ class Worker {
     report();
     for (size_t i = 0; i < batches.size(); ++i) {
       if (i + 1 < batches.size()) runner_.prefetch(batches[i + 1].front());
-      if (!run_batch(batches[i], true) || control_.cases_left <= job_.replay_until_cases_left ||
+      if (!run_batch(batches[i], Origin::corpus) || control_.cases_left <= job_.replay_until_cases_left ||
           Clock::now().time_since_epoch().count() - context_.control.importing > job_.replay_deadline)
         return;
     }
@@ -212,17 +265,29 @@ class Worker {
     counters[counter] = 1;
   }
 
-  void learn_from(const Case& c, const Result& result) {
+  void ration_faults(const Case& c, const Result& result) {
+    constexpr double kNewExecutorSeconds = 0.4;
+    if (job_.device.execution() != Execution::hardware) return;
+    if (!result.failed()) {
+      ration_.note_pass(c);
+    } else if (result.ended_executor) {
+      ration_.note_fault(c, seconds(), result.kind == Kind::hang ? job_.watchdog_seconds : kNewExecutorSeconds);
+    }
+  }
+
+  void learn_from(const Case& c, const Result& result, bool gives_feedback) {
     const std::vector<std::string> relations = relations_of(c, space_);
     tally_.count(space_, c, result, relations);
     if (!result.judged()) return;
+    throttle_.learn(c, result);
+    ration_faults(c, result);
+    if (!gives_feedback) return;
     const std::vector<uint32_t> features = features_of(c, space_, relations);
     for (const uint32_t feature : features) feed_back(feature % kRelationCounters);
     for (size_t byte = 0; byte < result.lines.size(); ++byte) {
       for (unsigned bits = result.lines[byte]; bits != 0; bits &= bits - 1)
         feed_back(kRelationCounters + 8 * byte + std::countr_zero(bits));
     }
-    throttle_.learn(c, result);
     if (result.failed() || job_.device.compiles_only) return;
     if (const std::optional<fs::path> path = corpus_.offer(c, features)) tally_.added.insert(*path);
   }
@@ -236,6 +301,9 @@ class Worker {
   Throttle throttle_;
   Case blank_ = job_.blank();
   Generator generator_;
+  FaultRation ration_{space_, control_.faults};
+  LargerCases larger_{job_, generator_, runner_};
+  int multiprocessors_ = count_multiprocessors(job_.device.gpu(), job_.device.multiprocessors);
   Corpus corpus_;
   Mutator mutator_;
   std::bitset<kRelationCounters + kLineCounters> fed_back_;

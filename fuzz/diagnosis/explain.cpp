@@ -10,7 +10,9 @@
 #include "fuzz/diagnosis/probe_sizes.h"
 #include "fuzz/diagnosis/rule.h"
 #include "fuzz/diagnosis/variant_search.h"
+#include "fuzz/diagnosis/wrong_rows.h"
 #include "harness/model/evidence.h"
+#include "harness/model/size_limits.h"
 #include "harness/run/output_map.h"
 #include "harness/run/probes.h"
 #include "harness/run/recording.h"
@@ -45,9 +47,15 @@ std::vector<std::string> table_of(const Diagnosis& diagnosis, const Case& shown,
 
 void diagnose(Runner& runner, const Failure& failure, Finding& finding, Json& outputs) {
   constexpr int64_t kMostOutputs = 1 << 18;
+  constexpr double kMostElements = 1 << 22;
   const Case& shown = failure.c;
   const auto [fitted, fresh] = choose_probe_cases(runner, shown);
-  if (fitted.problem.outputs() > kMostOutputs) return;
+  if (fitted.problem.outputs() > kMostOutputs || count_elements(fitted.problem) > kMostElements) {
+    if (!gives_wrong_values(failure.symptom.kind)) return;
+    if (const std::vector<std::string> sentences = describe_wrong_rows(runner, shown); !sentences.empty())
+      finding.diagnosis = {.rule = sentences, .fitted_on = shape_of(shown), .checked_on = shape_of(shown)};
+    return;
+  }
   const Geometry g = runner.space().geometry_at(runner.space().point_of(fitted));
   if (gives_wrong_values(failure.symptom.kind)) outputs = map_outputs(runner, fitted, OutputDetail::excerpt);
   const std::optional<std::string> variant =

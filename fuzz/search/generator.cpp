@@ -7,6 +7,8 @@
 #include "base/aliases.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "fuzz/search/larger_shapes.h"
+#include "harness/model/size_limits.h"
 #include "reference/problem/segments.h"
 
 namespace tilefuzz {
@@ -55,12 +57,15 @@ void draw_groups(Problem& p, Random& random) {
   }
 }
 
-// Mostly a few; now and then as many as a real model has, or just past that.
-int64_t draw_experts(Random& random) {
-  if (random.one_in(8)) return 0;
-  if (!random.one_in(8)) return random.between(1, 9);
+// As many experts as a real model has, or just past that.
+int64_t draw_many(Random& random) {
   return random.one_in(2) ? random.between(10, 512)
                           : (int64_t{16} << random.below(6)) + random.pick(std::array{0, 0, 1});
+}
+
+int64_t draw_experts(Random& random) {
+  if (random.one_in(8)) return 0;
+  return random.one_in(8) ? draw_many(random) : random.between(1, 9);
 }
 
 // Far scales can be judged only where they stay apart from the operands, and sums have f32's range.
@@ -75,8 +80,8 @@ bool takes_far_scales(const Problem& p, const Numerics& numerics) {
 // One reading of a list of choices.
 class Generator::Draw {
  public:
-  Draw(const Generator& generator, const Choices& choices)
-      : generator_(generator), space_(generator.space_), choices_(choices), solver_(generator.pinned_) {}
+  Draw(const Generator& generator, const Choices& choices, const SizeTurn* turn)
+      : generator_(generator), space_(generator.space_), choices_(choices), turn_(turn), solver_(generator.pinned_) {}
 
   std::optional<Case> make_case(const Case* sweep) {
     if (sweep != nullptr) {
@@ -90,7 +95,7 @@ class Generator::Draw {
     if (!point) return std::nullopt;
 
     Case c = space_.moved_to(generator_.blank_, *point);
-    if (!check_size(c.problem).empty()) return std::nullopt;
+    if (!check_size_for_any_inputs(c.problem).empty()) return std::nullopt;
     fill_groups(c.problem);
     c.inputs.encoding = decide(kEncoding, [&](Random& r) { return r.pick(generator_.encodings_); });
     if (c.inputs.encoding == Encoding::exact_far_scales &&
@@ -106,10 +111,33 @@ class Generator::Draw {
     c.placement = decide(kPlacement, [&](Random& r) { return r.pick(generator_.placements_); });
     c.schedule_seed = decide(kSchedule, [](Random& r) { return r.below(kSeeds); });
     c.runs = decide(kRuns, [](Random& r) { return r.one_in(16) ? int64_t{3} : 1; });
-    return c;
+    if (generator_.gpu_bytes_ > 0 && count_elements(c.problem) > kSmallElements) leave_to_gpu(c);
+    const bool fits =
+        c.inputs.version == 1 ? check_host_size(c.problem).empty() : count_bytes(c.problem) <= generator_.gpu_bytes_;
+    return fits ? std::optional(std::move(c)) : std::nullopt;
   }
 
  private:
+  // Only the exact encodings have recipes. The others are kept where the host can afford them.
+  void leave_to_gpu(Case& c) const {
+    Case seeded = c;
+    seeded.inputs.version = 2;
+    const bool is_costly =
+        turn_ != nullptr || generator_.draws_evenly_ || count_elements(c.problem) > 4 * kSmallElements;
+    std::vector<Encoding> exact = generator_.encodings_;
+    std::erase_if(exact, [](Encoding each) { return each > Encoding::exact_one_sign; });
+    if (is_costly && !exact.empty() && is_drawn(choices_[generator_.slot(kEncoding)])) {
+      seeded.inputs.encoding = decide(kEncoding, [&](Random& r) { return r.pick(exact); });
+      seeded.inputs.digit = 0;
+    }
+    if (is_for_device_check(seeded)) c = std::move(seeded);
+  }
+
+  [[nodiscard]] uint64_t shape_style() const { return Random::mix(choices_[generator_.slot(kShapeStyle)]); }
+  [[nodiscard]] bool has_many_matrices(Random& random) const {
+    return turn_ != nullptr && turn_->size >= SizeClass::middling && random.one_in(2);
+  }
+
   template <class DrawValue>
   std::invoke_result_t<DrawValue, Random&> decide(Decision decision, const DrawValue& draw) const {
     const uint64_t choice = choices_[generator_.slot(decision)];
@@ -167,11 +195,14 @@ class Generator::Draw {
     }
     if (key.name == "a_scale" || key.name == "b_scale") return draw_granularity(domain, random);
     if (domain.is_list()) return random.pick(domain.list());
-    if (key.name == "experts")
-      return std::clamp(draw_experts(random), as_integer(domain.simplest()), as_integer(domain.at(domain.size() - 1)));
+    const auto within = [&](int64_t count) {
+      return std::clamp(count, as_integer(domain.simplest()), as_integer(domain.at(domain.size() - 1)));
+    };
+    if (key.name == "experts") return within(has_many_matrices(random) ? draw_many(random) : draw_experts(random));
     if (key.name == "top_k")
       return random.between(1, std::clamp<int64_t>(optional_count("experts", so_far), 1, random.one_in(8) ? 16 : 4));
     if (key.problem_key->is_optional) return domain.at(random.below(domain.size()));
+    if (key.name == "groups" && has_many_matrices(random) && random.one_in(3)) return within(draw_many(random));
     if (key.name == "groups") return random.one_in(8) ? random.between(1, random.one_in(8) ? 16 : 5) : 0;
     if (const std::optional<int64_t> pad = draw_huge_pad(key.name, so_far, random); pad && domain.contains(*pad))
       return *pad;
@@ -189,7 +220,7 @@ class Generator::Draw {
     const int64_t one_in = generator_.emulated_ ? 100 : 1000;
     const int64_t operand = Random(choices_[generator_.slot(kShapeStyle)], 1).below(4 * one_in);
     constexpr std::array kPadKeys{"a_pad", "b_pad", "c_pad", "d_pad"};  // In the order of footprints_of.
-    if (operand >= std::ssize(kPadKeys) || name != kPadKeys[operand]) return std::nullopt;
+    if (turn_ != nullptr || operand >= std::ssize(kPadKeys) || name != kPadKeys[operand]) return std::nullopt;
     Problem problem;
     for (size_t key = 0; key < space_.index_of(name); ++key) {
       if (const ProblemKey* known = space_.keys()[key].problem_key) known->set(problem, so_far[key]);
@@ -203,7 +234,8 @@ class Generator::Draw {
 
   // A pad or an offset: mostly none; else a little, or as much as aligns the lines again.
   int64_t draw_slack(const std::string& name, const Point& so_far, Random& random) const {
-    const bool aligned_run = decide(kShapeStyle, [](Random& r) { return r.next() % 3 == 0; });
+    const bool aligned_run = turn_ != nullptr ? is_aligned_style(shape_style(), turn_->size)
+                                              : decide(kShapeStyle, [](Random& r) { return r.next() % 3 == 0; });
     const int64_t alignment = int64_t{16} << random.below(2);
     if (!aligned_run) return random.one_in(3) ? random.between(1, random.one_in(4) ? 64 : 8) : 0;
     const int64_t more = random.one_in(3) ? alignment * random.between(1, 3) : 0;
@@ -225,7 +257,7 @@ class Generator::Draw {
         .scale_block = {a.lines, b.lines, std::max(a.k, b.k)},
         .groups = std::max(as_integer(so_far[space_.index_of("groups")]), optional_count("experts", so_far)),
         .top_k = std::max<int64_t>(optional_count("top_k", so_far), 1),
-        .style = Random::mix(choices_[generator_.slot(kShapeStyle)])};
+        .style = shape_style()};
     for (size_t axis = 0; axis < kAxes; ++axis) {
       const size_t key = generator_.axis_keys_[axis];
       const Domain& domain = solver.domain(key);
@@ -235,7 +267,7 @@ class Generator::Draw {
       request.highest[axis] =
           named || domain.is_list() ? request.lowest[axis] : as_integer(domain.at(domain.size() - 1));
     }
-    return draw_shape(request);
+    return turn_ != nullptr ? draw_larger_shape(request, *turn_) : draw_shape(request);
   }
 
   // Choices past the decisions name the groups' rows.
@@ -252,11 +284,12 @@ class Generator::Draw {
   const Generator& generator_;
   const Space& space_;
   const Choices& choices_;
+  const SizeTurn* turn_;
   Solver solver_;
 };
 
-Generator::Generator(const Space& space, Case blank, const Pins& pins, bool emulated)
-    : space_(space), blank_(std::move(blank)), emulated_(emulated), pinned_(space) {
+Generator::Generator(const Space& space, Case blank, const Pins& pins, bool emulated, double gpu_bytes)
+    : space_(space), blank_(std::move(blank)), emulated_(emulated), gpu_bytes_(gpu_bytes), pinned_(space) {
   for (size_t axis = 0; axis < kAxes; ++axis) axis_keys_[axis] = space.index_of(kAxisNames[axis]);
   for (size_t rule = 0; rule < space.rules().size(); ++rule) {
     if (space.rules()[rule].checked) checked_rules_.push_back(rule);
@@ -307,7 +340,12 @@ std::string Generator::find_obstacle() const {
     return solver.solve([&](size_t key, const Point&) { return Preference{.value = solver.domain(key).simplest()}; })
         .has_value();
   };
-  if (solvable(pinned_)) return "the problem passes the size limits";
+  if (solvable(pinned_)) {
+    if (gpu_bytes_ == 0) return "the problem passes the size limits. A GPU takes larger ones";
+    return fmt::format(
+        "the problem passes the size limits: the GPU has {:.1f} GiB, and docs/sizes.md says which problems may fill it",
+        gpu_bytes_ * 0x1p-30);
+  }
   Solver all_so_far = pinned_;
   for (const bool alone : {true, false}) {
     for (size_t index = space_.rules().size(); index-- > 0;) {
@@ -355,9 +393,9 @@ void Generator::mutate(Choices& choices, bool build_key, Random& random) const {
     choices[slot(decision)] = random.next() | kDrawn;
 }
 
-std::optional<Case> Generator::decode(const Choices& choices, const Case* sweep) const {
+std::optional<Case> Generator::decode(const Choices& choices, const Case* sweep, const SizeTurn* turn) const {
   if (choices.size() < slot(kDecisions)) return std::nullopt;
-  return Draw(*this, choices).make_case(sweep);
+  return Draw(*this, choices, turn).make_case(sweep);
 }
 
 Choices Generator::encode(const Case& c) const {

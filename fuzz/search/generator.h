@@ -24,14 +24,17 @@ inline constexpr std::array<std::string_view, 3> kOtherPins{"encoding", "placeme
 class Generator {
  public:
   // `blank` gives every case its target and faults. Throws BadInput where no legal case meets the pins.
-  Generator(const Space& space, Case blank, const Pins& pins, bool emulated);
+  // `gpu_bytes` is the memory of a GPU that can make and check large cases.
+  Generator(const Space& space, Case blank, const Pins& pins, bool emulated, double gpu_bytes = 0);
 
   [[nodiscard]] Choices random_choices(Random& random) const;
   // Draws a few of them afresh: of the build key, or of the rest.
   void mutate(Choices& choices, bool build_key, Random& random) const;
 
-  // With the build key of `sweep`, where one is given.
-  [[nodiscard]] std::optional<Case> decode(const Choices& choices, const Case* sweep = nullptr) const;
+  // With the build key of `sweep`, where one is given. Its shape is a small one, unless there is a turn.
+  [[nodiscard]] std::optional<Case> decode(const Choices& choices, const Case* sweep = nullptr,
+                                           const SizeTurn* turn = nullptr) const;
+  [[nodiscard]] bool draws_evenly() const { return draws_evenly_; }
   [[nodiscard]] Choices encode(const Case& c) const;
   [[nodiscard]] bool meets_pins(const Case& c) const;
   // What the pins leave of a key's values.
@@ -61,6 +64,7 @@ class Generator {
   const Space& space_;
   Case blank_;
   bool emulated_;
+  double gpu_bytes_;
   Solver pinned_;
   std::array<size_t, kAxes> axis_keys_{};
   std::vector<size_t> checked_rules_;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "fuzz/search/model_layers.h"
 #include "fuzz/search/shapes.h"
+#include "harness/model/size_limits.h"
 #include "reference/problem/segments.h"
 
 namespace tilefuzz {
@@ -30,6 +32,8 @@ size_t compare(int64_t a, int64_t b) { return 1 + static_cast<size_t>(a > b) - s
 struct Facts {
   const Problem& problem;
   std::optional<std::array<int64_t, 3>> atoms;
+  int64_t tiles;
+  int multiprocessors;
 };
 
 struct Trait {
@@ -37,7 +41,7 @@ struct Trait {
   bool (*holds)(const Facts&);
 };
 
-constexpr std::array<Trait, 13> kTraits{{
+constexpr std::array<Trait, 14> kTraits{{
     {"tile: one instruction", [](const Facts& f) { return f.atoms && std::ranges::max(*f.atoms) == 1; }},
     {"tile: repeats that are no power of two",
      [](const Facts& f) {
@@ -49,6 +53,7 @@ constexpr std::array<Trait, 13> kTraits{{
        return std::min(f.problem.m, f.problem.n) <= 16 && std::max(f.problem.m, f.problem.n) >= 128;
      }},
     {"shape: a real model's", [](const Facts& f) { return is_model_shape(f.problem.n, f.problem.k); }},
+    {"tiles: more than the multiprocessors", [](const Facts& f) { return f.tiles > f.multiprocessors; }},
     {"m: very large", [](const Facts& f) { return f.problem.m >= kVeryLarge; }},
     {"n: very large", [](const Facts& f) { return f.problem.n >= kVeryLarge; }},
     {"k: very large", [](const Facts& f) { return f.problem.k >= kVeryLarge; }},
@@ -155,7 +160,10 @@ std::vector<std::string> relations_of(const Case& c, const Space& space) {
     relations.push_back(
         join("k tiles", kAgainstSplits[tiles < g.split_k ? 0 : 1 + static_cast<size_t>(tiles % g.split_k != 0)]));
 
-  const Facts facts{.problem = p, .atoms = atoms_in(g, space, point)};
+  const Facts facts{.problem = p,
+                    .atoms = atoms_in(g, space, point),
+                    .tiles = space.has_name("tile_m") ? count_tiles(p, g.tile_m, g.tile_n) : count_tiles(p, 128, 128),
+                    .multiprocessors = count_multiprocessors(gpu_of(space.arch()))};
   for (const Trait& trait : kTraits) {
     if (trait.holds(facts)) relations.emplace_back(trait.name);
   }

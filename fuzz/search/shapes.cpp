@@ -2,26 +2,10 @@
 
 #include <algorithm>
 
+#include "fuzz/search/model_layers.h"
+
 namespace tilefuzz {
 namespace {
-
-// N and K of linear layers in SmolLM-135M, GPT-2, Qwen2-0.5B, Llama 3 8B, Gemma 3 1B and DeepSeek-V3.
-constexpr std::array<std::pair<int64_t, int64_t>, 16> kModelShapes{{{192, 576},
-                                                                    {576, 576},
-                                                                    {1536, 576},
-                                                                    {576, 1536},
-                                                                    {768, 768},
-                                                                    {2304, 768},
-                                                                    {768, 3072},
-                                                                    {128, 896},
-                                                                    {4864, 896},
-                                                                    {1024, 4096},
-                                                                    {4096, 4096},
-                                                                    {256, 1152},
-                                                                    {6912, 1152},
-                                                                    {576, 7168},
-                                                                    {2112, 7168},
-                                                                    {7168, 2048}}};
 
 // Most cases stay cheap, so that there are many. The few that are large may cost this much more.
 constexpr double kOrdinaryCost = 1e7;
@@ -59,17 +43,8 @@ class ShapeDrawer {
  private:
   // Roughly in nanoseconds: the products, then the operands and the outputs.
   [[nodiscard]] double cost(const Sizes& shape) const {
-    const auto padded = [&](Axis axis) {
-      return static_cast<double>(request_.emulated ? round_up(shape[axis], tile_[axis]) : shape[axis]);
-    };
-    const auto more_b = static_cast<double>(std::max<int64_t>(request_.groups - 1, 0));
-    // Each group that has rows ends in a tile that is not full.
-    const double more_tiles = std::min(more_b, static_cast<double>(shape[kM] * request_.top_k));
-    const double m = padded(kM) * static_cast<double>(request_.top_k) +
-                     (request_.emulated ? more_tiles * static_cast<double>(tile_[kM]) : 0);
-    const double n = padded(kN);
-    const double k = padded(kK);
-    return static_cast<double>(shape[kBatch]) * (m * n * k / 4 + 32 * ((m + n * (1 + more_b)) * k + 2 * m * n));
+    const Work work = work_of(request_, tile_, shape);
+    return work.products / 4 + 32 * work.elements;
   }
 
   // Outside the axis's bounds, a value within them at random: clamping would pile every draw on a bound.
@@ -174,7 +149,7 @@ class ShapeDrawer {
 
   std::optional<Sizes> model() {
     for (int attempt = 0; attempt < 4; ++attempt) {
-      const auto [n, k] = style_.pick(kModelShapes);
+      const auto [n, k] = style_.pick(kSmallLayers);
       const int64_t tokens = style_.pick(std::array{1, 1, 2, 4, 7, 8, 16, 17, 32, 64, 128});
       if (const auto shape = if_affordable({tokens, n, k, 1}, kLargeCost / (request_.emulated ? 8 : 2))) return shape;
     }
@@ -191,8 +166,19 @@ class ShapeDrawer {
 
 Sizes draw_shape(const ShapeRequest& request) { return ShapeDrawer(request).draw(); }
 
-bool is_model_shape(int64_t n, int64_t k) {
-  return std::ranges::find(kModelShapes, std::pair(n, k)) != kModelShapes.end();
+Work work_of(const ShapeRequest& request, const std::array<int64_t, 3>& tile, const Sizes& shape) {
+  const auto padded = [&](Axis axis) {
+    return static_cast<double>(request.emulated ? round_up(shape[axis], tile[axis]) : shape[axis]);
+  };
+  const auto more_b = static_cast<double>(std::max<int64_t>(request.groups - 1, 0));
+  // Each group that has rows ends in a tile that is not full.
+  const double more_tiles = std::min(more_b, static_cast<double>(shape[kM] * request.top_k));
+  const double m = padded(kM) * static_cast<double>(request.top_k) +
+                   (request.emulated ? more_tiles * static_cast<double>(tile[kM]) : 0);
+  const double n = padded(kN);
+  const double k = padded(kK);
+  const auto batch = static_cast<double>(shape[kBatch]);
+  return {.products = batch * m * n * k, .elements = batch * ((m + n * (1 + more_b)) * k + 2 * m * n)};
 }
 
 }  // namespace tilefuzz

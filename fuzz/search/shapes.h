@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/random.h"
+#include "fuzz/search/size_schedule.h"
 #include "harness/space/space.h"
 
 namespace tilefuzz {
@@ -33,7 +34,6 @@ struct ShapeRequest {
 
 Sizes draw_shape(const ShapeRequest& request);
 
-// Whether N and K are those of a layer in a real model.
-bool is_model_shape(int64_t n, int64_t k);
+Work work_of(const ShapeRequest& request, const std::array<int64_t, 3>& tile, const Sizes& shape);
 
 }  // namespace tilefuzz

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/model/size_limits.h"
 #include "harness/space/solver.h"
 
 namespace tilefuzz {
@@ -48,7 +49,7 @@ std::optional<Case> repair(const Space& space, const Case& c, const Point& wante
       solver.solve([&](size_t i, const Point&) { return Preference{.value = wanted[i]}; });
   if (!point) return std::nullopt;
   Case moved = space.moved_to(c, *point);
-  return check_size(moved.problem).empty() ? std::optional(std::move(moved)) : std::nullopt;
+  return check_size(moved).empty() ? std::optional(std::move(moved)) : std::nullopt;
 }
 
 std::optional<Case> step(const Space& space, const Case& c, size_t key, const Value& value, const Domain& allowed) {

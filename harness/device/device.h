@@ -29,7 +29,8 @@ struct DeviceSpec {
   int index = 0;
   std::string arch;
   std::string model;
-  int multiprocessors = 0;     // Of a real GPU.
+  int multiprocessors = 0;  // These two are of a real GPU.
+  size_t memory_bytes = 0;
   bool compiles_only = false;  // Code is built for it, and never run.
 
   // "cuda[:N]", "hip[:N]" or "emu:ARCH", looked for on this machine. Throws BadInput where it is not there.

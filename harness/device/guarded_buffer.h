@@ -7,6 +7,7 @@
 
 #include "emulator/runtime/device_types.h"
 #include "harness/model/result.h"
+#include "reference/inputs/v2/bytes.h"
 #include "reference/problem/packing.h"
 
 namespace tilefuzz {
@@ -15,8 +16,9 @@ struct GuardedBuffer {
   static constexpr uint64_t kGuard = 4096;
 
   std::string name;
-  std::span<const std::byte> bytes;  // What it starts with.
-  Spread spread;                     // A workspace holds no bytes, and is all one gap.
+  std::span<const std::byte> bytes;     // What it starts with.
+  Spread spread;                        // A workspace holds no bytes, and is all one gap.
+  std::optional<v2::Tensor> generated;  // Then the device makes its bytes.
   std::byte gap_value{};
   bool writable = false;
   std::span<std::byte> result;  // Where `bytes` go afterwards, if they are wanted.
@@ -26,10 +28,10 @@ struct GuardedBuffer {
   uint64_t front = 0;  // Guard bytes. There are fewer than kGuard beside an unmapped page.
   uint64_t back = 0;
 
-  [[nodiscard]] uint64_t size() const { return spread.span_of(bytes.size()); }
+  [[nodiscard]] uint64_t size() const { return generated ? generated->bytes : spread.span_of(bytes.size()); }
   [[nodiscard]] BufferUse use() const {
     if (!writable) return BufferUse::input;
-    return result.empty() ? BufferUse::scratch : BufferUse::output;
+    return result.empty() && !generated ? BufferUse::scratch : BufferUse::output;
   }
   [[nodiscard]] std::byte guard() const { return writable ? kCanary : kPoison; }
   // The finding, where a byte has changed that should not have.

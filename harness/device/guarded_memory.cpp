@@ -15,7 +15,10 @@ constexpr uint64_t kAsAnAllocator = 256;
 
 }  // namespace
 
-void GuardedMemory::reset(Placement placement, uint64_t alignment, std::span<std::byte> region) {
+void GuardedMemory::reset(Placement placement, uint64_t alignment, std::span<std::byte> region,
+                          const seeded::Filter* filter) {
+  // Large buffers are not to be held twice over.
+  if (filter != nullptr) copy_kernel_.dispatch();
   placement_ = placement;
   alignment_ = alignment;
   buffers_ = 0;
@@ -23,6 +26,12 @@ void GuardedMemory::reset(Placement placement, uint64_t alignment, std::span<std
   copier_.reset();
   device_.release_buffers();
   copy_kernel_.begin(region);
+  device_check_.begin(filter);
+}
+
+void GuardedMemory::dispatch() {
+  copy_kernel_.dispatch();
+  device_check_.dispatch();
 }
 
 uint64_t GuardedMemory::place(GuardedBuffer buffer, uint64_t offset, uint64_t alignment) {
@@ -43,6 +52,7 @@ uint64_t GuardedMemory::place(GuardedBuffer buffer, uint64_t offset, uint64_t al
   buffer.front = std::min(kGuard, buffer.address - range.address);
   buffer.back = buffer.slack > 0 ? 0 : std::min(kGuard, end - buffer.address - size);
   device_.confine(slot, buffer.name, {.address = buffer.address, .size = size}, buffer.use());
+  if (device_check_.send(buffer)) return buffer.address;
   if (!may_use_kernel || !copy_kernel_.send(buffer)) copier_.send(buffer);
   return buffer.address;
 }
@@ -59,6 +69,11 @@ uint64_t GuardedMemory::add_workspace(uint64_t bytes, std::byte fill) {
   return place(
       {.name = kWorkspaceName, .spread = {.lines = 1, .gap_bytes = bytes}, .gap_value = fill, .writable = true}, 0,
       std::max(alignment_, kAsAnAllocator));
+}
+
+uint64_t GuardedMemory::add_scratch(uint64_t bytes) {
+  return place({.name = "tilefuzz's own sums", .spread = {.lines = 1, .gap_bytes = bytes}, .writable = true}, 0,
+               kAsAnAllocator);
 }
 
 }  // namespace tilefuzz

@@ -39,6 +39,14 @@ void ExecutorClient::add(const Job& job, const Cancel& cancel) {
     job.code->hash.copy(slot.code_hash.data(), slot.code_hash.size());
   }
   last_code_ = job.code;
+  slot.check_kernels = {};
+  if (job.seeded) {
+    if (jobs_ == 0 || check_kernels_.size == 0) check_kernels_ = put(job.check_kernels->packed);
+    slot.check_kernels = check_kernels_;
+    slot.seeded = *job.seeded;
+  } else if (jobs_ == 0) {
+    check_kernels_ = {};
+  }
   for (const Role role : kAllRoles) {
     slot.layouts[role] = job.tensors[role].layout;
     slot.tensors[role] = put(job.tensors[role].bytes);
@@ -47,7 +55,8 @@ void ExecutorClient::add(const Job& job, const Cancel& cancel) {
   slot.reports = {.offset = reserve(job.options.collects_reports ? protocol::JobSlot::kReportRoom : 0).offset,
                   .size = 0};
   slot.options = job.options;
-  slot.is_done = false;
+  slot.is_done = slot.ended_executor = slot.read_host_copy = false;
+  slot.check_status = slot.check.is_done = 0;
   slot.interruptions = 0;
   slot.lines = {};
   ++jobs_;
@@ -64,7 +73,10 @@ void ExecutorClient::run_batch(const Cancel& cancel) {
   channel_.pending = true;
   sem_post(&area_.header().work);
   await(cancel);
-  for (uint32_t i = 0; i < jobs_; ++i) outcomes_.push_back(collect(channel_.slots[i]));
+  for (const protocol::JobSlot& slot : std::span(channel_.slots).first(jobs_)) {
+    outcomes_.push_back(collect(slot));
+    host_copies_read_ += slot.read_host_copy ? 1 : 0;
+  }
   jobs_ = used_ = 0;
 }
 
@@ -98,6 +110,8 @@ Outcome ExecutorClient::collect(const protocol::JobSlot& slot) const {
   }
   if (slot.reports.size != 0) outcome.reports = protocol::unpack_reports(area_.text(index_, slot.reports));
   outcome.result.lines = slot.lines;
+  outcome.result.ended_executor = slot.ended_executor;
+  if (slot.is_seeded()) outcome.check = slot.check;
   return outcome;
 }
 

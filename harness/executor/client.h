@@ -29,6 +29,9 @@ class ExecutorClient {
   };
   [[nodiscard]] std::optional<Running> running() const;
   [[nodiscard]] KeySet keys_read() const { return area_.header().keys_read; }
+  // These two count all of this client's jobs so far.
+  [[nodiscard]] double busy_seconds() const { return channel_.busy_seconds; }
+  [[nodiscard]] int64_t host_copies_read() const { return host_copies_read_; }
 
  private:
   protocol::Blob reserve(size_t size);
@@ -44,6 +47,8 @@ class ExecutorClient {
   uint32_t jobs_ = 0;  // In the batch that is being made, and the bytes that they take.
   uint64_t used_ = 0;
   std::shared_ptr<const Built> last_code_;
+  protocol::Blob check_kernels_{};  // In this batch.
+  int64_t host_copies_read_ = 0;
   std::vector<Outcome> outcomes_;
 };
 

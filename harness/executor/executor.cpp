@@ -7,10 +7,12 @@
 #include <list>
 #include <thread>
 
+#include "base/process.h"
 #include "base/shared_library.h"
 #include "base/text.h"
 #include "harness/device/guarded_memory.h"
 #include "harness/executor/host_code.h"
+#include "harness/executor/host_copy.h"
 #include "harness/executor/protocol.h"
 #include "harness/executor/run_call.h"
 #include "harness/target/call.h"
@@ -108,8 +110,13 @@ class Executor {
   std::exception_ptr call_target(std::unique_ptr<JobCall>& call, uint32_t channel, const protocol::JobSlot& job,
                                  const LoadedCode* code);
 
-  // Gives the buffers that the copy kernel is still to check.
-  std::vector<GuardedBuffer> run_job(uint32_t channel, protocol::JobSlot& job);
+  // A job whose buffers the GPU is still to check.
+  struct UnderWay {
+    protocol::JobSlot* job;
+    std::vector<GuardedBuffer> copied;
+    std::vector<GuardedBuffer> generated;
+  };
+  UnderWay run_job(uint32_t channel, protocol::JobSlot& job);
 
   // Waits for the jobs that are under way. False where the GPU faulted in one, and ran nothing after it.
   bool land() {
@@ -122,17 +129,19 @@ class Executor {
     } catch (const std::exception&) {
       fault = std::current_exception();
     }
-    for (const auto& [job, buffers] : std::exchange(under_way_, {})) {
-      const uint32_t check_status = job->check_status;
+    for (const auto& [job, copied, generated] : std::exchange(under_way_, {})) {
+      const bool is_back = (copied.empty() || job->check_status != 0) && (generated.empty() || job->check.is_done != 0);
       try {
-        if (check_status == 0 && fault) std::rethrow_exception(fault);
-        if (check_status == 0) throw CannotCheck("the GPU did not report back on a case");
-        CopyKernel::check(buffers, check_status);
+        if (!is_back && fault) std::rethrow_exception(fault);
+        if (!is_back) throw CannotCheck("the GPU did not report back on a case");
+        if (!generated.empty()) seeded::DeviceCheck::check(generated, job->check);
+        if (!copied.empty()) CopyKernel::check(copied, job->check_status);
       } catch (const std::exception&) {
         protocol::note_current_error(job->error);
       }
+      job->ended_executor = !is_back;
       job->is_done = true;
-      if (check_status == 0) return false;
+      if (!is_back) return false;
     }
     return true;
   }
@@ -144,11 +153,11 @@ class Executor {
     if (!under_way_.empty() && (runs_alone || under_way_.back().job->code_hash != job.code_hash) && !land())
       return false;
     enter(Phase::harness, !under_way_.empty());
-    job.check_status = 0;
+    job.check_status = job.check.is_done = 0;
     job.error.size = 0;
     try {
-      if (std::vector<GuardedBuffer> buffers = run_job(channel, job); !buffers.empty()) {
-        under_way_.push_back({.job = &job, .buffers = std::move(buffers)});
+      if (UnderWay begun = run_job(channel, job); !begun.copied.empty() || !begun.generated.empty()) {
+        under_way_.push_back(std::move(begun));
         return true;
       }
     } catch (const std::exception&) {
@@ -156,6 +165,7 @@ class Executor {
     }
     // The error may be an earlier job's.
     job.is_done = land();
+    job.ended_executor = job.is_done && device_->has_faulted();
     // Host code cannot be unloaded safely.
     constexpr size_t kMostHostCode = 256;
     return job.is_done && !device_->has_faulted() && host_code_.size() <= kMostHostCode;
@@ -164,6 +174,7 @@ class Executor {
   void run_batch(uint32_t index) {
     protocol::Channel& channel = area_.channel(index);
     area_.header().active_channel = index;
+    const Clock::time_point started = Clock::now();
     bool goes_on = true;
     for (uint32_t job = 0; goes_on && job < channel.jobs; ++job) {
       if (channel.slots[job].is_done) continue;
@@ -172,14 +183,10 @@ class Executor {
     }
     goes_on = land() && goes_on;
     enter(goes_on ? Phase::idle : Phase::retiring);
+    channel.busy_seconds += seconds_since(started);
     channel.finish();
     if (!goes_on) _exit(0);
   }
-
-  struct UnderWay {
-    protocol::JobSlot* job;
-    std::vector<GuardedBuffer> buffers;
-  };
 
   const tf_target& target_;
   bool emulated_;
@@ -227,18 +234,21 @@ std::exception_ptr Executor::call_target(std::unique_ptr<JobCall>& call, uint32_
   }
 }
 
-std::vector<GuardedBuffer> Executor::run_job(uint32_t channel, protocol::JobSlot& job) {
+Executor::UnderWay Executor::run_job(uint32_t channel, protocol::JobSlot& job) {
   const LoadedCode* code = load(channel, job);
+  if (job.is_seeded() && !memory_.device_check().is_loaded())
+    memory_.device_check().load(unpack(area_.text(channel, job.check_kernels)).get<Binary>().at(""));
   std::unique_ptr<JobCall> call;
   const std::exception_ptr stopped = call_target(call, channel, job, code);
   static_cast<void>(std::fflush(stdout));
   area_.header().preparing_until = 0;
+  job.read_host_copy = job.is_seeded() && (was_host_copy_read(kA) || was_host_copy_read(kB));
   area_.header().keys_read |= evaluator_.keys_read();
 
   // Whatever the target said, it may have launched first, and a fault belongs to this job and not to the next.
   enter(Phase::target, true);
   // A library may have used streams of its own. Our launches are in order with our copies, and one wait serves both.
-  if (stopped || code == nullptr || code->modules.empty()) device_->synchronize();
+  if (stopped || evaluator_.space().declaration().may_use_own_streams()) device_->synchronize();
   if (!stopped) memory_.copier().fetch();
   enter(Phase::harness, !under_way_.empty());
   if (code != nullptr) {
@@ -250,7 +260,14 @@ std::vector<GuardedBuffer> Executor::run_job(uint32_t channel, protocol::JobSlot
   if (const auto failure = runtime_ ? runtime_->failure() : std::nullopt) throw CaseEnded(result_of(*failure));
   if (stopped) std::rethrow_exception(stopped);
   memory_.copier().check();
-  return memory_.copy_kernel().end(job.check_status);
+  UnderWay begun{.job = &job};
+  if (job.is_seeded()) {
+    enter(Phase::target, true);
+    begun.generated = memory_.device_check().end(call->addresses, job.check);
+    enter(Phase::harness, true);
+  }
+  begun.copied = memory_.copy_kernel().end(job.check_status);
+  return begun;
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "emulator/report.h"
 #include "harness/compile/builder.h"
 #include "harness/device/device.h"
+#include "harness/device/seeded/arguments.h"
 #include "harness/model/case.h"
 #include "harness/model/result.h"
 #include "reference/problem/packing.h"
@@ -25,6 +26,13 @@ struct JobOptions {
   std::array<char, 512> trace_path{};
   bool logs_stores = false;
   bool collects_reports = false;
+  double patience = 1;  // Times the watchdog's limit.
+};
+
+// What the device needs to make a job's tensors, and to check them. Only the tables of indices have bytes.
+struct SeededJob {
+  seeded::Filter filter;
+  ByRole<v2::Tensor> tensors;
 };
 
 struct Job {
@@ -32,6 +40,8 @@ struct Job {
   std::shared_ptr<const Built> code;
   ByRole<PackedTensor> tensors;
   JobOptions options;
+  std::optional<SeededJob> seeded;
+  std::shared_ptr<const Built> check_kernels;  // For that.
 };
 
 // The bytes of the tensors that a kernel writes. The others are empty.
@@ -41,6 +51,7 @@ struct Outcome {
   Result result;  // Passed, where the job ran to its end and is still to be judged.
   Outputs outputs;
   std::vector<emu::Report> reports;
+  seeded::Report check{};  // Of a seeded job, in place of its outputs.
 };
 
 using Execute = std::function<Outcome(const Job&)>;

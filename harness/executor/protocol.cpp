@@ -21,7 +21,7 @@ void Note::set(std::string_view packed) { size = static_cast<uint32_t>(packed.co
 
 uint32_t Channel::awaited_job() const {
   uint32_t job = 0;
-  while (job < latest_job && (slots[job].is_done || slots[job].check_status != 0)) ++job;
+  while (job < latest_job && (slots[job].is_done || slots[job].has_reported())) ++job;
   return job;
 }
 

@@ -40,12 +40,21 @@ struct JobSlot {
   ByRole<Blob> outputs;  // Afterwards. The tensors stay as they were, so that a job can be run again.
   Blob reports;          // Packed. It has kReportRoom where the job collects any.
   JobOptions options;
+  Blob check_kernels;  // Empty unless the job is seeded.
+  SeededJob seeded;
 
   int32_t interruptions;  // Executors that were killed from outside while they held it.
   bool is_done;
+  bool ended_executor;
   std::atomic<uint32_t> check_status;  // The copy kernel's.
   LineCoverage lines;
-  Note error;  // Empty where it ran to its end.
+  seeded::Report check;
+  bool read_host_copy;  // Of A or B, in a seeded job.
+  Note error;           // Empty where it ran to its end.
+
+  [[nodiscard]] bool is_seeded() const { return check_kernels.size != 0; }
+  // Whether the GPU has come through it.
+  [[nodiscard]] bool has_reported() const { return check_status != 0 || (is_seeded() && check.is_done != 0); }
 };
 
 // One client's batch.
@@ -58,6 +67,7 @@ struct Channel {
   std::atomic<bool> pending;
   uint32_t jobs;
   uint32_t latest_job;  // To be begun. Some before it may still be on the GPU.
+  double busy_seconds;  // That executors have spent on this client's batches.
   std::array<JobSlot, kMostJobs> slots;
 
   // The job that the GPU has come to.

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "emulator/pages.h"
+#include "harness/executor/host_copy.h"
 #include "harness/executor/trace.h"
 #include "harness/target/tensor_view.h"
 #include "harness/target/wire.h"
@@ -40,23 +41,36 @@ class RunCall final : public JobCall {
     // Starting the copy kernel is not worth it for one job.
     const bool uses_kernel = !trace_ && !options_.calls_twice &&
                              (context.area.channel(channel).jobs > 1 || memory.copy_kernel().is_running());
+    const seeded::Filter* filter = job.is_seeded() ? &job.seeded.filter : nullptr;
     memory.reset(options_.placement, context.evaluator.space().declaration().alignment,
-                 uses_kernel ? context.area.batch_region(channel) : std::span<std::byte>());
+                 uses_kernel ? context.area.batch_region(channel) : std::span<std::byte>(), filter);
     for (const Role role : kAllRoles) {
       const TensorLayout& layout = job.layouts[role];
       tf_tensor& tensor = tensors_[role] = describe(layout);
       if (!layout.present) continue;
-      const GuardedBuffer buffer{.name = std::string(info_of(role).title),
-                                 .bytes = context.area.bytes(channel, job.tensors[role]),
-                                 .spread = layout.spread,
-                                 .writable = info_of(role).is_written(),
-                                 .result = context.area.bytes(channel, job.outputs[role]),
-                                 .slack = role == kD ? bytes_of_rows(tensor, options_.padding_rows) : 0};
-      held_[role] = buffer.bytes;
-      tensor.host = on_the_host(buffer);
+      GuardedBuffer buffer{.name = std::string(info_of(role).title),
+                           .bytes = context.area.bytes(channel, job.tensors[role]),
+                           .spread = layout.spread,
+                           .writable = info_of(role).is_written(),
+                           .result = context.area.bytes(channel, job.outputs[role]),
+                           .slack = role == kD ? bytes_of_rows(tensor, options_.padding_rows) : 0};
+      if (filter != nullptr && info_of(role).use != Use::index) {
+        buffer.generated = job.seeded.tensors[role];
+        held_[role] = lazy_host_copy(role, filter->recipe, *buffer.generated);
+        tensor.host = held_[role].data();
+      } else {
+        held_[role] = buffer.bytes;
+        tensor.host = on_the_host(buffer);
+      }
       tensor.data = add(buffer, layout.offset_bytes);
     }
-    memory.copy_kernel().dispatch();
+    if (filter != nullptr) {
+      const tf_tensor& table = tensors_[job.layouts[kTopkIds].present ? kTopkIds : kGroups];
+      addresses = {.d = reinterpret_cast<uint64_t>(tensors_[kD].data),
+                   .table = reinterpret_cast<uint64_t>(table.data),
+                   .scratch = memory.add_scratch(seeded::DeviceCheck::scratch_bytes(*filter))};
+    }
+    fill_buffers();
     for (const Role role : kAllRoles) {
       if (const std::optional<Role> output = job.layouts[role].stored_in) tensors_[role] = tensors_[*output];
     }
@@ -82,13 +96,13 @@ class RunCall final : public JobCall {
     view = describe(packed.layout);
     view.host = packed.bytes.data();
     view.data = add({.name = name, .bytes = packed.bytes}, 0);
-    context_.memory.copy_kernel().dispatch();
+    fill_buffers();
     return view;
   }
 
   void* upload(const std::string& name, std::string_view data, bool is_writable) override {
     void* address = add({.name = name, .bytes = std::as_bytes(std::span(data)), .writable = is_writable}, 0);
-    context_.memory.copy_kernel().dispatch();
+    fill_buffers();
     return address;
   }
 
@@ -108,7 +122,7 @@ class RunCall final : public JobCall {
     workspaces_.push_back(
         {.address = is_reused ? memory.add_workspace(left_[index]) : memory.add_workspace(bytes, fill), .size = bytes});
     void* address = as_pointer(workspaces_.back().address);
-    context_.memory.copy_kernel().dispatch();
+    fill_buffers();
     if (trace_) trace_->add_workspace(address, bytes, fill);
     return address;
   }
@@ -180,6 +194,13 @@ class RunCall final : public JobCall {
   [[nodiscard]] bool asks_for(const std::string& expression, std::string_view name) const {
     if (expression.starts_with('@')) return std::string_view(expression).substr(1) == name;
     return expression == name && !context_.evaluator.space().has_name(expression);
+  }
+
+  // A library may launch on a stream that does not wait for ours.
+  void fill_buffers() {
+    context_.memory.dispatch();
+    const Declaration& target = context_.evaluator.space().declaration();
+    if (target.may_use_own_streams() && !context_.is_emulated) context_.device.synchronize();
   }
 
   void* add(const GuardedBuffer& buffer, uint64_t offset) {

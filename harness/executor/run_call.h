@@ -33,6 +33,8 @@ using Workspaces = std::vector<std::vector<std::byte>>;
 struct JobCall : tf_call {
   // Once its launches have ended.
   virtual Workspaces download_workspaces() = 0;
+  // For a seeded job's check.
+  seeded::DeviceCheck::Addresses addresses{};
 };
 
 // Puts the job's tensors on the device. `code` is null for a library target. `left` is what an earlier call left.

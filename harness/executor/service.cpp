@@ -67,7 +67,9 @@ std::optional<Exit> ExecutorService::watch(Process& process, int number) {
     if (const uint32_t job = area_.channel(header.active_channel).awaited_job(); std::exchange(awaited, job) != job)
       awaited_since = now;
     const int64_t deadline = header.deadline;
-    if (deadline != 0 && now > std::max(deadline, awaited_since + header.watchdog_nanoseconds)) break;
+    const double patience = area_.channel(header.active_channel).slots[awaited].options.patience;
+    const auto more = static_cast<int64_t>(static_cast<double>(header.watchdog_nanoseconds) * (patience - 1));
+    if (deadline != 0 && now > std::max(deadline, awaited_since + header.watchdog_nanoseconds) + more) break;
     if (lseek(output_.fd(), 0, SEEK_END) > kMostOutput && ftruncate(output_.fd(), kMostOutput / 256) != 0)
       throw_errno("cannot trim a log");
   }
@@ -149,12 +151,12 @@ void ExecutorService::settle_job(const std::optional<Exit>& exit, Phase phase) {
     // The runtime shim had failed a call, and that is why the target died or hung.
     if (job.error.size != 0) rethrow_if_error(unpack(job.error.view()));
     if (exit) explain_death(*exit, phase);
-    throw CaseEnded(
-        Result::failure(Kind::hang, fmt::format("the case was still running after {} s", watchdog_seconds_)));
+    const double seconds = watchdog_seconds_ * job.options.patience;
+    throw CaseEnded(Result::failure(Kind::hang, fmt::format("the case was still running after {} s", seconds)));
   } catch (const std::exception&) {
     protocol::note_current_error(job.error);
   }
-  job.is_done = true;
+  job.is_done = job.ended_executor = true;
   channel.finish();
 }
 

@@ -59,13 +59,17 @@ void Trace::add(const char* list, const Json& entry) {
 }
 
 void Trace::add_buffer(const GuardedBuffer& buffer, const void* address) {
-  add("buffers", {{"name", buffer.name},
-                  {"address", reinterpret_cast<uint64_t>(address)},
-                  {"size", buffer.size() + buffer.slack},
-                  {"bytes", to_hex(buffer.bytes)},
-                  {"fill", 0},
-                  {"line_bits", buffer.spread.line_bits},
-                  {"gap", buffer.spread.gap_bytes}});
+  constexpr size_t kMostPrinted = size_t{1} << 24;
+  Json entry{{"name", buffer.name},
+             {"address", reinterpret_cast<uint64_t>(address)},
+             {"size", buffer.size() + buffer.slack},
+             {"bytes", buffer.bytes.size() <= kMostPrinted ? to_hex(buffer.bytes) : ""},
+             {"fill", 0},
+             {"line_bits", buffer.spread.line_bits},
+             {"gap", buffer.spread.gap_bytes}};
+  if (buffer.bytes.size() > kMostPrinted) entry["is_too_large"] = true;
+  if (buffer.generated) entry["generated"] = hex_of(*buffer.generated);
+  add("buffers", entry);
 }
 
 void Trace::add_workspace(const void* address, uint64_t size, std::byte fill) {

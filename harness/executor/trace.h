@@ -37,5 +37,9 @@ class Trace {
 };
 
 std::string to_hex(std::span<const std::byte> bytes);
+template <class Plain>
+std::string hex_of(const Plain& value) {
+  return to_hex(std::as_bytes(std::span(&value, 1)));
+}
 
 }  // namespace tilefuzz

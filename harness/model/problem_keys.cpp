@@ -231,25 +231,4 @@ bool is_problem_word(std::string_view word) {
          among(kActivations) || word == "matrix";
 }
 
-std::string check_size(const Problem& p) {
-  constexpr double kMostElements = 1 << 26;
-  constexpr double kMostProducts = 0x1p36;
-  constexpr double kMostBytes = 0x1p34;
-  double elements = 0;
-  double bytes = 0;
-  for (const Footprint& footprint : footprints_of(p)) {
-    const Storage& storage = *footprint.storage;
-    elements += static_cast<double>(footprint.lines) * static_cast<double>(footprint.length + storage.held_pad());
-    bytes += footprint.span_bytes();
-  }
-  if (elements > kMostElements)
-    return fmt::format("its operands have {:.3g} elements, and the limit is 2^26", elements);
-  if (bytes > kMostBytes) return fmt::format("its operands span {:.3g} bytes, and the limit is 2^34", bytes);
-  const double sums = static_cast<double>(p.sum_rows()) * static_cast<double>(p.n);
-  if (sums > kMostElements) return fmt::format("it has {:.3g} sums, and the limit is 2^26", sums);
-  const double products = sums * static_cast<double>(p.k);
-  if (products > kMostProducts) return fmt::format("it has {:.3g} products, and the limit is 2^36", products);
-  return {};
-}
-
 }  // namespace tilefuzz

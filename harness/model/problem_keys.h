@@ -36,7 +36,4 @@ Granularity to_granularity(const Value& value);
 // Whether a word is a value of some problem key, so that expressions may write it without quotes.
 bool is_problem_word(std::string_view word);
 
-// Empty where the problem is small enough to be checked; else which limit it passes.
-std::string check_size(const Problem& problem);
-
 }  // namespace tilefuzz

@@ -86,6 +86,7 @@ struct Result {
   std::string reason;          // One line.
   std::string detail;
   bool is_targets_own = false;
+  bool ended_executor = false;  // As a GPU's fault does.
   // A runner fills these in. A case that could not run to its end may have some too.
   std::vector<Symptom> symptoms;
   std::vector<Symptom> hazards;

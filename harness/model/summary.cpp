@@ -10,6 +10,13 @@
 
 namespace tilefuzz {
 
+void add_bands(Bands& into, const Bands& more) {
+  for (size_t band = 0; band < kSizeBands; ++band) {
+    into[band].cases += more[band].cases;
+    into[band].seconds += more[band].seconds;
+  }
+}
+
 void Reach::widen(const Reach& other) {
   for (const auto member :
        {&Reach::largest_m, &Reach::largest_n, &Reach::largest_k, &Reach::most_tiles, &Reach::most_k_steps})

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "harness/model/known_finding.h"
+#include "harness/model/size_limits.h"
 
 namespace tilefuzz {
 
@@ -82,6 +83,23 @@ struct Reach {
   bool operator==(const Reach&) const = default;
 };
 
+// The judged cases of one SizeBand, and the executor's time on all of that band.
+struct BandCounts {
+  int64_t cases = 0;
+  double seconds = 0;
+
+  bool operator==(const BandCounts&) const = default;
+};
+using Bands = std::array<BandCounts, kSizeBands>;
+void add_bands(Bands& into, const Bands& more);
+
+struct SizeShares {
+  Bands bands;
+  int64_t multiprocessors = 0;
+
+  bool operator==(const SizeShares&) const = default;
+};
+
 // How many configs the target's rules allow.
 struct ConfigCount {
   int64_t count = 0;
@@ -116,6 +134,7 @@ struct TargetSummary {
 
   std::optional<Shape> median_shape;
   std::optional<Reach> reach;
+  std::optional<SizeShares> sizes;  // Only a campaign has them.
   std::optional<ConfigCount> legal_configs;
   std::vector<std::string> pins;  // As "m=1..64".
   std::vector<Hazard> hazards;

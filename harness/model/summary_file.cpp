@@ -77,6 +77,18 @@ static void transfer(const JsonField& field, Reach& reach) {
   field.required("empty_k", reach.has_empty_k);
 }
 
+static void transfer(const JsonField& field, BandCounts& band) {
+  field.required("cases", band.cases);
+  field.required("seconds", band.seconds);
+}
+
+static void transfer(const JsonField& field, SizeShares& sizes) {
+  field.required("small", sizes.bands[0]);
+  field.required("middling", sizes.bands[1]);
+  field.required("large", sizes.bands[2]);
+  field.required("multiprocessors", sizes.multiprocessors);
+}
+
 static void transfer(const JsonField& field, ConfigCount& configs) {
   field.required("count", configs.count);
   field.required("exact", configs.is_exact);
@@ -109,6 +121,7 @@ static void transfer(const JsonField& field, TargetSummary& target) {
   field.required("left_unchecked", target.left_unchecked);
   field.optional("median_shape", target.median_shape);
   field.optional("reach", target.reach);
+  field.optional("sizes", target.sizes);
   field.optional("legal_configs", target.legal_configs);
   field.optional("pins", target.pins);
   field.optional("hazards", target.hazards);

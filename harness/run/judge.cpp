@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "harness/run/causes.h"
+#include "harness/run/judge_seeded.h"
 #include "harness/run/sites.h"
+#include "harness/run/wrong_outputs.h"
 #include "reference/verdict/verdict.h"
 
 namespace tilefuzz {
@@ -15,32 +17,17 @@ struct Judged {
   std::vector<double> seen;
 };
 
-bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
-
-std::string describe(const Problem& p, const WrongOutput& wrong) {
-  const Expected& e = wrong.expected;
-  std::string should = e.low == e.high ? fmt::format("be {}", e.low) : fmt::format("lie in [{}, {}]", e.low, e.high);
-  if (std::isnan(e.value) && e.low > e.high) should = "be NaN";
-  if (e.is_untouched) should = fmt::format("not be written: it was {}", e.value);
-  return fmt::format("{} is {}, and should {}", name_output(p, wrong.index), wrong.seen, should);
-}
-
-// What a slice did to the inputs.
 std::string describe(const SliceVerdict& slice, const Operands& x) {
   const bool keeps_some = slice.terms > 1 && std::ranges::any_of(x.purposes, [](Operands::Purpose each) {
                             return each != Operands::Purpose::term;
                           });
-  const std::string zero = fmt::format(", with {} {}zero", info_of(x.sliced).symbol, keeps_some ? "mostly " : "");
-  return slice.terms == 0 ? zero : fmt::format("{} outside {} of the k (one is {})", zero, slice.terms, slice.first_k);
+  return describe_slice(x.sliced, keeps_some, slice.terms, slice.first_k);
 }
 
 Result mismatch(Trial& trial, const Verdict& verdict, const std::string& context) {
-  std::string examples;
-  for (const WrongOutput& wrong : verdict.examples)
-    examples += (examples.empty() ? "" : "\n") + describe(trial.problem(), wrong);
   return Result::failure(Kind::mismatch,
                          fmt::format("{} of {} outputs are wrong{}", verdict.wrong, trial.expected().size(), context),
-                         examples);
+                         describe_wrong(trial.problem(), verdict.examples));
 }
 
 std::optional<Result> find_write_to_padding(const Problem& p, const Outputs& outputs) {
@@ -71,7 +58,7 @@ std::optional<Result> find_unwritten(Trial& trial, std::span<const double> seen,
   const std::vector<double> first = trial.prefill(Trial::Prefill::first);
   std::vector<int64_t> kept;
   for (int64_t i = 0; i < std::ssize(first); ++i) {
-    if (same(seen[i], first[i]) && !trial.expected()[i].admits(first[i])) kept.push_back(i);
+    if (is_same_value(seen[i], first[i]) && !trial.expected()[i].admits(first[i])) kept.push_back(i);
   }
   if (kept.empty()) return std::nullopt;
 
@@ -102,9 +89,7 @@ Result settle_suspects(Trial& trial, const Execute& execute) {
                           return sliced.result.status == Status::passed ? std::optional(sliced.verdict) : std::nullopt;
                         });
   if (proof) return mismatch(trial, proof->verdict, describe(*proof, trial.operands()));
-  return other_failure.value_or(
-      Result{.status = Status::unchecked,
-             .reason = "sums too large for the declared accumulator bits were inexact, and no slice of K was wrong"});
+  return other_failure.value_or(unsettled());
 }
 
 void blame_uninitialized(Result& result) {
@@ -121,6 +106,11 @@ struct Run {
 };
 
 Run judge_one_run(Trial& trial, Outcome outcome, const Rerun& rerun) {
+  if (trial.seeded() != nullptr) {
+    Run run{.verdict = judge_seeded(trial, outcome, rerun.execute)};
+    run.verdict.code = trial.inspection();
+    return run;
+  }
   auto [result, verdict, seen] = compare(trial, outcome);
   if (verdict.wrong > 0) {
     result = find_unwritten(trial, seen, rerun.execute).value_or(mismatch(trial, verdict, ""));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/model/size_limits.h"
 #include "harness/run/causes.h"
 
 namespace tilefuzz {
@@ -37,11 +38,11 @@ Examination examination_of(Trial& trial, const Outcome& outcome) {
 
 }  // namespace
 
-Outputs outputs_after(Runner& runner, const Case& c) { return run_to_the_end(runner, runner.prepare(c).job()); }
+Outputs outputs_after(Runner& runner, const Case& c) { return run_to_the_end(runner, runner.prepare_on_host(c).job()); }
 
 std::vector<double> measure(Runner& runner, const Case& c, Operands operands, std::optional<double> prefill,
                             Padding padding) {
-  Trial trial = runner.prepare(c, runner.numerics_of(c), std::move(operands));
+  Trial trial = runner.prepare_on_host(c, std::move(operands));
   if (padding == Padding::zeros) zero_padding(trial.job(), c.problem);
   PackedTensor& d = trial.job().tensors[kD];
   if (prefill) d.bytes = pack_uniform_output(d.layout, *prefill);
@@ -49,13 +50,15 @@ std::vector<double> measure(Runner& runner, const Case& c, Operands operands, st
 }
 
 std::vector<double> measure_all(Runner& runner, const Case& c, Operands operands) {
-  Trial trial = runner.prepare(c, runner.numerics_of(c), std::move(operands));
+  Trial trial = runner.prepare_on_host(c, std::move(operands));
   return unpack_outputs(c.problem, run_to_the_end(runner, trial.job()));
 }
 
 Examination examine(Runner& runner, const Case& c, const fs::path& trace, bool logs_stores) {
+  if (const std::string excess = check_host_size(c.problem); !excess.empty())
+    throw BadInput("the case is too large to show output by output: " + excess);
   try {
-    Trial trial = runner.prepare(c);
+    Trial trial = runner.prepare_on_host(c);
     if (runner.compiles_only()) return examination_of(trial, {.result = {.status = Status::unrunnable}});
     JobOptions& options = trial.job().options;
     trace.string().copy(options.trace_path.data(), options.trace_path.size() - 1);
@@ -65,6 +68,55 @@ Examination examine(Runner& runner, const Case& c, const fs::path& trace, bool l
     Trial unbuilt(c, runner.numerics_of(c), {});
     return examination_of(unbuilt, {.result = ended.result});
   }
+}
+
+Examination examine_samples(Runner& runner, const Case& c, const fs::path& trace, bool has_wrong_outputs) {
+  try {
+    Trial trial = runner.prepare(c);
+    Job& job = trial.job();
+    std::vector<SeededTrial::Sample> samples;
+    if (has_wrong_outputs) samples = trial.seeded()->suspect_samples(runner.execute(job).check);
+    std::ranges::copy(trial.seeded()->watched_samples({}), std::back_inserter(samples));
+    trace.string().copy(job.options.trace_path.data(), job.options.trace_path.size() - 1);
+    Examination run{.tensors = job.tensors, .result = runner.execute(job).result, .seeded = job.seeded};
+    for (const SeededTrial::Sample& sample : samples) {
+      if (std::ranges::count(run.indices, sample.index) > 0) continue;
+      run.indices.push_back(sample.index);
+      run.expected.push_back(sample.expected);
+    }
+    return run;
+  } catch (const CaseEnded& ended) {
+    return {.result = ended.result};
+  }
+}
+
+std::optional<WrongRows> find_wrong_rows(Runner& runner, const Case& c) {
+  Trial trial = runner.prepare(c);
+  const Outcome outcome = runner.execute(trial.job());
+  if (outcome.result.status != Status::passed) throw CaseEnded(outcome.result);
+  WrongRows wrong;
+  if (trial.seeded() != nullptr) {
+    const seeded::Report& report = outcome.check;
+    const auto span = [](uint64_t count, uint64_t first, uint64_t last) {
+      return WrongRows::Span{static_cast<int64_t>(count), static_cast<int64_t>(first), static_cast<int64_t>(last)};
+    };
+    wrong = {.rows = span(report.wrong_rows, ~report.first_row, report.last_row),
+             .cols = span(report.ends[0].wrong, ~report.ends[0].first >> 32, report.ends[0].last >> 32)};
+  } else {
+    const auto take_in = [](WrongRows::Span& span, int64_t index) {
+      if (span.count == 0) span.first = index;
+      if (span.count == 0 || index != span.last) ++span.count;
+      span.last = index;
+    };
+    const std::vector<double> seen = unpack_output(layout_of(kD, c.problem), outcome.outputs[kD]);
+    for (int64_t i = 0; i < std::ssize(seen); ++i) {
+      const Expected& e = trial.expected()[i];
+      if (e.admits(seen[i]) && (!e.aims_exact || std::abs(seen[i] - e.value) <= e.slack)) continue;
+      take_in(wrong.rows, i / c.problem.d_cols());
+      if (wrong.rows.count == 1) take_in(wrong.cols, i % c.problem.d_cols());
+    }
+  }
+  return wrong.cols.count > 0 ? std::optional(wrong) : std::nullopt;
 }
 
 std::string zeroing_hint(Runner& runner, const Case& c) {

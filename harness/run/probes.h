@@ -24,9 +24,27 @@ struct Examination {
   std::vector<Expected> expected;  // Of all outputs, D first.
   std::vector<double> seen;        // Empty where the kernel did not run to its end.
   Result result;                   // How it ended.
+  // Of a case that the GPU made. Only the outputs with these indices are then expected, and none is seen.
+  std::optional<SeededJob> seeded;
+  std::vector<int64_t> indices;
 };
 // With a path, it leaves a Trace there, and launches kernels only if it is to log their stores.
 Examination examine(Runner& runner, const Case& c, const fs::path& trace = {}, bool logs_stores = false);
+// The same, of a case for the device's check. It is first run for real, if wrong outputs are to be among the samples.
+Examination examine_samples(Runner& runner, const Case& c, const fs::path& trace, bool has_wrong_outputs);
+
+// The rows of D, through all its matrices, that differ from the exact result; and the columns that do in the first.
+struct WrongRows {
+  struct Span {
+    int64_t count = 0;
+    int64_t first = 0;
+    int64_t last = 0;
+  };
+  Span rows;
+  Span cols;
+};
+// At any size. Throws CaseEnded.
+std::optional<WrongRows> find_wrong_rows(Runner& runner, const Case& c);
 
 // Where zeroing D or the workspace cures a failing case, a sentence that says so.
 std::string zeroing_hint(Runner& runner, const Case& c);

@@ -6,8 +6,10 @@
 
 #include "base/process.h"
 #include "base/text.h"
+#include "harness/compile/check_kernels.h"
 #include "harness/compile/toolchain.h"
 #include "harness/executor/trace.h"
+#include "harness/model/size_limits.h"
 #include "harness/run/probes.h"
 #include "harness/target/support.h"
 #include "harness/target/tensor_view.h"
@@ -19,11 +21,13 @@ namespace {
 Json lacking(const std::string& why) { return {{"lacks", why}}; }
 
 // For each output that can be judged: its row, its column, its place in the buffer, and its least and most.
-Json record_outputs(const TensorLayout& d, std::span<const Expected> expected) {
+// With no indices, they are all there, in order.
+Json record_outputs(const TensorLayout& d, std::span<const Expected> expected, std::span<const int64_t> indices = {}) {
   const Format& format = format_of(d.type);
   Json rows = Json::array();
-  for (int64_t i = 0; i < d.shape.size(); ++i) {
-    const Expected& e = expected[i];
+  for (int64_t at = 0; at < (indices.empty() ? d.shape.size() : std::ssize(indices)); ++at) {
+    const Expected& e = expected[at];
+    const int64_t i = indices.empty() ? at : indices[at];
     const double low = e.aims_exact ? e.value - e.slack : e.low;
     const double high = e.aims_exact ? e.value + e.slack : e.high;
     const Json place{i / d.shape.cols, i % d.shape.cols, d.on_device().offset_of(i)};
@@ -127,7 +131,10 @@ void record_python(const Space& space, const Case& c, const fs::path& file, cons
   for (const Role role : kAllRoles) {
     held[role] = run.tensors[role].bytes;
     if (has_tensor(space, role)) recording["tensors"][info_of(role).name] = nullptr;
-    if (run.tensors[role].layout.present) add_tensor(std::string(info_of(role).name), run.tensors[role]);
+    if (!run.tensors[role].layout.present) continue;
+    add_tensor(std::string(info_of(role).name), run.tensors[role]);
+    if (run.seeded && info_of(role).use != Use::index)
+      recording["tensors"][info_of(role).name]["generated"] = hex_of(run.seeded->tensors[role]);
   }
   for (const Json& buffer : trace["buffers"]) {
     const std::string name = buffer["name"];
@@ -151,16 +158,26 @@ Json record(Runner& runner, const Case& c, Kind kind) {
   const Problem& p = c.problem;
   const auto count = [](int64_t x) { return static_cast<double>(x); };
   const double operands = (count(p.a_matrices() * p.a_rows()) + count(p.b_matrices() * p.n)) * count(p.k);
-  if (operands + 16 * count(p.outputs()) > kMostElements) return lacking("its operands are too large to print");
+  const bool is_too_large = operands + 16 * count(p.outputs()) > kMostElements;
+  if (is_too_large && !(is_for_device_check(c) && runner.why_no_device_check().empty()))
+    return lacking("its operands are too large to print");
 
   const Space& space = runner.space();
   const fs::path& python = runner.target().python_file;
   const TemporaryFolder folder;
-  const Examination run = examine(runner, c, folder.path() / "trace");
-  Json recording{{"outputs", record_outputs(run.tensors[kD].layout, run.expected)}};
+  const Examination run = is_too_large ? examine_samples(runner, c, folder.path() / "trace", gives_wrong_values(kind))
+                                       : examine(runner, c, folder.path() / "trace");
+  if (is_too_large && !run.seeded) return lacking("its launches could not be recorded");
+  Json recording{{"outputs", record_outputs(run.tensors[kD].layout, run.expected, run.indices)}};
+  if (run.seeded) recording.update({{"recipe", hex_of(run.seeded->filter.recipe)}, {"recipe_source", recipe_source()}});
   if (const TensorLayout& scales = run.tensors[kOutScale].layout; scales.present)
     recording["out_scale"] = record_outputs(scales, std::span(run.expected).subspan(p.outputs()));
   const Json trace = Trace::read(folder.path() / "trace");
+  for (const Json& buffer : trace["buffers"]) {
+    if (buffer.contains("is_too_large") ||
+        (is_too_large && !python.empty() && is_repacked_name(buffer["name"].get<std::string>())))
+      return lacking("the operands that its target repacks are too large to print");
+  }
   if (!python.empty() && (space.declaration().is_library() || space.declaration().builds_each_case())) {
     record_python(space, c, python, run, trace, recording);
     if (const std::string test = split_test_name(runner.target().name).second; !test.empty())

@@ -1,5 +1,9 @@
 #include "harness/run/runner.h"
 
+#include <fmt/format.h>
+
+#include "harness/compile/check_kernels.h"
+#include "harness/model/size_limits.h"
 #include "harness/target/wire.h"
 
 namespace tilefuzz {
@@ -9,7 +13,13 @@ namespace {
 int64_t instruction_budget(const Problem& p) {
   constexpr int64_t kPadding = 64;
   const int64_t rows = p.sum_rows() + kPadding * std::max(p.b_matrices(), p.d_matrices());
-  return 20'000'000 + 2 * rows * (p.n + kPadding) * (p.k + kPadding);
+  const double products = static_cast<double>(rows) * static_cast<double>((p.n + kPadding) * (p.k + kPadding));
+  return 20'000'000 + 2 * static_cast<int64_t>(std::min(products, 0x1p60));
+}
+
+// A slow kernel has not hung, and nor has a target that repacks gigabytes on the host.
+double patience_for(const Problem& p) {
+  return std::ceil(std::max({1.0, count_products(p) * 0x1p-38, count_elements(p) * 0x1p-28}));
 }
 
 }  // namespace
@@ -74,9 +84,47 @@ std::set<std::string> Runner::keys_read() {
 
 Numerics Runner::numerics_of(const Case& c) const { return space_.numerics_at(space_.point_of(c), c.problem); }
 
-Trial Runner::prepare(const Case& c, const Numerics& numerics, std::optional<Operands> operands) {
+const std::string& Runner::why_no_device_check() {
+  if (why_no_device_check_) return *why_no_device_check_;
+  if (gpu_bytes_ == 0 || compiles_only()) return why_no_device_check_.emplace("only a GPU takes more");
+  try {
+    check_kernels_ = build_check_kernels(space_.arch(), cancel_);
+    return why_no_device_check_.emplace();
+  } catch (const CannotCheck& error) {
+    return why_no_device_check_.emplace(fmt::format("the GPU's own check needs a compiler, and {}", error.what()));
+  } catch (const CaseEnded& error) {
+    return why_no_device_check_.emplace(fmt::format("the GPU's own check does not compile: {}", error.what()));
+  }
+}
+
+void Runner::require_host_size(const Case& c) {
+  if (check_host_size(c.problem).empty()) return;
+  const std::string& why = why_no_device_check();
+  throw CaseEnded(Status::unrunnable, "it is too large for the host to check" + (why.empty() ? "" : ": " + why));
+}
+
+Trial Runner::prepare(const Case& c, const Numerics& numerics) {
+  if (!is_for_device_check(c) || !why_no_device_check().empty()) {
+    require_host_size(c);
+    return {c, numerics, job_for(c, numerics)};
+  }
+  if (const double bytes = count_bytes(c.problem); bytes > gpu_bytes_) {
+    throw CaseEnded(Status::unrunnable,
+                    fmt::format("it is too large: its operands take {:.1f} GiB, and the GPU has {:.1f}",
+                                bytes * 0x1p-30, gpu_bytes_ * 0x1p-30));
+  }
+  return {c, numerics, job_for(c, numerics), SeededTrial(c, numerics, check_kernels_)};
+}
+
+Trial Runner::prepare_on_host(const Case& c, std::optional<Operands> operands) {
+  require_host_size(c);
+  const Numerics numerics = numerics_of(c);
+  return {c, numerics, job_for(c, numerics), std::move(operands)};
+}
+
+Job Runner::job_for(const Case& c, const Numerics& numerics) {
   if (cancel_ && cancel_()) throw Cancelled{};
-  Job job{.point = pack_point(space_.point_of(c)),
+  return {.point = pack_point(space_.point_of(c)),
           .code = build(c),
           .options = {.placement = c.placement,
                       .schedule = {.seed = c.schedule_seed,
@@ -85,8 +133,8 @@ Trial Runner::prepare(const Case& c, const Numerics& numerics, std::optional<Ope
                       .zero_workspace = numerics.needs_zeroed_workspace || numerics.reuses_workspace,
                       .calls_twice = numerics.reuses_workspace,
                       .padding_rows = numerics.padding_rows,
-                      .collects_reports = emulates_gpu_}};
-  return {c, numerics, std::move(job), std::move(operands)};
+                      .collects_reports = emulates_gpu_,
+                      .patience = patience_for(c.problem)}};
 }
 
 Outcome Runner::execute(const Job& job) {

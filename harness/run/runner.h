@@ -18,6 +18,7 @@ class Runner {
       : target_(target),
         space_(space),
         emulates_gpu_(device.emulated() && device.arch != kHostArch),
+        gpu_bytes_(static_cast<double>(device.memory_bytes)),
         sm_count_{.gpu = device.gpu(), .on_hardware = device.multiprocessors},
         builder_(target, space, sm_count_),
         executor_(device.compiles_only ? nullptr : std::make_unique<ExecutorClient>(shared_fd, channel)) {}
@@ -51,13 +52,25 @@ class Runner {
   [[nodiscard]] Numerics numerics_of(const Case& c) const;
   [[nodiscard]] int sm_count(const Case& c) const { return sm_count_.in(c); }
 
+  // Empty where the GPU can make and check large cases. The first call compiles the kernels for that.
+  const std::string& why_no_device_check();
+  // Of all runs so far: the executor's time, and how many of those that the GPU made had the target read A or B on the
+  // host.
+  [[nodiscard]] double busy_seconds() const { return executor_ ? executor_->busy_seconds() : 0; }
+  [[nodiscard]] int64_t host_copies_read() const { return executor_ ? executor_->host_copies_read() : 0; }
+
   // The steps one by one, for those who probe a kernel. The trial refers to `c`.
   Trial prepare(const Case& c) { return prepare(c, numerics_of(c)); }
-  Trial prepare(const Case& c, const Numerics& numerics, std::optional<Operands> operands = std::nullopt);
+  Trial prepare(const Case& c, const Numerics& numerics);
+  // Whatever its size, its operands and outputs are the host's.
+  Trial prepare_on_host(const Case& c, std::optional<Operands> operands = std::nullopt);
   Outcome execute(const Job& job);
   Result judge(Trial& trial, std::span<Outcome> outcomes);
 
  private:
+  Job job_for(const Case& c, const Numerics& numerics);
+  void require_host_size(const Case& c);
+
   // Any BadInput from the executor is the target's mistake.
   template <class Body>
   auto with_executor(const Body& body);
@@ -65,6 +78,9 @@ class Runner {
   const Target& target_;
   const Space& space_;
   bool emulates_gpu_;
+  double gpu_bytes_;  // Zero unless it is reached through a driver.
+  std::optional<std::string> why_no_device_check_;
+  std::shared_ptr<const Built> check_kernels_;
   bool is_strict_ = false;
   SmCount sm_count_;
   Builder builder_;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "harness/executor/job.h"
+#include "harness/run/seeded_trial.h"
 #include "reference/verdict/expectation.h"
 
 namespace tilefuzz {
@@ -16,6 +17,13 @@ class Trial {
   Trial(const Case& c, const Numerics& numerics, Job job, std::optional<Operands> operands = std::nullopt)
       : case_(c), numerics_(numerics), job_(std::move(job)), operands_(std::move(operands)) {}
 
+  // One that the GPU makes and checks. It has a job, and no operands or expectation.
+  Trial(const Case& c, const Numerics& numerics, Job job, SeededTrial seeded)
+      : case_(c), numerics_(numerics), job_(std::move(job)), is_packed_(true), seeded_(std::move(seeded)) {
+    seeded_->describe(job_);
+  }
+
+  [[nodiscard]] const SeededTrial* seeded() const { return seeded_ ? &*seeded_ : nullptr; }
   [[nodiscard]] const Case& c() const { return case_; }
   [[nodiscard]] const Problem& problem() const { return case_.problem; }
   [[nodiscard]] const Numerics& numerics() const { return numerics_; }
@@ -49,6 +57,7 @@ class Trial {
   Numerics numerics_;
   Job job_;
   bool is_packed_ = false;
+  std::optional<SeededTrial> seeded_;
   std::optional<Operands> operands_;
   std::optional<std::vector<Expected>> expected_;
   std::optional<std::vector<std::byte>> right_bytes_;  // Of D, where it is the only output and one proof covers it.

@@ -9,6 +9,7 @@
 #include "base/aliases.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "harness/model/size_limits.h"
 
 namespace tilefuzz {
 namespace {
@@ -150,8 +151,6 @@ Problem read_problem(const Json& json, const Space& space) {
   }
   if (problem.experts.count > 0) section.integer(kRoutingSeedKey, 0, kLargestSeed, problem.experts.seed);
   check_groups(problem);
-  if (const std::string excess = check_size(problem); !excess.empty())
-    throw BadInput("the problem is too large: " + excess);
   return problem;
 }
 
@@ -177,10 +176,8 @@ void read_inputs(const Json& json, Inputs& inputs) {
                         {"encoding", "version", "seed", "digit", "window", "range", "operand_bits", "spare_bits"});
   section.with("version", [&](const Json& json) {
     const int64_t version = as_integer(to_value(json));
-    if (version < 1 || version > kEncodingVersion) {
-      const char* from = kEncodingVersion == 1 ? "version" : "versions 1 to";
-      throw BadInput(fmt::format("this tilefuzz knows only {} {}. Use a later one.", from, kEncodingVersion));
-    }
+    if (version < 1 || version > kEncodingVersion)
+      throw BadInput(fmt::format("this tilefuzz knows only versions 1 to {}. Use a later one.", kEncodingVersion));
     inputs.version = static_cast<int>(version);
   });
   section.word("encoding", kEncodingNames, inputs.encoding);
@@ -260,6 +257,8 @@ fs::path CaseFile::find_target_file() const {
   return (found == places.end() ? name : fs::absolute(*found).lexically_normal()).string() + test;
 }
 
+bool CaseFile::names_inputs_version() const { return json_->contains(Json::json_pointer("/inputs/version")); }
+
 Case CaseFile::read(const Space& space) const {
   return naming(path_, [&] {
     const Section section(*json_, "the case", kCaseKeys);
@@ -269,12 +268,17 @@ Case CaseFile::read(const Space& space) const {
     move_to_problem(config, problem, space);
     c.config = read_config(config, space);
     c.problem = read_problem(problem, space);
+    // A file that names no version keeps its inputs too. None could be so large before version 2.
+    c.inputs.version = check_host_size(c.problem).empty() ? 1 : 2;
+    if (const std::string excess = check_size_for_any_inputs(c.problem); !excess.empty())
+      throw BadInput("the problem is too large: " + excess);
     const Point point = space.point_of(c);
     if (const std::string why = space.why_illegal(point); !why.empty()) throw BadInput("the case is not legal: " + why);
 
     c.inputs.sizing = Sizing::of(space.numerics_at(point, c.problem));
-    c.inputs.version = 1;  // A file that names none keeps its inputs too.
     if (json_->contains("inputs")) read_inputs((*json_)["inputs"], c.inputs);
+    if (const std::string excess = check_size(c); !excess.empty())
+      throw BadInput("the problem is too large: " + excess);
     for (const char* key : {"fault", "faults"}) {
       section.with(key, [&](const Json& faults) { read_faults(faults, space.declaration(), c.faults); });
     }

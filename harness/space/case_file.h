@@ -28,6 +28,8 @@ class CaseFile {
   // when the case was saved. Where none has it, or it is no path, this is `target` itself.
   [[nodiscard]] fs::path find_target_file() const;
 
+  [[nodiscard]] bool names_inputs_version() const;
+
   // A legal case of `space`.
   [[nodiscard]] Case read(const Space& space) const;
 

@@ -69,6 +69,8 @@ void Declaration::add(std::string_view what, const std::string& first, const std
     if (alignment < 1 || alignment > 4096 || !std::has_single_bit(static_cast<uint64_t>(alignment))) {
       throw BadInput(fmt::format("the alignment {} is not a power of two up to 4096", first));
     }
+  } else if (what == "keeps_to_stream") {
+    keeps_to_stream = true;
   } else if (what == "library") {
     libraries.push_back(first);
   } else if (what == "unavailable") {

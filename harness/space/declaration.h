@@ -32,6 +32,7 @@ struct Declaration {
   std::vector<std::string> derived_keys;  // Those that rules make follow from the others. No report names them.
   Pairs numerics;
   int64_t alignment = 256;
+  bool keeps_to_stream = false;  // A library that launches only on the stream that it is given.
   std::vector<std::string> libraries;
   std::map<std::string, std::string> faults;
 
@@ -42,6 +43,9 @@ struct Declaration {
   [[nodiscard]] bool builds_each_case() const { return traits_of(kind).builds_each_case; }
   [[nodiscard]] bool has_host_code() const { return traits_of(kind).has_host_code; }
   [[nodiscard]] bool needs_gpu() const { return traits_of(kind).needs_gpu; }
+  [[nodiscard]] bool may_use_own_streams() const {
+    return (is_library() || has_host_code() || needs_gpu()) && !keeps_to_stream;
+  }
 
   [[nodiscard]] bool supports(std::string_view arch) const;
   // With "sm_80+" spelt out as the architectures known today.

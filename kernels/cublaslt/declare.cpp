@@ -116,6 +116,7 @@ void declare_cublaslt(Declare& t) {
   t.archs({"sm_75+"});
   t.library("libcublasLt.so.13,libcublasLt.so.12");
   t.alignment(16);
+  t.keeps_to_stream();
   declare_config(t);
   declare_types(t);
   declare_scales(t);

@@ -96,6 +96,7 @@ def declare(t: Declare) -> None:
     t.archs("sm_75+", "cdna3", "cdna4", "cpu")
     if importlib.util.find_spec("torch") is None:
         t.unavailable("Python has no torch: install it, or activate the environment that has it")
+    t.keeps_to_stream()
     declare_ops(t)
     declare_epilogue(t)
     declare_shapes(t)

@@ -111,6 +111,10 @@ class Declare(Call):
         """The source holds host code too, which launches its kernels. `Run.call` enters it."""
         self._add("host_code", "")
 
+    def keeps_to_stream(self) -> None:
+        """It launches only on the default stream. tilefuzz then need not wait for the GPU around each case."""
+        self._add("keeps_to_stream", "")
+
     def needs_gpu(self) -> None:
         """`matmul` compiles and runs by itself. `build` gives no code: it checks each case as far as it can."""
         self._add("needs_gpu", "")

@@ -1,6 +1,7 @@
 """DLPack capsules over memory that tilefuzz owns."""
 
 import ctypes
+import struct
 from collections.abc import Sequence
 from ctypes import POINTER, Structure, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
 
@@ -56,6 +57,8 @@ _open_capsule = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
 _NAME = b"dltensor"
+_FREE = ctypes.cast(_libc.free, c_void_p).value
+_MANAGED_LAYOUT = "PiiiBBHPPQPP"  # Packing it is much quicker than filling in a Structure.
 
 
 def moved(made: object, address: int, device: tuple[int, int]) -> object:
@@ -70,13 +73,9 @@ def capsule(
     address: int, device: tuple[int, int], code: int, bits: int, shape: Sequence[int], strides: Sequence[int]
 ) -> object:
     """The description is one block from malloc, so that `free` is its deleter, on any thread and at any time."""
-    extents = c_int64 * len(shape)
-    block = _malloc(ctypes.sizeof(_Managed) + 2 * ctypes.sizeof(extents))
-    own_shape = extents.from_address(block + ctypes.sizeof(_Managed))
-    own_strides = extents.from_address(block + ctypes.sizeof(_Managed) + ctypes.sizeof(extents))
-    own_shape[:] = list(shape)
-    own_strides[:] = list(strides)
-    free = ctypes.cast(_libc.free, c_void_p)
-    managed = _Managed(address, *device, len(shape), code, bits, 1, own_shape, own_strides, 0, None, free)
-    ctypes.memmove(block, ctypes.byref(managed), ctypes.sizeof(managed))
+    rank = len(shape)
+    size = ctypes.sizeof(_Managed)
+    block = _malloc(size + 16 * rank)
+    fields = address, *device, rank, code, bits, 1, block + size, block + size + 8 * rank, 0, 0, _FREE
+    ctypes.memmove(block, struct.pack(f"{_MANAGED_LAYOUT}{2 * rank}q", *fields, *shape, *strides), size + 16 * rank)
     return _new_capsule(block, _NAME, None)

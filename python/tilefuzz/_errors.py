@@ -66,3 +66,8 @@ def failed_import(error: BaseException | None) -> str | None:
 
 def lacks_resources(error: BaseException) -> bool:
     return type(error).__name__ == "OutOfResources" and type(error).__module__.startswith("triton.")
+
+
+def lacks_memory(error: BaseException) -> bool:
+    """Python's, PyTorch's and CuPy's errors, and XLA's words."""
+    return type(error).__name__.endswith("MemoryError") or str(error).startswith("RESOURCE_EXHAUSTED: Out of memory")

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import importlib.util
 import inspect
 from collections.abc import Callable, Iterator, Mapping
@@ -30,22 +31,38 @@ def operand(settings: Settings, name: str, batched: bool) -> Tensor | None:
     return replace(tensor, shape=tensor.shape[1:], strides=tensor.strides[1:])
 
 
+@functools.cache
+def _parameters_of(function: Callable[..., Any]) -> list[tuple[str, bool, bool]]:
+    """Each one's name, whether it has no default, and whether it is the count of groups."""
+    parameters = inspect.signature(function).parameters.values()
+    for parameter in parameters:
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD, parameter.POSITIONAL_ONLY):
+            raise Mistake(f"{function.__name__} must name each parameter that it wants, and has {parameter}")
+    return [
+        (x.name, x.default is x.empty, x.name == "groups" and "Tensor" not in str(x.annotation)) for x in parameters
+    ]
+
+
+@functools.cache
+def _wants_torch(function: Callable[..., Any]) -> bool:
+    annotations = [str(parameter.annotation) for parameter in inspect.signature(function).parameters.values()]
+    wants_views = any("tilefuzz" in text and "Tensor" in text for text in annotations)
+    return not wants_views and importlib.util.find_spec("torch") is not None
+
+
 def call_by_names(
     function: Callable[..., Any], settings: Settings, tensor: Callable[[str], Any], extras: Mapping[str, Any]
 ) -> Any:
     tensors = {PARAMETERS.get(name, name): name for name in str(settings["@tensors"]).split(",")}
     arguments = {}
-    for name, parameter in inspect.signature(function).parameters.items():
-        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD, parameter.POSITIONAL_ONLY):
-            raise Mistake(f"{function.__name__} must name each parameter that it wants, and has {parameter}")
-        is_count = name == "groups" and "Tensor" not in str(parameter.annotation)
+    for name, is_required, is_count in _parameters_of(function):
         if name in tensors and not is_count:
             arguments[name] = tensor(tensors[name])
         elif name in extras:
             arguments[name] = extras[name]
         elif name == "settings":
             arguments[name] = settings
-        elif parameter.default is parameter.empty or settings[f"defined({name})"]:
+        elif is_required or settings[f"defined({name})"]:
             arguments[name] = settings[name]
     return function(**arguments)
 
@@ -55,11 +72,8 @@ def run_matmul(function: Callable[..., Any], r: Run, batched: bool) -> None:
 
     def view(name: str) -> Any:
         tensor = operand(r, name, batched)
-        return tensor.torch() if tensor is not None and wants_torch else tensor
+        return tensor.torch() if tensor is not None and _wants_torch(function) else tensor
 
-    annotations = [str(parameter.annotation) for parameter in inspect.signature(function).parameters.values()]
-    wants_views = any("tilefuzz" in text and "Tensor" in text for text in annotations)
-    wants_torch = not wants_views and importlib.util.find_spec("torch") is not None
     with r.preparing(), _requiring_a_launch(r):
         result = call_by_names(function, r, view, {})
         if isinstance(result, tuple) and len(result) == 2 and r.tensor("out_scale") is not None:

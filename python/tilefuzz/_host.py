@@ -22,6 +22,7 @@ from ._errors import (
     Unwind,
     describe,
     failed_import,
+    lacks_memory,
     lacks_resources,
     with_compiler_error,
 )
@@ -115,6 +116,8 @@ class Host:
             and _no_gpu.NEEDS_HARDWARE.search(headline := describe(error).splitlines()[0])
         ):
             return _abi.UNRUNNABLE, f"it uses a library that cannot work on an emulated GPU: {headline}"
+        if otherwise != _abi.MISTAKE and not is_declared and lacks_memory(error):
+            return _abi.UNRUNNABLE, "there is no room for what the target allocates"
         if is_declared or lacks_resources(error):
             # Without its numbers, so that like reasons are counted together.
             return _abi.REFUSED, re.sub(r"\b\d+(x\d+)*\b", "N", describe(error).splitlines()[0])[:160]

@@ -30,8 +30,9 @@ inline constexpr std::array<std::string_view, 11> kEncodingNames{
 
 constexpr bool is_bounded(Encoding e) { return e == Encoding::bounded_normal || e == Encoding::bounded_extreme; }
 
-// The latest, which new cases get. A change to what any seed gives is a new version, in a folder beside v1/.
-constexpr int kEncodingVersion = 1;
+// The latest. A change to what any seed gives is a new version, in a folder of its own. Version 1 has the richer
+// inputs, and small cases get it. Version 2 is for those that a GPU makes.
+constexpr int kEncodingVersion = 2;
 
 // What inputs are sized for. A saved case records it, and so keeps its inputs when its target's numerics change.
 struct Sizing {
@@ -54,7 +55,7 @@ struct Inputs {
   uint64_t seed = 1;
   int64_t digit = 0;  // Identity encodings: which digit of the index this run holds. It wraps after the check digit.
   Sizing sizing;
-  int version = kEncodingVersion;
+  int version = 1;
 
   bool operator==(const Inputs&) const = default;
 };

@@ -106,7 +106,7 @@ function coverage(t) {
     html("p", { class: "soft" }, "Cases judged, for each value. One that was never reached may be pinned out, or illegal on this architecture."),
     fields([...keys, ["edge cases", Object.entries(t.relations).map(([name, n]) => chip(name, n, 0))]]),
     reasons.length > 0 && table(["not judged", "cases", "why"], reasons),
-    fields([["Hazards", list(t.hazards)], ["Not tested", list(t.not_tested)]]), t.notes.map((note) => html("pre", {}, note)));
+    fields([["Sizes", list(t.time_by_size)], ["Hazards", list(t.hazards)], ["Not tested", list(t.not_tested)]]), t.notes.map((note) => html("pre", {}, note)));
 }
 
 function report({ summary, gaps }) {

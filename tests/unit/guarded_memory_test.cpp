@@ -1,48 +1,11 @@
 #include "harness/device/guarded_memory.h"
 
 #include "base/random.h"
-#include "emulator/runtime/emulated_gpu.h"
 #include "tests/unit/catch.h"
+#include "tests/unit/open_device.h"
 
 namespace tilefuzz {
 namespace {
-
-// As on a GPU, a kernel can reach the whole of a slot, and the host's memory that is shared with it.
-class OpenDevice final : public Device {
- public:
-  AddressRange map_slot(int slot, uint64_t bytes) override {
-    const int place = places_.try_emplace(slot, places_.size()).first->second;
-    const AddressRange range = emulator_->map_slot(place, bytes);
-    emulator_->confine(place, "a slot", range, BufferUse::output);
-    return range;
-  }
-  uint64_t share(std::span<std::byte> bytes) override {
-    constexpr int kLast = emu::EmulatedGpu::kSlots - 1;
-    const uint64_t address = emulator_->gpu().borrow(kLast, bytes);
-    emulator_->confine(kLast, "the region", {.address = address, .size = bytes.size()}, BufferUse::output);
-    return address;
-  }
-  void upload(uint64_t address, std::span<const std::byte> bytes) override { emulator_->upload(address, bytes); }
-  void download(uint64_t address, std::span<std::byte> bytes) override { emulator_->download(address, bytes); }
-  void fill(AddressRange range, std::byte value) override { emulator_->fill(range, value); }
-  std::unique_ptr<Module> load(const std::string& image, const std::string& /*ptx*/) override {
-    return emulator_->load({}, image);
-  }
-  void launch(Module& module, const tf_launch& launch, const Schedule& /*schedule*/) override {
-    emulator_->launch(module, launch, {.seed = 1, .instruction_budget = 100'000'000});
-  }
-  void synchronize() override {}
-
-  void flip(uint64_t address) {
-    std::byte byte{};
-    download(address, {&byte, 1});
-    fill({.address = address, .size = 1}, ~byte);
-  }
-
- private:
-  std::unique_ptr<Emulator> emulator_ = open_emulator("sm_80");
-  std::map<int, int> places_;
-};
 
 template <class Check>
 std::string reason_from(const Check& check) {

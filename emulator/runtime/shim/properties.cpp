@@ -91,6 +91,7 @@ TWO_NAMES(cudaGetDeviceProperties, hipGetDevicePropertiesR0600, (char* propertie
 TWO_NAMES(cudaDeviceGetPCIBusId, hipDeviceGetPCIBusId, (char* text, int size, int device),
           return get_bus(text, size, device))
 // Memory costs only the pages that are touched, so all of it stays free.
+TWO_NAMES(cuDeviceTotalMem_v2, hipDeviceTotalMem, (size_t* total), *total = kMemoryBytes; return status())
 TWO_NAMES(cudaMemGetInfo, hipMemGetInfo, (size_t* free, size_t* total), *free = *total = kMemoryBytes; return status())
 
 // By CUfunction_attribute's numbers.

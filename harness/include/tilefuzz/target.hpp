@@ -129,6 +129,8 @@ class Declare : public detail::Call {
   void alignment(int bytes) { add("alignment", std::to_string(bytes)); }
   // A shared library that `run` takes symbols from: file names, by preference, between commas.
   void library(const std::string& names) { add("library", names); }
+  // The library launches only on Run::stream. tilefuzz then need not wait for the GPU before and after each case.
+  void keeps_to_stream() { add("keeps_to_stream", ""); }
   // A seeded fault: a line that describes it, lines of the source after "-", and their replacement after "+".
   void fault(const std::string& name, const std::string& patch) { add("fault", name, patch); }
 
