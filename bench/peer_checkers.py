@@ -25,7 +25,8 @@ DIRECT_WAIT = """@@
 +          "@!p bra again; mov.u32 %0, 1; }"
 +          : "=r"(passed)
 @@
--          "{ .reg .pred p; mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; "
+-          "{ .reg .pred p; mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%1], %2; \
+selp.u32 %0, 1, 0, p; "
 +          "{ .reg .pred p; again: mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%1], %2; "
 """
 # Whole tiles, and two stages that are each filled three times.

@@ -253,12 +253,13 @@ void run(Run& r) {
     preference.set(lt::kReductionMask, lt::kReduceInComputeType);
 
   std::array<lt::Heuristic, 8> answers{};
+  const auto wanted = static_cast<int>(r.integer("algorithm")) + 1;
   int count = 0;
-  lib.check(r,
-            lib.cublasLtMatmulAlgoGetHeuristic(lib.handle, matmul.handle, a_layout.handle, b_layout.handle,
-                                               c_layout.handle, d_layout.handle, preference.handle,
-                                               static_cast<int>(answers.size()), answers.data(), &count),
-            "cublasLtMatmulAlgoGetHeuristic");
+  lib.check(
+      r,
+      lib.cublasLtMatmulAlgoGetHeuristic(lib.handle, matmul.handle, a_layout.handle, b_layout.handle, c_layout.handle,
+                                         d_layout.handle, preference.handle, wanted, answers.data(), &count),
+      "cublasLtMatmulAlgoGetHeuristic");
   if (count == 0) r.refuse("the heuristic offers no algorithm");
   const lt::Heuristic& chosen = answers.at(r.integer("algorithm") % count);
   lib.check(r, chosen.status, "the heuristic's answer");
@@ -270,8 +271,9 @@ void run(Run& r) {
   const void* beta_at = on_device ? r.upload("beta", beta) : beta.data();
   void* workspace = workspace_bytes > 0 ? r.workspace(static_cast<int64_t>(workspace_bytes)) : nullptr;
   write_call(r, "cublasLtMatmulHeuristicResult_t answers[8];\nint count = 0;\nconst unsigned alpha = ", alpha[0],
-             ", beta = ", beta[0], ";\n",
-             "CHECK(cublasLtMatmulAlgoGetHeuristic(lt, matmul, a, b, c, d, preference, 8, answers, "
+             ", beta = ", beta[0], ";\n", "CHECK(cublasLtMatmulAlgoGetHeuristic(lt, matmul, a, b, c, d, preference, ",
+             wanted,
+             ", answers, "
              "&count));\nCHECK(count == 0);\n",
              "CHECK(cublasLtMatmul(lt, matmul, ", on_device ? pointer_text(alpha_at) : "&alpha", ", ",
              pointer_text(a.tensor.data), ", a, ", pointer_text(b.tensor.data), ", b, ",

@@ -60,18 +60,45 @@ TILEFUZZ_PORTABLE int leading_zeros(u32 x) {
 
 // The number is exact in the tensor's type, and normal.
 TILEFUZZ_PORTABLE u32 encode(const Tensor& t, int number) {
-  if (t.mantissa_bits < 0 || number == 0) return static_cast<u32>(number);
+  if (t.mantissa_bits < 0) return static_cast<u32>(number);
   const auto size = static_cast<u32>(number < 0 ? -number : number);
-  const int shift = leading_zeros(size);
+  const int shift = leading_zeros(size | 1);
   const u32 exponent = static_cast<u32>(31 - shift + t.exponent_bias) << t.mantissa_bits;
   const u32 sign = number < 0 ? 1U << (t.bits - 1) : 0;
-  return sign | (exponent + (size << shift >> (31 - t.mantissa_bits)));
+  const u32 code = sign | (exponent + (size << shift >> (31 - t.mantissa_bits)));
+  return number == 0 ? 0 : code;
 }
 
 struct Word {
   u64 bits;
   u64 elements;  // A mask. The other bits are padding.
 };
+
+// Most words are whole, within one line, and of codes that no scale or zero point changes. With that known to the
+// compiler, they cost half as much.
+template <u32 kBits, bool kAlongK>
+TILEFUZZ_PORTABLE u64 plain_codes_at(const Recipe& r, const Tensor& t, u32 matrix, u32 line, u32 place) {
+  const bool is_b = t.is_b != 0;
+  Side side = is_b ? r.b : r.a;
+  side.block_k = 0;
+  u64 bits = 0;
+  for (u32 i = 0; i < 64 / kBits; ++i) {
+    const int value = value_of(r, side, is_b, matrix, kAlongK ? line : place + i, kAlongK ? place + i : line);
+    bits |= u64{encode(t, value) & ~0U >> (32 - kBits)} << i * kBits;
+  }
+  return bits;
+}
+
+template <u32 kBits>
+TILEFUZZ_PORTABLE Word plain_word_at(const Recipe& r, const Tensor& t, u32 matrix, u32 line, u32 place) {
+  if (t.by_rows != t.is_b) return {plain_codes_at<kBits, true>(r, t, matrix, line, place), ~0ULL};
+  return {plain_codes_at<kBits, false>(r, t, matrix, line, place), ~0ULL};
+}
+
+TILEFUZZ_PORTABLE bool has_plain_codes(const Recipe& r, const Tensor& t) {
+  const Side& side = t.is_b != 0 ? r.b : r.a;
+  return t.content == Content::codes && side.block_k == 0 && side.zero_pairs == 0 && side.lowest_zero == 0;
+}
 
 TILEFUZZ_PORTABLE Word word_at(const Recipe& r, const Tensor& t, u64 index) {
   if (t.content == Content::constant && t.length == t.leading) return {t.constant, ~0ULL};
@@ -80,6 +107,11 @@ TILEFUZZ_PORTABLE Word word_at(const Recipe& r, const Tensor& t, u64 index) {
   u32 place = static_cast<u32>(index) * count - through_matrices * t.leading;
   u32 matrix = through_matrices < t.lines || t.lines == 0 ? 0 : through_matrices / t.lines;
   u32 line = through_matrices - matrix * t.lines;
+
+  if (has_plain_codes(r, t) && place + count <= t.length && matrix < t.matrices) {
+    if (t.bits == 16) return plain_word_at<16>(r, t, matrix, line, place);
+    if (t.bits == 8) return plain_word_at<8>(r, t, matrix, line, place);
+  }
 
   const u32 mask = ~0U >> (32 - t.bits);
   Word word{0, 0};

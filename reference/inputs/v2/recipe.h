@@ -90,9 +90,10 @@ TILEFUZZ_PORTABLE int zero_at(const Side& side, Block at) {
 // The last k of an odd K is a pair by itself.
 TILEFUZZ_PORTABLE u32 pair_of(const Recipe& r, u32 k) {
   const u32 half = r.k / 2;
-  if (k < half) return k;
-  if (k == 2 * half) return half;
-  return k + r.turn < 2 * half ? k + r.turn - half : k + r.turn - 2 * half;
+  const u32 turned = k + r.turn - half;
+  const u32 first = turned < half ? turned : turned - half;
+  const u32 paired = k < half ? k : first;
+  return k == 2 * half ? half : paired;
 }
 
 TILEFUZZ_PORTABLE u32 second_of(const Recipe& r, u32 pair) {
@@ -117,25 +118,29 @@ TILEFUZZ_PORTABLE int make_up_for(int own, int partners) {
 }
 
 // A code, less its zero point.
-TILEFUZZ_PORTABLE int value_at(const Recipe& r, bool is_b, u32 matrix, u32 line, u32 k) {
-  const Side& side = is_b ? r.b : r.a;
+TILEFUZZ_PORTABLE int value_of(const Recipe& r, const Side& side, bool is_b, u32 matrix, u32 line, u32 k) {
   const u32 pair = pair_of(r, k);
-  if (!is_b && (pair < r.slice_begin || pair >= r.slice_end)) return 0;
   const bool cancels = pair - r.first_unpaired >= r.unpaired_pairs && pair != r.k / 2;
   const u32 index = matrix * side.lines + line;
   const u32 bits = hash(side.key, index, cancels ? pair : k);
   int size = static_cast<int>(side.smallest + below(side.sizes, bits));
-  bool is_negative = (r.has_one_sign != 0 ? hash(side.key + kSigns, index, 0) : bits) >> 31 != 0;
-  if (cancels && k != pair) {
-    const bool negates_b = r.has_one_sign != 0 || (r.key + pair * 0x9e3779b1U) >> 31 != 0;
-    is_negative = is_negative != (negates_b == is_b);
-  }
+  // These are top bits, so that a GPU need not branch.
+  const u32 sign = r.has_one_sign != 0 ? hash(side.key + kSigns, index, 0) : bits;
+  const u32 negates_b = (r.has_one_sign != 0 ? ~0U : 0) | (r.key + pair * 0x9e3779b1U);
+  const u32 negates = negates_b ^ (is_b ? 0 : ~0U);
+  const bool is_negative = (sign ^ (cancels && k != pair ? negates : 0)) >> 31 != 0;
   if (cancels && side.block_k != 0) {
     const u32 partner = k == pair ? second_of(r, pair) : pair;
     size *= make_up_for(scale_at(side, block_of(side, matrix, line, k)),
                         scale_at(side, block_of(side, matrix, line, partner)));
   }
-  return is_negative ? -size : size;
+  const int value = is_negative ? -size : size;
+  const bool is_in_slice = pair - r.slice_begin < r.slice_end - r.slice_begin;
+  return is_b || is_in_slice ? value : 0;
+}
+
+TILEFUZZ_PORTABLE int value_at(const Recipe& r, bool is_b, u32 matrix, u32 line, u32 k) {
+  return value_of(r, is_b ? r.b : r.a, is_b, matrix, line, k);
 }
 
 TILEFUZZ_PORTABLE int code_at(const Recipe& r, bool is_b, u32 matrix, u32 line, u32 k) {
