@@ -13,12 +13,15 @@ PROBLEM = "shapes=even batch=1 a_type=f16 d_type=f16 a_scale=none b_scale=none d
 PROBLEM += " alpha=1 beta=0 c=none bias=none"
 # The bounded encodings leave some outputs unjudged.
 PROBLEM += " encoding=exact,exact-one-sign,exact-wide-a,exact-wide-b,identity-a,identity-b"
-# With few build keys, one short run warms the cache.
-CONFIGS = {
-    "mma": "groups=0 api=mma_sync double_k=1 waves_m=2 waves_n=2 k_repeat=2 stages=2 split_k=1 b_preshuffled=0"
+ROW_MAJOR = "a_layout=row b_layout=row d_layout=row"
+# The first word is the target.
+RUNS = {
+    # With few build keys, one short run warms the cache.
+    "mma": "mma groups=0 api=mma_sync double_k=1 waves_m=2 waves_n=2 k_repeat=2 stages=2 split_k=1 b_preshuffled=0"
     " m_repeat=2 n_repeat=4 epilogue=direct",
-    "cublaslt": "",
-    "torch": "op=mm compiled=0",
+    "cublaslt": f"cublaslt algorithm=0 row_major=transposed compute=full {ROW_MAJOR}",  # The call that the loop makes.
+    "cublaslt-any": "cublaslt",
+    "torch": f"torch op=mm compiled=0 {ROW_MAJOR}",
 }
 
 
@@ -34,47 +37,39 @@ def pytorch_loop(sizes: range, seconds: float) -> float:
     return cases / (time.perf_counter() - start)
 
 
-def pins_for(target: str, sizes: range) -> str:
+def campaign(run: str, sizes: range, seconds: int) -> Json:
     """From 256 up the tensors are dense, as the loop's are: a library runs much slower kernels on unaligned ones."""
+    target, *pins = RUNS[run].split()
     if sizes.step == 1:
-        shape, slack = f"{sizes[0]}..{sizes[-1]}", [f"{x}_pad=0..{256 if target == 'torch' else 4096}" for x in "abcd"]
+        pins += [f"{axis}={sizes[0]}..{sizes[-1]}" for axis in "mnk"]
+        pins += [f"{x}_pad=0..{256 if target == 'torch' else 4096}" for x in "abcd"]
     else:
-        shape, slack = ",".join(map(str, sizes)), [f"{x}_{key}=0" for x in "abcd" for key in ("pad", "offset")]
-    return " ".join([PROBLEM, CONFIGS[target], *slack, *(f"{axis}={shape}" for axis in "mnk")])
-
-
-def campaign(target: str, pins: str, seconds: int) -> Json:
-    sets = (f"--set={pin}" for pin in pins.split())
+        pins += [f"{axis}={','.join(map(str, sizes))}" for axis in "mnk"]
+        pins += [f"{x}_{key}=0" for x in "abcd" for key in ("pad", "offset")]
+    sets = (f"--set={pin}" for pin in PROBLEM.split() + pins)
     return summary_of("fuzz", target, "--device=cuda", f"--time={seconds}s", "--seed=1", *sets)
+
+
+def measure(run: str, size: str, seconds: int, baseline: float) -> None:
+    summary = campaign(run, SIZES[size], seconds)
+    (result,) = summary["targets"]
+    rate = summary["cases"] / result["seconds"]
+    figures = [f"{rate:.0f}/s", f"{rate / baseline:.1f} times", f"outputs {result['outputs']}"]
+    print(run, size, *figures, f"{len(summary['findings'])} findings", sep="\t", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("targets", nargs="*", default=list(CONFIGS))
-    parser.add_argument("--seconds", type=int, default=10)
+    parser.add_argument("rows", nargs="*", default=[f"{x}:{y}" for x in RUNS for y in SIZES], help="RUN:SIZE[:SECONDS]")
     options = parser.parse_args()
     pytorch_loop(SIZES["256..2048"], 2)
-    baselines = {name: pytorch_loop(sizes, options.seconds / 2) for name, sizes in SIZES.items()}
+    baselines = {name: pytorch_loop(sizes, 3) for name, sizes in SIZES.items()}
     print("PyTorch loop", *(f"{name}: {rate:.0f}/s" for name, rate in baselines.items()), sep="\t", flush=True)
-    for target in options.targets:
-        if target == "mma":
-            campaign(target, pins_for(target, SIZES["256..2048"]), 5)
-        for name, sizes in SIZES.items():
-            summary = campaign(target, pins_for(target, sizes), options.seconds)
-            result = summary["targets"][0]
-            rate = summary["cases"] / result["seconds"]
-            busy = sum(result["sizes"][band]["seconds"] for band in ("small", "middling", "large"))
-            print(
-                target,
-                name,
-                f"{rate:.0f}/s",
-                f"{rate / baselines[name]:.1f} times",
-                f"executor busy for {busy:.1f} s",
-                f"outputs {result['outputs']}",
-                f"{len(summary['findings'])} findings",
-                sep="\t",
-                flush=True,
-            )
+    if any(row.startswith("mma") for row in options.rows):
+        campaign("mma", SIZES["256..2048"], 5)
+    for row in options.rows:
+        run, size, seconds, *_ = [*row.split(":"), "20"]
+        measure(run, size, int(seconds), baselines[size])
 
 
 if __name__ == "__main__":

@@ -58,7 +58,9 @@ struct Assignment {
   int journal_fd = -1;
   int queue_fd = -1;
   int warnings_fd = -1;
-  int executor_fd = -1;  // Of the GPU's one executor. On the emulator, each worker starts its own.
+  int executor_fd = -1;    // Of one of the GPU's executors. On the emulator, each worker starts its own.
+  uint32_t executors = 1;  // On that GPU.
+  bool has_first_executor = true;
 
   [[nodiscard]] bool is_triager() const { return worker == workers; }
   // What every case of this target has in common.
@@ -86,7 +88,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceSpec, api, index, arch, model, multipro
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, target, device, faults, pins, seed, shared_seed, worker, workers, shard,
                                    shards, is_replacement, corpus, replay_until_cases_left, replay_deadline, out,
                                    max_findings, watchdog_seconds, started, deadline, control_fd, journal_fd,
-                                   warnings_fd, executor_fd, queue_fd, stuck_after_seconds, is_strict)
+                                   warnings_fd, executor_fd, queue_fd, stuck_after_seconds, is_strict, executors,
+                                   has_first_executor)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inspection, holds_instruction, scratch_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ValueCounts, judged, refused)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally::SizeBucket, cases, shape)

@@ -20,6 +20,16 @@
 namespace tilefuzz {
 namespace {
 
+// Processes take turns on a GPU, so several gain only where the host sets the pace. Two workers keep each one busy.
+uint32_t count_executors(const Subject& subject, uint32_t workers) {
+  constexpr size_t kBytesForEach = size_t{4} << 30;
+  size_t count =
+      std::min<size_t>(subject.target.declaration.host_bound_executors, workers / subject.devices.size() / 2);
+  for (const DeviceSpec& device : subject.devices)
+    count = std::min(count, device.compute_mode == 0 ? device.memory_bytes / kBytesForEach : 1);
+  return static_cast<uint32_t>(std::max<size_t>(count, 1));
+}
+
 class Campaign {
  public:
   Campaign(const CampaignOptions& options, const CampaignObserver& observer) : options_(options), observer_(observer) {}
@@ -133,16 +143,19 @@ class Campaign {
 
     Assignment assignment = assignment_for(subject, deadline);
     assignment.queue_fd = queue_file.fd();
-    std::deque<ExecutorService> gpus;
-    for (const DeviceSpec& device : subject.devices) {
-      if (!device.emulated())
-        gpus.emplace_back(subject.target, device, assignment.workers + 1, options_.watchdog_seconds);
+    assignment.executors = count_executors(subject, assignment.workers);
+    const size_t devices = subject.devices.size();
+    std::deque<ExecutorService> services;
+    for (size_t place = 0; place < devices * assignment.executors && !subject.devices.front().emulated(); ++place) {
+      services.emplace_back(subject.target, subject.devices[place % devices], assignment.workers + 1,
+                            options_.watchdog_seconds, assignment.executors == 1);
     }
     const auto assignment_of = [&](uint32_t worker) {
-      const size_t place = worker % subject.devices.size();
+      const size_t place = worker % (devices * assignment.executors);
       assignment.worker = worker;
-      assignment.device = subject.devices[place];
-      assignment.executor_fd = gpus.empty() ? -1 : gpus[place].shared_fd();
+      assignment.device = subject.devices[place % devices];
+      assignment.executor_fd = services.empty() ? -1 : services[place].shared_fd();
+      assignment.has_first_executor = place < devices;
       assignment.seed = Random(options_.seed, worker + (uint64_t{assignment.shard} << 32)).next();
       return assignment;
     };
@@ -152,7 +165,7 @@ class Campaign {
     watch(workers, triager, subject, entry);
 
     close_queue(triager, space);
-    for (const ExecutorService& gpu : gpus) gpu.note_output(tally_.notes);
+    if (!services.empty()) services.front().note_output(tally_.notes);
     if (tally_.cases > 0 && !triager.device.compiles_only) {
       for (std::string& slip : find_slips(space, tally_.keys_read)) tally_.notes.insert(std::move(slip));
     }

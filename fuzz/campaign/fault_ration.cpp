@@ -19,7 +19,8 @@ void FaultRation::Faults::clear() {
   for (Entry& entry : entries) entry.is_written = false;
 }
 
-FaultRation::FaultRation(const Space& space, Faults& faults) : space_(space), faults_(faults) {
+FaultRation::FaultRation(const Space& space, Faults& faults, bool is_wary)
+    : space_(space), faults_(faults), is_wary_(is_wary) {
   for (size_t key = 0; key < space.keys().size(); ++key) {
     if (!space.keys()[key].domain.is_list()) numbers_.push_back(Expression::key(key));
   }
@@ -73,14 +74,36 @@ void FaultRation::take_in(const Traits& fault) {
   }
 }
 
+// The rarest of its traits, and no more of them than it takes to leave out most passes.
+FaultRation::Traits FaultRation::widen(const Traits& kind) const {
+  Traits chosen;
+  for (size_t passes = passes_.size(); 24 * passes > passes_.size();) {
+    Traits best = chosen;
+    for (size_t trait = 0; trait < kind.size(); ++trait) {
+      if (!kind[trait]) continue;
+      const Traits next = Traits(chosen).set(trait);
+      if (const size_t left = count_passes_with(next); left < passes) {
+        best = next;
+        passes = left;
+      }
+    }
+    if (best == chosen) return kind;
+    chosen = best;
+  }
+  return chosen;
+}
+
 int64_t FaultRation::thin_out(std::vector<Case>& cases, double now) {
   if (2 * passes_.size() < kSampledPasses) return 0;
-  for (; taken_in_ < Faults::kMost && faults_.entries[taken_in_].is_written; ++taken_in_)
+  for (; taken_in_ < Faults::kMost && faults_.entries[taken_in_].is_written; ++taken_in_) {
     take_in(faults_.entries[taken_in_].traits);
-  if (kinds_.empty() || now >= faults_.closed_until) return 0;
+    avoided_.clear();
+  }
+  for (size_t i = avoided_.size(); i < kinds_.size(); ++i) avoided_.push_back(is_wary_ ? widen(kinds_[i]) : kinds_[i]);
+  if (avoided_.empty() || (!is_wary_ && now >= faults_.closed_until)) return 0;
   return static_cast<int64_t>(std::erase_if(cases, [&](const Case& c) {
     const Traits traits = traits_of(c);
-    return std::ranges::any_of(kinds_, [&](const Traits& kind) { return has_all(traits, kind); });
+    return std::ranges::any_of(avoided_, [&](const Traits& kind) { return has_all(traits, kind); });
   }));
 }
 

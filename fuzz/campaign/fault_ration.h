@@ -29,7 +29,8 @@ class FaultRation {
     void clear();
   };
 
-  FaultRation(const Space& space, Faults& faults);
+  // A wary one leaves all that may be like a fault to another executor, so that its own keeps what it has loaded.
+  FaultRation(const Space& space, Faults& faults, bool is_wary);
 
   void note_fault(const Case& c, double now, double cost_seconds);
   void note_pass(const Case& c);
@@ -40,13 +41,16 @@ class FaultRation {
   [[nodiscard]] Traits traits_of(const Case& c) const;
   [[nodiscard]] size_t count_passes_with(const Traits& traits) const;
   void take_in(const Traits& fault);
+  [[nodiscard]] Traits widen(const Traits& kind) const;
 
   const Space& space_;
   Faults& faults_;
+  bool is_wary_;
   std::vector<Expression> numbers_;
   uint32_t taken_in_ = 0;
-  std::vector<Traits> kinds_;   // What each kind of fault has always had.
-  std::vector<Traits> passes_;  // A sample.
+  std::vector<Traits> kinds_;    // What each kind of fault has always had.
+  std::vector<Traits> avoided_;  // One for each kind.
+  std::vector<Traits> passes_;   // A sample.
 };
 
 }  // namespace tilefuzz

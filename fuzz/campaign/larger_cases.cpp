@@ -19,7 +19,7 @@ LargerCases::LargerCases(const Assignment& job, const Generator& generator, Runn
     : job_(job),
       generator_(generator),
       runner_(runner),
-      schedule_(job.device, job.workers, job.seed),
+      schedule_(job.device, job.workers / job.executors, job.seed),
       random_(job.seed, 31),
       measures_time_(job.device.execution() == Execution::hardware && (job.workers > 1 || job.deadline != INT64_MAX)) {}
 
@@ -34,14 +34,15 @@ double LargerCases::expected_seconds(const Case& c) const {
   return schedule_.costs(is_for_device_check(c)).of({count_products(padded), count_elements(padded)});
 }
 
-// The triager needs room on the GPU too, and so may the target.
+// The triager needs room on the GPU too, and so may the target. Further executors share as much again.
 bool LargerCases::fits(const std::optional<Case>& c, const SizeTurn& turn) const {
   if (!c || expected_seconds(*c) > 2 * turn.seconds) return false;
-  return !turn.host_costs || 3 * count_bytes(c->problem) <= static_cast<double>(job_.device.memory_bytes);
+  const double shares = job_.has_first_executor ? 3 : 3 * job_.executors;
+  return !turn.host_costs || shares * count_bytes(c->problem) <= static_cast<double>(job_.device.memory_bytes);
 }
 
 std::vector<Case> LargerCases::draw_for(const SizeTurn& turn, const Case& sweep, size_t most_cases) {
-  constexpr int kMostMisses = 8;
+  constexpr int kMostMisses = 12;
   SizeTurn on_host = turn;
   on_host.costs = turn.host_costs.value_or(turn.costs);
   std::vector<Case> cases;
@@ -51,7 +52,10 @@ std::vector<Case> LargerCases::draw_for(const SizeTurn& turn, const Case& sweep,
     std::optional<Case> c = generator_.decode(choices, &sweep, &turn);
     if (turn.host_costs && turn.size != SizeClass::huge && !fits(c, turn))
       c = generator_.decode(choices, &sweep, &on_host);
-    if (!c || !fits(c, turn)) {
+    // A short turn favours the draws that are hardly large.
+    const bool is_too_small = c && turn.host_costs && turn.size == SizeClass::large &&
+                              band_of(c->problem, turn.multiprocessors) != SizeBand::large && !random_.one_in(6);
+    if (!c || !fits(c, turn) || is_too_small) {
       ++misses;
       continue;
     }
@@ -92,7 +96,7 @@ void LargerCases::end_batch(SizeClass size, std::span<const Case> cases) {
     on_device.elements += count_elements(c.problem);
   }
   const double busy = runner_.busy_seconds() - busy_before_;
-  const double own = (seconds_of_this_thread() - processor_before_) / job_.workers;
+  const double own = (seconds_of_this_thread() - processor_before_) * job_.executors / job_.workers;
   schedule_.spend(size, measures_time_ ? std::max(busy, own) : expected);
   if (measures_time_ && on_device.elements > 0) schedule_.learn_speed(on_device, std::ssize(cases), busy);
   keeps_to_device_ = on_device.elements > 0 && runner_.host_copies_read() == host_copies_before_;

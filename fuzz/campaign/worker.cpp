@@ -86,7 +86,7 @@ class Worker {
   [[nodiscard]] double seconds() const { return seconds_since(context_.intake.options().started); }
 
   bool run_larger_cases(const Case& build_key) {
-    constexpr int kMostTurns = 4;
+    constexpr int kMostTurns = 6;
     if (job_.device.compiles_only || generator_.draws_evenly()) return true;
     for (int turn = 0; turn < kMostTurns; ++turn) {
       std::optional<LargerCases::Batch> batch = larger_.draw(build_key, most_in_batch(), tally_.notes);
@@ -96,16 +96,37 @@ class Worker {
     return true;
   }
 
+  // libFuzzer cannot draw the last two again, and larger cases would be slow to replay. So they give no feedback.
+  enum class Origin : uint8_t { corpus, sweep, larger, neighbour };
+
   bool run_drawn(std::vector<Case> cases, SizeClass size) {
+    if (!run_rationed(cases, size, size == SizeClass::small ? Origin::sweep : Origin::larger)) return false;
+    std::vector<Case> neighbours = draw_neighbours(size);
+    return neighbours.empty() || run_rationed(neighbours, size, Origin::neighbour);
+  }
+
+  // A library takes far longer to load or compile a kernel than to run it. So each gets a few more cases.
+  std::vector<Case> draw_neighbours(SizeClass size) {
+    const Declaration& target = job_.target.declaration;
+    if (target.host_bound_executors == 0 || target.needs_gpu() || generator_.draws_evenly() || size == SizeClass::huge)
+      return {};
+    const int count = size == SizeClass::small && !job_.device.emulated() ? 4 : 1;
+    std::vector<Case> neighbours;
+    for (const Case& c : passed_) {
+      for (int i = 0; i < count; ++i) {
+        if (std::optional<Case> other = generator_.draw_neighbour(c, random_)) neighbours.push_back(std::move(*other));
+      }
+    }
+    return neighbours;
+  }
+
+  bool run_rationed(std::vector<Case>& cases, SizeClass size, Origin origin) {
     tally_.skipped += throttle_.thin_out(cases) + ration_.thin_out(cases, seconds());
     larger_.begin_batch();
-    const bool goes_on = run_batch(cases, size == SizeClass::small ? Origin::sweep : Origin::larger);
+    const bool goes_on = run_batch(cases, origin);
     larger_.end_batch(size, cases);
     return goes_on;
   }
-
-  // libFuzzer cannot draw a larger case again, and a corpus of them would be slow to replay. So they give no feedback.
-  enum class Origin : uint8_t { corpus, sweep, larger };
 
   // Fill, run, judge. The cases share a build key. Those that did not run are removed.
   bool run_batch(std::vector<Case>& cases, Origin origin) {
@@ -121,8 +142,11 @@ class Worker {
     if (origin == Origin::corpus) tally_.replayed += std::ssize(results);
     const int64_t judged_before = tally_.cases;
     bool has_failed = false;
+    passed_.clear();
     for (size_t i = 0; i < cases.size(); ++i) {
-      learn_from(cases[i], results[i], origin != Origin::larger);
+      learn_from(cases[i], results[i], origin);
+      if (results[i].status == Status::passed && job_.target.declaration.host_bound_executors > 0)
+        passed_.push_back(cases[i]);
       has_failed |= results[i].failed();
       for (Failure& failure : context_.intake.take(cases[i], results[i], seconds())) {
         if (!job_.device.emulated()) failure.batch = cases;
@@ -275,13 +299,13 @@ class Worker {
     }
   }
 
-  void learn_from(const Case& c, const Result& result, bool gives_feedback) {
+  void learn_from(const Case& c, const Result& result, Origin origin) {
     const std::vector<std::string> relations = relations_of(c, space_);
     tally_.count(space_, c, result, relations);
     if (!result.judged()) return;
     throttle_.learn(c, result);
-    ration_faults(c, result);
-    if (!gives_feedback) return;
+    if (origin != Origin::neighbour || result.failed()) ration_faults(c, result);
+    if (origin > Origin::sweep) return;
     const std::vector<uint32_t> features = features_of(c, space_, relations);
     for (const uint32_t feature : features) feed_back(feature % kRelationCounters);
     for (size_t byte = 0; byte < result.lines.size(); ++byte) {
@@ -301,9 +325,11 @@ class Worker {
   Throttle throttle_;
   Case blank_ = job_.blank();
   Generator generator_;
-  FaultRation ration_{space_, control_.faults};
+  FaultRation ration_{space_, control_.faults, !job_.has_first_executor};
   LargerCases larger_{job_, generator_, runner_};
   int multiprocessors_ = count_multiprocessors(job_.device.gpu(), job_.device.multiprocessors);
+  Random random_{job_.seed, 32};
+  std::vector<Case> passed_;  // Of the last batch, where the target is host-bound.
   Corpus corpus_;
   Mutator mutator_;
   std::bitset<kRelationCounters + kLineCounters> fed_back_;

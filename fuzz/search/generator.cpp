@@ -398,6 +398,26 @@ std::optional<Case> Generator::decode(const Choices& choices, const Case* sweep,
   return Draw(*this, choices, turn).make_case(sweep);
 }
 
+std::optional<Case> Generator::draw_neighbour(const Case& c, Random& random) const {
+  constexpr int64_t kStep = 16;
+  Choices choices = encode(c);
+  const Point point = space_.point_of(c);
+  for (const Axis axis : {kM, kN, kK}) {
+    const size_t key = axis_keys_[axis];
+    const int64_t size = as_integer(point[key]);
+    const int64_t steps = axis == kK ? 2 + size / kStep / 4 : random.below(2);
+    const int64_t other = size + kStep * random.between(-steps, steps);
+    if (size >= kStep && other >= kStep && pinned_.domain(key).contains(other))
+      choices[key] = space_.keys()[key].domain.index_of(other);
+  }
+  for (const Decision decision : {kSeed, kPlacement, kSchedule, kRuns, kRouting})
+    choices[slot(decision)] = random.next() | kDrawn;
+  if (count_elements(c.problem) <= kSmallElements) {
+    for (const Decision decision : {kEncoding, kDigit}) choices[slot(decision)] = random.next() | kDrawn;
+  }
+  return decode(choices, &c);
+}
+
 Choices Generator::encode(const Case& c) const {
   const Point point = space_.point_of(c);
   Choices choices(slot(kDecisions));

@@ -34,6 +34,8 @@ class Generator {
   // With the build key of `sweep`, where one is given. Its shape is a small one, unless there is a turn.
   [[nodiscard]] std::optional<Case> decode(const Choices& choices, const Case* sweep = nullptr,
                                            const SizeTurn* turn = nullptr) const;
+  // With other inputs, and sizes near its own that are aligned alike. A library mostly runs the same kernel for both.
+  [[nodiscard]] std::optional<Case> draw_neighbour(const Case& c, Random& random) const;
   [[nodiscard]] bool draws_evenly() const { return draws_evenly_; }
   [[nodiscard]] Choices encode(const Case& c) const;
   [[nodiscard]] bool meets_pins(const Case& c) const;

@@ -13,6 +13,9 @@ const std::initializer_list<std::pair<const char*, const char*>> kFiles{
 constexpr uint32_t kThreads = 256;
 constexpr uint32_t kUnchanged = 1;  // Any other status is a buffer's number and a place in it, inverted.
 constexpr int kPlaceBits = 24;
+constexpr size_t kFromEnd = 64;  // Is added to the number where the place counts from the buffer's end.
+
+bool is_large(const GuardedBuffer& buffer) { return buffer.bytes.empty() && buffer.size() > 1 << 16; }
 
 }  // namespace
 
@@ -33,11 +36,13 @@ uint64_t CopyKernel::reach(std::span<std::byte> region) {
 
 void CopyKernel::begin(std::span<std::byte> region) {
   sent_.clear();
+  pieces_ = 0;
   region_ = region;
   region_address_ = region.empty() ? 0 : reach(region);
 }
 
 uint64_t CopyKernel::address_of(const void* host) const {
+  if (region_address_ == 0) return 0;
   return region_address_ + (static_cast<const std::byte*>(host) - region_.data());
 }
 
@@ -56,22 +61,40 @@ void CopyKernel::add_move(const GuardedBuffer& buffer, Task task, size_t number)
                                    .number = static_cast<uint8_t>(number)};
 }
 
+// A large workspace is left to the driver's own fill, and only its two guards are moved.
+void CopyKernel::add_moves(const GuardedBuffer& buffer, Task task, size_t number) {
+  if (!is_large(buffer)) {
+    add_move(buffer, task, number);
+    return;
+  }
+  if (task == Task::fill) device_.fill({.address = buffer.address, .size = buffer.size()}, buffer.gap_value);
+  GuardedBuffer start = buffer;
+  start.spread = {};
+  GuardedBuffer end = start;
+  end.address += buffer.size();
+  start.back = end.front = 0;
+  add_move(start, task, number);
+  add_move(end, task, number + kFromEnd);
+}
+
 bool CopyKernel::send(const GuardedBuffer& buffer) {
   const auto is_in_region = [&](std::span<const std::byte> bytes) {
     const uintptr_t offset = reinterpret_cast<uintptr_t>(bytes.data()) - reinterpret_cast<uintptr_t>(region_.data());
     return bytes.empty() || (offset < region_.size() && bytes.size() <= region_.size() - offset);
   };
-  if (region_address_ == 0 || !is_in_region(buffer.bytes) || !is_in_region(buffer.result) ||
-      buffer.size() > region_.size() || (buffer.spread.lines > 0 && !buffer.bytes.empty()))
+  const size_t pieces = pieces_ + (is_large(buffer) ? 2 : 1);
+  if (region_address_ == 0 || !is_in_region(buffer.bytes) || !is_in_region(buffer.result) || pieces > kMostBuffers ||
+      (buffer.spread.lines > 0 && !buffer.bytes.empty()))
     return false;
-  add_move(buffer, Task::fill, 0);
+  pieces_ = pieces;
+  add_moves(buffer, Task::fill, 0);
   sent_.push_back(buffer);
   return true;
 }
 
 std::vector<GuardedBuffer> CopyKernel::end(CheckStatus& check_status) {
   for (size_t i = 0; i < sent_.size(); ++i)
-    add_move(sent_[i], sent_[i].writable ? Task::check_guards : Task::check_all, i);
+    add_moves(sent_[i], sent_[i].writable ? Task::check_guards : Task::check_all, i);
   if (!sent_.empty()) arguments_.check_status = address_of(&check_status);
   return std::exchange(sent_, {});
 }
@@ -98,8 +121,10 @@ void CopyKernel::dispatch() {
 void CopyKernel::check(std::span<const GuardedBuffer> buffers, uint32_t check_status) {
   if (check_status == kUnchanged) return;
   const int64_t place = ~check_status & ((1U << kPlaceBits) - 1);
-  throw CaseEnded(
-      buffers[~check_status >> kPlaceBits].stray_write(place - static_cast<int64_t>(GuardedBuffer::kGuard)));
+  const size_t number = ~check_status >> kPlaceBits;
+  const GuardedBuffer& buffer = buffers[number % kFromEnd];
+  const auto origin = static_cast<int64_t>(number >= kFromEnd ? buffer.size() : 0);
+  throw CaseEnded(buffer.stray_write(origin + place - static_cast<int64_t>(GuardedBuffer::kGuard)));
 }
 
 }  // namespace tilefuzz

@@ -25,6 +25,8 @@ class CopyKernel {
   // empty, or the device cannot reach it, no buffer is taken.
   void begin(std::span<std::byte> region);
   [[nodiscard]] bool is_running() const { return kernel_ != nullptr; }
+  // On the device, of a place in the region. Zero where it cannot be reached.
+  [[nodiscard]] uint64_t address_of(const void* host) const;
   // Whether the last case's buffers are still wanted on the device.
   [[nodiscard]] bool holds_checks() const { return arguments_.check_status != 0; }
 
@@ -59,8 +61,8 @@ class CopyKernel {
   };
 
   [[nodiscard]] uint64_t reach(std::span<std::byte> region);
-  [[nodiscard]] uint64_t address_of(const void* host) const;
   void add_move(const GuardedBuffer& buffer, Task task, size_t number);
+  void add_moves(const GuardedBuffer& buffer, Task task, size_t number);
 
   Device& device_;
   int slot_;
@@ -69,6 +71,7 @@ class CopyKernel {
   std::span<std::byte> region_;
   uint64_t region_address_ = 0;
   std::vector<GuardedBuffer> sent_;
+  size_t pieces_ = 0;  // The moves that they take.
   Arguments arguments_{};
   uint32_t moves_ = 0;
 };

@@ -29,8 +29,9 @@ struct DeviceSpec {
   int index = 0;
   std::string arch;
   std::string model;
-  int multiprocessors = 0;  // These two are of a real GPU.
+  int multiprocessors = 0;  // These three are of a real GPU.
   size_t memory_bytes = 0;
+  int compute_mode = 0;        // Any other is for one process at most.
   bool compiles_only = false;  // Code is built for it, and never run.
 
   // "cuda[:N]", "hip[:N]" or "emu:ARCH", looked for on this machine. Throws BadInput where it is not there.

@@ -40,6 +40,7 @@ class CudaDriver final : public GpuDriver {
     check(cuDeviceGetAttribute(&major, gpu::kCudaComputeMajor, device), "reading a GPU's architecture");
     check(cuDeviceGetAttribute(&minor, gpu::kCudaComputeMinor, device), "reading a GPU's architecture");
     check(cuDeviceGetAttribute(&spec.multiprocessors, gpu::kCudaMultiprocessors, device), "counting multiprocessors");
+    check(cuDeviceGetAttribute(&spec.compute_mode, gpu::kCudaComputeMode, device), "reading its compute mode");
     check(total_memory(&spec.memory_bytes, device), "reading the size of its memory");
     spec.model = name.data();
     spec.arch = nvidia_arch(major, minor);
@@ -115,6 +116,7 @@ class HipDriver final : public GpuDriver {
     check(hipGetDevicePropertiesR0600(&properties, spec.index), "reading a GPU's properties");
     check(hipDeviceGetAttribute(&spec.multiprocessors, gpu::kHipMultiprocessors, spec.index),
           "counting multiprocessors");
+    check(hipDeviceGetAttribute(&spec.compute_mode, gpu::kHipComputeMode, spec.index), "reading its compute mode");
     check(total_memory(&spec.memory_bytes, spec.index), "reading the size of its memory");
     spec.model = properties.name.data();
     const std::string target = properties.arch.data();  // gfx942:sramecc+:xnack-

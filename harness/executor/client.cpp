@@ -54,6 +54,7 @@ void ExecutorClient::add(const Job& job, const Cancel& cancel) {
   }
   slot.reports = {.offset = reserve(job.options.collects_reports ? protocol::JobSlot::kReportRoom : 0).offset,
                   .size = 0};
+  slot.uploads = reserve(protocol::JobSlot::kUploadRoom);
   slot.options = job.options;
   slot.is_done = slot.ended_executor = slot.read_host_copy = false;
   slot.check_status = slot.check.is_done = 0;

@@ -32,7 +32,8 @@ class RunCall final : public JobCall {
         options_(job.options),
         code_(code),
         point_(unpack_point(context.area.text(channel, job.point))),
-        packed_notes_(code != nullptr ? context.area.text(channel, job.notes) : "") {
+        packed_notes_(code != nullptr ? context.area.text(channel, job.notes) : ""),
+        upload_room_(context.area.bytes(channel, job.uploads)) {
     if (options_.trace_path[0] != 0) {
       trace_ = std::make_unique<Trace>(options_.trace_path.data(), context.device, options_.logs_stores);
       if (options_.calls_twice) trace_->add_text("second call", "");
@@ -68,7 +69,8 @@ class RunCall final : public JobCall {
       const tf_tensor& table = tensors_[job.layouts[kTopkIds].present ? kTopkIds : kGroups];
       addresses = {.d = reinterpret_cast<uint64_t>(tensors_[kD].data),
                    .table = reinterpret_cast<uint64_t>(table.data),
-                   .scratch = memory.add_scratch(seeded::DeviceCheck::scratch_bytes(*filter))};
+                   .scratch = memory.add_scratch(seeded::DeviceCheck::scratch_bytes(*filter)),
+                   .report = memory.copy_kernel().address_of(&job.check)};
     }
     fill_buffers();
     for (const Role role : kAllRoles) {
@@ -95,13 +97,13 @@ class RunCall final : public JobCall {
     packed = repack(name, context_.evaluator.space().moved_to({}, point_).problem, held_);
     view = describe(packed.layout);
     view.host = packed.bytes.data();
-    view.data = add({.name = name, .bytes = packed.bytes}, 0);
+    view.data = add({.name = name, .bytes = stage(packed.bytes)}, 0);
     fill_buffers();
     return view;
   }
 
   void* upload(const std::string& name, std::string_view data, bool is_writable) override {
-    void* address = add({.name = name, .bytes = std::as_bytes(std::span(data)), .writable = is_writable}, 0);
+    void* address = add({.name = name, .bytes = stage(std::as_bytes(std::span(data))), .writable = is_writable}, 0);
     fill_buffers();
     return address;
   }
@@ -203,6 +205,16 @@ class RunCall final : public JobCall {
     if (target.may_use_own_streams() && !context_.is_emulated) context_.device.synchronize();
   }
 
+  // Bytes that lie elsewhere cost a wait for the GPU.
+  std::span<const std::byte> stage(std::span<const std::byte> bytes) {
+    const auto size = static_cast<size_t>(round_up(std::ssize(bytes), 64));
+    if (size > upload_room_.size()) return bytes;
+    const std::span<std::byte> staged = upload_room_.first(bytes.size());
+    upload_room_ = upload_room_.subspan(size);
+    std::ranges::copy(bytes, staged.begin());
+    return staged;
+  }
+
   void* add(const GuardedBuffer& buffer, uint64_t offset) {
     void* address = as_pointer(context_.memory.add(buffer, offset));
     if (trace_) trace_->add_buffer(buffer, address);
@@ -226,6 +238,7 @@ class RunCall final : public JobCall {
   const LoadedCode* code_;
   Point point_;
   std::string_view packed_notes_;
+  std::span<std::byte> upload_room_;
   std::unique_ptr<Trace> trace_;
   std::map<std::string, std::string> notes_;
   ByRole<tf_tensor> tensors_{};

@@ -15,10 +15,12 @@ namespace tilefuzz {
 
 using protocol::Phase;
 
-ExecutorService::ExecutorService(const Target& target, DeviceSpec device, uint32_t channels, double watchdog_seconds)
+ExecutorService::ExecutorService(const Target& target, DeviceSpec device, uint32_t channels, double watchdog_seconds,
+                                 bool keeps_spares)
     : target_(target),
       device_(std::move(device)),
       watchdog_seconds_(watchdog_seconds),
+      keeps_spares_(keeps_spares),
       shared_(Descriptor::anonymous_file(protocol::SharedArea::size_for(channels))),
       area_(shared_.fd()) {
   protocol::Header& header = area_.header();
@@ -85,7 +87,7 @@ void ExecutorService::supervise() {
     std::map<int, Process> executors;  // By number. The first serves.
     int started = 0;
     size_t spares = 0;
-    bool has_room_for_spares = !device_.emulated();
+    bool has_room_for_spares = keeps_spares_ && !device_.emulated();
     for (int failed_starts = 0;;) {
       for (; executors.size() <= spares; ++started) executors.try_emplace(started + 1, executor_command(started + 1));
       const std::optional<Exit> exit = watch(executors.begin()->second, executors.begin()->first);

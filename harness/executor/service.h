@@ -14,7 +14,8 @@ namespace tilefuzz {
 class ExecutorService {
  public:
   // Each client has a channel of its own.
-  ExecutorService(const Target& target, DeviceSpec device, uint32_t channels, double watchdog_seconds);
+  ExecutorService(const Target& target, DeviceSpec device, uint32_t channels, double watchdog_seconds,
+                  bool keeps_spares = true);
   ~ExecutorService();
   ExecutorService(const ExecutorService&) = delete;
   ExecutorService& operator=(const ExecutorService&) = delete;
@@ -37,6 +38,7 @@ class ExecutorService {
   const Target& target_;
   DeviceSpec device_;
   double watchdog_seconds_;
+  bool keeps_spares_;
   Descriptor shared_;
   protocol::SharedArea area_;
   Descriptor output_ = Descriptor::anonymous_file();

@@ -71,6 +71,9 @@ void Declaration::add(std::string_view what, const std::string& first, const std
     }
   } else if (what == "keeps_to_stream") {
     keeps_to_stream = true;
+  } else if (what == "host_bound") {
+    host_bound_executors = as_integer(parse_value(first));
+    if (host_bound_executors < 1) throw BadInput(fmt::format("host_bound takes 1 executor or more, and not {}", first));
   } else if (what == "library") {
     libraries.push_back(first);
   } else if (what == "unavailable") {

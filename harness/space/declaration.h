@@ -32,7 +32,8 @@ struct Declaration {
   std::vector<std::string> derived_keys;  // Those that rules make follow from the others. No report names them.
   Pairs numerics;
   int64_t alignment = 256;
-  bool keeps_to_stream = false;  // A library that launches only on the stream that it is given.
+  bool keeps_to_stream = false;      // A library that launches only on the stream that it is given.
+  int64_t host_bound_executors = 0;  // The most that may share a GPU, where its host code sets the pace.
   std::vector<std::string> libraries;
   std::map<std::string, std::string> faults;
 

@@ -61,6 +61,7 @@ def declare_operands(t: Declare) -> None:
 
 def declare(t: Declare) -> None:
     t.name("aiter")
+    t.host_bound(8)
     t.archs(*MODELS)
     folder = find_configs()
     if folder is None:

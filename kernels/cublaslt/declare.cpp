@@ -117,6 +117,7 @@ void declare_cublaslt(Declare& t) {
   t.library("libcublasLt.so.13,libcublasLt.so.12");
   t.alignment(16);
   t.keeps_to_stream();
+  t.host_bound(4);
   declare_config(t);
   declare_types(t);
   declare_scales(t);

@@ -93,6 +93,7 @@ def declare_pallas(t: Declare) -> None:
 
 def declare(t: Declare) -> None:
     t.name("jax")
+    t.host_bound(8)
     t.archs("sm_80+", "cpu")
     t.needs_gpu()
     if importlib.util.find_spec("jax") is None:

@@ -97,6 +97,7 @@ def declare(t: Declare) -> None:
     if importlib.util.find_spec("torch") is None:
         t.unavailable("Python has no torch: install it, or activate the environment that has it")
     t.keeps_to_stream()
+    t.host_bound(4)
     declare_ops(t)
     declare_epilogue(t)
     declare_shapes(t)

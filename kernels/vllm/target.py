@@ -65,6 +65,7 @@ def declare_operands(t: Declare) -> None:
 
 def declare(t: Declare) -> None:
     t.name("vllm")
+    t.host_bound(8)
     t.archs("sm_80+", "mfma", "wmma")
     if find_layers() is None:
         t.unavailable("vLLM was not found: install it in the Python that runs targets")

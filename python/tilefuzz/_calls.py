@@ -115,6 +115,10 @@ class Declare(Call):
         """It launches only on the default stream. tilefuzz then need not wait for the GPU around each case."""
         self._add("keeps_to_stream", "")
 
+    def host_bound(self, executors: int) -> None:
+        """Its host code sets the pace, as a JIT does. Up to so many processes then run it on one GPU."""
+        self._add("host_bound", str(executors))
+
     def needs_gpu(self) -> None:
         """`matmul` compiles and runs by itself. `build` gives no code: it checks each case as far as it can."""
         self._add("needs_gpu", "")

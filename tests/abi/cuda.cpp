@@ -72,6 +72,7 @@ static_assert(gpu::kCooperative == cudaLaunchAttributeCooperative && gpu::kPrior
 static_assert(gpu::kClusterSchedulingPolicy == cudaLaunchAttributeClusterSchedulingPolicyPreference);
 static_assert(gpu::kCudaLargeClusters == cudaFuncAttributeNonPortableClusterSizeAllowed);
 static_assert(gpu::kCudaLargeClusters == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
+static_assert(gpu::kCudaComputeMode == CU_DEVICE_ATTRIBUTE_COMPUTE_MODE);
 static_assert(gpu::kCudaMultiprocessors == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 static_assert(shim::kCudaClusterLaunch == cudaDevAttrClusterLaunch);
 #define ATTRIBUTE(name, number, hip_name, hip, value) static_assert(cudaDevAttr##name == number);

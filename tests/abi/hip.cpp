@@ -44,6 +44,7 @@ static_assert(gpu::kErrorLaunchFailed == hipErrorLaunchFailure && gpu::kErrorNot
 TILEFUZZ_PROPERTIES(PROPERTY)
 #define ATTRIBUTE(cuda_name, cuda, name, number, value) static_assert(hipDeviceAttribute##name == number);
 TILEFUZZ_ATTRIBUTES(ATTRIBUTE)
+static_assert(gpu::kHipComputeMode == hipDeviceAttributeComputeMode);
 static_assert(gpu::kHipMultiprocessors == hipDeviceAttributeMultiprocessorCount);
 static_assert(offsetof(hipDeviceProp_tR0600, maxSharedMemoryPerMultiProcessor) == shim::kHipSharedPerMultiprocessorAt);
 SAME_FIELD(shim::HipFunctionAttributes, shared_bytes, hipFuncAttributes, sharedSizeBytes)

@@ -136,3 +136,14 @@ def test_a_campaign_shares_its_time_between_sizes(planted):
     sizes = run.summary["targets"][0]["sizes"]
     assert all(sizes[band]["cases"] > 0 for band in ("small", "middling", "large"))
     assert "cases of over 132 tiles of 128 x 128" in run.stdout
+
+
+@pytest.mark.parametrize(("declaration", "executors"), [("pass", 1), ("t.host_bound(3)", 2)])
+def test_a_host_bound_target_has_several_executors(on_gpu, tmp_path, declaration, executors):
+    (tmp_path / "idle.py").write_text(
+        f"import os, pathlib, tilefuzz\ndef declare(t):\n    t.archs('gfx942')\n    {declaration}\n"
+        "def matmul(a: tilefuzz.Tensor):\n    pathlib.Path(f'{os.getpid()}.pid').touch()\n"
+        "    raise tilefuzz.Refused('idle')\n"
+    )
+    on_gpu("fuzz", "idle.py", "--jobs=4", "--time=3s", "--set=m=1..9", "--set=n=1..9", "--set=k=1..9")
+    assert len(list(tmp_path.glob("*.pid"))) == executors

@@ -35,25 +35,28 @@ TEST_CASE("the copier and the copy kernel bring D back, and name any other byte 
       for (auto& part : shared.parts)
         std::ranges::generate(part, [&] { return static_cast<std::byte>(random.next()); });
       const int64_t size = random.between(1, random.one_in(2) ? 9 : kPart);
+      const std::array sizes{size, size, size + (seed % 4 == 0 ? 100'000 : 0)};
       const auto part = [&](size_t i) { return std::span(shared.parts[i]).first(size); };
       const auto placement = static_cast<Placement>(random.below(3));
       memory.reset(placement, 1, std::as_writable_bytes(std::span(&shared, uses_kernel ? 1 : 0)));
       const std::array addresses{memory.add({.name = "A", .bytes = part(0)}),
                                  memory.add({.name = "D", .bytes = part(1), .writable = true, .result = part(2)}),
-                                 memory.add_workspace(size, std::byte{0xff})};
+                                 memory.add_workspace(sizes[2], std::byte{0xff})};
       memory.copy_kernel().dispatch();
       std::vector<std::byte> seen(size);
       device.download(addresses[0], seen);
       REQUIRE(std::ranges::equal(seen, part(0)));
+      seen.resize(sizes[2]);
       device.download(addresses[2], seen);
-      REQUIRE(std::ranges::count(seen, std::byte{0xff}) == size);
+      REQUIRE(std::ranges::count(seen, std::byte{0xff}) == sizes[2]);
 
       const size_t victim = random.below(3);
       const int64_t first = placement == Placement::page_start ? 0 : -4096;
-      const int64_t last = size - 1 + (placement == Placement::page_end ? 0 : 4096);
-      const int64_t offset = std::clamp(
-          random.pick(std::array<int64_t, 7>{first, -1, 0, size - 1, size, last, random.between(first, last)}), first,
-          last);
+      const int64_t end = sizes.at(victim);
+      const int64_t last = end - 1 + (placement == Placement::page_end ? 0 : 4096);
+      const int64_t offset =
+          std::clamp(random.pick(std::array<int64_t, 7>{first, -1, 0, end - 1, end, last, random.between(first, last)}),
+                     first, last);
       device.flip(addresses.at(victim) + offset);
       const std::string reason = reason_from([&] {
         memory.copier().fetch();
@@ -63,7 +66,7 @@ TEST_CASE("the copier and the copy kernel bring D back, and name any other byte 
         memory.copy_kernel().dispatch();
         if (uses_kernel) CopyKernel::check(buffers, shared.check_status.exchange(0));
       });
-      if (victim == 0 || offset < 0 || offset >= size) {
+      if (victim == 0 || offset < 0 || offset >= end) {
         REQUIRE(
             reason.starts_with("the kernel wrote at offset " + std::to_string(offset) + " of " + kNames.at(victim)));
         continue;

@@ -85,11 +85,28 @@ TEST_CASE("a GPU's time is shared between the sizes, and a short campaign stays 
   CHECK(seconds.size() == 5);
 }
 
+TEST_CASE("a neighbour has other inputs and sizes, and the same types and alignment") {
+  const Space space = builtin_space("cublaslt", "sm_90a");
+  const Generator generator(space, {}, {{"k", "1..200"}}, false);
+  Random random(1);
+  int moved = 0;
+  for (int i = 0; i < 500; ++i) {
+    const Case c = generator.decode(generator.random_choices(random)).value_or(case_with(space, {}));
+    Case other = generator.draw_neighbour(c, random).value_or(Case{});
+    REQUIRE((generator.meets_pins(other) && other.inputs.seed != c.inputs.seed));
+    moved += other.problem == c.problem ? 0 : 1;
+    for (const auto axis : {&Problem::m, &Problem::n, &Problem::k}) {
+      REQUIRE((other.problem.*axis - c.problem.*axis) % 16 == 0);
+      other.problem.*axis = c.problem.*axis;
+    }
+    REQUIRE(space.point_of(other) == space.point_of(c));
+  }
+  CHECK(moved > 250);
+}
+
 TEST_CASE("cases like those that faulted are rationed, and others are not") {
   const Space space = builtin_space("cublaslt", "sm_90a");
   const Generator generator(space, {}, {}, false);
-  const auto faults = std::make_unique<FaultRation::Faults>();
-  FaultRation ration(space, *faults);
   const auto would_fault = [](const Case& c) { return c.problem.a.type == Type::f16 && c.problem.alpha == 3; };
   Random random(1);
   const auto draw_cases = [&] {
@@ -97,20 +114,21 @@ TEST_CASE("cases like those that faulted are rationed, and others are not") {
     for (Case& c : cases) c = generator.decode(generator.random_choices(random)).value_or(case_with(space, {}));
     return cases;
   };
-  for (const Case& c : draw_cases()) {
-    if (!would_fault(c)) ration.note_pass(c);
-  }
-  for (const Case& c : draw_cases()) {
-    if (!would_fault(c)) continue;
-    ration.note_fault(c, 10, 0.4);
-  }
+  for (const auto& [is_wary, faults_seen] : {std::pair{false, 50}, {true, 5}}) {
+    const auto faults = std::make_unique<FaultRation::Faults>();
+    FaultRation ration(space, *faults, is_wary);
+    for (const Case& c : draw_cases()) {
+      if (!would_fault(c)) ration.note_pass(c);
+      if (would_fault(c) && std::cmp_less(faults->count.load(), faults_seen)) ration.note_fault(c, 10, 0.4);
+    }
+    std::vector<Case> cases = draw_cases();
+    CHECK((ration.thin_out(cases, 20) > 0) == is_wary);
 
-  std::vector<Case> cases = draw_cases();
-  CHECK(ration.thin_out(cases, 20) == 0);
-  const int64_t faulting = std::ranges::count_if(cases, would_fault);
-  const int64_t removed = ration.thin_out(cases, 11);
-  CHECK(10 * std::ranges::count_if(cases, would_fault) < faulting);
-  CHECK(removed < 2 * faulting);
+    cases = draw_cases();
+    const int64_t faulting = std::ranges::count_if(cases, would_fault);
+    CHECK(ration.thin_out(cases, 11) < 3 * faulting);
+    CHECK(5 * std::ranges::count_if(cases, would_fault) < faulting);
+  }
 }
 
 }  // namespace tilefuzz

@@ -112,11 +112,12 @@ TEST_CASE("a broken case file is named, with its cause") {
   CHECK_THROWS_WITH(read_with("/config/stages", 9), CONTAINS("stages is 9, but mfma takes 1, 2 or 3"));
   CHECK_THROWS_WITH(read_with("/problem/m", -1), CONTAINS("'m' in the problem: -1 is not between"));
   CHECK_THROWS_WITH(read_with("/problem/m", 1.5), CONTAINS("not a whole number"));
-  CHECK_THROWS_WITH(read_with("/problem/m", 1 << 24), CONTAINS("too large"));
+  CHECK_THROWS_WITH(read_with("/problem", {{"m", 1 << 20}, {"n", 1 << 20}, {"k", 8}, {"a_type", "f16"}}),
+                    CONTAINS("too large"));
   CHECK_THROWS_WITH(read_with("/problem/a_scale", "1x"), CONTAINS("not a scale granularity"));
   CHECK_THROWS_WITH(read_with("/problem/groups", {1, 2}), CONTAINS("the groups have 3 rows, but m is 1"));
   CHECK_THROWS_WITH(read_with("/problem/d_type", "i32"), CONTAINS("only integers sum to i32"));
-  CHECK_THROWS_WITH(read_with("/inputs/version", 2), CONTAINS("knows only version 1"));
+  CHECK_THROWS_WITH(read_with("/inputs/version", 3), CONTAINS("knows only"));
   CHECK_THROWS_WITH(read_with("/faults", {"scale-row-cary"}), CONTAINS("Did you mean 'scale-row-carry'?"));
 }
 

@@ -83,6 +83,7 @@ struct Check {
   u64 d;
   u64 table;
   u64 report;  // After it come a word for each row of D, and one for each unpaired k of each B.
+  u64 host_report;
   u32 workgroups_for_d;
 };
 

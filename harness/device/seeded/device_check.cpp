@@ -83,12 +83,17 @@ std::vector<GuardedBuffer> DeviceCheck::end(const Addresses& addresses, Report& 
                     .d = addresses.d,
                     .table = addresses.table,
                     .report = addresses.scratch,
+                    .host_report = addresses.report,
                     .workgroups_for_d = static_cast<u32>(whole(p.rows, kSide) * whole(p.n, uint64_t{kSide} * kSteps))};
   launch("project", check.workgroups_for_d + whole(p.b_matrices * unpaired * whole(p.n, kSteps), kThreads), check);
   launch("subtract", whole(p.rows * whole(unpaired, kSteps), kThreads), check);
   launch("find_rows", whole(p.rows, kThreads), check);
   launch("find_columns", whole(2 * uint64_t{p.n}, kThreads), check);
-  device_.download(addresses.scratch, std::as_writable_bytes(std::span(&report, 1)));
+  if (addresses.report != 0) {
+    launch("send_report", 1, check);
+  } else {
+    device_.download(addresses.scratch, std::as_writable_bytes(std::span(&report, 1)));
+  }
   filled_ = 0;
   return std::exchange(sent_, {});
 }

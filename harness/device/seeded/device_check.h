@@ -28,6 +28,7 @@ class DeviceCheck {
     uint64_t d;
     uint64_t table;  // Of `groups` or `topk_ids`.
     uint64_t scratch;
+    uint64_t report = 0;  // The host's, where the device can reach it.
   };
   // Ends the case, and gives the buffers that were taken. `report` is whole once the device has caught up.
   std::vector<GuardedBuffer> end(const Addresses& addresses, Report& report);

@@ -250,4 +250,10 @@ KERNEL void find_columns(const Check c) {
   raise(&found.last, u64{col} << 32 | code);
 }
 
+// A copy by the driver would give the GPU to another process after each case.
+KERNEL void send_report(const Check c) {
+  if (thread() < sizeof(Report) / sizeof(u64))
+    reinterpret_cast<u64*>(c.host_report)[thread()] = reinterpret_cast<const u64*>(c.report)[thread()];
+}
+
 }  // namespace tilefuzz::seeded

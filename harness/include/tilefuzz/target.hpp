@@ -131,6 +131,8 @@ class Declare : public detail::Call {
   void library(const std::string& names) { add("library", names); }
   // The library launches only on Run::stream. tilefuzz then need not wait for the GPU before and after each case.
   void keeps_to_stream() { add("keeps_to_stream", ""); }
+  // Its host code sets the pace, as a heuristic or a JIT does. Up to so many processes then run it on one GPU.
+  void host_bound(int executors) { add("host_bound", std::to_string(executors)); }
   // A seeded fault: a line that describes it, lines of the source after "-", and their replacement after "+".
   void fault(const std::string& name, const std::string& patch) { add("fault", name, patch); }
 
