@@ -34,11 +34,8 @@ double LargerCases::expected_seconds(const Case& c) const {
   return schedule_.costs(is_for_device_check(c)).of({count_products(padded), count_elements(padded)});
 }
 
-// The triager needs room on the GPU too, and so may the target. Further executors share as much again.
 bool LargerCases::fits(const std::optional<Case>& c, const SizeTurn& turn) const {
-  if (!c || expected_seconds(*c) > 2 * turn.seconds) return false;
-  const double shares = job_.has_first_executor ? 3 : 3 * job_.executors;
-  return !turn.host_costs || shares * count_bytes(c->problem) <= static_cast<double>(job_.device.memory_bytes);
+  return c && expected_seconds(*c) <= 2 * turn.seconds && count_bytes(c->problem) <= turn.most_bytes;
 }
 
 std::vector<Case> LargerCases::draw_for(const SizeTurn& turn, const Case& sweep, size_t most_cases) {
@@ -67,12 +64,15 @@ std::vector<Case> LargerCases::draw_for(const SizeTurn& turn, const Case& sweep,
 
 std::optional<LargerCases::Batch> LargerCases::draw(const Case& sweep, size_t most_cases,
                                                     std::set<std::string>& notes) {
-  while (const std::optional<SizeTurn> turn = schedule_.next(keeps_to_device_)) {
+  while (std::optional<SizeTurn> turn = schedule_.next(keeps_to_device_)) {
     if (turn->host_costs && !runner_.why_no_device_check().empty()) {
       notes.insert("large cases were left out: " + runner_.why_no_device_check());
       schedule_.keep_to_host();
       continue;
     }
+    // The triager needs room on the GPU too, and so may the target. Further executors share as much again.
+    const double shares = job_.has_first_executor ? 3 : 3 * job_.executors;
+    if (turn->host_costs) turn->most_bytes = static_cast<double>(job_.device.memory_bytes) / shares;
     if (std::vector<Case> cases = draw_for(*turn, sweep, most_cases); !cases.empty())
       return Batch{.size = turn->size, .cases = std::move(cases)};
     schedule_.pass(*turn);
@@ -98,8 +98,10 @@ void LargerCases::end_batch(SizeClass size, std::span<const Case> cases) {
   const double busy = runner_.busy_seconds() - busy_before_;
   const double own = (seconds_of_this_thread() - processor_before_) * job_.executors / job_.workers;
   schedule_.spend(size, measures_time_ ? std::max(busy, own) : expected);
-  if (measures_time_ && on_device.elements > 0) schedule_.learn_speed(on_device, std::ssize(cases), busy);
-  keeps_to_device_ = on_device.elements > 0 && runner_.host_copies_read() == host_copies_before_;
+  // One long axis leaves most of a GPU idle, and says little of its speed.
+  if (measures_time_ && on_device.elements > 0 && size != SizeClass::long_axis)
+    schedule_.learn_speed(on_device, std::ssize(cases), busy);
+  if (on_device.elements > 0) keeps_to_device_ = runner_.host_copies_read() == host_copies_before_;
 }
 
 }  // namespace tilefuzz

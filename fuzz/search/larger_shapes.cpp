@@ -37,7 +37,7 @@ class LargerShapeDrawer {
       case SizeClass::long_axis: return long_axis();
       case SizeClass::middling: return style < 5 ? layer(1, 128) : any_up_to(8, 4096);
       case SizeClass::large: return style < 8 ? around_waves() : style < 13 ? layer(128, 16384) : any_up_to(512, 16384);
-      default: return style < 2 ? any_up_to(8192, 65536) : past_32_bits();
+      default: return request_.style / 4 % 8 == 0 ? any_up_to(8192, 65536) : past_32_bits();
     }
   }
 
@@ -97,7 +97,10 @@ class LargerShapeDrawer {
 
   // One operand passes 2^31 or 2^32, in elements or in bytes, and the third axis is short.
   Sizes past_32_bits() {
-    const int64_t limit = int64_t{1} << random_.pick(std::array{29, 30, 31, 31, 31, 32});
+    // The largest limit takes in the others, so a smaller one is only for a GPU with little memory.
+    constexpr double kBytesForEach = 2.5;
+    int64_t limit = int64_t{1} << (request_.style % 4 == 0 ? 32 : 31);
+    while (limit > 1 << 29 && kBytesForEach * static_cast<double>(limit) > turn_.most_bytes) limit /= 2;
     const auto [rows, cols, third] =
         random_.pick(std::array{std::array{kM, kK, kN}, std::array{kN, kK, kM}, std::array{kM, kN, kK}});
     Sizes shape{1, 1, 1, may_have_batch() && random_.one_in(6) ? size_between(kBatch, 2, 1 << 16) : 1};

@@ -23,13 +23,15 @@ SizeSchedule::SizeSchedule(const DeviceSpec& device, uint32_t workers, uint64_t 
   if (checks_on_device_) {
     // The workers share one GPU, and each has a core.
     for (double* cost : {&host_costs_.per_case, &host_costs_.per_product, &host_costs_.per_element}) *cost /= workers;
-    accounts_ = {{{}, {0.06, 0.002, 0.05}, {0.1, 0.002, 0.02}, {0.36, 0.004, 0.1}, {0.1, 0.04, 1}}};
+    accounts_ = {{{}, {0.06, 0.002, 0.05}, {0.1, 0.002, 0.02}, {0.36, 0.004, 0.1}, {0.1, 0.2, 1}}};
   } else if (device.is_host()) {
     accounts_ = {{{}, {0.2, 0.02, 1}, {0.15, 0.02, 1}, {0.15, 0.2, 2}, {}}};
   } else {
     accounts_ = {{{}, {0.08, 0.04, 1}, {0.08, 0.04, 1}, {0.09, 0.1, 2}, {}}};
   }
   for (Account& account : accounts_) plan_turn(account);
+  // Else every worker's first huge turn would come late, and at the same time.
+  if (checks_on_device_) accounts_.back().spent = -random_.unit() * accounts_.back().wanted;
 }
 
 // A turn that is twice as long comes half as often, so that each doubling of size gets the same time.

@@ -42,6 +42,7 @@ struct SizeTurn {
   CostModel costs;
   std::optional<CostModel> host_costs;  // Where `costs` are the GPU's: those of a case that it cannot check.
   int multiprocessors;
+  double most_bytes = 0x1p37;  // Of a case's operands.
 };
 
 class SizeSchedule {

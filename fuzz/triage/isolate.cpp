@@ -4,6 +4,7 @@
 
 #include "fuzz/triage/extent.h"
 #include "fuzz/triage/shrinker.h"
+#include "harness/model/size_limits.h"
 
 namespace tilefuzz {
 namespace {
@@ -115,7 +116,9 @@ void Isolator::shrink_and_survey(Bug& bug, const Probe& probe) {
   shrink(space_, bug.shrunk, probe);
   bug.is_shrunk = true;
   while (trade_values(space_, bug.shrunk, probe)) shrink(space_, bug.shrunk, probe);
-  Survey& survey = bug.survey.emplace(space_, bug.shrunk, options_.effort, options_.is_one_bug);
+  Effort effort = options_.effort;
+  if (!check_host_size(bug.shrunk.problem).empty()) effort.try_few_cases();
+  Survey& survey = bug.survey.emplace(space_, bug.shrunk, effort, options_.is_one_bug);
   const Finally keep_what_was_tested{[&] { take_survey(bug, survey); }};
   survey.run(probe);
 }

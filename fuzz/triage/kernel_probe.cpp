@@ -65,8 +65,8 @@ Effort effort_for(const Runner& runner, const Symptom& symptom, bool runs_slowly
   const bool is_slow =
       symptom.kind == Kind::hang || symptom.kind == Kind::nondeterministic || symptom.kind == Kind::compile_error;
   if (is_slow || runs_slowly || ends_executor(runner, symptom) || target.needs_gpu()) {
-    effort.fresh_cases = symptom.kind == Kind::hang ? 4 : 16;
-    effort.window = 0;
+    effort.try_few_cases();
+    if (symptom.kind == Kind::hang) effort.fresh_cases = 4;
     effort.most_products /= 8;
   }
   return effort;

@@ -33,6 +33,12 @@ struct Effort {
   int64_t padding = 1;       // A case costs as if each of M, N and K were this much larger.
   double most_products = 0x1p20;
 
+  // Where each case takes long.
+  void try_few_cases() {
+    fresh_cases = std::min<int64_t>(fresh_cases, 16);
+    window = 0;
+  }
+
   [[nodiscard]] double cost_of(const Problem& p) const {
     return static_cast<double>(p.d_matrices() * (p.m * p.experts.top_k + padding) + p.experts.count) *
            static_cast<double>(p.n + padding) * static_cast<double>(p.k + padding);

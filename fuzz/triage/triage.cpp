@@ -126,7 +126,9 @@ Triage::Outcome Triage::handle(Failure& failure, const Cancel& cancel, Clock::du
     }
   } catch (const Cancelled&) {
     if (family == nullptr) intake_.close(failure);
+    if (family != nullptr && !turn_began_) restore_last_turn(*family, failure);
   }
+  last_turns_.erase(key_of(failure.c));
   if (family != nullptr) settle_family(*family, failure);
   return Outcome::done;
 }
@@ -135,9 +137,23 @@ Triage::Outcome Triage::handle(Failure& failure, const Cancel& cancel, Clock::du
 bool Triage::drop_unfinished(Family& family, const Failure& failure) {
   const Bug* own = family.isolator.find(failure.c);
   const bool is_finished = own != nullptr && own->is_finished;
-  std::erase_if(family.isolator.bugs(),
-                [&](const Bug& bug) { return !family.keys.contains(&bug) && (!is_finished || &bug != own); });
+  std::list<Bug>& bugs = family.isolator.bugs();
+  std::list<Bug> dropped;
+  for (auto next = bugs.begin(); next != bugs.end();) {
+    const auto bug = next++;
+    if (!family.keys.contains(&*bug) && (!is_finished || &*bug != own)) dropped.splice(dropped.end(), bugs, bug);
+  }
+  last_turns_.insert_or_assign(key_of(failure.c), std::move(dropped));
   return is_finished;
+}
+
+// Time ran out while the earlier turns were gone over, which for thousands of cases takes seconds.
+void Triage::restore_last_turn(Family& family, const Failure& failure) {
+  std::list<Bug>& last = last_turns_[key_of(failure.c)];
+  if (last.empty()) return;
+  std::list<Bug>& bugs = family.isolator.bugs();
+  bugs.remove_if([&](const Bug& bug) { return !family.keys.contains(&bug); });
+  bugs.splice(bugs.end(), last);
 }
 
 // The failure's own entry goes to the bug that it lies in, or else to the one that it shrank to.
@@ -219,6 +235,7 @@ Result Triage::recall(const Case& c) const {
 Probe Triage::remembering_probe(const Symptom& symptom) {
   return probe_for(runner_, symptom, [this](const Case& c) {
     const std::string key = key_of(c);
+    if (const Cancel& cancel = runner_.cancel(); cancel && cancel()) throw Cancelled{};
     if (seen_.contains(key)) return recall(c);
     if (!turn_began_) turn_began_ = Clock::now();
     if (Clock::now() - *turn_began_ > turn_) throw TurnEnded{};

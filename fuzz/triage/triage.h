@@ -46,7 +46,8 @@ class Triage {
   void start_budget(const Cancel& cancel, const Failure& failure);
   // Counts it with the finding that covers it, if there is one.
   bool is_repeat(const Failure& failure);
-  static bool drop_unfinished(Family& family, const Failure& failure);
+  bool drop_unfinished(Family& family, const Failure& failure);
+  void restore_last_turn(Family& family, const Failure& failure);
   void settle_family(Family& family, const Failure& failure);
   void settle(Family& family, Bug& bug, const Failure& first);
   Probe remembering_probe(const Symptom& symptom);
@@ -71,7 +72,8 @@ class Triage {
   Intake& intake_;
   Options options_;
   std::list<Family> families_;
-  std::map<std::string, Seen> seen_;  // By a hash of the case.
+  std::map<std::string, Seen> seen_;                  // By a hash of the case.
+  std::map<std::string, std::list<Bug>> last_turns_;  // How far each waiting failure got, by the same hash.
   Pace pace_;
   bool tries_fewer_cases_ = false;
   Clock::duration turn_ = kWholeTurn;

@@ -26,15 +26,22 @@ struct Call {
   int alpha, beta;
   bool in_place, bias;
   int c_pad, d_pad;
+  int a_pad = 0, b_pad = 0;
+  bool transposes_a = true;
+  size_t workspace = 0;
 };
 
 template <class T>
-T* filled(int count, int value, int period = 1) {
-  std::vector<T> host;
-  for (int i = 0; i < count; ++i) host.push_back(static_cast<T>(value + i % period));
+__global__ void fill(T* values, size_t count, int value, int period) {
+  for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
+    values[i] = static_cast<T>(value + static_cast<int>(i % period));
+}
+
+template <class T>
+T* filled(size_t count, int value, int period = 1) {
   T* device = nullptr;
   CHECK(cudaMalloc(&device, count * sizeof(T)));
-  CHECK(cudaMemcpy(device, host.data(), count * sizeof(T), cudaMemcpyHostToDevice));
+  fill<<<1024, 256>>>(device, count, value, period);
   return device;
 }
 
@@ -44,13 +51,16 @@ cublasLtMatrixLayout_t layout(cudaDataType type, int rows, int cols, int leading
   return result;
 }
 
-// Tries the heuristic's first two answers.
+// Tries the heuristic's first eight answers.
 template <class In, class Out, class Scalar>
 int run(const Call& p, cudaDataType in, cudaDataType out, cudaDataType scalar, cublasComputeType_t compute) {
   const int ldc = p.m + p.c_pad;
   const int ldd = p.m + p.d_pad;
-  In* a = filled<In>(p.m * p.k, 1);
-  In* b = filled<In>(p.k * p.n, 1);
+  const int a_rows = p.transposes_a ? p.k : p.m;
+  const int a_cols = p.transposes_a ? p.m : p.k;
+  In* a = filled<In>(size_t(a_rows + p.a_pad) * a_cols, 1);
+  In* b = filled<In>(size_t(p.k + p.b_pad) * p.n, 1);
+  int8_t* workspace = filled<int8_t>(p.workspace + 1, 0);
   Out* bias = filled<Out>(p.m, 7);
   const Scalar alpha = p.alpha;
   const Scalar beta = p.beta;
@@ -61,27 +71,29 @@ int run(const Call& p, cudaDataType in, cudaDataType out, cudaDataType scalar, c
   CHECK(cublasLtCreate(&handle));
   CHECK(cublasLtMatmulDescCreate(&matmul, compute, scalar));
   CHECK(cublasLtMatmulPreferenceCreate(&preference));
-  const cublasOperation_t transpose = CUBLAS_OP_T;
+  const cublasOperation_t transpose = p.transposes_a ? CUBLAS_OP_T : CUBLAS_OP_N;
   CHECK(cublasLtMatmulDescSetAttribute(matmul, CUBLASLT_MATMUL_DESC_TRANSA, &transpose, sizeof(transpose)));
+  CHECK(cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &p.workspace,
+                                             sizeof(p.workspace)));
   if (p.bias) {
     const cublasLtEpilogue_t epilogue = CUBLASLT_EPILOGUE_BIAS;
     CHECK(cublasLtMatmulDescSetAttribute(matmul, CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue, sizeof(epilogue)));
     CHECK(cublasLtMatmulDescSetAttribute(matmul, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias, sizeof(bias)));
   }
-  const auto a_layout = layout(in, p.k, p.m, p.k);
-  const auto b_layout = layout(in, p.k, p.n, p.k);
+  const auto a_layout = layout(in, a_rows, a_cols, a_rows + p.a_pad);
+  const auto b_layout = layout(in, p.k, p.n, p.k + p.b_pad);
   const auto c_layout = layout(out, p.m, p.n, ldc);
   const auto d_layout = p.in_place ? c_layout : layout(out, p.m, p.n, ldd);
 
-  cublasLtMatmulHeuristicResult_t answers[2]{};
+  cublasLtMatmulHeuristicResult_t answers[8]{};
   int count = 0;
-  CHECK(cublasLtMatmulAlgoGetHeuristic(handle, matmul, a_layout, b_layout, c_layout, d_layout, preference, 2, answers,
+  CHECK(cublasLtMatmulAlgoGetHeuristic(handle, matmul, a_layout, b_layout, c_layout, d_layout, preference, 8, answers,
                                        &count));
   for (int answer = 0; answer < count; ++answer) {
     Out* c = filled<Out>(ldc * p.n, 5, 7);
     Out* d = p.in_place ? c : filled<Out>(ldd * p.n, -99);
     CHECK(cublasLtMatmul(handle, matmul, &alpha, a, a_layout, b, b_layout, &beta, c, c_layout, d, d_layout,
-                         &answers[answer].algo, nullptr, 0, nullptr));
+                         &answers[answer].algo, workspace, p.workspace, nullptr));
     if (const cudaError_t error = cudaDeviceSynchronize()) {
       std::printf("algorithm %d returned success, and then the GPU faulted: %s\n", answer, cudaGetErrorName(error));
       return 1;
@@ -112,6 +124,10 @@ int main(int argc, char** argv) {
       {"misaligned-control", {false, 2, 2, 2, 1, 0, false, false, 1, 1}},
       {"int8-ldc", {true, 64, 64, 4, 1, 1, false, false, 1, 0}},
       {"int8-ldc-control", {true, 64, 64, 4, 1, 1, false, false, 4, 0}},
+      {"int8-k-tail", {true, 128, 33568, 65, 1, 0, false, false, 0, 0, 7, 3, true, 32 << 20}},
+      {"int8-k-tail-control", {true, 128, 33568, 68, 1, 0, false, false, 0, 0, 4, 0, true, 32 << 20}},
+      {"bias-of-huge-a", {false, 7275862, 2, 304, 1, 0, false, true, 0, 0, 0, 17, false, 1 << 20}},
+      {"bias-of-huge-a-control", {false, 7000002, 2, 304, 1, 0, false, true, 0, 0, 0, 17, false, 1 << 20}},
   };
   const auto call = calls.find(argc == 2 ? argv[1] : "");
   if (call == calls.end()) {
