@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import usual_tests
-from running import ARCHS, first_finding, seeded_faults, summary_of
+from running import ARCHS, PROGRAM, first_finding, seeded_faults, summary_of
 
 STYLES = ["fuzz", "no-feedback", "usual"]
 
@@ -27,13 +27,19 @@ def hunt(command: list[str], out: Path | None) -> tuple[float, float]:
     return found, summary["seconds"] - found if summary["findings"] else math.inf
 
 
+def time_to_find(command: list[str], env: dict[str, str], program: str = PROGRAM) -> float:
+    finding = first_finding(*command, env=env, program=program)
+    return finding["found_after_seconds"] if finding else math.inf
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="targets or faults (default: all)")
-    parser.add_argument("--styles", nargs="+", choices=STYLES, default=STYLES)
+    parser.add_argument("--styles", nargs="*", choices=STYLES, default=STYLES)
     parser.add_argument("--parallel", type=int, default=1, help="faults at a time")
     parser.add_argument("--gpu", help="fuzz on this device, such as cuda, with every core")
     parser.add_argument("--out", type=Path, help="keep each fault's findings under this folder")
+    parser.add_argument("--earlier", help="an earlier release's program, to time on the faults that it has")
     options = parser.parse_args()
 
     def measure(pair: tuple[str, str]) -> dict[str, float]:
@@ -42,15 +48,16 @@ def main() -> None:
         if "fuzz" in options.styles:
             row["found"], row["shrunk"] = hunt(command, options.out and options.out.joinpath(*pair))
         if "no-feedback" in options.styles:
-            finding = first_finding(*command, env={"TILEFUZZ_NO_FEEDBACK": "1"})
-            row["no-feedback"] = finding["found_after_seconds"] if finding else math.inf
+            row["no-feedback"] = time_to_find(command, {"TILEFUZZ_NO_FEEDBACK": "1"})
+        if options.earlier:
+            row |= {"now": time_to_find(command, {}), "earlier": time_to_find(command, {}, options.earlier)}
         if "usual" in options.styles:
             caught = usual_tests.tests_that_catch(*pair)
             row |= {test: test in caught for test in ("allclose", "nmse")}
         print("\t".join([*pair, *(f"{name}={value:.3g}" for name, value in row.items())]), flush=True)
         return row
 
-    faults = seeded_faults(options.names)
+    faults = seeded_faults(options.names, options.earlier or PROGRAM)
     with ThreadPoolExecutor(options.parallel) as pool:
         if "usual" in options.styles:
             targets = sorted({target for target, _ in faults})
@@ -62,7 +69,7 @@ def main() -> None:
         if name in ("allclose", "nmse"):
             print(f"{name}: {sum(values)} of {len(rows)}")
         else:
-            times = f"median {statistics.median(values):.1f} s, most {max(values):.1f} s"
+            times = f"median {statistics.median(values):.2f} s, most {max(values):.1f} s"
             print(f"{name}: {sum(map(math.isfinite, values))} of {len(rows)}, {times}")
 
 

@@ -37,11 +37,11 @@ def summary_of(*arguments: object, env: dict[str, str] | None = None, out: Path 
         return summary
 
 
-def first_finding(*arguments: object, env: dict[str, str]) -> Json | None:
+def first_finding(*arguments: object, env: dict[str, str], program: str = PROGRAM) -> Json | None:
     """Of a campaign with a cold cache. It does not wait for shrinking."""
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as errors:
         folder = Path(scratch)
-        command = [PROGRAM, *map(str, arguments), f"--out={folder}"]
+        command = [program, *map(str, arguments), f"--out={folder}"]
         environment = os.environ | env | {"TILEFUZZ_CACHE": str(folder / "cache")}
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors, env=environment) as run:
             while run.poll() is None and not any(folder.glob("findings/*.json")):
@@ -53,9 +53,8 @@ def first_finding(*arguments: object, env: dict[str, str]) -> Json | None:
         return next(iter(json.loads((folder / "summary.json").read_text())["findings"]), None)
 
 
-def seeded_faults(names: list[str]) -> list[tuple[str, str]]:
+def seeded_faults(names: list[str], program: str = PROGRAM) -> list[tuple[str, str]]:
     """Pairs of a target and a fault, for the targets and faults that are named, or else for all."""
-    pairs = [
-        (target["name"], fault) for target in json.loads(call("list", "--json").stdout) for fault in target["faults"]
-    ]
+    targets = json.loads(subprocess.check_output([program, "list", "--json"]))
+    pairs = [(target["name"], fault) for target in targets for fault in target["faults"]]
     return [pair for pair in pairs if not names or set(pair) & set(names)]
