@@ -68,7 +68,7 @@ def main() -> None:
     if any(row.startswith("mma") for row in options.rows):
         campaign("mma", SIZES["256..2048"], 5)
     for row in options.rows:
-        run, size, seconds, *_ = [*row.split(":"), "20"]
+        run, size, seconds = f"{row}:20".split(":")[:3]
         measure(run, size, int(seconds), baselines[size])
 
 

@@ -40,9 +40,11 @@ std::vector<std::string> describe_wrong_rows(Runner& runner, const Case& c) {
   const std::optional<WrongRows> wrong = find_wrong_rows(runner, c);
   if (!wrong) return {};
   const auto [rows, cols] = *wrong;
+  const int64_t all_rows = p.outputs() / p.d_cols();
   std::vector<std::string> sentences{
-      fmt::format("Of D's rows 0 to {}, {} {} from the exact result.", p.outputs() / p.d_cols() - 1,
-                  describe_span("row", rows), rows.count == 1 ? "differs" : "differ"),
+      rows.count == all_rows ? "Each row of D differs from the exact result."
+                             : fmt::format("Of D's rows 0 to {}, {} {} from the exact result.", all_rows - 1,
+                                           describe_span("row", rows), rows.count == 1 ? "differs" : "differ"),
       fmt::format("In row {}, that is {}.", rows.first, describe_span("column", cols))};
 
   const bool has_row_for_row = p.a_rows() == p.d_rows() && p.a_matrices() == p.d_matrices();

@@ -24,7 +24,7 @@ class SeededJudge {
     if (run.result.status != Status::passed) return run.result;
     if (run.is_exact()) return {.checked_outputs = p_.outputs()};
     Result result = run.verdict.wrong > 0 ? find_unwritten(seeded, run).value_or(mismatch(run, "")) : settle(seeded);
-    result.unchecked_outputs = run.rows * p_.n;
+    result.unchecked_outputs = result.failed() ? 0 : run.rows * p_.n;
     result.checked_outputs = p_.outputs() - result.unchecked_outputs;
     return result;
   }
@@ -52,11 +52,16 @@ class SeededJudge {
     return execute_(job);
   }
 
+  [[nodiscard]] std::string count_rows(const Filtered& run) const {
+    const int64_t rows = p_.outputs() / p_.n;
+    if (run.rows >= rows || rows == 1) return "each row of D differs from the exact result";
+    return fmt::format("{} of D's {} rows {} from the exact result", std::max<int64_t>(run.rows, 1), rows,
+                       run.rows > 1 ? "differ" : "differs");
+  }
+
   // Only the samples are proven wrong.
   [[nodiscard]] Result mismatch(const Filtered& run, const std::string& context) const {
-    return Result::failure(Kind::mismatch,
-                           fmt::format("outputs are wrong{}: {} of D's {} rows differ from the exact result", context,
-                                       std::max<int64_t>(run.rows, 1), p_.outputs() / p_.n),
+    return Result::failure(Kind::mismatch, fmt::format("outputs are wrong{}: {}", context, count_rows(run)),
                            describe_wrong(p_, run.verdict.examples));
   }
 
@@ -74,9 +79,7 @@ class SeededJudge {
     const Outcome outcome = execute(again);
     if (outcome.result.status != Status::passed || again.watched_samples(outcome.check).front().seen != second)
       return std::nullopt;
-    return Result::failure(Kind::unwritten,
-                           fmt::format("outputs were never written: {} of D's {} rows differ from the exact result",
-                                       std::max<int64_t>(run.rows, 1), p_.outputs() / p_.n),
+    return Result::failure(Kind::unwritten, "outputs were never written: " + count_rows(run),
                            "one is " + name_output(p_, kept.front().index));
   }
 

@@ -59,7 +59,7 @@ def test_right_kernels_pass(on_gpu, target, arch):
 @pytest.mark.parametrize(
     ("store", "kind", "words"),
     [
-        (f"if (row == 599 && col == 7) sum += 1; {STORE}", "mismatch", "1 of D's 600 rows differ"),
+        (f"if (row == 599 && col == 7) sum += 1; {STORE}", "mismatch", "1 of D's 600 rows differs"),
         (f"if (row == 9 && col > 490) return; {STORE}", "unwritten", "one is D[9][491]"),
         (f"if (row + col == 0) d[-3] = 9; {STORE}", "out-of-bounds", "at offset -12 of D"),
     ],
@@ -68,6 +68,7 @@ def test_each_kind_of_failure(on_gpu, large_case, store, kind, words):
     run = on_gpu("replay", large_case(store))
     assert [finding["kind"] for finding in run.findings] == [kind]
     assert words in run.stdout, run.stdout
+    assert "too imprecise" not in run.stdout
 
 
 def test_a_long_sum_is_proven_wrong_in_a_slice(on_gpu, large_case, edit):

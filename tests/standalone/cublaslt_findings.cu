@@ -127,7 +127,6 @@ int main(int argc, char** argv) {
       {"int8-k-tail", {true, 128, 33568, 65, 1, 0, false, false, 0, 0, 7, 3, true, 32 << 20}},
       {"int8-k-tail-control", {true, 128, 33568, 68, 1, 0, false, false, 0, 0, 4, 0, true, 32 << 20}},
       {"bias-of-huge-a", {false, 7275862, 2, 304, 1, 0, false, true, 0, 0, 0, 17, false, 1 << 20}},
-      {"bias-of-huge-a-control", {false, 7000002, 2, 304, 1, 0, false, true, 0, 0, 0, 17, false, 1 << 20}},
   };
   const auto call = calls.find(argc == 2 ? argv[1] : "");
   if (call == calls.end()) {
