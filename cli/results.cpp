@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "harness/model/summary_file.h"
+#include "reports/coverage.h"
 #include "reports/finding_text.h"
 #include "reports/gaps.h"
 #include "reports/html.h"
@@ -43,6 +44,7 @@ void write_results(const Summary& summary, const fs::path& out) {
   write_known_file(summary.known_afterwards(), out / "known.json");
   write_file(out / "junit.xml", render_junit(summary, out));
   write_file(out / "summary.md", render_markdown(summary, out));
+  if (has_coverage(summary)) write_file(out / "coverage.lcov", render_lcov(summary, out));
   write_file(out / "report.html", render_report(summary, out));
 }
 

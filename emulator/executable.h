@@ -1,13 +1,9 @@
 // Device code that is ready to launch: an AMDGPU code object, or PTX.
 #pragma once
 
-#include <algorithm>
-#include <span>
-#include <string_view>
 #include <vector>
 
-#include "base/random.h"
-
+#include "emulator/coverage.h"
 #include "emulator/scheduler.h"
 
 namespace tilefuzz::emu {
@@ -33,34 +29,8 @@ class Executable {
   // Throws Stop.
   virtual KernelLimits limits(const std::string& kernel) = 0;
 
-  // Sets one bit, by a hash, for each source line that ran since the last call.
-  virtual void take_coverage(std::span<uint8_t> bitmap) = 0;
-};
-
-// Which instructions have run.
-class Coverage {
- public:
-  // For the next instruction. Empty for one with no line.
-  void add_site(std::string_view line) {
-    uint64_t hash = 0;
-    for (const char c : line) hash = Random::mix(hash + static_cast<uint8_t>(c));
-    hashes_.push_back(static_cast<uint32_t>(hash));
-    has_run_.push_back(0);
-  }
-
-  void mark(uint32_t site) { has_run_[site] = 1; }
-  void mark(uint32_t first, uint32_t last) { std::fill_n(&has_run_[first], last + 1 - first, 1); }
-
-  void take(std::span<uint8_t> bitmap) {
-    for (size_t i = 0; i < hashes_.size(); ++i) {
-      if (has_run_[i] != 0 && hashes_[i] != 0) bitmap[hashes_[i] / 8 % bitmap.size()] |= 1U << hashes_[i] % 8;
-    }
-    std::ranges::fill(has_run_, 0);
-  }
-
- private:
-  std::vector<uint32_t> hashes_;
-  std::vector<uint8_t> has_run_;
+  // Adds what has run of a kernel since the last call.
+  virtual void take_coverage(const std::string& kernel, Coverage& coverage) = 0;
 };
 
 }  // namespace tilefuzz::emu

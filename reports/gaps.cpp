@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "reports/coverage.h"
 #include "reports/layout.h"
 
 namespace tilefuzz {
@@ -110,6 +111,7 @@ std::vector<std::string> list_not_tested(const TargetSummary& target, bool with_
   Sentences sentences;
   if (with_coverage && target.reach) add_sizes(sentences, *target.reach);
   if (with_coverage && target.configs > 0) add_configs(sentences, target);
+  if (std::string lines = name_lines_never_run(target.coverage); !lines.empty()) sentences.push_back(std::move(lines));
   if (with_coverage && target.cases > 0) {
     sentences.push_back(untried_special_values(target));
     sentences.push_back(unseen_races(target));

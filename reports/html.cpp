@@ -4,6 +4,7 @@
 
 #include "harness/model/evidence.h"
 #include "harness/model/summary_file.h"
+#include "reports/coverage.h"
 #include "reports/finding_text.h"
 #include "reports/gaps.h"
 #include "reports/templates.h"
@@ -56,6 +57,7 @@ std::string render_report(const Summary& summary, const fs::path& out) {
         {{"hazards", hazards},
          {"time_by_size", target.sizes ? split(render_sizes(target), '\n') : std::vector<std::string>{}},
          {"not_tested", list_not_tested(target, has_coverage(summary))}});
+    shown["targets"][i]["coverage"]["files"] = source_excerpts(target.coverage, out);
   }
   return render_page({{"view", "report"}, {"summary", shown}, {"gaps", list_not_checked(summary)}});
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "reports/coverage.h"
 #include "reports/finding_text.h"
 #include "reports/gaps.h"
 #include "reports/layout.h"
@@ -45,19 +46,22 @@ std::string render_counts(const TargetSummary& target, bool with_speed) {
 
 std::string render_shapes(const TargetSummary& target) {
   if (target.cases == 0 || !target.median_shape) return {};
-  const auto reached = std::ranges::count_if(target.relations, [](const auto& each) { return each.second != 0; });
   return fmt::format(
       "the median was {}\n"
       "reached {} of {} edge cases, such as m = tile + 1 or k = 0; report.html names the rest",
-      fmt::join(*target.median_shape, " x "), reached, target.relations.size());
+      fmt::join(*target.median_shape, " x "), target.count_edge_cases(), target.relations.size());
 }
 
 std::string render_code(const TargetSummary& target) {
   const CodeSummary& code = target.code;
+  if (!code.was_inspected && is_compile_only(target))
+    return labelled("code", "not inspected: the target handed over no compiled code");
   std::string text;
-  if (code.instruction_found != 0 || is_compile_only(target)) {
+  if (code.instruction_found != 0) {
     text += labelled("code", fmt::format("{} of {} hold the matrix instruction that they claim", code.instruction_found,
                                          counted(target.configs, "config")));
+  } else if (is_compile_only(target)) {
+    text += labelled("code", "no claim of a matrix instruction was confirmed");
   }
   if (code.use_scratch != 0) {
     text +=
@@ -75,13 +79,17 @@ std::string render_corpus(const CorpusSummary& corpus) {
                      corpus.added, corpus.pruned);
 }
 
-std::string render_target(const TargetSummary& target, bool with_coverage) {
+std::string render_target(const TargetSummary& target, const Summary& summary) {
+  const bool with_coverage = has_coverage(summary);
   std::string text = render_counts(target, with_coverage);
   text += labelled("refused", render_reasons(target.why_refused));
   text += labelled("unrunnable", render_reasons(target.why_unrunnable));
   text += labelled("unchecked", render_reasons(target.why_unchecked));
   if (with_coverage)
     text += labelled("shapes", render_shapes(target)) + labelled("sizes", render_sizes(target)) + render_code(target);
+  text += labelled("lines", render_line_counts(target.coverage, summary.command == RunKind::fuzz));
+  if (const size_t kernels = target.coverage.kernels.size(); kernels > 1)
+    text += labelled("kernels", fmt::format("{} were launched; report.html names them", kernels));
   text += labelled("corpus", render_corpus(target.corpus));
   if (target.skipped != 0) {
     text += labelled("skipped",
@@ -150,7 +158,7 @@ std::string render_headline(const Summary& summary) {
 
 std::string render_summary(const Summary& summary) {
   std::string text;
-  for (const TargetSummary& target : summary.targets) text += render_target(target, has_coverage(summary));
+  for (const TargetSummary& target : summary.targets) text += render_target(target, summary);
   if (summary.against) text += render_comparison(*summary.against);
   for (const KnownOutcome& outcome : summary.known) text += render_known(outcome);
   text += render_headline(summary) + (summary.findings.empty() ? ".\n" : ":\n");

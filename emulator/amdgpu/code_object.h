@@ -40,6 +40,9 @@ struct Kernel {
   uint64_t entry;
   uint32_t max_threads;
   std::vector<KernelArgument> arguments;
+
+  // Firmware that preloads arguments skips the bytes that would else load them.
+  [[nodiscard]] uint64_t skipped_bytes() const { return (descriptor.preload & 0x7f) != 0 ? 256 : 0; }
 };
 
 // Addresses are the file's own virtual addresses.

@@ -102,9 +102,7 @@ void dispatch(Program& program, const Kernel& kernel, const Launch& launch, Glob
   std::vector<std::byte> arguments = lay_out_arguments(kernel, launch);
   constexpr u32 kDynamicStackBytes = 16 * 1024;
   global.begin_launch(launch, launch.grid, [&](u32 site) { return program.describe(site); });
-  // Firmware that preloads arguments skips the 256 bytes that would else load them.
-  const u64 prologue = (kernel.descriptor.preload & 0x7f) != 0 ? 256 : 0;
-  const Instruction* entry = program.at(Program::kLoadAddress + kernel.entry + prologue);
+  const Instruction* entry = program.at(Program::kLoadAddress + kernel.entry + kernel.skipped_bytes());
   const Dispatch shared{.program = program,
                         .kernel = kernel,
                         .launch = launch,

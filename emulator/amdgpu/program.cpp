@@ -137,6 +137,21 @@ void Program::launch(const Launch& launch, GlobalRaces& global) {
   dispatch(*this, find_kernel(launch.kernel), launch, global);
 }
 
+// Its kernels may share functions, so all of them count.
+void Program::take_coverage(const std::string& /*kernel*/, Coverage& coverage) {
+  coverage_.add_to(coverage, [this](uint32_t site) {
+    const Instruction& in = instructions_[site];
+    const uint64_t address = in.address - kLoadAddress;
+    const std::optional<SourceLine> line = object_.lines.line_at(address);
+    const bool is_skipped = std::ranges::any_of(std::views::values(object_.kernels), [&](const Kernel& kernel) {
+      return address - kernel.entry < kernel.skipped_bytes();
+    });
+    // Functions are padded with these, under the last line of the one before.
+    const bool is_padding = in.opcode() == "s_nop" || in.opcode() == "s_code_end";
+    return line && !is_padding && !is_skipped ? std::vector{*line} : std::vector<SourceLine>{};
+  });
+}
+
 const Instruction* Program::at(uint64_t address) const {
   const uint64_t word = (address - kLoadAddress - object_.text_address) / 4;
   if (word >= index_of_word_.size() || index_of_word_[word] < 0) {

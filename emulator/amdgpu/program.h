@@ -24,7 +24,7 @@ class Program final : public Executable {
   void launch(const Launch& launch, GlobalRaces& global) override;
   std::vector<std::pair<uint64_t, uint64_t>> parameters(const std::string& kernel) override;
   KernelLimits limits(const std::string& kernel) override;
-  void take_coverage(std::span<uint8_t> bitmap) override { coverage_.take(bitmap); }
+  void take_coverage(const std::string& kernel, Coverage& coverage) override;
 
   [[nodiscard]] const CodeObject& object() const { return object_; }
   [[nodiscard]] const Gpu& gpu() const { return gpu_; }
@@ -55,7 +55,7 @@ class Program final : public Executable {
   const Gpu& gpu_;
   std::vector<Instruction> instructions_;
   std::vector<int32_t> index_of_word_;  // -1 inside an instruction.
-  Coverage coverage_;
+  SiteMarks coverage_;
   std::map<const Instruction*, RegisterEnds> registers_;
 };
 

@@ -25,7 +25,7 @@ struct Kernel {
     i32 watched_from = -1;
   };
   std::vector<Copy> copies;
-  Coverage coverage;
+  SiteMarks coverage;
 };
 
 }  // namespace tilefuzz::emu::ptx

@@ -116,8 +116,16 @@ class Program final : public Executable {
             .most_threads = static_cast<int>(std::min<u64>(kernel.entry.most_threads, 1024))};
   }
 
-  void take_coverage(std::span<uint8_t> bitmap) override {
-    for (auto& [name, kernel] : kernels_) kernel.coverage.take(bitmap);
+  void take_coverage(const std::string& name, Coverage& coverage) override {
+    const auto found = kernels_.find(name);
+    if (found == kernels_.end()) return;
+    Kernel& kernel = found->second;
+    kernel.coverage.add_to(coverage, [&](u32 site) {
+      // A branch that no lane takes has run, and is not marked.
+      const std::vector<std::string_view>& words = kernel.code[site].statement->words;
+      const bool is_branch = !words.empty() && words.front() == "bra";
+      return is_branch ? std::vector<SourceLine>{} : kernel.place_of(site).lines;
+    });
   }
 
  private:

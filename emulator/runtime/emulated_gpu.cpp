@@ -92,7 +92,18 @@ void EmulatedGpu::launch(Executable& executable, Launch launch, const Schedule& 
   launch.overlaps_previous = schedule.overlaps_previous;
   memory_.reports.set_poison(schedule.is_varied ? std::byte{0} : kPoison);
   memory_.reports.begin_launch();
-  executable.launch(launch, global_);
+  const auto take_coverage = [&] {
+    if (coverage_ == nullptr) return;
+    ++coverage_->launches[launch.kernel];
+    executable.take_coverage(launch.kernel, *coverage_);
+  };
+  try {
+    executable.launch(launch, global_);
+  } catch (const Stop&) {
+    take_coverage();
+    throw;
+  }
+  take_coverage();
 }
 
 }  // namespace tilefuzz::emu

@@ -49,8 +49,9 @@ class EmulatedGpu {
   void launch(Executable& executable, Launch launch, const Schedule& schedule);
   // Until the buffers are released, it has so many and not as many as the real GPU.
   void set_multiprocessors(int count) { multiprocessors_ = count; }
-  // From now on, until it is given null.
+  // From now on, until they are given null.
   void log_stores(StoreLog* log) { stores_ = log; }
+  void log_coverage(Coverage* coverage) { coverage_ = coverage; }
 
  private:
   struct Slot {
@@ -67,6 +68,7 @@ class EmulatedGpu {
   Memory memory_;
   GlobalRaces global_{memory_};
   StoreLog* stores_ = nullptr;
+  Coverage* coverage_ = nullptr;
   std::unique_ptr<GarbageProbe> probe_;  // It lasts as long as the buffers.
 };
 

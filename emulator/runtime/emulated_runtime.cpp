@@ -44,10 +44,6 @@ void EmulatedRuntime::begin(const Schedule& schedule) {
     device_.confine(allocation.name, allocation.mapped, BufferUse::output);
 }
 
-void EmulatedRuntime::take_coverage(std::span<uint8_t> lines) {
-  if (last_module_ != nullptr) std::exchange(last_module_, nullptr)->take_coverage(lines);
-}
-
 int EmulatedRuntime::count_multiprocessors() noexcept {
   const int count = has_been_asked_ ? schedule_.sm_count : Schedule{}.sm_count;
   is_asked_ = true;
@@ -213,10 +209,7 @@ int EmulatedRuntime::load(const void* handle, const void* image) noexcept {
   });
 }
 
-void EmulatedRuntime::unload(const void* image) noexcept {
-  last_module_ = nullptr;
-  modules_.erase(image);
-}
+void EmulatedRuntime::unload(const void* image) noexcept { modules_.erase(image); }
 
 int EmulatedRuntime::find_kernel(const void* image, const char* kernel) noexcept {
   return attempt([&] {
@@ -241,17 +234,17 @@ int EmulatedRuntime::describe_kernel(emu::KernelLimits* limits, const void* imag
 int EmulatedRuntime::launch(const Launch& launch) noexcept {
   if (on_kernel_) on_kernel_(true);
   const int error = attempt([&] {
-    last_module_ = &module_at(launch.image);
+    emu::Executable& module = module_at(launch.image);
     std::vector<std::byte> arguments(launch.buffer.begin(), launch.buffer.end());
     if (void* const* parameter = launch.parameters; parameter != nullptr) {
-      for (const auto& [offset, size] : last_module_->parameters(launch.kernel)) {
+      for (const auto& [offset, size] : module.parameters(launch.kernel)) {
         arguments.resize(std::max(arguments.size(), offset + size));
         std::memcpy(&arguments[offset], *parameter++, size);
       }
     }
     schedule_.cluster = launch.cluster;
     schedule_.overlaps_previous = launch.overlaps_previous;
-    device_.launch(*last_module_,
+    device_.launch(module,
                    {.kernel = launch.kernel,
                     .grid = launch.grid,
                     .block = launch.block,

@@ -48,7 +48,6 @@ class EmulatedRuntime {
   void forget_failure() { failure_.reset(); }
   // Before each case, whose buffers have replaced all others.
   void begin(const Schedule& schedule);
-  void take_coverage(std::span<uint8_t> lines);
   // Whether this case was the first to ask for the count of multiprocessors. It should then be run again.
   [[nodiscard]] bool take_first_query() { return !std::exchange(has_been_asked_, is_asked_) && is_asked_; }
 
@@ -106,7 +105,6 @@ class EmulatedRuntime {
   std::map<int, Allocation> allocations_;  // By slot.
   int last_slot_ = -1;
   std::map<const void*, std::unique_ptr<emu::Executable>> modules_;
-  emu::Executable* last_module_ = nullptr;
 };
 
 }  // namespace tilefuzz

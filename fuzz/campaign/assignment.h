@@ -90,14 +90,16 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, target, device, faults, pins, see
                                    max_findings, watchdog_seconds, started, deadline, control_fd, journal_fd,
                                    warnings_fd, executor_fd, queue_fd, stuck_after_seconds, is_strict, executors,
                                    has_first_executor)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inspection, holds_instruction, scratch_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inspection, has_code, holds_instruction, scratch_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ValueCounts, judged, refused)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally::SizeBucket, cases, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reach, largest_m, largest_n, largest_k, most_tiles, most_k_steps, has_empty_k)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BandCounts, cases, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hazard, kind, site, reason, cases, first_case)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, path, hash, lines)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Coverage, files, kernels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, cases, failed, checked_outputs, unchecked_outputs, refused, unrunnable,
                                    unchecked, relations, left_unchecked, values, build_keys, shapes, notes, skipped,
-                                   to_replay, replayed, added, reach, hazards, keys_read, unfinished, bands)
+                                   to_replay, replayed, added, reach, hazards, keys_read, unfinished, bands, coverage)
 
 }  // namespace tilefuzz

@@ -59,10 +59,15 @@ class Campaign {
 
  private:
   void update(const Subject& subject, TargetSummary& entry) const {
-    const std::optional<ConfigCount> legal_configs = entry.legal_configs;
-    entry = subject.summary(tally_);
-    entry.legal_configs = legal_configs;
+    TargetSummary before = std::exchange(entry, subject.summary(tally_));
+    entry.legal_configs = before.legal_configs;
     entry.seconds = seconds_since(begun_);
+    entry.coverage.growth = std::move(before.coverage.growth);
+    entry.coverage.add(Milestone{.seconds = *entry.seconds,
+                                 .configs = entry.configs,
+                                 .edge_cases = entry.count_edge_cases(),
+                                 .lines = entry.coverage.count_lines(true),
+                                 .kernels = std::ssize(entry.coverage.kernels)});
   }
 
   Summary summary() {

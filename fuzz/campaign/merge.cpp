@@ -55,13 +55,23 @@ class Merger {
     // An earlier merge stands for the runs that went into it.
     if (run.runs.empty()) run.runs.push_back(describe_run(run, folder));
     summary_.runs.insert(summary_.runs.end(), run.runs.begin(), run.runs.end());
-    for (const TargetSummary& target : run.targets) merge_into(summary_.targets, target);
+    for (const TargetSummary& target : run.targets) {
+      merge_into(summary_.targets, target);
+      copy_sources(target.coverage, folder);
+    }
     for (const std::string& sentence : run.unavailable) add_once(summary_.unavailable, sentence);
     for (const std::string& sentence : run.damaged_runs) add_once(summary_.damaged_runs, sentence);
     for (const KnownOutcome& outcome : run.known) merge_into(summary_.known, outcome);
     for (Finding& finding : run.findings) {
       copy_files(finding, folder);
       findings_.push_back(std::move(finding));
+    }
+  }
+
+  void copy_sources(const Coverage& coverage, const fs::path& folder) {
+    for (const SourceFile& file : coverage.files) {
+      const fs::path copy = folder / file.copy_path();
+      if (fs::is_regular_file(copy)) write_once(file.copy_path(), read_file(copy));
     }
   }
 

@@ -37,6 +37,7 @@ void add(Named<T>& into, const Named<T>& more) {
 void merge_code(TargetSummary& into, const TargetSummary& more) {
   using Build = CodeSummary::Build;
   CodeSummary& code = into.code;
+  code.was_inspected |= more.code.was_inspected;
   std::set<Build> builds(code.builds.begin(), code.builds.end());
   builds.insert(more.code.builds.begin(), more.code.builds.end());
   code.builds.assign(builds.begin(), builds.end());
@@ -57,6 +58,9 @@ void merge_code(TargetSummary& into, const TargetSummary& more) {
 
 void merge_target(TargetSummary& into, const TargetSummary& more) {
   if (more.cases > into.cases) into.median_shape = more.median_shape;
+  // The longest run's growth says most of whether a longer one would help.
+  if (more.seconds > into.seconds) into.coverage.growth = more.coverage.growth;
+  into.coverage.add(more.coverage);
   into.cases += more.cases;
   into.failed += more.failed;
   into.refused += more.refused;

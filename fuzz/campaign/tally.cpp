@@ -18,6 +18,7 @@ void add_reason(Tally::Counts& counts, const std::string& reason, int64_t count)
 
 // A target that builds for each case may have several builds under one key.
 void add_build(Inspection& into, const Inspection& code) {
+  into.has_code |= code.has_code;
   into.holds_instruction |= code.holds_instruction;
   into.scratch_bytes = std::max(into.scratch_bytes, code.scratch_bytes);
 }
@@ -32,12 +33,13 @@ Named<int64_t> as_list(const Tally::Counts& counts) { return {counts.begin(), co
 
 CodeSummary summarise_code(const std::map<std::string, Inspection>& build_keys) {
   constexpr size_t kHashDigits = 10;
-  CodeSummary summary;
+  CodeSummary summary{.was_inspected = false};
   for (const auto& [key, code] : build_keys) {
     const bool uses_scratch = code.scratch_bytes > 0;
     summary.builds.push_back({.hash = hash_of(key).substr(0, kHashDigits),
                               .holds_instruction = code.holds_instruction,
                               .uses_scratch = uses_scratch});
+    summary.was_inspected |= code.has_code;
     summary.instruction_found += code.holds_instruction ? 1 : 0;
     summary.use_scratch += uses_scratch ? 1 : 0;
     if (code.scratch_bytes > summary.most_scratch_bytes) {
@@ -131,6 +133,7 @@ void Tally::merge(const Tally& other) {
   notes.insert(other.notes.begin(), other.notes.end());
   reach.widen(other.reach);
   add_bands(bands, other.bands);
+  coverage.add(other.coverage);
   for (const Hazard& hazard : other.hazards) merge_into(hazards, hazard);
   keys_read.insert(other.keys_read.begin(), other.keys_read.end());
   for (const std::string& sentence : other.unfinished) add_once(unfinished, sentence);
@@ -166,6 +169,7 @@ TargetSummary Tally::summary(const Target& target, const DeviceSpec& device) con
       .unfinished = unfinished,
       .values = {values.begin(), values.end()},
       .code = summarise_code(build_keys),
+      .coverage = coverage,
       .corpus = {.cases = to_replay, .replayed = replayed, .added = std::ssize(added) - pruned, .pruned = pruned},
       .notes = {notes.begin(), notes.end()}};
   if (device.skips_race_checks())

@@ -41,6 +41,7 @@ struct Tally {
   int64_t pruned = 0;
   Reach reach;
   Bands bands;
+  Coverage coverage;
   std::vector<Hazard> hazards;
   std::set<std::string> keys_read;  // By the target's build and run.
   std::vector<std::string> unfinished;

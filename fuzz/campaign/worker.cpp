@@ -38,7 +38,9 @@ class Worker {
         throttle_(context.intake.recogniser(), context.journal),
         generator_(job_.generator(space_)),
         corpus_(job_.corpus, space_, job_.target.name),
-        mutator_(generator_, job_.seed, pace(), own_seeds(), [this](const Case& c) { runner_.prefetch(c); }) {}
+        mutator_(generator_, job_.seed, pace(), own_seeds(), [this](const Case& c) { runner_.prefetch(c); }) {
+    runner_.log_coverage(coverage_);
+  }
 
   size_t mutate(std::span<uint8_t> buffer, size_t size) {
     const std::vector<uint64_t> words =
@@ -69,6 +71,7 @@ class Worker {
   // Sends what has been counted since the last time.
   void report() {
     tally_.notes.insert(corpus_.problems().begin(), corpus_.problems().end());
+    tally_.coverage = coverage_.take();
     context_.report();
     reported_ = Clock::now();
   }
@@ -322,6 +325,7 @@ class Worker {
   const Space& space_ = context_.space;
   Runner& runner_ = context_.runner;
   Tally& tally_ = context_.tally;
+  CoverageLog coverage_{job_.out};
   Throttle throttle_;
   Case blank_ = job_.blank();
   Generator generator_;

@@ -78,6 +78,7 @@ Inspection inspect(const Binary& binary, const std::string& instruction) {
   for (const auto& module : binary) {
     if (module.first == kHostModule) continue;
     const Contents contents = read_image(module.second, instruction);
+    inspection.has_code |= !module.second.code.empty();
     inspection.scratch_bytes = std::max(inspection.scratch_bytes, contents.scratch_bytes);
     inspection.holds_instruction |= !instruction.empty() && contents.holds_instruction == true;
     is_readable &= contents.holds_instruction.has_value();

@@ -16,26 +16,38 @@ Sources::Sources(const Code& code, const std::string& folder) : given_(code.head
   folders_.push_back(folder);
 }
 
+// A target often reads its text from a file beside it.
+Sources::File Sources::find_given(const std::string& name) const {
+  const std::string& text = given_.at(name);
+  const fs::path path = fs::path(folders_.back()) / name;
+  std::error_code ignored;
+  const bool is_on_disk = fs::is_regular_file(path, ignored) && read_file(path) == text;
+  return {.path = is_on_disk ? fs::absolute(path).lexically_normal().string() : name, .text = text};
+}
+
 // Cached code names the folders that it was first built in, so the end of a path counts before the whole of it.
-std::optional<std::string> Sources::find_text(const std::string& path) const {
+std::optional<Sources::File> Sources::find(const std::string& path) const {
+  const auto read = [](const fs::path& file) {
+    return File{.path = fs::absolute(file).lexically_normal(), .text = read_file(file)};
+  };
   std::error_code ignored;
   for (size_t start = 0; start < path.size(); start = std::min(path.find('/', start), path.size()) + 1) {
     const std::string end = path.substr(start);
     if (end.starts_with('/')) continue;
-    if (given_.contains(end)) return given_.at(end);
+    if (given_.contains(end)) return find_given(end);
     for (const fs::path folder : folders_) {
-      if (fs::is_regular_file(folder / end, ignored)) return read_file(folder / end);
+      if (fs::is_regular_file(folder / end, ignored)) return read(folder / end);
     }
   }
-  if (path.starts_with('/') && fs::is_regular_file(path, ignored)) return read_file(path);
+  if (path.starts_with('/') && fs::is_regular_file(path, ignored)) return read(path);
   return std::nullopt;
 }
 
 std::string Sources::lasting_name(const emu::SourceLine& line) const {
   const auto [file, is_new] = lines_.try_emplace(line.path);
   std::vector<std::string>& lines = file->second;
-  if (const std::optional<std::string> text = is_new ? find_text(line.path) : std::nullopt) {
-    lines = split(*text, '\n');
+  if (const std::optional<File> found = is_new ? find(line.path) : std::nullopt) {
+    lines = split(found->text, '\n');
     for (std::string& each : lines) std::erase_if(each, [](unsigned char c) { return std::isspace(c) != 0; });
   }
   if (line.number == 0 || line.number > lines.size()) return in_brief(line);

@@ -19,8 +19,15 @@ class Sources {
   // the spaces, and how many like it come before. Where the file cannot be found, its number has to do.
   [[nodiscard]] std::string lasting_name(const emu::SourceLine& line) const;
 
+  struct File {
+    std::string path;  // Absolute, unless it is a name that the target gave to a text.
+    std::string text;
+  };
+  // `path` is as the compiler was given it.
+  [[nodiscard]] std::optional<File> find(const std::string& path) const;
+
  private:
-  [[nodiscard]] std::optional<std::string> find_text(const std::string& path) const;
+  [[nodiscard]] File find_given(const std::string& name) const;
 
   std::map<std::string, std::string> given_;  // The files that the target gave as text.
   std::vector<std::string> folders_;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/gpus.h"
+#include "emulator/coverage.h"
 #include "emulator/report.h"
 #include "emulator/runtime/device_types.h"
 #include "emulator/store_log.h"
@@ -89,9 +90,9 @@ class Device {
   virtual std::unique_ptr<Module> load(const std::string& image, const std::string& ptx) = 0;
   virtual void launch(Module& module, const tf_launch& launch, const Schedule& schedule) = 0;
   virtual void synchronize() = 0;
-  // From now on, until it is given null. Only the emulator does so.
+  // From now on, until they are given null. Only the emulator does these.
   virtual void log_stores(emu::StoreLog* /*log*/) {}
-  virtual void take_coverage(Module& /*module*/, LineCoverage& /*lines*/) {}
+  virtual void log_coverage(emu::Coverage* /*coverage*/) {}
 
   // The races and stray accesses since the buffers were last released. Only the emulator has any.
   [[nodiscard]] virtual std::span<const emu::Report> reports() const { return {}; }

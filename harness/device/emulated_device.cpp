@@ -73,9 +73,9 @@ class EmulatedDevice final : public Emulator {
   }
 
   void log_stores(emu::StoreLog* log) override { gpu_.log_stores(log); }
+  void log_coverage(emu::Coverage* coverage) override { gpu_.log_coverage(coverage); }
   [[nodiscard]] std::span<const emu::Report> reports() const override { return gpu_.reports(); }
   void synchronize() override {}
-  void take_coverage(Module& module, LineCoverage& lines) override { code_of(module).take_coverage(lines); }
 
  private:
   emu::EmulatedGpu gpu_;

@@ -52,14 +52,14 @@ void ExecutorClient::add(const Job& job, const Cancel& cancel) {
     slot.tensors[role] = put(job.tensors[role].bytes);
     slot.outputs[role] = reserve(info_of(role).is_written() ? job.tensors[role].bytes.size() : 0);
   }
-  slot.reports = {.offset = reserve(job.options.collects_reports ? protocol::JobSlot::kReportRoom : 0).offset,
-                  .size = 0};
+  const auto room_for = [this](uint64_t size) { return protocol::Blob{.offset = reserve(size).offset, .size = 0}; };
+  slot.reports = room_for(job.options.collects_reports ? protocol::JobSlot::kReportRoom : 0);
+  slot.coverage = room_for(job.options.collects_coverage ? protocol::JobSlot::kCoverageRoom : 0);
   slot.uploads = reserve(protocol::JobSlot::kUploadRoom);
   slot.options = job.options;
   slot.is_done = slot.ended_executor = slot.read_host_copy = false;
   slot.check_status = slot.check.is_done = 0;
   slot.interruptions = 0;
-  slot.lines = {};
   ++jobs_;
 }
 
@@ -110,7 +110,7 @@ Outcome ExecutorClient::collect(const protocol::JobSlot& slot) const {
     outcome.result = std::move(ended.result);
   }
   if (slot.reports.size != 0) outcome.reports = protocol::unpack_reports(area_.text(index_, slot.reports));
-  outcome.result.lines = slot.lines;
+  if (slot.coverage.size != 0) outcome.coverage = protocol::unpack_coverage(area_.text(index_, slot.coverage));
   outcome.result.ended_executor = slot.ended_executor;
   if (slot.is_seeded()) outcome.check = slot.check;
   return outcome;

@@ -86,6 +86,14 @@ class Executor {
     std::memcpy(area_.bytes(channel, job.reports).data(), packed.data(), packed.size());
   }
 
+  void keep_coverage(uint32_t channel, protocol::JobSlot& job) {
+    if (!job.options.collects_coverage) return;
+    const std::string packed = protocol::pack_coverage(std::exchange(coverage_, {}));
+    if (packed.size() > protocol::JobSlot::kCoverageRoom) throw CannotCheck("a kernel has over a million source lines");
+    job.coverage.size = packed.size();
+    std::memcpy(area_.bytes(channel, job.coverage).data(), packed.data(), packed.size());
+  }
+
   LoadedCode* load(uint32_t channel, const protocol::JobSlot& job) {
     const size_t kept = emulated_ ? 12 : 64;  // The emulator's decoded code takes megabytes.
     if (job.code.size == 0) return nullptr;
@@ -200,6 +208,7 @@ class Executor {
   std::vector<SharedLibrary> libraries_;
   std::list<LoadedCode> loaded_;  // The latest first.
   std::vector<UnderWay> under_way_;
+  emu::Coverage coverage_;  // That no job has been given yet.
 };
 
 std::exception_ptr Executor::call_target(std::unique_ptr<JobCall>& call, uint32_t channel, const protocol::JobSlot& job,
@@ -238,6 +247,7 @@ Executor::UnderWay Executor::run_job(uint32_t channel, protocol::JobSlot& job) {
   const LoadedCode* code = load(channel, job);
   if (job.is_seeded() && !memory_.device_check().is_loaded())
     memory_.device_check().load(unpack(area_.text(channel, job.check_kernels)).get<Binary>().at(""));
+  device_->log_coverage(job.options.collects_coverage ? &coverage_ : nullptr);
   std::unique_ptr<JobCall> call;
   const std::exception_ptr stopped = call_target(call, channel, job, code);
   static_cast<void>(std::fflush(stdout));
@@ -251,10 +261,7 @@ Executor::UnderWay Executor::run_job(uint32_t channel, protocol::JobSlot& job) {
   if (stopped || evaluator_.space().declaration().may_use_own_streams()) device_->synchronize();
   if (!stopped) memory_.copier().fetch();
   enter(Phase::harness, !under_way_.empty());
-  if (code != nullptr) {
-    for (const auto& module : code->modules) device_->take_coverage(*module.second, job.lines);
-  }
-  if (runtime_) runtime_->take_coverage(job.lines);
+  keep_coverage(channel, job);
   keep_reports(channel, job);
   // The target saw only an error code.
   if (const auto failure = runtime_ ? runtime_->failure() : std::nullopt) throw CaseEnded(result_of(*failure));

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "emulator/coverage.h"
 #include "emulator/report.h"
 #include "harness/compile/builder.h"
 #include "harness/device/device.h"
@@ -26,6 +27,7 @@ struct JobOptions {
   std::array<char, 512> trace_path{};
   bool logs_stores = false;
   bool collects_reports = false;
+  bool collects_coverage = false;
   double patience = 1;  // Times the watchdog's limit.
 };
 
@@ -51,6 +53,7 @@ struct Outcome {
   Result result;  // Passed, where the job ran to its end and is still to be judged.
   Outputs outputs;
   std::vector<emu::Report> reports;
+  emu::Coverage coverage;
   seeded::Report check{};  // Of a seeded job, in place of its outputs.
 };
 

@@ -30,6 +30,7 @@ struct Note {
 
 struct JobSlot {
   static constexpr uint64_t kReportRoom = uint64_t{2} << 20;
+  static constexpr uint64_t kCoverageRoom = uint64_t{8} << 20;
   static constexpr uint64_t kUploadRoom = uint64_t{32} << 10;
 
   Blob point;
@@ -40,6 +41,7 @@ struct JobSlot {
   ByRole<Blob> tensors;
   ByRole<Blob> outputs;  // Afterwards. The tensors stay as they were, so that a job can be run again.
   Blob reports;          // Packed. It has kReportRoom where the job collects any.
+  Blob coverage;         // The same, with kCoverageRoom.
   Blob uploads;          // Room for the target's own, where the copy kernel can reach them.
   JobOptions options;
   Blob check_kernels;  // Empty unless the job is seeded.
@@ -49,7 +51,6 @@ struct JobSlot {
   bool is_done;
   bool ended_executor;
   std::atomic<uint32_t> check_status;  // The copy kernel's.
-  LineCoverage lines;
   seeded::Report check;
   bool read_host_copy;  // Of A or B, in a seeded job.
   Note error;           // Empty where it ran to its end.
@@ -133,6 +134,8 @@ class SharedArea {
 // As many of the first as fit in `room` bytes.
 std::string pack_reports(std::span<const emu::Report> reports, size_t room);
 std::vector<emu::Report> unpack_reports(std::string_view packed);
+std::string pack_coverage(const emu::Coverage& coverage);
+emu::Coverage unpack_coverage(std::string_view packed);
 
 // Stores the exception being handled.
 void note_current_error(Note& note);

@@ -49,6 +49,7 @@ using LineCoverage = std::array<uint8_t, 512>;
 
 // What the compile check saw in a case's code.
 struct Inspection {
+  bool has_code = false;           // False where the target compiles for itself.
   bool holds_instruction = false;  // False where the target claims none, or the code cannot be read.
   int64_t scratch_bytes = 0;       // For each lane, in the kernel that uses most.
 };

@@ -17,6 +17,10 @@ void add_bands(Bands& into, const Bands& more) {
   }
 }
 
+int64_t TargetSummary::count_edge_cases() const {
+  return std::ranges::count_if(relations, [](const auto& each) { return each.second != 0; });
+}
+
 void Reach::widen(const Reach& other) {
   for (const auto member :
        {&Reach::largest_m, &Reach::largest_n, &Reach::largest_k, &Reach::most_tiles, &Reach::most_k_steps})

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "harness/model/coverage.h"
 #include "harness/model/known_finding.h"
 #include "harness/model/size_limits.h"
 
@@ -37,6 +38,7 @@ struct CodeSummary {
     auto operator<=>(const Build&) const = default;
   };
 
+  bool was_inspected = true;      // Whether it was given the code of any build.
   int64_t instruction_found = 0;  // These two count build keys.
   int64_t use_scratch = 0;
   int64_t most_scratch_bytes = 0;  // For each lane.
@@ -142,9 +144,13 @@ struct TargetSummary {
   Named<int64_t> relations;             // The cases in each, zeros included.
   Named<Named<ValueCounts>> values;     // For each key that has a list of them.
   CodeSummary code;
+  Coverage coverage;  // Only a campaign has any.
   CorpusSummary corpus;
   std::vector<std::string> notes;
   std::optional<double> seconds;  // Only a campaign times its targets.
+
+  // The relations that some case was in.
+  [[nodiscard]] int64_t count_edge_cases() const;
 
   bool operator==(const TargetSummary&) const = default;
 };

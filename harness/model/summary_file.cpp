@@ -38,6 +38,7 @@ static void transfer(const JsonField& field, std::vector<CodeSummary::Build>& bu
 }
 
 static void transfer(const JsonField& field, CodeSummary& code) {
+  field.optional("inspected", code.was_inspected);
   field.required("instruction_found", code.instruction_found);
   field.required("use_scratch", code.use_scratch);
   field.required("most_scratch_bytes", code.most_scratch_bytes);
@@ -129,6 +130,7 @@ static void transfer(const JsonField& field, TargetSummary& target) {
   field.required("relations", target.relations);
   field.optional("values", target.values);
   field.required("code", target.code);
+  field.optional("coverage", target.coverage);
   field.optional("skipped", target.skipped);
   field.optional("corpus", target.corpus);
   field.required("notes", target.notes);

@@ -121,7 +121,7 @@ Run judge_one_run(Trial& trial, Outcome outcome, const Rerun& rerun) {
                           ? find_cause(trial.job(), outcome, result.kind, rerun.execute)
                           : Cause::unknown;
   if (cause == Cause::garbage) blame_uninitialized(result);
-  result.lines = outcome.result.lines;
+  result.lines = outcome.coverage.hashes;
   result.code = trial.inspection();
   result.checked_outputs = verdict.checked + verdict.wrong;
   result.unchecked_outputs = verdict.unchecked + verdict.suspect;

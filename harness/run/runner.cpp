@@ -70,6 +70,7 @@ std::vector<Result> Runner::run(std::span<const Case> cases) {
   std::span<Outcome> rest = outcomes;
   for (Trial& trial : trials) {
     const int64_t runs = runs_in_batch(trial.c());
+    for (const Outcome& outcome : rest.first(runs)) note_coverage(outcome, trial.code());
     results[&trial.c() - cases.data()] = judge(trial, rest.first(runs));
     rest = rest.subspan(runs);
   }
@@ -134,15 +135,24 @@ Job Runner::job_for(const Case& c, const Numerics& numerics) {
                       .calls_twice = numerics.reuses_workspace,
                       .padding_rows = numerics.padding_rows,
                       .collects_reports = emulates_gpu_,
+                      .collects_coverage = coverage_ != nullptr,
                       .patience = patience_for(c.problem)}};
 }
 
 Outcome Runner::execute(const Job& job) {
-  return with_executor([&] {
+  Outcome outcome = with_executor([&] {
     executor_->begin(cancel_);
     executor_->add(job, cancel_);
     return std::move(executor_->end(cancel_).front());
   });
+  note_coverage(outcome, job.code.get());
+  return outcome;
+}
+
+void Runner::note_coverage(const Outcome& outcome, const Built* code) {
+  if (coverage_ == nullptr) return;
+  const Sources of_library({}, target_.folder);
+  coverage_->add(outcome.coverage, code != nullptr ? code->sources : of_library);
 }
 
 Result Runner::judge(Trial& trial, std::span<Outcome> outcomes) {

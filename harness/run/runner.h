@@ -5,6 +5,7 @@
 
 #include "harness/compile/builder.h"
 #include "harness/executor/client.h"
+#include "harness/run/coverage_log.h"
 #include "harness/run/judge.h"
 
 namespace tilefuzz {
@@ -32,6 +33,9 @@ class Runner {
 
   // Hazards then fail a case, as its other symptoms do.
   void set_strict(bool is_strict) { is_strict_ = is_strict; }
+
+  // From now on, what each case runs on the emulator goes there, and its result has the hashes of its lines.
+  void log_coverage(CoverageLog& log) { coverage_ = emulates_gpu_ ? &log : nullptr; }
 
   // Those that the target's build and run functions have read so far.
   [[nodiscard]] std::set<std::string> keys_read();
@@ -70,6 +74,7 @@ class Runner {
  private:
   Job job_for(const Case& c, const Numerics& numerics);
   void require_host_size(const Case& c);
+  void note_coverage(const Outcome& outcome, const Built* code);
 
   // Any BadInput from the executor is the target's mistake.
   template <class Body>
@@ -82,6 +87,7 @@ class Runner {
   std::optional<std::string> why_no_device_check_;
   std::shared_ptr<const Built> check_kernels_;
   bool is_strict_ = false;
+  CoverageLog* coverage_ = nullptr;
   SmCount sm_count_;
   Builder builder_;
   std::unique_ptr<ExecutorClient> executor_;

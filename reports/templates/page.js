@@ -97,16 +97,47 @@ function finding(f, index) {
       ["Reproducer", f.reproducer ? html("a", { href: `./${encodeURI(f.reproducer)}` }, f.reproducer) : f.no_reproducer && `None: ${f.no_reproducer}.`]]));
 }
 
-function coverage(t) {
+// One count against time, as steps.
+function growthPlot(growth, seconds, key, noun) {
+  const most = growth.at(-1)[key], left = 40, top = 8, width = 170, height = 80;
+  if (most === 0) return null;
+  const x = (time) => left + width * time / Math.max(seconds, 0.01), y = (n) => top + height * (1 - n / most);
+  const steps = growth.map((point) => `H${x(point.seconds)}V${y(point[key])}`).join("");
+  const label = (text, across, down) => svg("text", { x: across, y: down }, text);
+  const caption = `${plural(most, noun)} by ${growth.find((point) => point[key] === most).seconds} s`;
+  return figure(svg("svg", { width: left + width + 30, height: top + height + 18, role: "img", "aria-label": caption },
+    svg("path", { d: `M${left} ${top}v${height}h${width}`, class: "axis" }), svg("path", { d: `M${left} ${y(0)}${steps}H${x(seconds)}`, class: "growth" }),
+    label(count(most), left / 2, top + 4), label("0", left, top + height + 13), label(`${seconds} s`, left + width, top + height + 13)), caption);
+}
+
+function growthPlots(t, isMerged) {
+  const { growth } = t.coverage, nouns = { lines: "source line", kernels: "kernel", configs: "config", edge_cases: "edge case" };
+  return growth.length > 0 && [html("p", { class: "soft" }, `What ${isMerged ? "the longest of the runs" : "the run"} had reached, over time. Where a curve still rises at its end, a longer run would reach more.`),
+    html("div", { class: "figures" }, Object.entries(nouns).map(([key, noun]) => growthPlot(growth, t.seconds, key, noun)))];
+}
+
+function sourceFile(file, index) {
+  const row = ([number, text, ran], i) => [i > 0 && file.rows[i - 1][0] < number - 1 && html("div", { class: "soft" }, "     ..."),
+    html("div", { class: ran === null ? "soft" : ran ? "ran" : "never" }, `${String(number).padStart(5)} ${ran === false ? "never" : "     "} ${text}`)];
+  const absent = () => html("p", {}, file.copy ? `Its text is in ${file.copy}.` : "Its text was not found.", file.never_ran.length > 0 && ` Never run: ${file.never_ran.join(", ")}.`);
+  return folded(`${file.path}: ${count(file.ran)} of ${plural(file.lines, "line")} ran`, index === 0 && file.ran < file.lines,
+    () => file.rows ? html("div", { class: "source" }, file.rows.map(row)) : absent());
+}
+
+function coverage(t, isMerged) {
+  const { files, kernels } = t.coverage, launched = Object.entries(kernels).sort((a, b) => b[1] - a[1]);
   const chip = (name, cases, refused) => html("span", { class: `chip ${cases ? "" : refused ? "refused" : "never"}` },
     `${name}: ${[cases && count(cases), refused && `${count(refused)} refused`].filter(Boolean).join(", ") || "never"}`);
   const keys = Object.entries(t.values ?? {}).map(([key, values]) => [key, Object.entries(values).map(([value, n]) => chip(value, n.cases, n.refused))]);
   const reasons = Object.entries(t.reasons).flatMap(([kind, counts]) => Object.entries(counts).map(([why, n]) => [kind, count(n), why]));
-  return html("section", {}, html("h3", {}, `${t.target} on ${t.arch}`),
+  return html("section", {}, html("h3", {}, `${t.target} on ${t.arch}`), growthPlots(t, isMerged),
     html("p", { class: "soft" }, "Cases judged, for each value. One that was never reached may be pinned out, or illegal on this architecture."),
     fields([...keys, ["edge cases", Object.entries(t.relations).map(([name, n]) => chip(name, n, 0))]]),
     reasons.length > 0 && table(["not judged", "cases", "why"], reasons),
-    fields([["Sizes", list(t.time_by_size)], ["Hazards", list(t.hazards)], ["Not tested", list(t.not_tested)]]), t.notes.map((note) => html("pre", {}, note)));
+    fields([["Sizes", list(t.time_by_size)], ["Hazards", list(t.hazards)], ["Not tested", list(t.not_tested)]]), t.notes.map((note) => html("pre", {}, note)),
+    launched.length > 0 && folded(`${plural(launched.length, "kernel")} launched`, false, () => table(["launches", "kernel"], launched.map(([name, n]) => [count(n), html("pre", {}, name)]))),
+    files.length > 0 && html("p", { class: "soft" }, "The source. Grey lines have no code in any config that ran: the compiler dropped them, or put them under another line."),
+    files.map(sourceFile));
 }
 
 function report({ summary, gaps }) {
@@ -122,7 +153,7 @@ function report({ summary, gaps }) {
     findings.length > 1 && html("ol", {}, findings.map((f, i) => html("li", {}, html("a", { href: `#finding-${i}` }, f.title)))),
     findings.map(finding),
     known.length > 0 && [html("h2", {}, "Known findings"), table(["id", "finding", "in this run", "note"], known.map((k) => [k.id, k.title, status(k), k.note]))],
-    html("h2", {}, "What was covered"), targets.map(coverage)];
+    html("h2", {}, "What was covered"), targets.map((t) => coverage(t, summary.command === "merge"))];
 }
 
 function matrix(m) {

@@ -45,6 +45,16 @@ def test_an_architecture_with_no_emulator(tilefuzz, tmp_path):
     assert code["most_scratch_bytes"] >= 400
 
 
+def test_nothing_is_said_of_code_that_was_not_seen(tilefuzz, tmp_path):
+    lines = ["def declare(t):", '    t.archs("sm_90a")', "    t.needs_gpu()", '    t.choice("a_type", ["f16"])']
+    (tmp_path / "jit.py").write_text("\n".join([*lines, "def build(b): pass", "def matmul(a, b, out): pass", ""]))
+    run = tilefuzz("fuzz", "jit.py", "--compile-only", "--device", "emu:sm_90a", "--cases", 3)
+    assert (run.code, run.summary["targets"][0]["code"]["inspected"]) == (0, False)
+    assert "not inspected" in run.stdout
+    assert "scratch" not in run.stdout
+    assert "instruction" not in run.stdout
+
+
 def test_what_cannot_be_compiled_is_no_success(tilefuzz):
     tilefuzz("fuzz", ROOT / "examples/library_gemm.cpp", "--compile-only").assert_error(3, "nothing to compile")
     tilefuzz("fuzz", "mfma", "--compile-only", "--device", "emu:gfx1100").assert_error(

@@ -47,6 +47,16 @@ def test_compiler_output_stays_text(tilefuzz, write_case, tmp_path):
     assert "<b " not in shown
 
 
+def test_the_source_is_shown_as_text_with_the_lines_that_never_ran(tilefuzz, edit):
+    never = "  if (k < 0)\n    *reinterpret_cast<volatile float*>(d) = 1;  // </script><b id=injected>\n"
+    edit("hip_gemm.hip", "  float sum = 0;\n", never + "  float sum = 0;\n")
+    run = tilefuzz("fuzz", "hip_gemm.cpp", "--device=emu:gfx942", "--cases=5", "--seed=1", "--set=tile=8")
+    shown = load(run.out / "report.html")
+    assert re.search(r'<div class="never"> +11 never +\*reinterpret_cast.*&lt;b id=injected&gt;</div>', shown)
+    assert "<b " not in shown
+    assert shown.count('class="growth"') == 4
+
+
 def test_the_maps(tilefuzz, write_case, tmp_path):
     page = tmp_path / "map.html"
     page.write_text(tilefuzz("map", "v_mfma_f32_16x16x16_f16", "--format", "html").stdout)
