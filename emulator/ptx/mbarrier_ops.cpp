@@ -33,11 +33,14 @@ Execute decode_initialise(Decoder& d) {
   };
 }
 
-// expect_tx raises the count of bytes, and complete_tx lowers it.
+// expect_tx raises the count of bytes, and complete_tx lowers it. After a fence, the second passes on its warp's stores
+// as a flag does. Within a cluster, that fence is taken for granted.
 Execute decode_count_bytes(Decoder& d, i64 sign) {
   return [sign, address = take_barrier(d, 0), bytes = d.source(1)](Warp& w, u32 lanes) {
-    for_each_barrier(w, address, lanes,
-                     [&](Mbarrier& barrier, int lane, bool) { barrier.signal(0, -sign * w.get32(bytes, lane)); });
+    for_each_barrier(w, address, lanes, [&](Mbarrier& barrier, int lane, bool is_new) {
+      if (is_new && sign < 0) w.races().release(w.wave, barrier.arrived);
+      barrier.signal(0, -sign * w.get32(bytes, lane));
+    });
     w.cluster->has_progressed = true;
   };
 }

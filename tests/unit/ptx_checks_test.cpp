@@ -116,6 +116,15 @@ TEST_CASE("a bulk copy needs its mbarrier") {
                {"read 0", "read 1", Kind::race, "before that has been waited for"}});
 }
 
+TEST_CASE("bytes that a thread completes by hand pass on the stores before them") {
+  const std::string store = "@%p0 st.shared.b32 [%smem], 5; fence.acq_rel.cluster;";
+  const std::string complete = "@%p0 mbarrier.complete_tx.relaxed.cluster.shared::cluster.b64 [%bar], 16;";
+  check_slips(R"(@%p0 mbarrier.init.shared.b64 [%bar], 1; bar.sync 0;
+    @%p0 mbarrier.arrive.expect_tx.shared.b64 _, [%bar], 16;)" +
+                  store + complete + "WAIT(%bar, 0) ld.shared.b32 %r1, [%smem];",
+              {.threads = 64}, {{store + complete, complete + store, Kind::race, "of shared memory"}});
+}
+
 TEST_CASE("wgmma's registers and its shared memory are off limits until its wait") {
   check_slips(R"(st.shared.b32 [%mine], 0; bar.sync 0; shr.u32 %r4, %smem, 4; cvt.u64.u32 %rd2, %r4;
     wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%r6, %r7, %r8, %r9}, %rd2, %rd2, 0, 1, 1, 0, 0;
