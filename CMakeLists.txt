@@ -106,7 +106,8 @@ set_target_properties(tilefuzz_host PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${suppor
 add_dependencies(tilefuzz tilefuzz_host)
 add_subdirectory(emulator/runtime/shim)
 file(GLOB_RECURSE package_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} python/tilefuzz/*.py python/tilefuzz/py.typed)
-file(GLOB python_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} kernels/*/*.py kernels/*/*.cu kernels/*/*.hip)
+file(GLOB python_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} kernels/*/*.py kernels/*/*.cu kernels/*/*.cuh
+     kernels/*/*.hip)
 foreach(file IN LISTS package_files python_files)
   string(REGEX REPLACE "^kernels/" "targets/" place ${file})
   add_custom_command(OUTPUT ${support}/${place} DEPENDS ${file}

@@ -8,7 +8,7 @@ choose_clang
 install_packages git "clang-format-$CLANG" "clang-tidy-$CLANG"
 install_requirements scripts/lint-requirements.txt
 
-git ls-files -z '*.cpp' '*.h' '*.hpp' '*.hip' '*.cu' | xargs -0 "clang-format-$CLANG" --dry-run --Werror
+git ls-files -z '*.cpp' '*.h' '*.hpp' '*.hip' '*.cu' '*.cuh' | xargs -0 "clang-format-$CLANG" --dry-run --Werror
 build/venv/bin/ruff check
 build/venv/bin/ruff format --check
 build/venv/bin/mypy

@@ -1,65 +1,42 @@
-// One GEMM from CUTLASS's collective builders, called as its users call it. target.py gives the macros.
-#include <cutlass/cutlass.h>
-#include <cutlass/gemm/device/gemm_universal_adapter.h>
+// One of CUTLASS's GEMMs, called as its users call it.
+#include <vector>
 
-#include <cutlass/epilogue/collective/collective_builder.hpp>
-#include <cutlass/gemm/collective/collective_builder.hpp>
-#include <cutlass/gemm/kernel/gemm_universal.hpp>
+#include "kernel.cuh"
 
 namespace gemm {
 
+constexpr int kMostGroups = 32;
+
 struct Call {
-  void *a, *b, *c, *d, *a_scale, *b_scale, *bias;
+  void *a, *b, *c, *d, *a_scale, *b_scale, *a_zero, *bias;
   int64_t m, n, k, batch;
   int64_t strides[4][3];  // Of A, B, C and D: along M or N, along K or N, and between matrices.
-  int64_t splits, decomposition, deterministic, raster, swizzle;
+  int64_t splits, decomposition, deterministic, raster, swizzle, scale_k, host_shapes;
   double alpha, beta;
+  int64_t group_count;
+  struct Group {
+    int64_t rows;
+    int64_t a, b, c, d, a_scale, b_scale;  // Bytes from the start of each.
+  } groups[kMostGroups];
 };
 
-using Tile = cute::Shape<cute::Int<TILE_M>, cute::Int<TILE_N>, cute::Int<TILE_K>>;
-using Cluster = cute::Shape<cute::Int<CLUSTER_M>, cute::Int<CLUSTER_N>, cute::_1>;
-using Sum = SUM_TYPE;
-using Compute = COMPUTE_TYPE;
+// What a grouped GEMM's arguments point to.
+struct Arrays {
+  std::vector<cute::Shape<int, int, int>> host_shapes;
+  std::vector<void*> on_device;
+  bool has_failed = false;
 
-#if BIAS == 0
-using Fusion = cutlass::epilogue::fusion::LinearCombination<D_TYPE, Compute, C_TYPE, Compute>;
-#elif BIAS == 1
-using Fusion = cutlass::epilogue::fusion::LinCombPerRowBias<D_TYPE, Compute, BIAS_TYPE, C_TYPE, Compute>;
-#else
-using Fusion = cutlass::epilogue::fusion::LinCombPerColBias<D_TYPE, Compute, BIAS_TYPE, C_TYPE, Compute>;
-#endif
-
-using Epilogue = cutlass::epilogue::collective::CollectiveBuilder<
-    ARCH, cutlass::arch::OpClassTensorOp, Tile, Cluster, cutlass::epilogue::collective::EpilogueTileAuto, Sum, Compute,
-    C_TYPE, C_LAYOUT, C_ALIGNMENT, D_TYPE, D_LAYOUT, D_ALIGNMENT, cutlass::epilogue::EPILOGUE, Fusion>::CollectiveOp;
-
-#ifdef SCALE_K
-using Scales = cutlass::detail::Sm1xxBlockwiseScaleConfig<SCALE_M, SCALE_N, SCALE_K, cute::UMMA::Major::A_SCALE_MAJOR,
-                                                          cute::UMMA::Major::B_SCALE_MAJOR>;
-using LayoutA = cute::tuple<A_LAYOUT, decltype(Scales::deduce_layoutSFA())>;
-using LayoutB = cute::tuple<B_LAYOUT, decltype(Scales::deduce_layoutSFB())>;
-#else
-using LayoutA = A_LAYOUT;
-using LayoutB = B_LAYOUT;
-#endif
-
-using Stages =
-    std::conditional_t<STAGES == 0, cutlass::gemm::collective::StageCountAutoCarveout<sizeof(Epilogue::SharedStorage)>,
-                       cutlass::gemm::collective::StageCount<STAGES>>;
-using Mainloop = cutlass::gemm::collective::CollectiveBuilder<ARCH, OPERATION, A_TYPE, LayoutA, A_ALIGNMENT, B_TYPE,
-                                                              LayoutB, B_ALIGNMENT, Sum, Tile, Cluster, Stages,
-                                                              cutlass::gemm::SCHEDULE>::CollectiveOp;
-using Kernel =
-    cutlass::gemm::kernel::GemmUniversal<cute::Shape<int, int, int, int>, Mainloop, Epilogue,
-                                         std::conditional_t<STREAM_K, cutlass::gemm::StreamKScheduler, void>>;
-using Gemm = cutlass::gemm::device::GemmUniversalAdapter<Kernel>;
+  ~Arrays() {
+    for (void* each : on_device) cudaFree(each);
+  }
+};
 
 // A stride of 1 is part of the type, and has nothing to set.
 template <class Stride>
 void set_stride(Stride& stride, const int64_t (&given)[3]) {
   if constexpr (!cute::is_static_v<cute::tuple_element_t<0, Stride>>) cute::get<0>(stride) = given[0];
   if constexpr (!cute::is_static_v<cute::tuple_element_t<1, Stride>>) cute::get<1>(stride) = given[1];
-  cute::get<2>(stride) = given[2];
+  if constexpr (!cute::is_static_v<cute::tuple_element_t<2, Stride>>) cute::get<2>(stride) = given[2];
 }
 
 template <class To, class From>
@@ -67,8 +44,66 @@ void set(To& field, From value) {
   field = static_cast<To>(value);
 }
 
-Gemm::Arguments make_arguments(const Call& call) {
-  Gemm::Arguments arguments{};
+#if GROUPED
+
+// Points `field` at a device array with an entry for each group, which `fill` writes.
+template <class Entry, class Fill>
+void set_array(Entry*& field, const Call& call, Arrays& arrays, const Fill& fill) {
+  std::vector<std::remove_const_t<Entry>> entries(call.group_count);
+  for (int i = 0; i < call.group_count; ++i) fill(entries[i], call.groups[i]);
+  const size_t bytes = entries.size() * sizeof(Entry);
+  void*& array = arrays.on_device.emplace_back();
+  arrays.has_failed |= cudaMalloc(&array, bytes) != cudaSuccess ||
+                       cudaMemcpy(array, entries.data(), bytes, cudaMemcpyHostToDevice) != cudaSuccess;
+  set(field, array);
+}
+
+void set_operands(Gemm::Arguments& arguments, const Call& call, Arrays& arrays) {
+  using Group = Call::Group;
+  const auto set_pointers = [&](auto& field, void* first, int64_t Group::* offset) {
+    if (first == nullptr) return;
+    set_array(field, call, arrays, [&](auto& pointer, const Group& group) {
+      set(pointer, static_cast<void*>(static_cast<char*>(first) + group.*offset));
+    });
+  };
+  const auto set_strides = [&](auto& field, int operand) {
+    set_array(field, call, arrays, [&](auto& stride, const Group&) { set_stride(stride, call.strides[operand]); });
+  };
+  const auto shape_of = [&](const Group& group) { return cute::make_shape(int(group.rows), int(call.n), int(call.k)); };
+
+  arguments.mode = cutlass::gemm::GemmUniversalMode::kGrouped;
+  auto& shapes = arguments.problem_shape;
+  shapes.num_groups = call.group_count;
+  set_array(shapes.problem_shapes, call, arrays,
+            [&](auto& shape, const Group& group) { shape = arrays.host_shapes.emplace_back(shape_of(group)); });
+  if (call.host_shapes) shapes.host_problem_shapes = arrays.host_shapes.data();
+
+  auto& mainloop = arguments.mainloop;
+  set_pointers(mainloop.ptr_A, call.a, &Group::a);
+  set_pointers(mainloop.ptr_B, call.b, &Group::b);
+  set_strides(mainloop.dA, 0);
+  set_strides(mainloop.dB, 1);
+#if defined(BLOCKWISE) || defined(BLOCK_SCALED)
+  set_pointers(mainloop.ptr_SFA, call.a_scale, &Group::a_scale);
+  set_pointers(mainloop.ptr_SFB, call.b_scale, &Group::b_scale);
+  set_array(mainloop.layout_SFA, call, arrays, [&](auto& layout, const Group& group) {
+    layout = Scales::tile_atom_to_shape_SFA(cute::append(shape_of(group), 1));
+  });
+  set_array(mainloop.layout_SFB, call, arrays, [&](auto& layout, const Group& group) {
+    layout = Scales::tile_atom_to_shape_SFB(cute::append(shape_of(group), 1));
+  });
+#endif
+
+  auto& epilogue = arguments.epilogue;
+  set_pointers(epilogue.ptr_C, call.c, &Group::c);
+  set_pointers(epilogue.ptr_D, call.d, &Group::d);
+  set_strides(epilogue.dC, 2);
+  set_strides(epilogue.dD, 3);
+}
+
+#else
+
+void set_operands(Gemm::Arguments& arguments, const Call& call, Arrays&) {
   arguments.mode = cutlass::gemm::GemmUniversalMode::kGemm;
   const auto shape = arguments.problem_shape = {int(call.m), int(call.n), int(call.k), int(call.batch)};
   auto& mainloop = arguments.mainloop;
@@ -76,14 +111,20 @@ Gemm::Arguments make_arguments(const Call& call) {
   set(mainloop.ptr_B, call.b);
   set_stride(mainloop.dA, call.strides[0]);
   set_stride(mainloop.dB, call.strides[1]);
-#if defined(SCALE_K) || defined(BLOCK_SCALED)
-#ifdef BLOCK_SCALED
-  using Scales = Mainloop::Sm1xxBlkScaledConfig;
-#endif
+#if defined(BLOCKWISE) || defined(BLOCK_SCALED)
   set(mainloop.ptr_SFA, call.a_scale);
   set(mainloop.ptr_SFB, call.b_scale);
   mainloop.layout_SFA = Scales::tile_atom_to_shape_SFA(shape);
   mainloop.layout_SFB = Scales::tile_atom_to_shape_SFB(shape);
+#elif MIXED > 0
+  set(mainloop.ptr_S, call.a_scale);
+  set(mainloop.ptr_Z, call.a_zero);
+#ifdef MIXED_SCALE_K
+  mainloop.layout_S = Scales::tile_atom_to_shape_scale(cute::select<0, 2, 3>(shape));
+#else
+  set_stride(mainloop.dS, {1, call.m, 0});
+  set(mainloop.group_size, call.scale_k);
+#endif
 #endif
 
   auto& epilogue = arguments.epilogue;
@@ -91,10 +132,17 @@ Gemm::Arguments make_arguments(const Call& call) {
   set(epilogue.ptr_D, call.d);
   set_stride(epilogue.dC, call.strides[2]);
   set_stride(epilogue.dD, call.strides[3]);
-  set(epilogue.thread.alpha, call.alpha);
-  set(epilogue.thread.beta, call.beta);
+}
+
+#endif
+
+Gemm::Arguments make_arguments(const Call& call, Arrays& arrays) {
+  Gemm::Arguments arguments{};
+  set_operands(arguments, call, arrays);
+  set(arguments.epilogue.thread.alpha, call.alpha);
+  set(arguments.epilogue.thread.beta, call.beta);
 #if BIAS != 0
-  set(epilogue.thread.bias_ptr, call.bias);
+  set(arguments.epilogue.thread.bias_ptr, call.bias);
 #endif
 
   set(arguments.scheduler.raster_order, call.raster);
@@ -113,7 +161,10 @@ Gemm::Arguments make_arguments(const Call& call) {
 extern "C" int run_gemm(const void* call, const char** message) {
   using namespace gemm;
   constexpr int kRefused = 1, kFailed = 2;
-  const Gemm::Arguments arguments = make_arguments(*static_cast<const Call*>(call));
+  Arrays arrays;
+  const Gemm::Arguments arguments = make_arguments(*static_cast<const Call*>(call), arrays);
+  *message = "there is no room for the groups' arrays";
+  if (arrays.has_failed) return kRefused;
   *message = "the kernel needs more shared memory than there is";
   if (Kernel::SharedStorageSize > MOST_SHARED_BYTES) return kRefused;
   *message = "can_implement says no";
