@@ -128,8 +128,9 @@ Triage::Outcome Triage::handle(Failure& failure, const Cancel& cancel, Clock::du
     if (family == nullptr) intake_.close(failure);
     if (family != nullptr && !turn_began_) restore_last_turn(*family, failure);
   }
-  last_turns_.erase(key_of(failure.c));
-  if (family != nullptr) settle_family(*family, failure);
+  if (family == nullptr) return Outcome::done;
+  family->last_turns.erase(key_of(failure.c));
+  settle_family(*family, failure);
   return Outcome::done;
 }
 
@@ -143,13 +144,13 @@ bool Triage::drop_unfinished(Family& family, const Failure& failure) {
     const auto bug = next++;
     if (!family.keys.contains(&*bug) && (!is_finished || &*bug != own)) dropped.splice(dropped.end(), bugs, bug);
   }
-  last_turns_.insert_or_assign(key_of(failure.c), std::move(dropped));
+  family.last_turns.insert_or_assign(key_of(failure.c), std::move(dropped));
   return is_finished;
 }
 
 // Time ran out while the earlier turns were gone over, which for thousands of cases takes seconds.
 void Triage::restore_last_turn(Family& family, const Failure& failure) {
-  std::list<Bug>& last = last_turns_[key_of(failure.c)];
+  std::list<Bug>& last = family.last_turns[key_of(failure.c)];
   if (last.empty()) return;
   std::list<Bug>& bugs = family.isolator.bugs();
   bugs.remove_if([&](const Bug& bug) { return !family.keys.contains(&bug); });

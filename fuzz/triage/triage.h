@@ -40,6 +40,8 @@ class Triage {
     Symptom symptom;
     Isolator isolator;
     std::map<const Bug*, std::string> keys;  // In the journal.
+    // How far each waiting failure got, by a hash of its case. One case may wait in several families.
+    std::map<std::string, std::list<Bug>> last_turns;
   };
 
   Family& family_of(const Symptom& symptom);
@@ -72,8 +74,7 @@ class Triage {
   Intake& intake_;
   Options options_;
   std::list<Family> families_;
-  std::map<std::string, Seen> seen_;                  // By a hash of the case.
-  std::map<std::string, std::list<Bug>> last_turns_;  // How far each waiting failure got, by the same hash.
+  std::map<std::string, Seen> seen_;  // By a hash of the case.
   Pace pace_;
   bool tries_fewer_cases_ = false;
   Clock::duration turn_ = kWholeTurn;

@@ -56,6 +56,22 @@ def test_a_failure_is_printed_at_once_and_its_first_case_is_kept(planted, tilefu
     assert tilefuzz("replay", original).code == 1
 
 
+def test_findings_that_time_cut_short_keep_cases_of_their_own(tilefuzz, edit):
+    """The first case has all three. Triage gives them turns, and shrinking one of them cures the others."""
+    reads = [f"  if ({x} > 20) static_cast<const volatile float*>({y})[{x} * k];\n" for x, y in ("ma", "nb")]
+    edit("hip_gemm.hip", "  float sum = 0;", "".join(reads) + "  float sum = k > 20;")
+    edit(
+        "hip_gemm.cpp",
+        "void run(tilefuzz::Run& r) {",
+        "#include <unistd.h>\nvoid run(tilefuzz::Run& r) { usleep(40000);",
+    )
+    run = tilefuzz("fuzz", *EMULATED[:-1], *[f"--set={x}=40..64" for x in "mnk"], "--time=12s", "--seed=1")
+    assert len(run.findings) >= 3
+    for finding in run.findings:
+        again = tilefuzz("replay", run.out / finding["case"])
+        assert finding["reason"] in again.stdout
+
+
 def test_a_known_stray_read_hides_no_wrong_output(tilefuzz, edit):
     edit("hip_gemm.hip", "  float sum = 0;", "  float sum = 0;\n  static_cast<const volatile float*>(a)[m * k];")
     first = tilefuzz("fuzz", *EMULATED, "--seed=1")
