@@ -1,4 +1,5 @@
-// One GEMM or flatmm from Composable Kernel's ck_tile, called as its users call it. target.py gives the macros.
+// One GEMM, block-scaled GEMM or flatmm from Composable Kernel's ck_tile, called as its users call it. target.py gives
+// the macros.
 #include <hip/hip_runtime.h>
 
 #include <cassert>
@@ -7,6 +8,9 @@
 #include <ck_tile/ops/epilogue.hpp>
 #include <ck_tile/ops/flatmm.hpp>
 #include <ck_tile/ops/gemm.hpp>
+#ifdef SCALE_K
+#include <ck_tile/ops/gemm_quant.hpp>
+#endif
 
 namespace gemm {
 
@@ -22,11 +26,19 @@ struct Call {
 
 using Shape =
     TileGemmShape<sequence<TILE_M, TILE_N, TILE_K>, sequence<WAVES_M, WAVES_N, 1>, sequence<ATOM_M, ATOM_M, ATOM_K>>;
+#ifdef SCALE_K
+using Partitioner = GemmTile1DPartitioner<Shape>;
+using ScaleBlock = QuantGroupShape<sequence<1, SCALE_N, SCALE_K>>;
+constexpr QuantType kScaled = SCALES_A ? QuantType::AQuantGrouped : QuantType::BQuantGrouped;
+using Traits = TileGemmQuantTraits<PADS, PADS, PADS, false, false, A_LAYOUT, B_LAYOUT, Row, kScaled, Row, Col>;
+using Base = BASE_PIPELINE<GemmPipelineProblemBase<A_TYPE, B_TYPE, float, Shape, Traits, A_TYPE>>;
+#else
 using Partitioner = GemmSpatiallyLocalTilePartitioner<Shape, 8, 4>;
 using Traits =
     TileGemmUniversalTraits<PADS, PADS, PADS, DOUBLE_BUFFER, A_LAYOUT, B_LAYOUT, Row, false, false, false, 1, FLATMM>;
 using Base = BASE_PIPELINE<
     GemmPipelineProblem<A_TYPE, B_TYPE, float, Shape, TileGemmTraits<PADS, PADS, PADS, A_LAYOUT, B_LAYOUT, Row>>>;
+#endif
 constexpr auto kStore = ADDS ? memory_operation_enum::atomic_add : memory_operation_enum::set;
 
 #if SHUFFLES
@@ -50,6 +62,21 @@ bool launch(const Call& c) {
       Kernel::MakeKernelArgs(ScaleFlatmmHostArgs<FlatmmScalePointer<A_SCALE>, FlatmmScalePointer<B_SCALE>>(
           c.a, c.b, {}, c.d, c.splits, c.m, c.n, c.k, c.lda, c.ldb, {}, c.ldd, {c.a_scale, c.m}, {c.b_scale, c.n}));
   const dim3 grid = Kernel::GridSize(arguments);
+#elif defined(SCALE_K)
+#if SCALES_A
+  using Problem = GemmAQuantPipelineProblem<A_TYPE, float, B_TYPE, float, Shape, Traits, ScaleBlock, false, B_TYPE,
+                                            GemmPipelineScheduler::SCHEDULER, kHasHotLoop, kTail>;
+#else
+  using Problem = GemmBQuantPipelineProblem<A_TYPE, B_TYPE, float, float, Shape, Traits, ScaleBlock, A_TYPE,
+                                            GemmPipelineScheduler::SCHEDULER, kHasHotLoop, kTail>;
+#endif
+  using Kernel = QuantGemmKernel<Partitioner, PIPELINE<Problem>, Epilogue, kScaled>;
+  const index_t a_blocks = SCALES_A ? c.k / SCALE_K : 0;
+  const index_t b_blocks = SCALES_A ? 0 : c.k / SCALE_K;
+  const auto arguments =
+      Kernel::MakeKernelArgs(QuantGemmHostArgs(c.a, c.b, c.d, c.a_scale, c.b_scale, c.splits, c.m, c.n, c.k, a_blocks,
+                                               b_blocks, c.lda, c.ldb, c.ldd, a_blocks, b_blocks));
+  const dim3 grid = Kernel::GridSize(c.m, c.n, c.splits);
 #else
   using Problem = UniversalGemmPipelineProblem<A_TYPE, B_TYPE, float, Shape, Traits, GemmPipelineScheduler::SCHEDULER,
                                                kHasHotLoop, kTail>;

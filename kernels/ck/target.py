@@ -1,4 +1,4 @@
-"""Composable Kernel's ck_tile GEMM and flatmm. gemm.hip is the host code that calls one."""
+"""Composable Kernel's ck_tile GEMM, its block-scaled forms, and flatmm. gemm.hip is the host code that calls one."""
 
 import functools
 import importlib.util
@@ -10,8 +10,10 @@ from tilefuzz import Build, Declare, Run, Tensor, hash_folder
 
 TYPES = {"f16": "half_t", "bf16": "bf16_t", "f32": "float", "e4m3": "fp8_t", "e4m3fnuz": "fp8_t"}
 TYPES |= {"e5m2": "bf8_t", "e5m2fnuz": "bf8_t"}
-PIPELINES = {"compute_v3": "GemmPipelineAgBgCrCompV3", "compute_v4": "GemmPipelineAgBgCrCompV4"}
-PIPELINES |= {"memory": "GemmPipelineAgBgCrMem", "flatmm": "FlatmmPipelineAGmemBGmemCRegV1"}
+PIPELINES = {"compute_v3": "GemmPipelineAgBgCrCompV3", "memory": "GemmPipelineAgBgCrMem"}
+PIPELINES |= {"compute_v4": "GemmPipelineAgBgCrCompV4", "flatmm": "FlatmmPipelineAGmemBGmemCRegV1"}
+PIPELINES |= {"a_blocks": "AQuantGemmPipelineAgBgCrCompV3", "a_blocks_memory": "AQuantGemmPipelineAgBgCrMem"}
+PIPELINES |= {"b_blocks": "BQuantGemmPipelineAgBgCrCompV3"}
 
 
 def in_package(name: str, path: str) -> list[Path]:
@@ -36,7 +38,9 @@ def declare_kernel(t: Declare) -> None:
     t.choice("a_type", ["f16", "f16", "bf16", "e4m3", "e4m3", "e5m2", "e4m3fnuz", "e4m3fnuz", "e5m2fnuz"])
     t.choice("d_type", ["f16", "bf16"])
     t.rule("bits(a_type) == 16 or (a_type in (e4m3fnuz, e5m2fnuz)) == (gpu.fp8 == 'fnuz')", "gfx942's fp8 is FNUZ")
-    t.choice("pipeline", ["compute_v3", "memory", "compute_v4", "flatmm", "flatmm", "flatmm"])
+    t.choice("pipeline", [*PIPELINES, "flatmm", "flatmm", "b_blocks"])
+    t.define("scales_a", "pipeline in (a_blocks, a_blocks_memory)")
+    t.define("has_blocks", "scales_a or pipeline == b_blocks")
     t.choice("scheduler", ["Intrawave", "Interwave"])
     t.choice("epilogue", ["shuffle", "permute_n", "direct"])
     t.choice("atom_m", [16, 32])
@@ -49,7 +53,7 @@ def declare_kernel(t: Declare) -> None:
     t.choice("adds", [0, 0, 0, 1])
     t.choice("split_k", [1, 2, 2, 3, 4])
     t.run_keys("split_k")
-    t.define("atom_k", "8192 / atom_m / bits(a_type)")
+    t.define("atom_k", "has_blocks ? (gpu.mfma_double_k ? 2048 : 512) / atom_m : 8192 / atom_m / bits(a_type)")
     t.define("tile_m", "atom_m * waves_m * m_repeat")
     t.define("tile_n", "atom_m * waves_n * n_repeat")
     t.define("tile_k", "k_bytes * 8 / bits(a_type)")
@@ -65,10 +69,21 @@ def declare_kernel(t: Declare) -> None:
     t.rule("adds == (split_k > 1)", "splits are added atomically")
 
 
+def declare_scales(t: Declare) -> None:
+    t.choice("a_scale", ["none", "row", "row", "1x128", "1x64"])
+    t.choice("b_scale", ["none", "row", "row", "1x128", "1x64", "8x128", "16x128", "32x128", "64x128", "128x128"])
+    t.define("scale_k", "max(block_k(a_scale), block_k(b_scale))")
+    t.rule("has_blocks == (scale_k > 0)", "only these pipelines have blocks of scales")
+    t.rule("has_blocks or (a_scale == b_scale and (is_flat or a_scale == none))", "flatmm scales by token and channel")
+    t.rule("not has_blocks or (scales_a ? b_scale : a_scale) == none", "one operand has blocks of scales")
+    t.rule("not has_blocks or (bits(a_type) == 8 and epilogue == shuffle and not adds)", "the block-scaled form")
+    t.rule("not has_blocks or (a_layout == row and b_layout == col)", "its operands run along K")
+    t.rule("not has_blocks or (tile_k % scale_k == 0 and scale_k % atom_k == 0)", "a tile holds whole blocks along K")
+    t.rule("tile_n % max(block_rows(b_scale), 1) == 0", "a tile holds whole blocks along N")
+    t.rule("k % max(scale_k, 1) == 0", "its callers check that K has whole blocks")
+
+
 def declare_problem(t: Declare) -> None:
-    for x in "ab":
-        t.choice(f"{x}_scale", ["none", "row", "row"])
-    t.rule("a_scale == b_scale and (is_flat or a_scale == none)", "flatmm scales by token and by channel")
     t.choice("a_layout", ["row", "row", "col"])
     t.choice("b_layout", ["col", "col", "row"])
     t.rule("not is_flat or (a_layout == row and b_layout == col)", "flatmm's operands run along K")
@@ -95,6 +110,7 @@ def declare(t: Declare) -> None:
     elif hip is None:
         t.unavailable("HIP's headers were not found: install ROCm, or triton, whose package has them")
     declare_kernel(t)
+    declare_scales(t)
     declare_problem(t)
     t.numerics(
         window="adds ? (d_type == bf16 ? 8 : 11) : bits(a_type) == 8 ? gpu.fp8_sum_bits : 24",
@@ -126,6 +142,10 @@ def build(b: Build) -> None:
     b.define("DOUBLE_BUFFER", b["pipeline == compute_v4"])
     b.define("SHUFFLES", b["epilogue != direct"])
     b.define("PERMUTES_N", b["epilogue == permute_n"])
+    if b["has_blocks"]:
+        b.define("SCALES_A", b["scales_a"])
+        b.define("SCALE_N", b["max(block_rows(b_scale), 1)"])
+        b.define("SCALE_K", b["scale_k"])
     for x in "abd":
         b.define(f"{x.upper()}_TYPE", TYPES[b[f"{x}_type"]])
     for x in "ab":
