@@ -21,7 +21,7 @@ struct Builtin {
   const tf_target* target;     // Null for one in Python, which is its folder's target.py.
   bool wraps_kernels = false;  // It calls a library whose kernels the emulator can run.
 };
-inline constexpr std::array<Builtin, 18> kBuiltins{{{"mfma", &kMfma},
+inline constexpr std::array<Builtin, 19> kBuiltins{{{"mfma", &kMfma},
                                                     {"wmma", &kWmma},
                                                     {"wmma-mmq", &kWmmaMmq},
                                                     {"mma", &kMma},
@@ -38,6 +38,7 @@ inline constexpr std::array<Builtin, 18> kBuiltins{{{"mfma", &kMfma},
                                                     {"aiter", nullptr, true},
                                                     {"aiter-asm", nullptr},
                                                     {"jax", nullptr},
-                                                    {"flydsl", nullptr}}};
+                                                    {"flydsl", nullptr},
+                                                    {"tilelang", nullptr, true}}};
 
 }  // namespace tilefuzz::kernels

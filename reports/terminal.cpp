@@ -38,7 +38,8 @@ std::string render_counts(const TargetSummary& target, bool with_speed) {
   text += counted(target.configs, "config");
   if (with_speed && target.cases > 0) {
     const double seconds = std::max(target.seconds.value_or(0), 0.01);
-    text += fmt::format(", {:.0f} a second", static_cast<double>(target.cases) / seconds);
+    const double rate = static_cast<double>(target.cases) / seconds;
+    text += rate < 10 ? fmt::format(", {:.2g} a second", rate) : fmt::format(", {:.0f} a second", rate);
   }
   if (target.failed != 0) text += fmt::format("; {} failed", target.failed);
   return text + "\n";

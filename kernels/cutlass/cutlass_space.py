@@ -70,6 +70,11 @@ def declare_generations(t: Declare) -> None:
     on("is_sm120", "schedule in (cooperative, pingpong) and epilogue == tma", "SM120's schedules")
     on("is_sm120", "cluster_m * cluster_n == 1", "SM120 has no multicast")
     on("is_sm120", "scaling != block_scaled or tile_m >= 128", "a tile holds whole tiles of scales")
+    # What CUTLASS was seen to refuse. A compile is dear, so these are seldom broken.
+    t.checked_rule("not is_sm120 or tile_n % 32 == 0", "SM120's warps take 32 columns at a time")
+    t.checked_rule("not is_sm120 or (tile_m + tile_n) * k_bytes <= 32768", "two stages fit beside the epilogue's")
+    whole = "m % max(block_rows(a_scale), 1) == 0 and n % max(block_rows(b_scale), 1) == 0 and k % tile_k == 0"
+    t.checked_rule(f"not is_sm120 or scaling != blockwise or ({whole})", "SM120 takes whole blocks of scales")
 
 
 def declare_forms(t: Declare) -> None:
@@ -78,6 +83,7 @@ def declare_forms(t: Declare) -> None:
     t.run_keys("host_shapes")
     t.rule("(groups > 0) == is_grouped", "a grouped GEMM has groups")
     t.rule("is_grouped or host_shapes", "only a grouped GEMM can do without its shapes on the host")
+    t.rule("host_shapes or scaling != blockwise", "can_implement is to check the scales' shapes")
     t.rule("form == dense or (loads == tma and schedule != plain)", "these forms are warp-specialised, with TMA")
     t.rule("not is_grouped or gpu.tcgen05 or schedule in (cooperative, pingpong)", "the grouped schedules")
     t.rule("not is_grouped or (not stream_k and bias == none)", "groups have a scheduler of their own, and no bias")

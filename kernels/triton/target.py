@@ -81,7 +81,7 @@ def declare(t: Declare) -> None:
     t.name("triton")
     t.archs("mfma", "wmma", "sm_80+")
     if importlib.util.find_spec("triton") is None:
-        t.unavailable("Python has no triton: install version 3.6, or activate the environment that has it")
+        t.unavailable("Python has no triton: install it, or activate the environment that has it")
     declare_config(t)
     declare_types(t)
     declare_problem(t)

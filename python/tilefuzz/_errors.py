@@ -54,8 +54,10 @@ def with_compiler_error(description: str, printed: str) -> str:
 
 
 def failed_import(error: BaseException | None) -> str | None:
-    """Libraries wrap the error in their own, so its causes count too."""
+    """Of a module, or of the shim's function. Libraries wrap the error in their own, so its causes count too."""
     while error is not None:
+        if symbol := re.search(r"/stand-ins/[^\s/]+: undefined symbol: (\w+)", str(error)):
+            return f"the runtime shim for CUDA and HIP lacks {symbol[1]}"
         if isinstance(error, ModuleNotFoundError):
             return f"Python has no module {error.name or error}"
         if isinstance(error, ImportError):

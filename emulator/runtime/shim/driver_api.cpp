@@ -129,6 +129,7 @@ TILEFUZZ_EXPORT int cuDeviceGetName(char* name, int size) {
 
 // Libraries link these, and load only if they are there.
 TILEFUZZ_EXPORT int cuPointerGetAttribute() { return lack("cuPointerGetAttribute"); }
+TILEFUZZ_EXPORT int cuMemHostGetFlags() { return lack("cuMemHostGetFlags"); }
 TILEFUZZ_EXPORT int cuCtxGetCurrent(const void** context) { return cuDevicePrimaryCtxRetain(context); }
 TILEFUZZ_EXPORT int cuCtxGetDevice(int* device) { return cuDeviceGet(device, 0); }
 TWO_NAMES(cuModuleGetGlobal, cuModuleGetGlobal_v2, (), return lack("cuModuleGetGlobal"))

@@ -1,7 +1,9 @@
 """TileLang's own launcher runs on the runtime shim. It is made to compile to PTX."""
 
 import ctypes
+import hashlib
 import importlib
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,15 @@ from typing import Any
 from .._import_hooks import Hook
 from .._program import find_shim
 from .emulated_gpu import EmulatedGpu
+
+
+def with_lasting_lines(code: str, folder: Path) -> str:
+    """TileLang compiles a temporary file. Reports name this copy, and quote it."""
+    path = folder / hashlib.sha256(code.encode()).hexdigest()[:16] / "tvm_kernels.cu"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists():
+        path.write_text(code)
+    return f"#line 1 {json.dumps(str(path), ensure_ascii=False)}\n{code}"
 
 
 def import_adapted(tilelang: Any, execute: Hook, gpu: EmulatedGpu) -> None:
@@ -27,4 +38,8 @@ def import_adapted(tilelang: Any, execute: Hook, gpu: EmulatedGpu) -> None:
 
     nvcc: Any = importlib.import_module("tilelang.contrib.nvcc")
     compile_cuda = nvcc.compile_cuda
-    nvcc.compile_cuda = lambda code, _format="", *args, **options: compile_cuda(code, "ptx", *args, **options)
+
+    def compile_to_ptx(code: str, _format: str = "", *args: Any, **options: Any) -> Any:
+        return compile_cuda(with_lasting_lines(code, cache.absolute() / "emulated/sources"), "ptx", *args, **options)
+
+    nvcc.compile_cuda = compile_to_ptx
