@@ -65,11 +65,11 @@ def test_findings_that_time_cut_short_keep_cases_of_their_own(tilefuzz, edit):
         "void run(tilefuzz::Run& r) {",
         "#include <unistd.h>\nvoid run(tilefuzz::Run& r) { usleep(40000);",
     )
-    run = tilefuzz("fuzz", *EMULATED[:-1], *[f"--set={x}=40..64" for x in "mnk"], "--time=12s", "--seed=1")
+    run = tilefuzz("fuzz", *EMULATED[:-1], *[f"--set={x}=40..64" for x in "mnk"], "--time=16s", "--seed=1")
     assert len(run.findings) >= 3
     for finding in run.findings:
-        again = tilefuzz("replay", run.out / finding["case"])
-        assert finding["reason"] in again.stdout
+        assert finding["reason"] in tilefuzz("replay", run.out / finding["case"]).stdout
+        assert min(finding["inline_case"]["problem"][axis] for axis in "mnk") < 40
 
 
 def test_a_known_stray_read_hides_no_wrong_output(tilefuzz, edit):
