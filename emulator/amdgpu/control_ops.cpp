@@ -19,6 +19,16 @@ void signal_barrier(Wave& wave) {
   wave.group->races.release(wave.number, wave.group->barrier);
 }
 
+// A barrier waits for no counter. On gfx942, another wave's store overtakes a read that was issued before it:
+// https://github.com/triton-lang/triton/issues/11696.
+void signal_barrier_and_go_on(Wave& wave) {
+  signal_barrier(wave);
+  Group& group = *wave.group;
+  wave.counters.for_each_lds_read([&](const WaitCounters::Load& read) {
+    group.races.outlast_barrier(read.access, wave.number, group.program.site_of(read.instruction));
+  });
+}
+
 // RDNA4 splits the barrier in two. That of the workgroup is number -1.
 void require_workgroup_barrier(const Instruction& in) {
   if (static_cast<i16>(in.operands[0].bits) != -1) unsupported("named barriers");
@@ -31,12 +41,12 @@ void add_barriers(OpcodeTable& table) {
               wave.state = Wave::State::ended;
             }});
   table.add("s_barrier", {[](Wave& wave, const Instruction&) {
-              signal_barrier(wave);
+              signal_barrier_and_go_on(wave);
               wave.state = Wave::State::at_barrier;
             }});
   table.add("s_barrier_signal", {[](Wave& wave, const Instruction& in) {
               require_workgroup_barrier(in);
-              signal_barrier(wave);
+              signal_barrier_and_go_on(wave);
             }});
   table.add("s_barrier_wait", {[](Wave& wave, const Instruction& in) {
               require_workgroup_barrier(in);

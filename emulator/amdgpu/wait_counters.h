@@ -15,7 +15,7 @@ class WaitCounters {
   struct Load {
     const Instruction* instruction;
     uint64_t lanes;
-    SharedRaces::Event copy;  // Where it loads LDS.
+    SharedRaces::Event access;  // Where it loads LDS, or reads it plainly.
   };
   struct EarlyUse {
     const Instruction* load = nullptr;  // Null where there is none.
@@ -43,10 +43,17 @@ class WaitCounters {
     if (queue.entries.empty() || is_running(queue.entries.front())) return;
     const auto running = std::ranges::find_if(queue.entries, is_running);
     std::for_each(queue.entries.begin(), running, [&](const Entry& entry) {
-      if (entry.load.instruction->effects.loads_lds) on_copied(entry.load.copy);
+      if (entry.load.instruction->effects.loads_lds) on_copied(entry.load.access);
     });
     queue.entries.erase(queue.entries.begin(), running);
     recount();
+  }
+
+  template <class Visit>
+  void for_each_lds_read(const Visit& visit) const {
+    for (const Entry& entry : queues_[static_cast<size_t>(Counter::lds)].entries) {
+      if (entry.load.access != 0) visit(entry.load);
+    }
   }
 
   // A quick test, which `take_early_use` settles.

@@ -311,11 +311,12 @@ class AmdWorkgroup final : public Workgroup, private Running {
     if (e.counter != Counter::lds) begin_global_access(wave, e);
     WaitCounters::Load load{.instruction = &in, .lanes = wave.exec()};
     if (e.loads_lds) {
-      load.copy = group_.races.begin(wave.number, group_.actor.site, Mode::asynchronous);
+      load.access = group_.races.begin(wave.number, group_.actor.site, Mode::asynchronous);
     } else if (e.reaches_lds) {
       // A flat access's cache policy means nothing to LDS.
       const bool is_plain = !e.semantics.modifies && !e.semantics.polls;
-      group_.races.begin(wave.number, group_.actor.site, is_plain ? Semantics{} : e.semantics);
+      const auto access = group_.races.begin(wave.number, group_.actor.site, is_plain ? Semantics{} : e.semantics);
+      if (is_plain) load.access = access;
     }
     // A full counter holds the next instruction back. One of flat memory counts in LDS's too.
     constexpr i64 kFull = 63;

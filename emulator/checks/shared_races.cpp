@@ -28,6 +28,7 @@ void SharedRaces::settle() {
   unfinished_ = 0;
   raced_.clear();
   flags_.clear();
+  issue_times_.clear();
   std::ranges::fill(is_live_, 1);
   first_unfenced_ = kNever;
 }
@@ -40,6 +41,7 @@ SharedRaces::Event SharedRaces::begin(int wave, uint32_t site, Mode mode, int ag
   if (events_.size() >= kLong && unfinished_ == 0 && (settled_ == events_.size() || events_.size() >= 16 * kLong)) {
     for (auto* each : {&writes_, &reads_, &other_reads_, &readers_}) std::ranges::fill(*each, 0);
     events_.resize(1);
+    issue_times_.clear();
     settled_ = 1;
     first_unfenced_ = kNever;
   }
@@ -67,6 +69,13 @@ void SharedRaces::complete(Event id, int wave) {
   events_[id].done = time_;
   events_[id].wave = events_[id].agent = static_cast<uint16_t>(wave);
   --unfinished_;
+}
+
+void SharedRaces::outlast_barrier(Event id, int wave, uint32_t site) {
+  // The list of events may have started afresh since.
+  if (id < settled_ || id >= events_.size() || events_[id].wave != wave || events_[id].site != site) return;
+  issue_times_.try_emplace(id, events_[id].done);
+  events_[id].done = tick();
 }
 
 [[gnu::always_inline]] inline bool SharedRaces::is_ordered(Event earlier) const {
@@ -197,14 +206,17 @@ size_t SharedRaces::report(uint32_t stamp, bool writes, bool other_writes, uint6
   const bool both_write = writes && other_writes;
   const std::string_view memory = names_.memory(offset);
   return reports_.add(both_write ? Check::racing_stores : Check::race, memory, other.site, [&](Report& report) {
-    const bool lacks_wait = other.done == kNever || other.agent != other.wave;
+    const auto issued = issue_times_.find(stamp >> 4);
+    const bool outlasts = issued != issue_times_.end() && issued->second < clocks_[event(current_).wave][other.agent];
+    const bool lacks_wait = outlasts || other.done == kNever || other.agent != other.wave;
     const auto verb = [](bool is_write) { return is_write ? "writes" : "reads"; };
     report.is_hazard = both_write;
     report.what = fmt::format("{} {} {}, which {} {} at {}, {}", name_lane(lane), verb(writes), names_.place(offset),
                               names_.wave(other.wave), verb(other_writes), names_.site(other.site),
                               lacks_wait ? "before that has been waited for" : "with no barrier between them");
-    const char* lack =
-        lacks_wait ? "Nothing waits for the asynchronous access to end" : "No barrier lies between the two accesses";
+    const char* lack = outlasts     ? "The reading wave comes to the barrier before it has waited for its read"
+                       : lacks_wait ? "Nothing waits for the asynchronous access to end"
+                                    : "No barrier lies between the two accesses";
     const char* outcome =
         both_write ? "keeps whichever store lands last" : "may be read before the store lands, or after";
     report.why = fmt::format("{}, so {} {}.", lack, memory, outcome);

@@ -48,6 +48,9 @@ class SharedRaces {
   // `wave` has seen an asynchronous event end.
   void complete(Event id, int wave);
 
+  // A read by `wave` at `site` is still under way as the wave signals a barrier, which so does not order it.
+  void outlast_barrier(Event id, int wave, uint32_t site);
+
   class Accesses;
   class LaneAccesses;
   // Each is one of the current event's Accesses.
@@ -144,8 +147,9 @@ class SharedRaces {
   // For each byte, where lanes are followed.
   std::vector<uint8_t> writing_lanes_;
   std::vector<uint8_t> reading_lanes_;
-  std::vector<uint32_t> lanes_synchronised_;   // When each wave's last were.
-  std::unordered_map<uint64_t, Clock> flags_;  // What has been signalled through a dword.
+  std::vector<uint32_t> lanes_synchronised_;         // When each wave's last were.
+  std::unordered_map<uint64_t, Clock> flags_;        // What has been signalled through a dword.
+  std::unordered_map<Event, uint32_t> issue_times_;  // Of the reads that outlasted a barrier.
   Clock proxy_fenced_;
   Event first_unfenced_ = kNever;
   std::vector<Record> events_;

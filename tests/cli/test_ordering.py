@@ -1,7 +1,7 @@
 """Workgroups and launches that depend on each other, and what a target keeps between calls."""
 
 import pytest
-from conftest import ROOT, run_reproducer
+from conftest import ROOT, TORCH_PYTHON, needs_torch, run_reproducer
 
 SYNCHRONISATION = ROOT / "tests/targets/synchronisation.cpp"
 PROTOCOLS = ["atomic_sum", "ticket", "ticket_of_warps", "turn", "turn_passed_on", "spin_lock", "stream_k"]
@@ -145,3 +145,35 @@ def test_a_launch_sets_its_cluster(campaign):
     assert campaign('launch("in_pairs", 2 * r["ceil_div(m, 2)"])').code == 1
     (finding,) = campaign('launch("in_pairs", 32, cluster=[32])').findings
     assert finding["kind"] == "crash"
+
+
+PING_PONG = """
+import triton, triton.language as tl
+
+@triton.jit
+def gemm(a, b, d):
+    lines = tl.arange(0, 128)
+    sums = tl.zeros((128, 128), tl.float32)
+    for step in range(4):
+        ks = step * 64 + tl.arange(0, 64)
+        x = tl.load(a + lines[:, None] * 256 + ks[None, :])
+        sums = tl.dot(x, tl.load(b + ks[:, None] * 128 + lines[None, :]), sums)
+    tl.store(d + lines[:, None] * 128 + lines[None, :], sums)
+
+def declare(t):
+    t.archs("gfx942")
+    t.choice("a_type", ["f32"])
+
+def launch(a, b, out):
+    gemm[(1,)](a, b, out, num_warps=8, num_stages=2)
+"""
+
+
+@needs_torch
+def test_the_race_of_tritons_ping_pong_schedule(tilefuzz, write_case, tmp_path):
+    """It gives wrong results on hardware, and 3.9 mends it: https://github.com/triton-lang/triton/issues/11696."""
+    (tmp_path / "ping_pong.py").write_text(PING_PONG)
+    config = dict.fromkeys(["m_is", "n_is", "k_is"], "multiple_of_16")
+    case = write_case("ping_pong.py", config=config, m=128, n=128, k=256, a_type="f32")
+    assert "comes to the barrier before it has waited for its read" in tilefuzz("replay", case).stdout
+    assert tilefuzz("replay", case, env={"TILEFUZZ_PYTHON": TORCH_PYTHON}).code == 0

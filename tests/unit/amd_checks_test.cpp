@@ -90,6 +90,26 @@ TEST_CASE("LDS that a load fills directly may not be read before the s_waitcnt")
   CHECK_NOTHROW(run(in_assembly(load + "s_waitcnt vmcnt(0)\\n" + read, "gfx942"), kZeros));
 }
 
+TEST_CASE("a barrier orders a read of LDS only once that has been waited for") {
+  // Each wave reads the word that the other one then writes.
+  const auto exchange = [](const std::string& between) {
+    return build(fmt::format(R"(KERNEL void test(unsigned* d) {{
+                                  SHARED unsigned s[128];
+                                  asm volatile("ds_read_b32 v20, %0\n {} ds_write_b32 %1, %1\n s_waitcnt 0"
+                                               :: "v"(4 * (127 - THREAD)), "v"(4 * THREAD), "v"(s) : "v20");
+                                }})",
+                             between),
+                 "gfx942");
+  };
+  const std::string wait = "s_waitcnt lgkmcnt(0)\\n";
+  const std::string barrier = "s_barrier\\n";
+  CHECK_NOTHROW(run(exchange(wait + barrier), kZeros, 1, 128));
+  CHECK_NOTHROW(run(exchange(barrier + wait + barrier), kZeros, 1, 128));
+  CHECK_THAT(stop_of(exchange(barrier + wait), 1, 128).what(), CONTAINS("before that has been waited for"));
+  CHECK_THAT(stop_of(exchange(barrier + barrier + wait), 1, 128).what(), CONTAINS("before that has been waited for"));
+  CHECK_THAT(stop_of(exchange(""), 1, 128).what(), CONTAINS("with no barrier between them"));
+}
+
 TEST_CASE("a missing barrier is a race under every order of the waves") {
   const auto exchange = [](const char* first, const char* second) {
     return fmt::format(R"(KERNEL void test(unsigned* d) {{ SHARED volatile unsigned char s[128];
