@@ -54,13 +54,13 @@ def with_compiler_error(description: str, printed: str) -> str:
 
 
 def failed_import(error: BaseException | None) -> str | None:
-    """Of a module, or of the shim's function. Libraries wrap the error in their own, so its causes count too."""
+    """Of a module, a library or the shim's function. Libraries wrap the error, so its causes count too."""
     while error is not None:
         if symbol := re.search(r"/stand-ins/[^\s/]+: undefined symbol: (\w+)", str(error)):
             return f"the runtime shim for CUDA and HIP lacks {symbol[1]}"
         if isinstance(error, ModuleNotFoundError):
             return f"Python has no module {error.name or error}"
-        if isinstance(error, ImportError):
+        if isinstance(error, ImportError) or "cannot open shared object file" in str(error):
             return f"an import fails: {describe(error).splitlines()[0]}"
         error = error.__cause__
     return None

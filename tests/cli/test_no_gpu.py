@@ -218,10 +218,14 @@ def test_a_decorated_test_finds_a_slip_and_replays_it_first(tilefuzz, wrapper, t
     assert run_pytest("--tilefuzz-cases=20").returncode == 0
 
 
-def test_a_function_that_the_shim_lacks_is_no_finding(tilefuzz, write_case, tmp_path):
+@pytest.mark.parametrize(
+    ("library", "why"),
+    [("libcuda.so.1", "the runtime shim for CUDA and HIP lacks cuGraphLaunch"), ("libabsent.so", "an import fails")],
+)
+def test_a_function_that_cannot_be_loaded_is_no_finding(tilefuzz, write_case, tmp_path, library, why):
     lines = ["import ctypes", "def declare(t):", '    t.archs("sm_90a")', '    t.choice("a_type", ["f16"])']
-    lines += ['    t.choice("d_type", ["f32"])', "def matmul(out):", '    ctypes.CDLL("libcuda.so.1").cuGraphLaunch()']
+    lines += ['    t.choice("d_type", ["f32"])', "def matmul(out):", f"    ctypes.CDLL({library!r}).cuGraphLaunch()"]
     (tmp_path / "graphs.py").write_text("\n".join(lines))
     run = tilefuzz("replay", write_case("graphs.py", "sm_90a"))
     assert (run.code, run.findings) == (3, []), run.stdout + run.stderr
-    assert "the runtime shim for CUDA and HIP lacks cuGraphLaunch" in run.stdout
+    assert why in run.stdout

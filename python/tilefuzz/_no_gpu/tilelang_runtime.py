@@ -33,6 +33,8 @@ def import_adapted(tilelang: Any, execute: Hook, gpu: EmulatedGpu) -> None:
     gpu.load()
     ctypes.CDLL(str(find_shim() / "libstub_cudart.so"))
     runtime = Path(tilelang.__file__).parent / "lib/libtvm_runtime.so"
+    if not runtime.with_name("libstub_cudart.so").exists():
+        raise ImportError("the emulator needs TileLang 0.1.12 or later")
     ctypes.CDLL(str(runtime), os.RTLD_LAZY | os.RTLD_DEEPBIND | os.RTLD_GLOBAL)
     execute(tilelang)
 
