@@ -22,3 +22,8 @@ get_ggml() {
 
 # With its own PyTorch and Triton, which AITER's wrappers use too. CI installs less of it.
 get_vllm() { quiet_pip install 'vllm==0.36.*'; }
+
+# FlashInfer carries CUTLASS 4.9, which has no package of its own.
+get_newest_cutlass() {
+  [[ -d build/flashinfer ]] || quiet_pip install --no-deps --no-compile --target build/flashinfer flashinfer-python==0.7.8.post1
+}

@@ -9,12 +9,14 @@ from conftest import BUILD, ROOT, TORCH_PYTHON, skip_if_absent
 
 # These libraries are slow to compile or import, so only these cases run. WHOLE_CORPUS=1 runs the others too.
 SLOW = {
-    "cutlass": ["sm100-nvfp4", "scale-of-256-rows"],
+    "cutlass": ["sm100-grouped-nvfp4", "scale-of-256-rows"],
     "ck": ["permuted-n-scales"],
     "ggml": ["odd-n-with-experts"],
     "vllm": ["tile-k-over-block", "wna16-k-tail"],
 }
-WRAPPERS = ("vllm", "aiter")
+WRAPPERS = ("vllm", "aiter", "tilelang")
+# The other cases run on the oldest CUTLASS that the target takes.
+ON_NEWEST_CUTLASS = ("grouped-swizzle", "sm100-grouped-nvfp4", "sm120-fp8", "sm120-nvfp4")
 
 
 def with_torch(folder):
@@ -23,7 +25,7 @@ def with_torch(folder):
         pytest.skip("there is no PyTorch: set TORCH_PYTHON")
     if aiter := importlib.util.find_spec("aiter"):
         (folder / "aiter").symlink_to(aiter.submodule_search_locations[0])
-    return {"TILEFUZZ_PYTHON": TORCH_PYTHON, "PYTHONPATH": str(folder)}
+    return {"TILEFUZZ_PYTHON": TORCH_PYTHON, "PYTHONPATH": str(folder), "TILELANG_CACHE_DIR": str(folder / "cache")}
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "corpus").rglob("*.json")), ids=lambda path: path.stem)
@@ -35,6 +37,8 @@ def test_the_case(tilefuzz, path, tmp_path, no_gpu):
     env = dict.fromkeys(["CUTLASS_PATH", "CK_PATH", "GGML_PATH"], "absent") if only_read else {}
     if target == "ggml":
         env["HIP_PATH"] = os.environ.get("HIP_PATH", str(BUILD / "hip6/triton/backends/amd"))
+    if path.stem in ON_NEWEST_CUTLASS and not only_read:
+        env["CUTLASS_PATH"] = str(BUILD / "flashinfer/flashinfer/data/cutlass")
     run = tilefuzz("replay", path, env=with_torch(tmp_path) if target in WRAPPERS and not only_read else env)
     if target in (*SLOW, *WRAPPERS, "aiter-asm") and not only_read:
         skip_if_absent(run)
