@@ -65,7 +65,7 @@ def declare(t: Declare) -> None:
     )
 
 
-@functools.cache
+@functools.lru_cache(maxsize=64)
 def build_kernel(config: Any) -> Any:
     """The kernel, or else why there is none. TileLang's passes and templates check a config as they compile it."""
     try:

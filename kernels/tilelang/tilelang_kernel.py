@@ -1,5 +1,8 @@
 """The kernel of the `tilelang` target: a tiled GEMM, as TileLang's own examples write one."""
 
+# TileLang's annotations are values.
+# mypy: disable-error-code="valid-type, index"
+
 from typing import Any, NamedTuple
 
 import tilelang
@@ -38,7 +41,7 @@ def compile_gemm(c: Config) -> Any:
     options["policy"] = getattr(T.GemmWarpPolicy, c.policy)
     a_buffer, b_buffer, d_buffer = T.Tensor(a_shape, c.a_type), T.Tensor(b_shape, c.a_type), T.Tensor((m, n), c.d_type)
 
-    def gemm(a: a_buffer, b: b_buffer, d: d_buffer) -> None:  # type: ignore[valid-type]
+    def gemm(a: a_buffer, b: b_buffer, d: d_buffer) -> None:
         with T.Kernel(T.ceildiv(n, c.tile_n), T.ceildiv(m, c.tile_m), threads=c.threads) as (col, row):
             a_tile = T.alloc_shared(a_tile_shape, c.a_type)
             b_tile = T.alloc_shared(b_tile_shape, c.a_type)

@@ -5,6 +5,7 @@ import hashlib
 import importlib
 import json
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,11 @@ def import_adapted(tilelang: Any, execute: Hook, gpu: EmulatedGpu) -> None:
         raise ImportError("the emulator needs TileLang 0.1.12 or later")
     ctypes.CDLL(str(runtime), os.RTLD_LAZY | os.RTLD_DEEPBIND | os.RTLD_GLOBAL)
     execute(tilelang)
+
+    # Later releases allocate a kernel's outputs from C++. They are made to ask torch, whose tensors have exact bounds.
+    abi: Any = sys.modules.get("tilelang.jit.abi")
+    if abi is not None:
+        abi._stamp_callee_allocated_decision = lambda function: function
 
     nvcc: Any = importlib.import_module("tilelang.contrib.nvcc")
     compile_cuda = nvcc.compile_cuda
