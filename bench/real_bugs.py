@@ -77,6 +77,10 @@ def hunt(bugs: list[Bug], env: dict[str, str], seed: int, seconds: int, out: Pat
     return found
 
 
+def in_words(seconds: float) -> str:
+    return f"{seconds:.0f} s" if math.isfinite(seconds) else "past the limit"
+
+
 def print_totals(style: str, times: dict[Bug, list[float]]) -> None:
     for origin, bugs in (("found before", FOUND_BEFORE), ("from reports", FROM_REPORTS)):
         medians = {bug.name: statistics.median(times[bug]) for bug in bugs if bug in times}
@@ -84,7 +88,7 @@ def print_totals(style: str, times: dict[Bug, list[float]]) -> None:
         if medians:
             counts = f"{len(medians) - len(missed)} of {len(medians)}"
             median = statistics.median(medians.values())
-            print(f"{style}, {origin}: {counts}, median {median:.0f} s; missed: {', '.join(missed) or 'none'}")
+            print(f"{style}, {origin}: {counts}, median {in_words(median)}; missed: {', '.join(missed) or 'none'}")
 
 
 def main() -> None:
@@ -113,7 +117,7 @@ def main() -> None:
             out = folder / f"{target}-{arch}-{release}-{style}-{seed}"
             for bug, seconds in hunt(bugs, env, seed, options.seconds, out).items():
                 times.setdefault(bug, []).append(seconds)
-                print(f"{target}\t{bug.name}\t{style}\tseed {seed}\t{seconds:.0f} s", flush=True)
+                print(f"{target}\t{bug.name}\t{style}\tseed {seed}\t{in_words(seconds)}", flush=True)
         print_totals(style, times)
 
 
