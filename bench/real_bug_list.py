@@ -20,7 +20,7 @@ class Bug:
     arch: str
     release: str  # A package that has it.
     kinds: tuple[str, ...]
-    # Of a finding's case, whose keys are its attributes, beside the finding's `reason` and the text of its `site`.
+    # Of a finding's case, whose keys are its attributes, beside the text of the finding's `site`.
     trigger: Callable[[SimpleNamespace], bool]
     fixed_in: str = ""
     report: str = ""  # Where it was taken from. tilefuzz had found the others before they were listed.

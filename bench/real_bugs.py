@@ -41,8 +41,8 @@ def install(release: str, python: str) -> dict[str, str]:
 
 def is_of(bug: Bug, finding: Json) -> bool:
     case = finding["inline_case"]
-    about = {"reason": finding["reason"], "site": (finding.get("site") or {}).get("text", "")}
-    keys = {"experts": 0, "top_k": 1} | case["config"] | case["problem"] | about
+    site = (finding.get("site") or {}).get("text", "")
+    keys = {"experts": 0, "top_k": 1} | case["config"] | case["problem"] | {"site": site}
     return finding["kind"] in bug.kinds and bool(bug.trigger(SimpleNamespace(**keys)))
 
 
