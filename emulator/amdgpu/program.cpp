@@ -91,7 +91,7 @@ Program::Program(std::string_view file) : object_(file), gpu_(require_gpu(object
     index_of_word_[offset / 4] = static_cast<int32_t>(instructions_.size());
     for (const Instruction& step : steps) {
       instructions_.emplace_back(step).address = kLoadAddress + object_.text_address + offset;
-      coverage_.add_site(object_.lines.find(object_.text_address + offset));
+      coverage_.add_site(object_.lines.find(object_.text_address + offset), std::array{step.opcode()});
     }
     offset += size;
   }
@@ -101,7 +101,7 @@ Program::Program(std::string_view file) : object_(file), gpu_(require_gpu(object
   Instruction& last = instructions_.emplace_back();
   last.execute = run_off_the_end;
   last.address = kLoadAddress + object_.text_address + text.size();
-  coverage_.add_site({});
+  coverage_.add_site({}, {});
   object_.image.resize(object_.image.size() + Memory::kOverhang);
 }
 

@@ -32,7 +32,7 @@ Kernel::Kernel(const Module& module, const Function& entry, const VariableAddres
   for (const Layout::Placed& function : layout.functions) {
     for (const Statement& statement : function.function->body) {
       code.push_back(decode(statement, layout, function, gpu));
-      coverage.add_site(source_line(module, statement));
+      coverage.add_site(source_line(module, statement), statement.words);
     }
   }
   copies.resize(code.size());

@@ -94,7 +94,7 @@ void EmulatedGpu::launch(Executable& executable, Launch launch, const Schedule& 
   memory_.reports.begin_launch();
   const auto take_coverage = [&] {
     if (coverage_ == nullptr) return;
-    ++coverage_->launches[launch.kernel];
+    coverage_->add_launch(launch.kernel, launch.grid, launch.block);
     executable.take_coverage(launch.kernel, *coverage_);
   };
   try {

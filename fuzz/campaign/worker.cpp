@@ -9,11 +9,11 @@
 #include "base/text.h"
 #include "base/warnings.h"
 #include "fuzz/campaign/larger_cases.h"
+#include "fuzz/campaign/steering.h"
 #include "fuzz/campaign/throttle.h"
 #include "fuzz/campaign/triager.h"
 #include "fuzz/search/corpus.h"
-#include "fuzz/search/mutator.h"
-#include "fuzz/search/pairwise.h"
+#include "fuzz/search/dispatch_edges.h"
 #include "fuzz/search/relations.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -24,9 +24,9 @@ namespace {
 
 // libFuzzer takes every byte in this section as feedback, and clears them before each input.
 constexpr size_t kRelationCounters = 1 << 17;
-constexpr size_t kLineCounters = 8 * sizeof(LineCoverage);
+constexpr size_t kCodeCounters = 1 << 15;
 [[gnu::used, gnu::section("__libfuzzer_extra_counters")]] alignas(
-    8) std::array<uint8_t, kRelationCounters + kLineCounters> counters;
+    8) std::array<uint8_t, kRelationCounters + kCodeCounters> counters;
 
 // With no deadline, a worker gives up on a target that judges none of this many cases in a row.
 constexpr int64_t kMostUnjudged = 2000;
@@ -38,13 +38,13 @@ class Worker {
         throttle_(context.intake.recogniser(), context.journal),
         generator_(job_.generator(space_)),
         corpus_(job_.corpus, space_, job_.target.name),
-        mutator_(generator_, job_.seed, pace(), own_seeds(), [this](const Case& c) { runner_.prefetch(c); }) {
+        steering_(job_, generator_, space_, control_.cases_left, own_seeds(),
+                  [this](std::span<const Case> family) { runner_.prefetch(family, 1); }) {
     runner_.log_coverage(coverage_);
   }
 
   size_t mutate(std::span<uint8_t> buffer, size_t size) {
-    const std::vector<uint64_t> words =
-        mutator_.next(has_feedback_ ? Sweep::parse(buffer.first(size)) : std::nullopt).serialise();
+    const std::vector<uint64_t> words = steering_.next(Sweep::parse(buffer.first(size))).serialise();
     const size_t bytes = std::min(words.size() * sizeof(uint64_t), buffer.size());
     std::memcpy(buffer.data(), words.data(), bytes);
     return bytes;
@@ -61,9 +61,10 @@ class Worker {
     const std::optional<Sweep> sweep = Sweep::parse(input);
     if (!sweep) return true;
     std::vector<Case> cases = sweep->cases(generator_);
-    cases.resize(std::min(cases.size(), most_in_batch()));
+    cases.resize(std::min(cases.size(), steering_.most_in_batch()));
     const std::optional<Case> build_key = cases.empty() ? std::nullopt : std::optional(cases.front());
     if (!run_drawn(std::move(cases), SizeClass::small)) return false;
+    steering_.end_sweep();
     if (build_key && unjudged_ == 0 && !run_larger_cases(*build_key)) return false;
     return unjudged_ < kMostUnjudged || job_.deadline != INT64_MAX;
   }
@@ -77,42 +78,37 @@ class Worker {
   }
 
  private:
-  [[nodiscard]] size_t most_in_batch() const {
-    if (job_.device.compiles_only) return 1;
-    // Such a library compiles for each shape, and its other keys would else wait for minutes.
-    if (job_.target.declaration.needs_gpu()) return 2;
-    // Each of a wrapper's cases may compile, and a batch that time cuts short is lost.
-    const bool is_wrapper = !job_.target.python_file.empty() && job_.target.declaration.is_library();
-    return is_wrapper && job_.device.emulates_gpu() ? 8 : Sweep::kProblems;
-  }
-
   [[nodiscard]] double seconds() const { return seconds_since(context_.intake.options().started); }
 
   bool run_larger_cases(const Case& build_key) {
     constexpr int kMostTurns = 6;
     if (job_.device.compiles_only || generator_.draws_evenly()) return true;
     for (int turn = 0; turn < kMostTurns; ++turn) {
-      std::optional<LargerCases::Batch> batch = larger_.draw(build_key, most_in_batch(), tally_.notes);
+      std::optional<LargerCases::Batch> batch = larger_.draw(build_key, steering_.most_in_batch(), tally_.notes);
       if (!batch) break;
       if (!run_drawn(std::move(batch->cases), batch->size)) return false;
     }
     return true;
   }
 
-  // libFuzzer cannot draw the last two again, and larger cases would be slow to replay. So they give no feedback.
-  enum class Origin : uint8_t { corpus, sweep, larger, neighbour };
+  // libFuzzer cannot draw the last three again, and larger cases would be slow to replay. So it is not told of them.
+  enum class Origin : uint8_t { corpus, sweep, larger, neighbour, edge };
 
   bool run_drawn(std::vector<Case> cases, SizeClass size) {
+    const Declaration& target = job_.target.declaration;
+    const bool may_run_more = !steering_.compiles_each_case() && !generator_.draws_evenly() && size != SizeClass::huge;
+    seeks_edges_ = may_run_more && steering_.has_feedback() && (target.is_library() || target.has_host_code());
     if (!run_rationed(cases, size, size == SizeClass::small ? Origin::sweep : Origin::larger)) return false;
-    std::vector<Case> neighbours = draw_neighbours(size);
-    return neighbours.empty() || run_rationed(neighbours, size, Origin::neighbour);
+    std::vector<Case> more = may_run_more ? draw_neighbours(size) : std::vector<Case>{};
+    if (!more.empty() && !run_rationed(more, size, Origin::neighbour)) return false;
+    for (more = edges_.next(); !more.empty(); more = edges_.next()) {
+      if (!run_rationed(more, size, Origin::edge)) return false;
+    }
+    return true;
   }
 
   // A library takes far longer to load or compile a kernel than to run it. So each gets a few more cases.
   std::vector<Case> draw_neighbours(SizeClass size) {
-    const Declaration& target = job_.target.declaration;
-    if (target.host_bound_executors == 0 || target.needs_gpu() || generator_.draws_evenly() || size == SizeClass::huge)
-      return {};
     const int count = size == SizeClass::small && !job_.device.emulated() ? 4 : 1;
     std::vector<Case> neighbours;
     for (const Case& c : passed_) {
@@ -151,7 +147,9 @@ class Worker {
       if (results[i].status == Status::passed && job_.target.declaration.host_bound_executors > 0)
         passed_.push_back(cases[i]);
       has_failed |= results[i].failed();
-      for (Failure& failure : context_.intake.take(cases[i], results[i], seconds())) {
+      std::vector<Failure> failures = context_.intake.take(cases[i], results[i], seconds());
+      steer_by(cases[i], results[i], failures, origin);
+      for (Failure& failure : failures) {
         if (!job_.device.emulated()) failure.batch = cases;
         context_.queue.add(failure);
       }
@@ -257,23 +255,6 @@ class Worker {
     }
   }
 
-  // On a GPU a case costs less beside a compile, and a library has nothing to compile.
-  [[nodiscard]] Mutator::Pace pace() const {
-    if (job_.target.declaration.has_host_code()) {
-      const int64_t sweeps = job_.device.compiles_only ? 1 : job_.device.emulated() ? 8 : 32;
-      return {.first = sweeps,
-              .growth = 0,
-              .most = sweeps,
-              .look_ahead = 1 + (available_cores() - 1) / job_.workers,
-              .new_key = [keys = PairwiseKeys(generator_, space_, job_.shared_seed, job_.worker,
-                                              job_.workers)]() mutable { return keys.next(); }};
-    }
-    if (job_.target.declaration.is_library() || job_.target.declaration.needs_gpu() || job_.device.compiles_only)
-      return {.growth = 0, .most = 1};
-    if (job_.device.emulated()) return {.growth = job_.workers / 8.0, .most = 12};
-    return {.growth = job_.workers / 4.0, .most = 48};
-  }
-
   [[nodiscard]] std::vector<Case> own_seeds() const {
     std::vector<Case> seeds;
     for (size_t i = job_.worker; i < corpus_.entries().size(); i += job_.workers) {
@@ -302,19 +283,26 @@ class Worker {
     }
   }
 
+  // `failures` are those of its symptoms that no finding covers.
+  void steer_by(const Case& c, const Result& result, std::span<const Failure> failures, Origin origin) {
+    const auto is_first_of_its_sort = [](const Failure& failure) { return !failure.entry.empty(); };
+    if (std::ranges::any_of(failures, is_first_of_its_sort)) steering_.try_neighbours_of(c);
+    if (origin == Origin::sweep) steering_.learn(c, result, !failures.empty());
+    if (result.status != Status::passed) return;
+    if (origin == Origin::edge) edges_.learn(c, result.reached.dispatch);
+    if (origin <= Origin::larger && seeks_edges_) edges_.offer(c, result.reached.dispatch);
+  }
+
   void learn_from(const Case& c, const Result& result, Origin origin) {
     const std::vector<std::string> relations = relations_of(c, space_);
     tally_.count(space_, c, result, relations);
     if (!result.judged()) return;
     throttle_.learn(c, result);
-    if (origin != Origin::neighbour || result.failed()) ration_faults(c, result);
+    if (origin < Origin::neighbour || result.failed()) ration_faults(c, result);
     if (origin > Origin::sweep) return;
     const std::vector<uint32_t> features = features_of(c, space_, relations);
     for (const uint32_t feature : features) feed_back(feature % kRelationCounters);
-    for (size_t byte = 0; byte < result.lines.size(); ++byte) {
-      for (unsigned bits = result.lines[byte]; bits != 0; bits &= bits - 1)
-        feed_back(kRelationCounters + 8 * byte + std::countr_zero(bits));
-    }
+    for (const uint32_t feature : result.reached.features) feed_back(kRelationCounters + feature % kCodeCounters);
     if (result.failed() || job_.device.compiles_only) return;
     if (const std::optional<fs::path> path = corpus_.offer(c, features)) tally_.added.insert(*path);
   }
@@ -335,11 +323,12 @@ class Worker {
   Random random_{job_.seed, 32};
   std::vector<Case> passed_;  // Of the last batch, where the target is host-bound.
   Corpus corpus_;
-  Mutator mutator_;
-  std::bitset<kRelationCounters + kLineCounters> fed_back_;
+  Steering steering_;
+  DispatchEdges edges_{generator_, job_.seed};
+  bool seeks_edges_ = false;
+  std::bitset<kRelationCounters + kCodeCounters> fed_back_;
   Clock::time_point reported_;
   int64_t unjudged_ = 0;
-  bool has_feedback_ = std::getenv("TILEFUZZ_NO_FEEDBACK") == nullptr;  // To measure what it adds.
 };
 
 // libFuzzer's callbacks carry no pointer, and its driver never returns: the process ends from inside them.

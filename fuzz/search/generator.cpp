@@ -83,13 +83,14 @@ class Generator::Draw {
   Draw(const Generator& generator, const Choices& choices, const SizeTurn* turn)
       : generator_(generator), space_(generator.space_), choices_(choices), turn_(turn), solver_(generator.pinned_) {}
 
-  std::optional<Case> make_case(const Case* sweep) {
-    if (sweep != nullptr) {
-      const Point point = space_.point_of(*sweep);
-      for (size_t key = 0; key < point.size(); ++key) {
-        if (space_.keys()[key].changes_code) solver_.fix(key, point[key]);
-      }
+  void keep(const Case& c, const KeySet& keys) {
+    const Point point = space_.point_of(c);
+    for (size_t key = 0; key < point.size(); ++key) {
+      if (keys.test(key)) solver_.fix(key, point[key]);
     }
+  }
+
+  std::optional<Case> make_case() {
     std::optional<Point> point = solve_breaking_a_rule();
     if (!point) point = solve(solver_);
     if (!point) return std::nullopt;
@@ -291,6 +292,7 @@ class Generator::Draw {
 Generator::Generator(const Space& space, Case blank, const Pins& pins, bool emulated, double gpu_bytes)
     : space_(space), blank_(std::move(blank)), emulated_(emulated), gpu_bytes_(gpu_bytes), pinned_(space) {
   for (size_t axis = 0; axis < kAxes; ++axis) axis_keys_[axis] = space.index_of(kAxisNames[axis]);
+  for (size_t key = 0; key < space.keys().size(); ++key) code_keys_[key] = space.keys()[key].changes_code;
   for (size_t rule = 0; rule < space.rules().size(); ++rule) {
     if (space.rules()[rule].checked) checked_rules_.push_back(rule);
   }
@@ -380,14 +382,13 @@ Choices Generator::random_choices(Random& random) const {
   return choices;
 }
 
-void Generator::mutate(Choices& choices, bool build_key, Random& random) const {
+void Generator::mutate(Choices& choices, Random& random) const {
   std::vector<size_t> open;
   for (size_t key = 0; key < space_.keys().size(); ++key) {
-    if (space_.keys()[key].changes_code == build_key && pinned_.domain(key).size() > 1) open.push_back(key);
+    if (!code_keys_.test(key) && pinned_.domain(key).size() > 1) open.push_back(key);
   }
-  if (!build_key) open.insert(open.end(), {slot(kEncoding), slot(kPlacement), slot(kDigit)});
-  for (int64_t count = open.empty() ? 0 : random.between(1, 4); count > 0; --count)
-    choices[random.pick(open)] = random.next() | kDrawn;
+  open.insert(open.end(), {slot(kEncoding), slot(kPlacement), slot(kDigit)});
+  for (int64_t count = random.between(1, 4); count > 0; --count) choices[random.pick(open)] = random.next() | kDrawn;
   // These are always drawn anew. Feedback would else favour the rare and costly styles, and repeat their seeds.
   for (const Decision decision : {kShapeStyle, kBreakRule, kSeed, kSchedule, kRuns, kRouting})
     choices[slot(decision)] = random.next() | kDrawn;
@@ -395,7 +396,25 @@ void Generator::mutate(Choices& choices, bool build_key, Random& random) const {
 
 std::optional<Case> Generator::decode(const Choices& choices, const Case* sweep, const SizeTurn* turn) const {
   if (choices.size() < slot(kDecisions)) return std::nullopt;
-  return Draw(*this, choices, turn).make_case(sweep);
+  Draw draw(*this, choices, turn);
+  if (sweep != nullptr) draw.keep(*sweep, code_keys_);
+  return draw.make_case();
+}
+
+std::optional<Case> Generator::draw_relative(const Case& c, const KeySet& kept, Random& random) const {
+  Choices choices = random_choices(random);
+  choices[slot(kBreakRule)] = 0;
+  Draw draw(*this, choices, nullptr);
+  draw.keep(c, kept);
+  return draw.make_case();
+}
+
+std::optional<Case> Generator::resize(const Case& c, Axis axis, int64_t size) const {
+  const size_t key = axis_keys_[axis];
+  if (!pinned_.domain(key).contains(size)) return std::nullopt;
+  Choices choices = encode(c);
+  choices[key] = space_.keys()[key].domain.index_of(size);
+  return decode(choices, &c);
 }
 
 std::optional<Case> Generator::draw_neighbour(const Case& c, Random& random) const {

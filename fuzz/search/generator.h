@@ -28,14 +28,18 @@ class Generator {
   Generator(const Space& space, Case blank, const Pins& pins, bool emulated, double gpu_bytes = 0);
 
   [[nodiscard]] Choices random_choices(Random& random) const;
-  // Draws a few of them afresh: of the build key, or of the rest.
-  void mutate(Choices& choices, bool build_key, Random& random) const;
+  // Draws a few of them afresh, and none of the build key.
+  void mutate(Choices& choices, Random& random) const;
 
   // With the build key of `sweep`, where one is given. Its shape is a small one, unless there is a turn.
   [[nodiscard]] std::optional<Case> decode(const Choices& choices, const Case* sweep = nullptr,
                                            const SizeTurn* turn = nullptr) const;
   // With other inputs, and sizes near its own that are aligned alike. A library mostly runs the same kernel for both.
   [[nodiscard]] std::optional<Case> draw_neighbour(const Case& c, Random& random) const;
+  // With that size along one axis, or the nearest that is legal.
+  [[nodiscard]] std::optional<Case> resize(const Case& c, Axis axis, int64_t size) const;
+  // It breaks no rule, has the values that `c` has for these keys, and is drawn afresh otherwise.
+  [[nodiscard]] std::optional<Case> draw_relative(const Case& c, const KeySet& kept, Random& random) const;
   [[nodiscard]] bool draws_evenly() const { return draws_evenly_; }
   [[nodiscard]] Choices encode(const Case& c) const;
   [[nodiscard]] bool meets_pins(const Case& c) const;
@@ -69,6 +73,7 @@ class Generator {
   double gpu_bytes_;
   Solver pinned_;
   std::array<size_t, kAxes> axis_keys_{};
+  KeySet code_keys_;
   std::vector<size_t> checked_rules_;
   std::vector<Encoding> encodings_;  // Repeats are weights.
   std::vector<Placement> placements_;

@@ -40,45 +40,49 @@ std::vector<Case> Sweep::cases(const Generator& generator) const {
 }
 
 // Saved cases take every other turn, so that a large corpus neither waits nor crowds out what is new.
-Mutator::BuildKey Mutator::draw_build_key(const std::optional<Sweep>& parent) {
-  if (!seeds_.empty() && (upcoming_.empty() || !upcoming_.back().is_seed)) {
-    const Case seed = std::move(seeds_.back());
-    seeds_.pop_back();
-    return {.choices = generator_.encode(seed), .is_seed = true};
+void Mutator::look_ahead() {
+  while (upcoming_.size() < pace_.look_ahead + (pace_.overlaps && has_relatives_ ? 1 : 0)) {
+    const bool is_seed = !seeds_.empty() && (upcoming_.empty() || !upcoming_.back().is_seed);
+    upcoming_.push_back(
+        {.keys = is_seed ? Family{generator_.encode(seeds_.back())} : new_family_(), .is_seed = is_seed});
+    if (is_seed) seeds_.pop_back();
+    std::vector<Case> cases;
+    for (const Choices& key : upcoming_.back().keys) {
+      if (std::optional<Case> c = generator_.decode(key)) cases.push_back(std::move(*c));
+    }
+    prefetch_(cases);
   }
-  if (pace_.new_key) return {.choices = pace_.new_key(), .is_seed = false};
-  if (!parent || !random_.one_in(4)) return {.choices = generator_.random_choices(random_), .is_seed = false};
-  Choices choices = parent->build;
-  generator_.mutate(choices, true, random_);
-  return {.choices = std::move(choices), .is_seed = false};
+}
+
+bool Mutator::change_build_key() {
+  look_ahead();
+  auto& [keys, is_seed] = upcoming_.front();
+  const bool was_saved = is_seed;
+  current_ = std::move(keys.front());
+  keys.erase(keys.begin());
+  has_relatives_ = !keys.empty();
+  if (!has_relatives_) upcoming_.pop_front();
+
+  const auto grown = static_cast<int64_t>(static_cast<double>(build_keys_) * pace_.growth);
+  sweeps_done_ = 0;
+  sweeps_left_ = was_saved ? 1 : std::min(pace_.first + grown, pace_.most);
+  build_keys_ += was_saved ? 0 : 1;
+  return was_saved;
 }
 
 Sweep Mutator::next(const std::optional<Sweep>& parent) {
   Sweep sweep;
   std::vector<Choices> ancestors = parent ? parent->problems : std::vector<Choices>{};
-  if (sweeps_left_ == 0) {
-    while (upcoming_.size() < pace_.look_ahead) {
-      upcoming_.push_back(draw_build_key(parent));
-      if (const std::optional<Case> c = generator_.decode(upcoming_.back().choices)) prefetch_(*c);
-    }
-    const BuildKey key = std::move(upcoming_.front());
-    upcoming_.pop_front();
-    sweep.build = current_ = key.choices;
-    sweeps_left_ = key.is_seed
-                       ? 1
-                       : std::min(pace_.first + static_cast<int64_t>(static_cast<double>(build_keys_++) * pace_.growth),
-                                  pace_.most);
-    if (key.is_seed) sweep.problems = ancestors = {key.choices};
-  } else {
-    sweep.build = parent && random_.one_in(6) ? parent->build : current_;
-  }
+  if (is_leaving() && change_build_key()) sweep.problems = ancestors = {current_};
+  sweep.build = sweeps_done_ > 0 && parent && random_.one_in(6) ? parent->build : current_;
+  ++sweeps_done_;
   --sweeps_left_;
 
   while (sweep.problems.size() < Sweep::kProblems) {
     if (ancestors.empty() || random_.one_in(2)) {
       sweep.problems.push_back(generator_.random_choices(random_));
     } else {
-      generator_.mutate(sweep.problems.emplace_back(random_.pick(ancestors)), false, random_);
+      generator_.mutate(sweep.problems.emplace_back(random_.pick(ancestors)), random_);
     }
   }
   return sweep;

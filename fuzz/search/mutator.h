@@ -1,10 +1,11 @@
 // One libFuzzer input is one build key and a sweep of problems. A compile is worth thousands of launches, so the
-// build key changes only on a schedule. It is counted, not timed, so that a seed gives the same cases whatever the
-// cache holds.
+// build key changes only on a schedule, or when its code has nothing more to show. Neither is timed, so that a seed
+// gives the same cases whatever the cache holds.
 #pragma once
 
 #include <deque>
 #include <span>
+#include <utility>
 
 #include "fuzz/search/generator.h"
 
@@ -31,37 +32,56 @@ class Mutator {
     int64_t first = 3;
     double growth;
     int64_t most;
-    size_t look_ahead = 2;             // Keys that are being built, with the one in use.
-    std::function<Choices()> new_key;  // Where it is set, it gives them in place of chance and feedback.
+    size_t look_ahead = 2;  // Compiles that are under way, with the one in use.
+    bool overlaps = false;  // One more starts once the family in use is compiled.
   };
+  // Build keys that are compiled together.
+  using Family = std::vector<Choices>;
+  using Prefetch = std::function<void(std::span<const Case>)>;
 
-  // `prefetch` is told of each build key some time before it is used.
+  // `prefetch` is told of each family some time before it is used.
   Mutator(const Generator& generator, uint64_t seed, Pace pace, std::vector<Case> seeds,
-          std::function<void(const Case&)> prefetch)
+          std::function<Family()> new_family, Prefetch prefetch)
       : generator_(generator),
-        pace_(std::move(pace)),
+        pace_(pace),
         random_(seed),
         seeds_(std::move(seeds)),
+        new_family_(std::move(new_family)),
         prefetch_(std::move(prefetch)) {}
 
   // `parent` is the one that libFuzzer chose from its corpus.
   Sweep next(const std::optional<Sweep>& parent);
 
+  // Of the build key in use. A sweep may have its parent's instead.
+  [[nodiscard]] const Choices& build_key() const { return current_; }
+  [[nodiscard]] bool is_leaving() const { return sweeps_left_ == 0; }
+  // It is to have no more sweeps in all than this.
+  void cut_short(int64_t sweeps) { sweeps_left_ = std::clamp<int64_t>(sweeps - sweeps_done_, 0, sweeps_left_); }
+  // The rest of its family is not to be tried.
+  void drop_relatives() {
+    if (std::exchange(has_relatives_, false)) upcoming_.pop_front();
+  }
+
  private:
-  struct BuildKey {
-    Choices choices;
+  struct Upcoming {
+    Family keys;
     bool is_seed;
   };
-  BuildKey draw_build_key(const std::optional<Sweep>& parent);
+  void look_ahead();
+  // Returns whether it is a saved case's.
+  bool change_build_key();
 
   const Generator& generator_;
   Pace pace_;
   Random random_;
   std::vector<Case> seeds_;
-  std::function<void(const Case&)> prefetch_;
-  std::deque<BuildKey> upcoming_;
+  std::function<Family()> new_family_;
+  Prefetch prefetch_;
+  std::deque<Upcoming> upcoming_;
   Choices current_;
+  bool has_relatives_ = false;  // They are the first of upcoming_.
   int64_t build_keys_ = 0;
+  int64_t sweeps_done_ = 0;
   int64_t sweeps_left_ = 0;
 };
 

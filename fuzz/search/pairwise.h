@@ -8,18 +8,25 @@
 
 namespace tilefuzz {
 
+// A hash of each value of a case's build key, and of each pair of them.
+std::vector<uint64_t> pairs_in(const Space& space, const Case& c);
+
 // The sequence depends on the seed alone. Each worker takes its own places in it, so that campaigns with any number of
 // workers build the same keys first, and `--compile-only` can fill the cache for them.
 class PairwiseKeys {
  public:
+  static constexpr size_t kLargestFamily = 8;
+
   PairwiseKeys(const Generator& generator, const Space& space, uint64_t seed, uint32_t worker, uint32_t workers)
       : generator_(generator), space_(space), random_(seed), to_skip_(worker), workers_(workers) {}
 
-  Choices next();
+  // One key; or where the target's configs share compiles, a family that agrees in its family keys.
+  std::vector<Choices> next();
 
  private:
-  Choices draw();
-  [[nodiscard]] std::vector<uint64_t> pairs_in(const Case& c) const;
+  std::vector<Choices> draw_family();
+  // A relative of `first`, if that is given.
+  std::optional<Case> draw(const Case* first);
 
   const Generator& generator_;
   const Space& space_;

@@ -16,6 +16,7 @@ struct Failure {
 
   // Of one whose triage has been put off.
   bool is_reproduced = false;
+  bool is_sorted = false;
   Clock::duration spent{};
 };
 

@@ -33,11 +33,14 @@ const Symptom* find_like(const Result& result, const Symptom& symptom) {
   return nullptr;
 }
 
+bool compiles_slowly(const Target& target) { return target.declaration.has_host_code() || !target.python_file.empty(); }
+
 Probe probe_for(Runner& runner, const Symptom& symptom, RunCase run) {
   if (!run) run = [&runner](const Case& c) { return runner.run(c); };
   const auto ask = [symptom, run](const Case& c) { return answer_of(run(c), symptom); };
   return {.ask = ask,
-          .prefetch = [&runner](const Case& c) { runner.prefetch(c); },
+          .prefetch = [&runner](std::span<const Case> cases) { runner.prefetch(cases, available_cores()); },
+          .compiles_slowly = compiles_slowly(runner.target()),
           .depends_on_values = gives_wrong_values(symptom.kind)};
 }
 

@@ -25,4 +25,7 @@ enum class Repeats : uint8_t { alone, not_alone, no_finding };
 // Runs it again. One that fails only now and then becomes `nondeterministic`, with as many runs as show that.
 Repeats reproduce(Runner& runner, Failure& failure);
 
+// As a template library does, and a JIT.
+bool compiles_slowly(const Target& target);
+
 }  // namespace tilefuzz

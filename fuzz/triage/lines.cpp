@@ -13,10 +13,12 @@ std::vector<Line> LineScanner::scan_all(size_t through) {
   }
   const auto compiled =
       std::ranges::stable_partition(keys, [&](size_t key) { return !space_.keys()[key].changes_code; });
+  std::vector<Case> farthest;
   for (const size_t key : compiled) {
     const std::vector<Case> others = alternatives(through, key);
-    if (!others.empty()) probe_.prefetch(others.back());
+    if (!others.empty()) farthest.push_back(others.back());
   }
+  probe_.prefetch(farthest);
   std::vector<Line> lines;
   lines.reserve(keys.size());
   for (const size_t key : keys) lines.push_back(scan(through, key, true));
@@ -49,7 +51,7 @@ Line LineScanner::scan_choices(size_t through, size_t key) {
     }
     if (&moved != &cases.front()) continue;
     if (may_stop_early && !line.adjoining.empty()) break;
-    for (const Case& next : cases) probe_.prefetch(next);
+    probe_.prefetch(cases);
   }
   return line;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "harness/model/case.h"
 
@@ -16,8 +17,10 @@ enum class Answer : uint8_t {
 
 struct Probe {
   std::function<Answer(const Case&)> ask;
-  // The case may be asked about soon.
-  std::function<void(const Case&)> prefetch = [](const Case&) {};
+  // These may be asked about soon.
+  std::function<void(std::span<const Case>)> prefetch = [](std::span<const Case>) {};
+  // Each config takes seconds or more.
+  bool compiles_slowly = false;
   // If so, a wrong output may be right by luck under some seeds.
   bool depends_on_values = false;
 

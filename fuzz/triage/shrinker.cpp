@@ -16,6 +16,7 @@ class Shrinker {
 
   // The keys that cost no compile go first, and make every later run quick.
   void run() {
+    if (probe_.compiles_slowly) reset_keys();
     for (bool progress = true; progress;) {
       progress = shrink_keys(false);
       progress |= shrink_running();
@@ -23,6 +24,16 @@ class Shrinker {
     }
     for (size_t i = best_.faults.size(); i > 0 && best_.faults.size() > 1; --i) {
       attempt_change([&](Case& c) { c.faults.erase(c.faults.begin() + static_cast<ptrdiff_t>(i - 1)); });
+    }
+  }
+
+  void reset_keys() {
+    shrink_keys(false);
+    for (size_t key = 0; key < space_.keys().size(); ++key) {
+      const Key& k = space_.keys()[key];
+      if (!k.changes_code || !k.is_free() || space_.point_of(best_)[key] == k.domain.simplest()) continue;
+      look_ahead(key);
+      attempt_step(step(space_, best_, key, k.domain.simplest()));
     }
   }
 
@@ -87,13 +98,14 @@ class Shrinker {
   // Most steps succeed, so the code for the next few is built meanwhile.
   void look_ahead(size_t key) const {
     std::optional<Case> c = best_;
-    for (int built = 0; c && key < space_.keys().size() && built < std::max(2, available_cores() / 2); ++key) {
+    std::vector<Case> next;
+    for (; c && key < space_.keys().size() && std::ssize(next) < std::max(2, available_cores() / 2); ++key) {
       const Key& k = space_.keys()[key];
       if (!k.changes_code || !k.is_free() || space_.point_of(*c)[key] == k.domain.simplest()) continue;
       c = step(space_, *c, key, k.domain.simplest());
-      if (c) probe_.prefetch(*c);
-      ++built;
+      if (c) next.push_back(*c);
     }
+    probe_.prefetch(next);
   }
 
   bool shrink_keys(bool changes_code) {
@@ -156,6 +168,8 @@ class Shrinker {
 }  // namespace
 
 void shrink(const Space& space, Case& best, const Probe& probe) { Shrinker(space, best, probe).run(); }
+
+void reset_keys(const Space& space, Case& best, const Probe& probe) { Shrinker(space, best, probe).reset_keys(); }
 
 bool trade_values(const Space& space, Case& best, const Probe& probe) { return Shrinker(space, best, probe).trade(); }
 

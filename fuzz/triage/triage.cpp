@@ -15,6 +15,8 @@ namespace {
 
 using Standing = Journal::Standing;
 
+constexpr std::chrono::seconds kMostSortingCredit{60};
+
 struct TurnEnded : std::exception {};
 
 std::string key_of(const Case& c) { return hash_of(StoredCase(c).text()); }
@@ -54,7 +56,8 @@ Triage::Family& Triage::family_of(const Symptom& symptom) {
   const auto found = std::ranges::find_if(families_, [&](const Family& each) { return each.symptom.is_like(symptom); });
   Family& family = found != families_.end()
                        ? *found
-                       : families_.emplace_back(Family{.symptom = symptom, .isolator = Isolator(space_, {})});
+                       : families_.emplace_back(
+                             Family{.symptom = symptom, .isolator = Isolator(space_, {}), .sorter = Sorter(space_)});
   const auto is_listed = [this, &family](const Case& c) {
     const Journal::Entry* entry = family.symptom.site.empty() ? intake_.recogniser().find(c, family.symptom) : nullptr;
     const auto is_it = [&](const auto& own) { return own.second == entry->key; };
@@ -83,18 +86,42 @@ bool Triage::is_repeat(const Failure& failure) {
   return true;
 }
 
+bool Triage::needs_sorting(const Failure& failure) const {
+  return !failure.is_sorted && failure.symptom.site.empty() && compiles_slowly(runner_.target());
+}
+
+// The conditions of the one in hand will most likely cover it. One that has had a whole budget will get none.
+std::optional<Triage::Outcome> Triage::wait_for_its_sort(Failure& failure, const Cancel& cancel, Clock::duration turn) {
+  const bool is_one_in_hand = intake_.recogniser().find_unmeasured(failure.symptom, false) != nullptr;
+  if (!is_one_in_hand && intake_.recogniser().find_unmeasured(failure.symptom, true) == nullptr) return std::nullopt;
+
+  Sorter& sorter = family_of(failure.symptom).sorter;
+  if (needs_sorting(failure) && !sorter.empty() && !sorter.resembles_earlier(failure.c)) {
+    if (is_one_in_hand && sorting_credit_ <= Clock::duration::zero()) return Outcome::put_off;
+    const Clock::time_point began = Clock::now();
+    start_budget(cancel, failure);
+    turn_ = is_one_in_hand ? std::max(turn, sorting_credit_) : kWholeTurn;
+    try {
+      if (sorter.add(failure.c, remembering_probe(failure.symptom))) intake_.enter(failure);
+      failure.is_sorted = true;
+    } catch (const TurnEnded&) {  // NOLINT(bugprone-empty-catch): it goes on in its next turn.
+    } catch (const Cancelled&) {
+      failure.is_sorted = true;
+    }
+    sorting_credit_ -= Clock::now() - began;
+    if (!failure.entry.empty()) return std::nullopt;
+  }
+  if (is_one_in_hand) return Outcome::put_off;
+  intake_.close(failure);
+  return Outcome::done;
+}
+
 Triage::Outcome Triage::handle(Failure& failure, const Cancel& cancel, Clock::duration turn) {
   const Journal::Entry* own = journal_.find(failure.entry);
   if (!failure.entry.empty() && (own == nullptr || own->settled)) return Outcome::done;
   if (is_repeat(failure) || (failure.entry.empty() && intake_.is_full())) return Outcome::done;
   if (failure.entry.empty()) {
-    // It waits for the one of its sort that is in hand, whose conditions will most likely cover it.
-    if (intake_.recogniser().find_unmeasured(failure.symptom, false) != nullptr) return Outcome::put_off;
-    // One of its sort has had a whole budget, and that was not enough.
-    if (intake_.recogniser().find_unmeasured(failure.symptom, true) != nullptr) {
-      intake_.close(failure);
-      return Outcome::done;
-    }
+    if (const std::optional<Outcome> outcome = wait_for_its_sort(failure, cancel, turn)) return *outcome;
   }
 
   const Clock::time_point began = Clock::now();
@@ -116,10 +143,13 @@ Triage::Outcome Triage::handle(Failure& failure, const Cancel& cancel, Clock::du
       family->isolator.bugs().push_back({.original = failure.c, .shrunk = failure.c, .is_one_off = true});
     } else if (family->isolator.find(failure.c) == nullptr) {
       turn_ = turn;
+      if (needs_sorting(failure)) family->sorter.add_later(failure.c);
+      failure.is_sorted = true;
       family->isolator.add(failure.c, remembering_probe(failure.symptom));
     }
   } catch (const TurnEnded&) {
     failure.spent += Clock::now() - began;
+    sorting_credit_ = std::min<Clock::duration>(sorting_credit_ + (Clock::now() - began), kMostSortingCredit);
     if (!drop_unfinished(*family, failure)) {
       intake_.enter(failure);
       return Outcome::put_off;

@@ -5,6 +5,7 @@
 #include "fuzz/triage/intake.h"
 #include "fuzz/triage/isolate.h"
 #include "fuzz/triage/pace.h"
+#include "fuzz/triage/sorter.h"
 #include "harness/run/runner.h"
 
 namespace tilefuzz {
@@ -39,6 +40,7 @@ class Triage {
   struct Family {
     Symptom symptom;
     Isolator isolator;
+    Sorter sorter;
     std::map<const Bug*, std::string> keys;  // In the journal.
     // How far each waiting failure got, by a hash of its case. One case may wait in several families.
     std::map<std::string, std::list<Bug>> last_turns;
@@ -48,6 +50,9 @@ class Triage {
   void start_budget(const Cancel& cancel, const Failure& failure);
   // Counts it with the finding that covers it, if there is one.
   bool is_repeat(const Failure& failure);
+  [[nodiscard]] bool needs_sorting(const Failure& failure) const;
+  // Nothing where it seems to be another bug than the unmeasured ones of its sort, and has been given an entry.
+  std::optional<Outcome> wait_for_its_sort(Failure& failure, const Cancel& cancel, Clock::duration turn);
   bool drop_unfinished(Family& family, const Failure& failure);
   void restore_last_turn(Family& family, const Failure& failure);
   void settle_family(Family& family, const Failure& failure);
@@ -77,6 +82,7 @@ class Triage {
   std::map<std::string, Seen> seen_;  // By a hash of the case.
   Pace pace_;
   bool tries_fewer_cases_ = false;
+  Clock::duration sorting_credit_{};  // Sorting may take as long as all else.
   Clock::duration turn_ = kWholeTurn;
   std::optional<Clock::time_point> turn_began_;  // With the first case that had not been tried.
 };

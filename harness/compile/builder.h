@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <thread>
 
 #include "harness/compile/sources.h"
@@ -35,7 +36,8 @@ class Builder {
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
 
-  void prefetch(const Case& c) { request(c, false); }
+  // Where the target lets configs share a compile, these share as few as `compiles`.
+  void prefetch(std::span<const Case> cases, int compiles);
   // Null for a library target. Throws as compile does, and CaseEnded for a refusal.
   std::shared_ptr<const Built> get(const Case& c, const Cancel& cancel);
   // By any build so far.
@@ -48,11 +50,19 @@ class Builder {
     Point point;
     int sm_count;
     std::vector<std::string> faults;
+    int64_t group;  // Those of one may share a compile.
     std::promise<std::shared_ptr<const Built>> promise;
   };
 
-  Future request(const Case& c, bool urgent);
+  // These two need the lock.
+  Future request(const Case& c, int64_t group, bool urgent);
+  std::vector<Request> take_group();
+
   void work();
+  // Gives the places of those that are not worth building until they are needed.
+  std::set<size_t> compile_group(TargetHost& host, std::span<const Request> requests);
+  void forget(Request& request);
+  Code code_for(TargetHost& host, const Request& request);
   std::shared_ptr<const Built> build_despite_kills(TargetHost& host, const Request& request);
   std::shared_ptr<const Built> build(TargetHost& host, const Request& request);
 
@@ -66,6 +76,7 @@ class Builder {
   std::deque<std::string> oldest_first_;
   std::vector<std::thread> threads_;
   size_t busy_ = 0;
+  int64_t groups_ = 0;
   std::set<std::string> keys_read_;
   std::atomic<bool> closing_ = false;
 };

@@ -3,107 +3,35 @@
 #include <fmt/format.h>
 
 #include "base/gpus.h"
-#include "base/process.h"
-#include "base/text.h"
 #include "emulator/runtime/fat_binary.h"
 #include "emulator/stop.h"
 #include "harness/compile/cache.h"
-#include "harness/compile/includes.h"
-#include "harness/compile/toolchain.h"
-#include "harness/model/result.h"
+#include "harness/compile/compiler_run.h"
+#include "harness/compile/together.h"
 
 namespace tilefuzz {
 namespace {
-
-std::string cache_key(const Code& code, const Toolchain& toolchain, const std::string& arch,
-                      const std::string& includes) {
-  std::string all = includes;
-  const auto add = [&](const std::string& part) { all += std::to_string(part.size()) + ':' + part; };
-  add(toolchain.version);
-  // Included files count by their content, so that the key does not depend on where a checkout lies.
-  const std::vector<std::string> command =
-      toolchain.command({.name = code.name, .flags = code.flags, .is_unit = code.is_unit}, arch);
-  for (size_t i = 1; i < command.size(); ++i) add(command[i]);
-  add(code.bytes);
-  for (const auto& header : toolchain.headers) add(header.second);
-  for (const auto& [name, text] : code.headers) {
-    add(name);
-    add(text);
-  }
-  return hash_of(all);
-}
 
 bool is_ptx(std::string_view code) {
   return code.find(".version") != std::string_view::npos && code.find('\0') >= code.size() - 1;
 }
 
-// GNU ld does not call its errors so.
-std::string first_error(const std::string& log) {
-  for (const std::string& line : split(log, '\n')) {
-    for (const char* sign : {"error", "undefined reference", "multiple definition", "can not be used"}) {
-      if (line.find(sign) != std::string::npos) return std::string(trim(line));
-    }
-  }
-  return tail_of(log, 1);
-}
-
-// A library's warnings may run to pages before its first error.
-std::string excerpt_at(const std::string& log, const std::string& error) {
-  constexpr size_t kLongest = 4000;
-  const size_t at = log.find(error);
-  return log.substr(at != std::string::npos && at > kLongest / 2 ? at : 0, kLongest);
-}
-
-std::string run_compiler(const Code& code, const Toolchain& toolchain, const std::string& arch, const Cancel& cancel) {
-  const TemporaryFolder folder;
-  write_file(folder.path() / code.name, code.bytes);
-  for (const auto* headers : {&code.headers, &toolchain.headers}) {
-    for (const auto& [name, text] : *headers) {
-      fs::create_directories((folder.path() / name).parent_path());
-      write_file(folder.path() / name, text);
-    }
-  }
-  const Finished finished = run_command({.arguments = toolchain.command(code, arch),
-                                         .folder = folder.path(),
-                                         .environment = {"TMPDIR=" + folder.path().string()}},
-                                        cancel);
-  if (finished.exit.succeeded()) return read_file(folder.path() / kOutputName);
-
-  const auto mentions = [&](const char* text) { return finished.output.find(text) != std::string::npos; };
-  if (finished.exit.was_ended_from_outside() || mentions(": Killed") || mentions(": Terminated") ||
-      mentions("due to signal 9") || mentions("due to signal 15"))
-    throw Killed("the compiler was killed again and again, as for lack of memory");
-  if (mentions("No space left") || mentions("Disk quota exceeded") || mentions("out of memory"))
-    throw CannotCheck("the compiler ran out of memory or disk: " + first_error(finished.output));
-  if (mentions("undefined hidden symbol: __oc"))
-    throw CaseEnded(Status::unrunnable, "it needs ROCm's device libraries: " + first_error(finished.output));
-  const std::string reason =
-      finished.output.empty() ? "the compiler " + finished.exit.describe() : first_error(finished.output);
-  throw CaseEnded(Result::failure(Kind::compile_error, reason, excerpt_at(finished.output, reason)));
-}
-
 // A refusal can take as long as a compile, and so is kept too.
 std::string compile_source(const Code& code, const Toolchain& toolchain, const std::string& arch,
                            const Cancel& cancel) {
-  const std::optional<std::string> includes = code.includes_hash.empty() ? hash_includes(code) : code.includes_hash;
-  const std::string key = includes ? cache_key(code, toolchain, arch, *includes) : "";
-  const std::string refusal_key = hash_of(key + join_words(code.refusals));
-  if (std::optional<std::string> image = includes ? read_cache(key) : std::nullopt) return std::move(*image);
-  if (const std::optional<std::string> reason = includes ? read_cache(refusal_key) : std::nullopt)
+  const std::optional<CacheKeys> keys = cache_keys(code, toolchain, arch);
+  if (std::optional<std::string> image = keys ? read_cache(keys->output) : std::nullopt) return std::move(*image);
+  if (const std::optional<std::string> reason = keys ? read_cache(keys->refusal) : std::nullopt)
     throw CaseEnded(Status::refused, *reason);
   try {
     std::string image = run_compiler(code, toolchain, arch, cancel);
-    if (includes) write_cache(key, image);
+    if (keys) write_cache(keys->output, image);
     return image;
-  } catch (const CaseEnded& ended) {
-    for (const std::string& text : code.refusals) {
-      const size_t at = ended.result.reason.find(text);
-      if (at == std::string::npos) continue;
-      const std::string reason = ended.result.reason.substr(at, 200);
-      if (includes) write_cache(refusal_key, reason);
-      throw CaseEnded(Status::refused, reason);
-    }
-    throw;
+  } catch (const CompileFailed& failed) {
+    const std::optional<std::string> reason = refusal_in(failed.result.reason, code);
+    if (!reason) throw;
+    if (keys) write_cache(keys->refusal, *reason);
+    throw CaseEnded(Status::refused, *reason);
   }
 }
 
@@ -141,8 +69,11 @@ Binary compile(const Code& code, const std::string& arch, const Cancel& cancel) 
   if (ready && !code.name.empty()) binary[""].code = code.bytes;
   if (!ready) {
     const Toolchain& toolchain = toolchain_for(arch, code.has_host_code);
+    const std::optional<SharedLibraryPart> part = code.has_host_code ? find_part(code, arch) : std::nullopt;
+    if (part) binary[kSuffixModule].code = part->suffix;
     const std::string output =
-        compile_source(with_units_compiled(code, toolchain, arch, cancel), toolchain, arch, cancel);
+        part ? part->library
+             : compile_source(with_units_compiled(code, toolchain, arch, cancel), toolchain, arch, cancel);
     binary[""] = code.has_host_code ? device_code_in(output, arch) : toolchain.read_output(output);
     if (code.has_host_code) binary[kHostModule].code = output;
   }

@@ -42,28 +42,50 @@ Contents read_code_object(const std::string& code, const std::string& instructio
 }
 
 // .nv.info is a list of attributes: a format, a kind, and two bytes that are the value or else its size.
-int64_t frame_bytes(const std::string& cubin) {
+int64_t frame_bytes(const std::string& cubin, std::string_view suffix) {
   constexpr uint8_t kSized = 4;
   constexpr uint8_t kFrameSize = 0x11;
   int64_t most = 0;
-  for (emu::ByteReader info(emu::ElfFile(cubin).section(".nv.info").bytes); !info.empty();) {
+  const emu::ElfFile file(cubin);
+  const auto is_ours = [&](uint32_t symbol) {
+    if (suffix.empty()) return true;
+    const auto entry =
+        emu::ByteReader(file.section(".symtab").bytes).from(symbol * sizeof(Elf64_Sym)).read<Elf64_Sym>();
+    return emu::ByteReader(file.section(".strtab").bytes).from(entry.st_name).text().find(suffix) != std::string::npos;
+  };
+  for (emu::ByteReader info(file.section(".nv.info").bytes); !info.empty();) {
     const auto format = info.read<uint8_t>();
     const auto kind = info.read<uint8_t>();
     const auto size = info.read<uint16_t>();
     if (format != kSized) continue;
     const emu::ByteReader value(info.bytes(size));
-    if (kind == kFrameSize) most = std::max<int64_t>(most, value.from(4).read<uint32_t>());
+    if (kind == kFrameSize && is_ours(value.from(0).read<uint32_t>()))
+      most = std::max<int64_t>(most, value.from(4).read<uint32_t>());
   }
   return most;
 }
 
-Contents read_image(const Image& image, const std::string& instruction) {
+// With a suffix, only the kernels whose names have it count, and there may be none.
+std::optional<bool> ptx_holds(std::string_view ptx, const std::string& instruction, std::string_view suffix) {
+  constexpr std::string_view kEntry = ".entry ";
+  if (suffix.empty()) return ptx.find(instruction) != std::string::npos;
+  std::optional<bool> holds;
+  for (size_t start = ptx.find(kEntry), end = 0; start != std::string::npos; start = end) {
+    end = ptx.find(kEntry, start + 1);
+    const std::string_view kernel = ptx.substr(start, end - start);
+    if (kernel.find(suffix) < kernel.find('('))
+      holds = holds.value_or(false) || kernel.find(instruction) != std::string::npos;
+  }
+  return holds;
+}
+
+Contents read_image(const Image& image, const std::string& instruction, std::string_view suffix) {
   Contents contents;
-  if (!image.ptx.empty()) contents.holds_instruction = image.ptx.find(instruction) != std::string::npos;
+  if (!image.ptx.empty()) contents.holds_instruction = ptx_holds(image.ptx, instruction, suffix);
   if (!image.code.starts_with(ELFMAG)) return contents;
   try {
     if (emu::ElfFile(image.code).header().e_machine != EM_CUDA) return read_code_object(image.code, instruction);
-    contents.scratch_bytes = frame_bytes(image.code);
+    contents.scratch_bytes = frame_bytes(image.code, suffix);
   } catch (const emu::DamagedCode& error) {
     throw BadInput(error.what());
   }
@@ -75,9 +97,10 @@ Contents read_image(const Image& image, const std::string& instruction) {
 Inspection inspect(const Binary& binary, const std::string& instruction) {
   Inspection inspection;
   bool is_readable = true;
+  const std::string suffix = binary.contains(kSuffixModule) ? binary.at(kSuffixModule).code : "";
   for (const auto& module : binary) {
-    if (module.first == kHostModule) continue;
-    const Contents contents = read_image(module.second, instruction);
+    if (module.first == kHostModule || module.first == kSuffixModule) continue;
+    const Contents contents = read_image(module.second, instruction, suffix);
     inspection.has_code |= !module.second.code.empty();
     inspection.scratch_bytes = std::max(inspection.scratch_bytes, contents.scratch_bytes);
     inspection.holds_instruction |= !instruction.empty() && contents.holds_instruction == true;

@@ -37,6 +37,9 @@ std::vector<std::string> nvcc_command(const Code& code, const std::string& arch)
                                    "-Xlinker=-Bsymbolic,-s",
                                    "-I.",
                                    fmt::format("-gencode=arch=compute_{0},code=[sm_{0},compute_{0}]", capability)};
+  // nvcc warns of a second one.
+  if (std::ranges::any_of(code.flags, [](const std::string& flag) { return flag.starts_with("-std="); }))
+    std::erase(command, "-std=c++20");
   if (code.is_unit) command.emplace_back("-c");
   for (const std::string& path : code.include_paths) command.push_back("-I" + path);
   command.insert(command.end(), code.flags.begin(), code.flags.end());

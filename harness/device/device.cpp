@@ -107,7 +107,7 @@ std::string DeviceSpec::name() const {
 std::unique_ptr<Device> open_device(const DeviceSpec& spec) {
   if (spec.is_host()) return open_host_device();
   if (spec.emulated()) return open_emulator(spec.arch);
-  return open_gpu(driver_of(spec.api), spec.index);
+  return open_gpu(driver_of(spec.api), spec);
 }
 
 }  // namespace tilefuzz

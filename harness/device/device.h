@@ -90,7 +90,8 @@ class Device {
   virtual std::unique_ptr<Module> load(const std::string& image, const std::string& ptx) = 0;
   virtual void launch(Module& module, const tf_launch& launch, const Schedule& schedule) = 0;
   virtual void synchronize() = 0;
-  // From now on, until they are given null. Only the emulator does these.
+  // From now on, until they are given null. Only the emulator logs stores. A GPU logs only launches, and
+  // not those that are made through `launch`.
   virtual void log_stores(emu::StoreLog* /*log*/) {}
   virtual void log_coverage(emu::Coverage* /*coverage*/) {}
 

@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "harness/device/gpu_driver.h"
+#include "harness/device/launch_spy.h"
 
 namespace tilefuzz {
 namespace {
@@ -22,8 +23,9 @@ struct GpuModule final : Device::Module {
 
 class GpuDevice final : public Device {
  public:
-  GpuDevice(const GpuDriver& driver, int index)
+  GpuDevice(const GpuDriver& driver, int index, bool has_cupti)
       : driver_(driver),
+        may_start_spy_(has_cupti),
         properties_{.type = gpu::kPinnedAllocation, .location = {.type = gpu::kDeviceLocation, .id = index}} {
     driver_.make_current(index);
     driver_.check(driver_.granularity(&page_, &properties_, gpu::kMinimumGranularity), "reading its page size");
@@ -97,6 +99,7 @@ class GpuDevice final : public Device {
     size_t size = launch.argument_bytes;
     std::array<uintptr_t, 5> extra{gpu::kArgumentBuffer, reinterpret_cast<uintptr_t>(launch.arguments),
                                    gpu::kArgumentBufferSize, reinterpret_cast<uintptr_t>(&size), driver_.arguments_end};
+    emu::Coverage* log = spy_ != nullptr ? spy_->log_to(nullptr) : nullptr;
     if (error == 0 && schedule.has_launch_options()) {
       error = driver_.launch_with(function, launch, schedule, reinterpret_cast<void**>(extra.data()));
     } else if (error == 0) {
@@ -104,6 +107,7 @@ class GpuDevice final : public Device {
                              launch.block[2], launch.shared_bytes, nullptr, nullptr,
                              reinterpret_cast<void**>(extra.data()));
     }
+    if (log != nullptr) spy_->log_to(log);
     if (error == 0) return;
     synchronize();  // The error may be that of an earlier launch.
     blame_machine(error);
@@ -120,6 +124,11 @@ class GpuDevice final : public Device {
     if (error == gpu::kErrorIllegalAddress) kind = Kind::out_of_bounds;
     if (error == gpu::kCudaErrorIllegalInstruction) kind = Kind::illegal_instruction;
     throw CaseEnded(Result::failure(kind, "the GPU faulted: " + driver_.error_name(error)));
+  }
+
+  void log_coverage(emu::Coverage* coverage) override {
+    if (coverage != nullptr && std::exchange(may_start_spy_, false)) spy_ = LaunchSpy::start();
+    if (spy_ != nullptr) spy_->log_to(coverage);
   }
 
   void* find_symbol(const std::string& name) override { return driver_.find_symbol(name); }
@@ -149,6 +158,8 @@ class GpuDevice final : public Device {
   }
 
   const GpuDriver& driver_;
+  bool may_start_spy_;
+  LaunchSpy* spy_ = nullptr;
   gpu::AllocationProperties properties_;
   size_t page_ = 0;
   std::map<int, Slot> slots_;
@@ -157,8 +168,9 @@ class GpuDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> open_gpu(const GpuDriver& driver, int index) {
-  return std::make_unique<GpuDevice>(driver, index);
+std::unique_ptr<Device> open_gpu(const GpuDriver& driver, const DeviceSpec& spec) {
+  const bool has_cupti = spec.api == DeviceSpec::Api::cuda && spec.model != kShimModel;
+  return std::make_unique<GpuDevice>(driver, spec.index, has_cupti);
 }
 
 }  // namespace tilefuzz

@@ -46,6 +46,6 @@ class GpuDriver {
 const GpuDriver& cuda_driver();
 const GpuDriver& hip_driver();
 
-std::unique_ptr<Device> open_gpu(const GpuDriver& driver, int index);
+std::unique_ptr<Device> open_gpu(const GpuDriver& driver, const DeviceSpec& spec);
 
 }  // namespace tilefuzz

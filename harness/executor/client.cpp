@@ -54,7 +54,7 @@ void ExecutorClient::add(const Job& job, const Cancel& cancel) {
   }
   const auto room_for = [this](uint64_t size) { return protocol::Blob{.offset = reserve(size).offset, .size = 0}; };
   slot.reports = room_for(job.options.collects_reports ? protocol::JobSlot::kReportRoom : 0);
-  slot.coverage = room_for(job.options.collects_coverage ? protocol::JobSlot::kCoverageRoom : 0);
+  slot.coverage = room_for(job.options.coverage_room);
   slot.uploads = reserve(protocol::JobSlot::kUploadRoom);
   slot.options = job.options;
   slot.is_done = slot.ended_executor = slot.read_host_copy = false;

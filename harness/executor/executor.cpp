@@ -87,9 +87,14 @@ class Executor {
   }
 
   void keep_coverage(uint32_t channel, protocol::JobSlot& job) {
-    if (!job.options.collects_coverage) return;
+    device_->log_coverage(nullptr);
+    job.coverage.size = 0;
+    if (coverage_.launches.empty()) return;
     const std::string packed = protocol::pack_coverage(std::exchange(coverage_, {}));
-    if (packed.size() > protocol::JobSlot::kCoverageRoom) throw CannotCheck("a kernel has over a million source lines");
+    if (packed.size() > job.options.coverage_room) {
+      if (!emulated_) return;  // A library has launched hundreds of kernels, as it does to tune one.
+      throw CannotCheck("a kernel has over a million source lines");
+    }
     job.coverage.size = packed.size();
     std::memcpy(area_.bytes(channel, job.coverage).data(), packed.data(), packed.size());
   }
@@ -104,7 +109,9 @@ class Executor {
       const Binary binary = unpack(area_.text(channel, job.code));
       LoadedCode code{.hash = hash};
       if (binary.contains(kHostModule)) {
-        code.host = &host_code_.try_emplace(hash, binary.at(kHostModule).code).first->second;
+        const std::string& library = binary.at(kHostModule).code;
+        code.host = &host_code_.try_emplace(hash_of(library), library).first->second;
+        if (binary.contains(kSuffixModule)) code.suffix = binary.at(kSuffixModule).code;
       } else {
         for (const auto& [name, image] : binary) code.modules[name] = device_->load(image.code, image.ptx);
       }
@@ -247,7 +254,7 @@ Executor::UnderWay Executor::run_job(uint32_t channel, protocol::JobSlot& job) {
   const LoadedCode* code = load(channel, job);
   if (job.is_seeded() && !memory_.device_check().is_loaded())
     memory_.device_check().load(unpack(area_.text(channel, job.check_kernels)).get<Binary>().at(""));
-  device_->log_coverage(job.options.collects_coverage ? &coverage_ : nullptr);
+  device_->log_coverage(job.options.coverage_room > 0 ? &coverage_ : nullptr);
   std::unique_ptr<JobCall> call;
   const std::exception_ptr stopped = call_target(call, channel, job, code);
   static_cast<void>(std::fflush(stdout));

@@ -27,8 +27,8 @@ struct JobOptions {
   std::array<char, 512> trace_path{};
   bool logs_stores = false;
   bool collects_reports = false;
-  bool collects_coverage = false;
-  double patience = 1;  // Times the watchdog's limit.
+  uint64_t coverage_room = 0;  // In bytes. With none, nothing is logged.
+  double patience = 1;         // Times the watchdog's limit.
 };
 
 // What the device needs to make a job's tensors, and to check them. Only the tables of indices have bytes.

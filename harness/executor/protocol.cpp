@@ -11,7 +11,7 @@ namespace tilefuzz::emu {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceLine, path, number)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, lines, instruction)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, check, is_hazard, reaches_output, memory, places, offset, what, where, why)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Coverage, launches, lines)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Coverage, features, dispatch, ran_new_code, launches, lines)
 // NOLINTEND(misc-use-internal-linkage)
 
 }  // namespace tilefuzz::emu
@@ -49,16 +49,9 @@ std::string pack_reports(std::span<const emu::Report> reports, size_t room) {
 
 std::vector<emu::Report> unpack_reports(std::string_view packed) { return unpack(packed); }
 
-// The hashes come first, as they are.
-std::string pack_coverage(const emu::Coverage& coverage) {
-  return std::string(coverage.hashes.begin(), coverage.hashes.end()) + pack(coverage);
-}
+std::string pack_coverage(const emu::Coverage& coverage) { return pack(coverage); }
 
-emu::Coverage unpack_coverage(std::string_view packed) {
-  emu::Coverage coverage = unpack(packed.substr(sizeof(emu::Coverage::hashes)));
-  std::copy_n(packed.begin(), coverage.hashes.size(), coverage.hashes.begin());
-  return coverage;
-}
+emu::Coverage unpack_coverage(std::string_view packed) { return unpack(packed); }
 
 void note_current_error(Note& note) {
   Message message = current_error();

@@ -30,7 +30,6 @@ struct Note {
 
 struct JobSlot {
   static constexpr uint64_t kReportRoom = uint64_t{2} << 20;
-  static constexpr uint64_t kCoverageRoom = uint64_t{8} << 20;
   static constexpr uint64_t kUploadRoom = uint64_t{32} << 10;
 
   Blob point;
@@ -41,7 +40,7 @@ struct JobSlot {
   ByRole<Blob> tensors;
   ByRole<Blob> outputs;  // Afterwards. The tensors stay as they were, so that a job can be run again.
   Blob reports;          // Packed. It has kReportRoom where the job collects any.
-  Blob coverage;         // The same, with kCoverageRoom.
+  Blob coverage;         // The same, with the room that its options give.
   Blob uploads;          // Room for the target's own, where the copy kernel can reach them.
   JobOptions options;
   Blob check_kernels;  // Empty unless the job is seeded.

@@ -145,7 +145,8 @@ class RunCall final : public JobCall {
     if (code_->host != nullptr) {
       if (trace_) trace_->add_launch(launch, {});
       if (!trace_ || options_.logs_stores)
-        code_->host->call(launch.kernel, {static_cast<const std::byte*>(launch.arguments), launch.argument_bytes});
+        code_->host->call((launch.kernel + code_->suffix).c_str(),
+                          {static_cast<const std::byte*>(launch.arguments), launch.argument_bytes});
       return;
     }
     const std::string_view name = launch.kernel;

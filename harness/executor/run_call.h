@@ -13,6 +13,7 @@ struct LoadedCode {
   std::string hash;
   std::map<std::string, std::unique_ptr<Device::Module>> modules;  // The main one has no name.
   const HostCode* host = nullptr;
+  std::string suffix;  // Of its functions' names in that.
 };
 
 // The parts of an executor that a job uses.

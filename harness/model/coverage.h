@@ -34,7 +34,7 @@ struct Milestone {
 };
 
 struct Coverage {
-  std::vector<SourceFile> files;           // Only the emulator fills these two.
+  std::vector<SourceFile> files;           // Only the emulator fills it.
   std::map<std::string, int64_t> kernels;  // The launches of each.
   std::vector<Milestone> growth;
 

@@ -44,8 +44,12 @@ enum class Status : uint8_t {
 inline constexpr std::array<std::string_view, 5> kStatusNames{"passed", "failed", "refused", "unrunnable", "unchecked"};
 constexpr std::string_view name_of(Status status) { return kStatusNames[static_cast<size_t>(status)]; }
 
-// One bit, by a hash, for each of the kernel's source lines that ran. Only the emulator sets any.
-using LineCoverage = std::array<uint8_t, 512>;
+// What a case ran, for the search. emu::Coverage explains each field. A GPU tells only of a library's launches.
+struct Reached {
+  std::vector<uint32_t> features;  // Sorted, and each once.
+  uint32_t dispatch = 0;
+  bool ran_new_code = false;
+};
 
 // What the compile check saw in a case's code.
 struct Inspection {
@@ -93,7 +97,7 @@ struct Result {
   std::vector<Symptom> hazards;
   int64_t checked_outputs = 0;
   int64_t unchecked_outputs = 0;
-  LineCoverage lines{};
+  Reached reached;
   Inspection code;
 
   [[nodiscard]] bool failed() const { return status == Status::failed; }

@@ -19,8 +19,11 @@ std::string readable_name(const std::string& symbol) {
   constexpr size_t kLongest = 200;
   const std::unique_ptr<char, decltype(&std::free)> demangled(
       symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr, &std::free);
-  const std::string name = demangled ? demangled.get() : symbol;
-  return name.size() <= kLongest ? name : fmt::format("{}... ({:.8})", name.substr(0, kLongest), hash_of(symbol));
+  std::string name = demangled ? demangled.get() : symbol;
+  // Which configs shared a compile is of no interest.
+  for (size_t at = name.find(kSuffixStart); at != std::string::npos; at = name.find(kSuffixStart))
+    name.erase(at, kSuffixStart.size() + 1);
+  return name.size() <= kLongest ? name : fmt::format("{}... ({:.8})", name.substr(0, kLongest), hash_of(name));
 }
 
 }  // namespace

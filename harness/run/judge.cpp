@@ -105,9 +105,17 @@ struct Run {
   std::vector<emu::Report> reports;
 };
 
+Reached reached_in(const emu::Coverage& coverage) {
+  std::vector<uint32_t> features = coverage.features;
+  std::ranges::sort(features);
+  features.erase(std::ranges::unique(features).begin(), features.end());
+  return {.features = std::move(features), .dispatch = coverage.dispatch, .ran_new_code = coverage.ran_new_code};
+}
+
 Run judge_one_run(Trial& trial, Outcome outcome, const Rerun& rerun) {
   if (trial.seeded() != nullptr) {
     Run run{.verdict = judge_seeded(trial, outcome, rerun.execute)};
+    run.verdict.reached = reached_in(outcome.coverage);
     run.verdict.code = trial.inspection();
     return run;
   }
@@ -121,7 +129,7 @@ Run judge_one_run(Trial& trial, Outcome outcome, const Rerun& rerun) {
                           ? find_cause(trial.job(), outcome, result.kind, rerun.execute)
                           : Cause::unknown;
   if (cause == Cause::garbage) blame_uninitialized(result);
-  result.lines = outcome.coverage.hashes;
+  result.reached = reached_in(outcome.coverage);
   result.code = trial.inspection();
   result.checked_outputs = verdict.checked + verdict.wrong;
   result.unchecked_outputs = verdict.unchecked + verdict.suspect;

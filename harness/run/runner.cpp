@@ -9,6 +9,9 @@
 namespace tilefuzz {
 namespace {
 
+constexpr uint64_t kRoomForLines = uint64_t{8} << 20;
+constexpr uint64_t kRoomForLaunches = uint64_t{32} << 10;
+
 // Far more than any kernel needs, even one that pads every dimension and spends an instruction on each product.
 int64_t instruction_budget(const Problem& p) {
   constexpr int64_t kPadding = 64;
@@ -135,7 +138,9 @@ Job Runner::job_for(const Case& c, const Numerics& numerics) {
                       .calls_twice = numerics.reuses_workspace,
                       .padding_rows = numerics.padding_rows,
                       .collects_reports = emulates_gpu_,
-                      .collects_coverage = coverage_ != nullptr,
+                      .coverage_room = coverage_ == nullptr ? 0
+                                       : emulates_gpu_      ? kRoomForLines
+                                                            : kRoomForLaunches,
                       .patience = patience_for(c.problem)}};
 }
 

@@ -34,8 +34,10 @@ class Runner {
   // Hazards then fail a case, as its other symptoms do.
   void set_strict(bool is_strict) { is_strict_ = is_strict; }
 
-  // From now on, what each case runs on the emulator goes there, and its result has the hashes of its lines.
-  void log_coverage(CoverageLog& log) { coverage_ = emulates_gpu_ ? &log : nullptr; }
+  // From now on, what each case runs goes there, and its result says what it reached.
+  void log_coverage(CoverageLog& log) {
+    if (emulates_gpu_ || target_.declaration.chooses_kernels()) coverage_ = &log;
+  }
 
   // Those that the target's build and run functions have read so far.
   [[nodiscard]] std::set<std::string> keys_read();
@@ -50,7 +52,9 @@ class Runner {
   std::vector<Result> run(std::span<const Case> cases);
 
   // Starts compiling a case's code.
-  void prefetch(const Case& c) { builder_.prefetch(c); }
+  void prefetch(const Case& c) { builder_.prefetch({&c, 1}, 1); }
+  // Where the target lets configs share a compile, these share as few as `compiles`.
+  void prefetch(std::span<const Case> cases, int compiles) { builder_.prefetch(cases, compiles); }
   // Null for a library target. Throws CaseEnded, as `prepare` does, where the code is refused or does not compile.
   std::shared_ptr<const Built> build(const Case& c) { return builder_.get(c, cancel_); }
   [[nodiscard]] Numerics numerics_of(const Case& c) const;

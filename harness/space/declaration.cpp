@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <regex>
 
 #include "base/errors.h"
 #include "harness/model/value.h"
@@ -60,6 +61,12 @@ void Declaration::add(std::string_view what, const std::string& first, const std
     run_keys.push_back(first);
   } else if (what == "derived_key") {
     derived_keys.push_back(first);
+  } else if (what == "family_key") {
+    family_keys.push_back(first);
+  } else if (what == "config_name") {
+    if (!std::regex_match(first, std::regex(R"([A-Za-z_]\w*)")))
+      throw BadInput(fmt::format("compile_together renames identifiers, and '{}' is none", first));
+    config_names.push_back(first);
   } else if (what == "needs_gpu" || what == "host_code" || what == "builds_each_case") {
     kind = refined(kind, what);
   } else if (what == "numerics") {

@@ -30,6 +30,8 @@ struct Declaration {
   std::vector<std::string> build_keys;
   std::vector<std::string> run_keys;      // Those of the config that do not change the code.
   std::vector<std::string> derived_keys;  // Those that rules make follow from the others. No report names them.
+  std::vector<std::string> family_keys;   // Configs that agree in these are cheap to compile together.
+  std::vector<std::string> config_names;  // Those in the source that each config then needs its own of.
   Pairs numerics;
   int64_t alignment = 256;
   bool keeps_to_stream = false;      // A library that launches only on the stream that it is given.
@@ -44,6 +46,8 @@ struct Declaration {
   [[nodiscard]] bool builds_each_case() const { return traits_of(kind).builds_each_case; }
   [[nodiscard]] bool has_host_code() const { return traits_of(kind).has_host_code; }
   [[nodiscard]] bool needs_gpu() const { return traits_of(kind).needs_gpu; }
+  [[nodiscard]] bool chooses_kernels() const { return is_library() || needs_gpu(); }
+  [[nodiscard]] bool shares_compiles() const { return has_host_code() && !config_names.empty(); }
   [[nodiscard]] bool may_use_own_streams() const {
     return (is_library() || has_host_code() || needs_gpu()) && !keeps_to_stream;
   }

@@ -166,6 +166,8 @@ void Space::add_keys() {
     keys_[about("its run keys", [&] { return index_of(name); })].changes_code = false;
   for (const std::string& name : declaration_.derived_keys)
     keys_[about("its derived keys", [&] { return index_of(name); })].is_derived = true;
+  for (const std::string& name : declaration_.family_keys)
+    family_keys_.set(about("its family keys", [&] { return index_of(name); }));
   for (const std::string& name : declaration_.build_keys) {
     keys_[about("its build keys", [&] { return index_of(name); })].changes_code = true;
   }

@@ -63,6 +63,7 @@ class Space {
   [[nodiscard]] bool is_problem_key(std::string_view name) const { return optional_keys_.is_problem_key(name); }
   // Those that a build may read.
   [[nodiscard]] const KeySet& build_keys() const { return build_keys_; }
+  [[nodiscard]] const KeySet& family_keys() const { return family_keys_; }
 
   [[nodiscard]] Expression compile(std::string_view text) const;
   // The same, where `sm_count` may be read too. `read_sm_count` is then called.
@@ -95,6 +96,7 @@ class Space {
   std::string arch_;
   std::vector<Key> keys_;
   KeySet build_keys_;
+  KeySet family_keys_;
   std::map<std::string, Expression> names_;
   std::vector<Rule> rules_;
   std::vector<std::pair<void (*)(Numerics&, const Value&), Expression>> numerics_;

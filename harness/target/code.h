@@ -33,6 +33,10 @@ using Binary = std::map<std::string, Image>;
 
 // The shared library of a target with host code. The main module is then the device code inside it.
 inline constexpr const char* kHostModule = "/host";
+// Where that library holds several configs: what the names of this one end with.
+inline constexpr const char* kSuffixModule = "/suffix";
+// Then comes the config's number.
+inline constexpr std::string_view kSuffixStart = "_tilefuzz_config_";
 
 // Applies a seeded fault's patch, whose old lines must stand exactly once in the source and headers. Throws BadInput.
 void apply_fault(Code& code, const std::string& name, const std::string& patch);

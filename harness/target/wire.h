@@ -15,8 +15,8 @@ namespace tilefuzz {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Declaration::Rule, expression, reason, checked)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Declaration, name, kind, unavailable, archs, choices, defines, rules, build_keys,
-                                   run_keys, derived_keys, numerics, alignment, keeps_to_stream, host_bound_executors,
-                                   libraries, faults)
+                                   run_keys, derived_keys, family_keys, config_names, numerics, alignment,
+                                   keeps_to_stream, host_bound_executors, libraries, faults)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Code, name, bytes, headers, include_paths, flags, instruction, modules, ptx, notes,
                                    units, includes_hash, refusals, has_host_code, keys_read)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, code, ptx)

@@ -70,7 +70,25 @@ def declare_generations(t: Declare) -> None:
     on("is_sm120", "schedule in (cooperative, pingpong) and epilogue == tma", "SM120's schedules")
     on("is_sm120", "cluster_m * cluster_n == 1", "SM120 has no multicast")
     on("is_sm120", "scaling != block_scaled or tile_m >= 128", "a tile holds whole tiles of scales")
-    # What CUTLASS was seen to refuse. A compile is dear, so these are seldom broken.
+
+
+def declare_refusals(t: Declare) -> None:
+    """What CUTLASS was seen to refuse. A compile is dear, so these are seldom broken."""
+    t.checked_rule("not gpu.wgmma or not is_mixed or b_layout == col", "beside a narrow A, SM90 takes B along K")
+    t.checked_rule(
+        "not gpu.wgmma or scaling == none or tile_m >= 128", "SM90's blockwise loop takes 128 rows at a time"
+    )
+    has_three = "stage_count != 2 and 3 * (tile_m + tile_n) * k_bytes < gpu.shared_bytes"
+    t.checked_rule(f"schedule != plain or ({has_three})", "the plain schedule needs three stages")
+    t.checked_rule("tile_n % (8 * cluster_m) == 0 or tile_n < 8 * cluster_m", "a cluster shares B's lines in eights")
+    stages = "max(stage_count, 2) * (tile_m + tile_n) * k_bytes"
+    t.checked_rule(f"epilogue == direct or {stages} + 2048 * bits(d_type) <= 224256", "the epilogue's stages fit too")
+    t.define("copiers", "schedule == specialized ? 256 : 128")
+    for layout, tile in (("a_layout == row", "tile_m"), ("b_layout == col", "tile_n")):
+        whole_lines = f"{layout} or copiers % ceil_div({tile}, 8) == 0"
+        rule = f"loads == tma or ({tile} * k_bytes % (16 * copiers) == 0 and ({whole_lines}))"
+        t.checked_rule(rule, "cp.async's threads share a tile evenly")
+    t.checked_rule("not gpu.tcgen05 or not is_mixed or tile_n <= 128", "SM100's mixed-input builder takes no more")
     t.checked_rule("not is_sm120 or tile_n % 32 == 0", "SM120's warps take 32 columns at a time")
     t.checked_rule("not is_sm120 or (tile_m + tile_n) * k_bytes <= 32768", "two stages fit beside the epilogue's")
     whole = "m % max(block_rows(a_scale), 1) == 0 and n % max(block_rows(b_scale), 1) == 0 and k % tile_k == 0"
@@ -167,3 +185,4 @@ def declare_space(t: Declare) -> None:
     declare_problem(t)
     declare_generations(t)
     declare_forms(t)
+    declare_refusals(t)

@@ -3,7 +3,7 @@
 
 #include "kernel.cuh"
 
-namespace gemm {
+namespace gemm_config {
 
 constexpr int kMostGroups = 32;
 
@@ -156,10 +156,10 @@ Gemm::Arguments make_arguments(const Call& call, Arrays& arrays) {
   return arguments;
 }
 
-}  // namespace gemm
+}  // namespace gemm_config
 
 extern "C" int run_gemm(const void* call, const char** message) {
-  using namespace gemm;
+  using namespace gemm_config;
   constexpr int kRefused = 1, kFailed = 2;
   Arrays arrays;
   const Gemm::Arguments arguments = make_arguments(*static_cast<const Call*>(call), arrays);

@@ -8,7 +8,7 @@
 #include <cutlass/gemm/collective/collective_builder.hpp>
 #include <cutlass/gemm/kernel/gemm_universal.hpp>
 
-namespace gemm {
+namespace gemm_config {
 
 using Tile = cute::Shape<cute::Int<TILE_M>, cute::Int<TILE_N>, cute::Int<TILE_K>>;
 using Cluster = cute::Shape<cute::Int<CLUSTER_M>, cute::Int<CLUSTER_N>, cute::_1>;
@@ -66,13 +66,14 @@ using Stages =
 using Mainloop = cutlass::gemm::collective::CollectiveBuilder<ARCH, OPERATION, ElementA, LayoutA, A_ALIGNMENT, B_TYPE,
                                                               LayoutB, B_ALIGNMENT, Sum, Tile, Cluster, Stages,
                                                               cutlass::gemm::SCHEDULE>::CollectiveOp;
-using Kernel =
-    cutlass::gemm::kernel::GemmUniversal<ProblemShape, Mainloop, Epilogue,
-                                         std::conditional_t<STREAM_K, cutlass::gemm::StreamKScheduler, void>>;
+// With a name of its own, as in CUTLASS's library.
+struct Kernel
+    : cutlass::gemm::kernel::GemmUniversal<ProblemShape, Mainloop, Epilogue,
+                                           std::conditional_t<STREAM_K, cutlass::gemm::StreamKScheduler, void>> {};
 using Gemm = cutlass::gemm::device::GemmUniversalAdapter<Kernel>;
 
 #ifdef BLOCK_SCALED
 using Scales = Mainloop::Sm1xxBlkScaledConfig;
 #endif
 
-}  // namespace gemm
+}  // namespace gemm_config

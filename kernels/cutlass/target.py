@@ -29,6 +29,8 @@ def declare(t: Declare) -> None:
     if find_headers() is None:
         t.unavailable("CUTLASS was not found: set CUTLASS_PATH to the folder that holds its include/")
     declare_space(t)
+    operands = ["form", "scaling", "a_type", "b_type", "a_layout", "b_layout"]
+    t.compile_together(same=[*operands, "tile_m", "tile_n", "k_bytes"], rename=["gemm_config", "run_gemm"])
     t.numerics(
         window="d_type == i32 ? 31 : is_fp8 or a_type == e2m1 ? 14 : 24",
         range="d_type == i32 ? i32 : f32",
@@ -106,6 +108,7 @@ def build(b: Build) -> None:
     b.header("kernel.cuh", Path(__file__).with_name("kernel.cuh").read_text())
     b.include_path(str(headers))
     b.includes_hash(hash_folder(headers / "cutlass") + hash_folder(headers / "cute"))
+    b.flag("-std=c++17")  # CUTLASS's own, and quicker.
     b.flag("--expt-relaxed-constexpr")
     b.define("NDEBUG", 1)
     b.refuse_errors("static assertion failed")

@@ -17,6 +17,8 @@ def declare_config(t: Declare) -> None:
     t.choice("stages", [1, 2, 2, 3])
     t.choice("split_k", [1, 1, 1, 2, 3])
     t.choice("descriptors", [0, 0, 0, 1])
+    t.choice("edges", ["masked", "masked", "masked", "wrapped"])
+    t.choice("dots", [1, 1, 1, 1, 1, 2])
     t.choice("matrix_instr_nonkdim", [0, 0, 16, 32])
     t.choice("kpack", [1, 1, 2])
     t.choice("waves_per_eu", [0, 0, 1, 2])
@@ -33,6 +35,7 @@ def declare_config(t: Declare) -> None:
     t.rule("(tile_m + tile_n) * tile_k <= 4096 * warps", "larger tiles spill, and take minutes to compile")
     t.rule("tile_k >= 32 or bits(a_type) > 8", "8-bit operands need a K of 32")
     t.rule("kernel == dot or (split_k == 1 and not descriptors and tile_k >= 64)", "dot_scaled has one plain form")
+    t.rule("(edges == masked and dots == 1) or (kernel == dot and not descriptors)", "these are for plain loads")
 
 
 def declare_types(t: Declare) -> None:
@@ -61,6 +64,7 @@ def declare_problem(t: Declare) -> None:
     t.rule("kernel == dot or (a_scale == 1x32 and b_scale == 1x32)", "microscaling has blocks of 32")
     t.rule("block_k(a_scale) == block_k(b_scale)", "both operands' scales change at the same k")
     t.rule("kernel == dot_scaled or block_k(a_scale) % tile_k == 0", "a scale block holds whole tiles")
+    t.rule("dots == 1 or block_k(a_scale) == 0", "both dots add to the same sums")
     t.rule("d_type != i32 or (a_scale == none and b_scale == none)", "an i32 output is not scaled")
 
     t.choice("a_layout", ["row", "row", "col"])
@@ -69,11 +73,13 @@ def declare_problem(t: Declare) -> None:
     t.range("k", 1, 131072)
     for operand in "abd":
         t.range(f"{operand}_pad", 0, 256)
-    t.define("along_k", "descriptors or kernel == dot_scaled")
-    t.rule("not along_k or (a_layout == row and b_layout == col)", "both operands run along K")
+    t.define("is_aligned", "descriptors or kernel == dot_scaled")
+    t.rule("not is_aligned or a_layout == row or a_type == e2m1", "only fp4 is also packed along M")
+    t.rule("not is_aligned or b_layout == col or b_type == e2m1", "only fp4 is also packed along N")
+    t.rule("edges == masked or k % (tile_k * dots) == 0", "with no masks, K has whole steps")
     t.rule("kernel == dot or k % 32 == 0", "microscaling has whole blocks")
-    t.rule("not along_k or lda * bits(a_type) % 128 == 0", "lines start at multiples of 16 bytes")
-    t.rule("not along_k or ldb * bits(b_type) % 128 == 0", "lines start at multiples of 16 bytes")
+    t.rule("not is_aligned or lda * bits(a_type) % 128 == 0", "lines start at multiples of 16 bytes")
+    t.rule("not is_aligned or ldb * bits(b_type) % 128 == 0", "lines start at multiples of 16 bytes")
     t.alignment(16)
 
 
@@ -117,7 +123,8 @@ def launch(
         s.instruction(s["gpu.wmma ? 'v_wmma' : gpu.mfma ? 'v_mfma' : 'mma'"])
 
     if s["kernel == dot_scaled"]:
-        strides = (a.stride(0), b.stride(1), *out.stride())
+        strides = (s["lda"], s["ldb"], *out.stride())
+        options |= {"A_ALONG_K": bool(s["a_layout == row"]), "B_ALONG_K": bool(s["b_layout == col"])}
         kernels.dot_scaled[(tiles,)](a, b, out, a_scale, b_scale, m, n, k, *strides, a.type, b.type, **options)
         return
 
@@ -128,6 +135,7 @@ def launch(
         *(scales.stride(0) if scales else 0 for scales in (a_scale, b_scale)),
         A_LINES=s["max(block_rows(a_scale), 1)"], B_LINES=s["max(block_rows(b_scale), 1)"],
         SCALE_K=s["block_k(a_scale)"], SPLIT_K=splits, DESCRIPTORS=s["descriptors"],
+        WRAPS=s["edges == wrapped"], DOTS=s["dots"],
         SUMS=kernels.tl.int32 if a.type == "i8" else kernels.tl.float32, **options,
     )  # fmt: skip
     if partials:

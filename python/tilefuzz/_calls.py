@@ -102,6 +102,13 @@ class Declare(Call):
         for key in keys:
             self._add("run_key", key)
 
+    def compile_together(self, same: Iterable[str], rename: Iterable[str]) -> None:
+        """Configs of host code that agree in these keys may share one compile. Each then gets names of its own."""
+        for key in same:
+            self._add("family_key", key)
+        for name in rename:
+            self._add("config_name", name)
+
     def derived_keys(self, *keys: str) -> None:
         """Those that rules make follow from the others. No finding names them."""
         for key in keys:

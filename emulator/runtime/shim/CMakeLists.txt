@@ -9,8 +9,9 @@ set_target_properties(tilefuzz_stand_ins PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${s
 set(hip_versions 4.2 4.3 4.4 4.5 5.0 5.1 5.2 5.3 5.5 5.6 6.0 6.1 6.2 6.4 6.5 7.0 7.1 7.2)
 list(TRANSFORM hip_versions PREPEND hip_)
 file(CONFIGURE OUTPUT empty.cc CONTENT "")
-# TileLang reaches the CUDA runtime through a library of the last name.
-foreach(name IN ITEMS libcuda.so.1 libcudart.so.12 libcudart.so.13 libamdhip64.so.6 libamdhip64.so.7 libstub_cudart.so)
+# TileLang reaches the CUDA runtime through a library of one of the last two names.
+foreach(name IN ITEMS libcuda.so.1 libcudart.so.12 libcudart.so.13 libamdhip64.so.6 libamdhip64.so.7
+                      libstub_cudart.so libcudart_stub.so)
   set(versions ${name} ${hip_versions})
   list(JOIN versions " {}; " script)
   file(CONFIGURE OUTPUT ${name}.map CONTENT "${script} {};")

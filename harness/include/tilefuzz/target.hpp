@@ -117,6 +117,11 @@ class Declare : public detail::Call {
   void run_keys(std::initializer_list<std::string> keys) {
     for (const std::string& key : keys) add("run_key", key);
   }
+  // Configs of host code that agree in these keys may share one compile. Each then gets names of its own.
+  void compile_together(std::initializer_list<std::string> same, std::initializer_list<std::string> rename) {
+    for (const std::string& key : same) add("family_key", key);
+    for (const std::string& name : rename) add("config_name", name);
+  }
   // Those that rules make follow from the others. No finding names them.
   void derived_keys(std::initializer_list<std::string> keys) {
     for (const std::string& key : keys) add("derived_key", key);

@@ -30,12 +30,15 @@ def import_adapted(tilelang: Any, execute: Hook, gpu: EmulatedGpu) -> None:
 
     # PyTorch has made NVIDIA's runtime global, so TVM's is told to look among its own libraries first.
     importlib.import_module("torch")
-    importlib.import_module("tvm_ffi")
+    # Else each process spends seconds on compiling an extension, which would give it the host's addresses.
+    extension: Any = importlib.import_module("tvm_ffi._optional_torch_c_dlpack")
+    extension.load_torch_c_dlpack_extension = lambda: None
     gpu.load()
-    ctypes.CDLL(str(find_shim() / "libstub_cudart.so"))
+    for name in ("libstub_cudart.so", "libcudart_stub.so"):  # The second is 0.1.11's.
+        ctypes.CDLL(str(find_shim() / name))
     runtime = Path(tilelang.__file__).parent / "lib/libtvm_runtime.so"
-    if not runtime.with_name("libstub_cudart.so").exists():
-        raise ImportError("the emulator needs TileLang 0.1.12 or later")
+    if not runtime.exists():
+        raise ImportError("the emulator needs TileLang 0.1.11 or later")
     ctypes.CDLL(str(runtime), os.RTLD_LAZY | os.RTLD_DEEPBIND | os.RTLD_GLOBAL)
     execute(tilelang)
 
