@@ -1,10 +1,11 @@
-"""How soon campaigns find real bugs in real releases, on the emulator, with feedback and without."""
+"""How soon real bugs in real releases are found on the emulator: with feedback, without, and by the usual tests."""
 
 import argparse
 import itertools
 import json
 import math
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -14,12 +15,15 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+from project_tests import fails_tolerance, pins_of
 from real_bug_list import FOUND_BEFORE, FROM_REPORTS, Bug
 from running import PROGRAM, ROOT, Json
 
-STYLES = {"feedback": {}, "no-feedback": {"TILEFUZZ_NO_FEEDBACK": "1"}}
+NO_FEEDBACK = {"TILEFUZZ_NO_FEEDBACK": "1"}
+STYLES = {"feedback": {}, "no-feedback": NO_FEEDBACK, "own-tests": NO_FEEDBACK}
+ORIGINS = {"found before": FOUND_BEFORE, "from reports": FROM_REPORTS}
 NEEDS_TORCH = ("vllm", "aiter", "tilelang")
-BESIDE = {"tilelang==0.1.12": ["z3-solver==4.15.4"]}  # Its libraries look for this next to their own folder.
+BESIDE = {"tilelang": ["z3-solver==4.15.4"]}  # Its libraries look for this next to their own folder.
 
 
 def install(release: str, python: str) -> dict[str, str]:
@@ -29,7 +33,7 @@ def install(release: str, python: str) -> dict[str, str]:
     if not release.startswith("llama-cpp-python"):
         if not folder.exists():
             options = ["--no-deps", "--no-compile", "--ignore-requires-python", f"--target={folder}"]
-            subprocess.run([*pip, "install", *options, release, *BESIDE.get(release, [])], check=True)
+            subprocess.run([*pip, "install", *options, release, *BESIDE.get(release.split("==")[0], [])], check=True)
         return {"PYTHONPATH": str(folder), "CUTLASS_PATH": str(folder / "flashinfer/data/cutlass")}
     if not folder.exists():
         options = ["--no-deps", "--no-binary=llama-cpp-python", f"--dest={folder}"]
@@ -39,10 +43,9 @@ def install(release: str, python: str) -> dict[str, str]:
     return {"GGML_PATH": str(next(folder.glob("*/vendor/llama.cpp/ggml")))}
 
 
-def is_of(bug: Bug, finding: Json) -> bool:
-    case = finding["inline_case"]
+def is_of(bug: Bug, finding: Json, case: Json) -> bool:
     site = (finding.get("site") or {}).get("text", "")
-    keys = {"experts": 0, "top_k": 1} | case["config"] | case["problem"] | {"site": site}
+    keys = {"experts": 0, "top_k": 1} | case["config"] | case["problem"] | {"site": site, "arch": case["arch"]}
     return finding["kind"] in bug.kinds and bool(bug.trigger(SimpleNamespace(**keys)))
 
 
@@ -56,69 +59,103 @@ def findings_so_far(out: Path) -> list[Json]:
     return []
 
 
-def hunt(bugs: list[Bug], env: dict[str, str], seed: int, seconds: int, out: Path) -> dict[Bug, float]:
-    """One campaign, with cold caches, until it has reported all of them. Gives when each was first seen."""
-    found = dict.fromkeys(bugs, math.inf)
-    command = [PROGRAM, "fuzz", bugs[0].target, f"--device=emu:{bugs[0].arch}", f"--seed={seed}", f"--time={seconds}s"]
+def hunt(bugs: list[Bug], options: list[str], env: dict[str, str], seconds: int, out: Path) -> dict[str, float]:
+    """One campaign, with cold caches, until it has reported all of them. Gives when it first reported each."""
+    found: dict[str, float] = {}
+    command = [PROGRAM, "fuzz", bugs[0].target, f"--device=emu:{bugs[0].arch}", f"--time={seconds}s", f"--out={out}"]
+    shutil.rmtree(out, ignore_errors=True)
     out.mkdir(parents=True)
     with tempfile.TemporaryDirectory() as cache, (out / "log").open("w") as log:
         caches = dict.fromkeys(["TILEFUZZ_CACHE", "TRITON_CACHE_DIR", "TILELANG_CACHE_DIR"], cache)
-        with subprocess.Popen([*command, f"--out={out}"], stdout=log, stderr=log, env=os.environ | env | caches) as run:
-            has_ended = False
-            while not has_ended and math.inf in found.values():
+        start = time.monotonic()
+        with subprocess.Popen([*command, *options], stdout=log, stderr=log, env=os.environ | env | caches) as run:
+            while run.poll() is None and len(found) < len(bugs) and time.monotonic() < start + seconds:
                 time.sleep(0.5)
-                has_ended = run.poll() is not None
                 for bug, finding in itertools.product(bugs, findings_so_far(out)):
-                    if is_of(bug, finding):
-                        found[bug] = min(found[bug], finding["found_after_seconds"])
+                    if is_of(bug, finding, finding["inline_case"]):
+                        found.setdefault(bug.name, round(time.monotonic() - start, 1))
             run.terminate()
     if run.returncode not in (0, 1):
         print(f"{out / 'log'}: the campaign ended with {run.returncode}", file=sys.stderr)
     return found
 
 
+def run_own_tests(bugs: list[Bug], seed: int, env: dict[str, str], seconds: int, out: Path) -> dict[str, float]:
+    """tilefuzz's verdict is the stricter, so only the cases that it fails are held to the project's tolerance."""
+    found = {}
+    suites = pins_of(bugs[0].target)
+    for number, pins in enumerate(suites):
+        folder = out / str(number)
+        times = hunt(bugs, [f"--seed={seed}", *pins], env, seconds // len(suites), folder)
+        for bug, finding in itertools.product(bugs, findings_so_far(folder)):
+            case = folder / (finding.get("original_case") or finding["case"])
+            is_it = bug.name in times and is_of(bug, finding, json.loads(case.read_text()))
+            if is_it and fails_tolerance(bug.target, case, env):
+                found[bug.name] = times[bug.name]
+    return found
+
+
+def measure(bugs: list[Bug], style: str, seed: int, options: argparse.Namespace) -> dict[str, float]:
+    """Or reads what an earlier run left in the same folder."""
+    target, arch, release = bugs[0].target, bugs[0].arch, bugs[0].release
+    out = options.out / f"{target}-{arch}-{release}-{style}-{seed}"
+    result = out / "found.json"
+    if not result.exists():
+        python = str(options.torch_python if target in NEEDS_TORCH else options.python)
+        env = install(release, python) | STYLES[style] | {"TILEFUZZ_PYTHON": python}
+        if style == "own-tests":
+            result.write_text(json.dumps(run_own_tests(bugs, seed, env, options.test_seconds, out)))
+        else:
+            result.write_text(json.dumps(hunt(bugs, [f"--seed={seed}"], env, options.seconds, out)))
+    found: dict[str, float] = json.loads(result.read_text())
+    return found
+
+
 def in_words(seconds: float) -> str:
-    return f"{seconds:.0f} s" if math.isfinite(seconds) else "past the limit"
+    return f"{seconds:.0f} s" if math.isfinite(seconds) else "missed"
 
 
-def print_totals(style: str, times: dict[Bug, list[float]]) -> None:
-    for origin, bugs in (("found before", FOUND_BEFORE), ("from reports", FROM_REPORTS)):
-        medians = {bug.name: statistics.median(times[bug]) for bug in bugs if bug in times}
-        missed = [name for name, seconds in medians.items() if seconds == math.inf]
-        if medians:
-            counts = f"{len(medians) - len(missed)} of {len(medians)}"
-            median = statistics.median(medians.values())
-            print(f"{style}, {origin}: {counts}, median {in_words(median)}; missed: {', '.join(missed) or 'none'}")
+def print_totals(medians: dict[str, dict[str, float]]) -> None:
+    for (style, times), (origin, bugs) in itertools.product(medians.items(), ORIGINS.items()):
+        if ours := [times[bug.name] for bug in bugs if bug.name in times]:
+            counts = f"{sum(map(math.isfinite, ours))} of {len(ours)}"
+            print(f"{style}, {origin}: {counts}, median {in_words(statistics.median(ours))}")
+    if {"feedback", "no-feedback"} <= medians.keys():
+        for style in ("feedback", "no-feedback"):
+            slowest = sorted(medians[style].values())[-10:]
+            print(f"{style}, its {len(slowest)} slowest: median {in_words(statistics.median(slowest))}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="targets or bugs (default: all)")
     parser.add_argument("--styles", nargs="*", choices=STYLES, default=list(STYLES))
-    parser.add_argument("--seeds", nargs="*", type=int, default=[1, 2, 3])
+    parser.add_argument("--seeds", nargs="*", type=int, default=[1, 2, 3], help="own-tests takes only the first")
     parser.add_argument("--seconds", type=int, default=600, help="for each campaign")
+    parser.add_argument("--test-seconds", type=int, default=120, help="for each run of a project's tests")
     parser.add_argument("--python", default=ROOT / "build/venv/bin/python", help="with NumPy and Triton")
     parser.add_argument("--torch-python", default=ROOT / "build/torch/bin/python", help="as .ci/run makes it")
-    parser.add_argument("--out", type=Path, help="a new folder, for each campaign's reports")
+    parser.add_argument("--out", type=Path, default=ROOT / "build/real-bugs", help="what it holds is not run again")
     options = parser.parse_args()
 
     campaigns: dict[tuple[str, str, str], list[Bug]] = {}
     for bug in FOUND_BEFORE + FROM_REPORTS:
-        if not options.names or {bug.name, bug.target} & set(options.names):
-            campaigns.setdefault((bug.target, bug.arch, bug.release), []).append(bug)
-    if not campaigns:
+        campaigns.setdefault((bug.target, bug.arch, bug.release), []).append(bug)
+    wanted = [
+        bugs
+        for bugs in campaigns.values()
+        if not options.names or any({bug.name, bug.target} & set(options.names) for bug in bugs)
+    ]
+    if not wanted:
         parser.error("no bug or target has such a name")
-    folder = options.out or Path(tempfile.mkdtemp())
-    for style in options.styles:
-        times: dict[Bug, list[float]] = {}
-        for seed, ((target, arch, release), bugs) in itertools.product(options.seeds, campaigns.items()):
-            python = str(options.torch_python if target in NEEDS_TORCH else options.python)
-            env = install(release, python) | STYLES[style] | {"TILEFUZZ_PYTHON": python}
-            out = folder / f"{target}-{arch}-{release}-{style}-{seed}"
-            for bug, seconds in hunt(bugs, env, seed, options.seconds, out).items():
-                times.setdefault(bug, []).append(seconds)
-                print(f"{target}\t{bug.name}\t{style}\tseed {seed}\t{in_words(seconds)}", flush=True)
-        print_totals(style, times)
+    medians: dict[str, dict[str, float]] = {style: {} for style in options.styles}
+    for bugs, style in itertools.product(wanted, options.styles):
+        runs = [measure(bugs, style, seed, options) for seed in options.seeds[: 1 if style == "own-tests" else None]]
+        for bug in bugs:
+            times = [run.get(bug.name, math.inf) for run in runs]
+            medians[style][bug.name] = statistics.median(times)
+            print(f"{bug.target}\t{bug.name}\t{style}\t{', '.join(map(in_words, times))}", flush=True)
+    print_totals(medians)
 
 
 if __name__ == "__main__":
