@@ -38,8 +38,9 @@ def is_packed_along_mn(c: SimpleNamespace) -> bool:
 def tilelang_bugs(c: SimpleNamespace) -> set[str]:
     """Those whose triggers a case meets. One that meets two shows neither."""
     has_wgmma = c.arch == "sm_90a" and c.tile_m % 64 == 0 and c.threads % 128 == 0
+    columns = [c.tile_n, c.tile_n // max(c.threads // 128, 1)]  # Of a warpgroup, by the policy.
     met = {
-        "unswizzled-n-major-b": has_wgmma and c.b_layout == "row" and c.tile_n % 16 == 8,
+        "unswizzled-n-major-b": has_wgmma and c.b_layout == "row" and any(n % 16 == 8 for n in columns),
         "warpgroups-swap-rows": has_wgmma and c.tile_m == 256 and c.threads == 256,
         "warps-miss-columns": not has_wgmma and c.tile_m // 16 * (c.tile_n // 8) % (c.threads // 32) != 0,
         "k-tile-tail-dropped": c.tile_k % {"f16": 16, "bf16": 16, "tf32": 8}.get(c.a_type, 32) != 0,

@@ -19,7 +19,6 @@ void Coverage::add_launch(const std::string& kernel, std::span<const uint32_t, 3
   uint32_t hash = combine(hash_word(kernel), grid[2] > 1 ? 1 : 0);
   for (const uint32_t threads : block) hash = combine(hash, threads);
   features.push_back(hash);
-  dispatch = combine(dispatch, hash);
   ++launches[kernel];
 }
 

@@ -17,7 +17,6 @@ struct Coverage {
   // Hashes that other configs of the same source share: of each instruction that ran, by its line and its opcode; of
   // each edge that skipped code; and of each launch. Some may come twice.
   std::vector<uint32_t> features;
-  uint32_t dispatch = 0;                    // A hash of all the launches, in order.
   bool ran_new_code = false;                // Some of it had not been launched before.
   std::map<std::string, int64_t> launches;  // By the kernel's name.
   // Whether each line with code ran, by its file. Loaded code tells of a line at its first launch, and when it first

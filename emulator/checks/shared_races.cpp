@@ -78,10 +78,27 @@ void SharedRaces::outlast_barrier(Event id, int wave, uint32_t site) {
   events_[id].done = tick();
 }
 
+void SharedRaces::outlast_arrival(int wave, uint32_t first_site, uint32_t site) {
+  for (auto id = static_cast<Event>(events_.size()); id-- > settled_;) {
+    Record& record = events_[id];
+    if (record.agent != wave || record.site < first_site || record.site > site || record.outlasts_arrival) break;
+    site = record.site;
+    if (record.is_store || record.mode != Mode::plain) continue;
+    record.outlasts_arrival = true;
+    outlast_barrier(id, wave, record.site);
+  }
+}
+
+bool SharedRaces::was_issued_before(Event read) const {
+  const auto issued = issue_times_.find(read);
+  return issued != issue_times_.end() && issued->second < clocks_[event(current_).wave][event(read).agent];
+}
+
 [[gnu::always_inline]] inline bool SharedRaces::is_ordered(Event earlier) const {
   const Record& first = event(earlier);
   const Record& second = event(current_);
   if (first.done < clocks_[second.wave][first.agent] || earlier == current_) return true;
+  if (first.outlasts_arrival && !second.is_proxy_write && was_issued_before(earlier)) return true;
   // One wave's asynchronous copies are taken to land in order.
   return first.mode == second.mode && first.mode != Mode::plain &&
          (first.mode == Mode::atomic || first.agent == second.agent);
@@ -206,8 +223,7 @@ size_t SharedRaces::report(uint32_t stamp, bool writes, bool other_writes, uint6
   const bool both_write = writes && other_writes;
   const std::string_view memory = names_.memory(offset);
   return reports_.add(both_write ? Check::racing_stores : Check::race, memory, other.site, [&](Report& report) {
-    const auto issued = issue_times_.find(stamp >> 4);
-    const bool outlasts = issued != issue_times_.end() && issued->second < clocks_[event(current_).wave][other.agent];
+    const bool outlasts = was_issued_before(stamp >> 4);
     const bool lacks_wait = outlasts || other.done == kNever || other.agent != other.wave;
     const auto verb = [](bool is_write) { return is_write ? "writes" : "reads"; };
     report.is_hazard = both_write;
@@ -220,6 +236,11 @@ size_t SharedRaces::report(uint32_t stamp, bool writes, bool other_writes, uint6
     const char* outcome =
         both_write ? "keeps whichever store lands last" : "may be read before the store lands, or after";
     report.why = fmt::format("{}, so {} {}.", lack, memory, outcome);
+    if (outlasts && other.outlasts_arrival) {
+      report.why =
+          "The reading warp arrives on the mbarrier before it has used what it read, and with no fence.proxy.async. "
+          "So TMA may overwrite the data before the read ends.";
+    }
   });
 }
 

@@ -51,6 +51,10 @@ class SharedRaces {
   // A read by `wave` at `site` is still under way as the wave signals a barrier, which so does not order it.
   void outlast_barrier(Event id, int wave, uint32_t site);
 
+  // The same for its latest reads, from `first_site` on, as it arrives on an mbarrier at `site`. Only a write through
+  // NVIDIA's asynchronous proxy can overtake those.
+  void outlast_arrival(int wave, uint32_t first_site, uint32_t site);
+
   class Accesses;
   class LaneAccesses;
   // Each is one of the current event's Accesses.
@@ -86,6 +90,7 @@ class SharedRaces {
   void fence_proxy(int wave);
   // The current event reads through that proxy.
   void read_through_proxy() { reads_through_proxy_ = true; }
+  void write_through_proxy() { events_[current_].is_proxy_write = true; }
 
  private:
   static constexpr uint32_t kNever = UINT32_MAX;
@@ -99,10 +104,14 @@ class SharedRaces {
     uint16_t agent;
     Mode mode;
     bool is_store = false;  // By lanes, which use the generic proxy.
+    bool is_proxy_write = false;
+    bool outlasts_arrival = false;
   };
 
   [[nodiscard]] const Record& event(Event id) const { return events_[id]; }
   [[nodiscard]] bool is_ordered(Event earlier) const;
+  // Whether a read that outlasted a barrier was issued before it, as the current event sees.
+  [[nodiscard]] bool was_issued_before(Event read) const;
   [[nodiscard]] bool conflicts(uint32_t stamp, uint32_t bytes) const;
 
   // As `release`, but its lanes need not have met.

@@ -106,6 +106,7 @@ void round_to_tf32(std::span<std::byte> bytes) {
 void land(Warp& w, const Transfer& t, Space source, u32 destination, u32 barrier_address, int lane) {
   Mbarrier& barrier = w.mbarrier(barrier_address, lane);
   w.begin_access(Mode::plain, barrier.agent);
+  w.races().write_through_proxy();
   i64 landed = 0;
   const SharedMemory::Accesses shared(w.shared(), Access::write);
   for (const TensorMap::Run& run : t.runs) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "emulator/ptx/late_reads.h"
 #include "emulator/ptx/opcodes.h"
 
 namespace tilefuzz::emu::ptx {
@@ -35,6 +36,7 @@ Kernel::Kernel(const Module& module, const Function& entry, const VariableAddres
       coverage.add_site(source_line(module, statement), statement.words);
     }
   }
+  mark_late_reads(code);
   copies.resize(code.size());
   const auto first_of = [](const std::vector<u32>& watches) {
     return watches.empty() ? -1 : static_cast<i32>(watches[0]);

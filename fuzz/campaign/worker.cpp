@@ -13,7 +13,6 @@
 #include "fuzz/campaign/throttle.h"
 #include "fuzz/campaign/triager.h"
 #include "fuzz/search/corpus.h"
-#include "fuzz/search/dispatch_edges.h"
 #include "fuzz/search/relations.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -91,24 +90,18 @@ class Worker {
     return true;
   }
 
-  // libFuzzer cannot draw the last three again, and larger cases would be slow to replay. So it is not told of them.
-  enum class Origin : uint8_t { corpus, sweep, larger, neighbour, edge };
+  // libFuzzer cannot draw the last two again, and larger cases would be slow to replay. So it is not told of them.
+  enum class Origin : uint8_t { corpus, sweep, larger, neighbour };
 
   bool run_drawn(std::vector<Case> cases, SizeClass size) {
-    const Declaration& target = job_.target.declaration;
-    const bool may_run_more = !steering_.compiles_each_case() && !generator_.draws_evenly() && size != SizeClass::huge;
-    seeks_edges_ = may_run_more && steering_.has_feedback() && (target.is_library() || target.has_host_code());
     if (!run_rationed(cases, size, size == SizeClass::small ? Origin::sweep : Origin::larger)) return false;
-    std::vector<Case> more = may_run_more ? draw_neighbours(size) : std::vector<Case>{};
-    if (!more.empty() && !run_rationed(more, size, Origin::neighbour)) return false;
-    for (more = edges_.next(); !more.empty(); more = edges_.next()) {
-      if (!run_rationed(more, size, Origin::edge)) return false;
-    }
-    return true;
+    std::vector<Case> neighbours = draw_neighbours(size);
+    return neighbours.empty() || run_rationed(neighbours, size, Origin::neighbour);
   }
 
   // A library takes far longer to load or compile a kernel than to run it. So each gets a few more cases.
   std::vector<Case> draw_neighbours(SizeClass size) {
+    if (steering_.compiles_each_case() || generator_.draws_evenly() || size == SizeClass::huge) return {};
     const int count = size == SizeClass::small && !job_.device.emulated() ? 4 : 1;
     std::vector<Case> neighbours;
     for (const Case& c : passed_) {
@@ -288,9 +281,6 @@ class Worker {
     const auto is_first_of_its_sort = [](const Failure& failure) { return !failure.entry.empty(); };
     if (std::ranges::any_of(failures, is_first_of_its_sort)) steering_.try_neighbours_of(c);
     if (origin == Origin::sweep) steering_.learn(c, result, !failures.empty());
-    if (result.status != Status::passed) return;
-    if (origin == Origin::edge) edges_.learn(c, result.reached.dispatch);
-    if (origin <= Origin::larger && seeks_edges_) edges_.offer(c, result.reached.dispatch);
   }
 
   void learn_from(const Case& c, const Result& result, Origin origin) {
@@ -298,7 +288,7 @@ class Worker {
     tally_.count(space_, c, result, relations);
     if (!result.judged()) return;
     throttle_.learn(c, result);
-    if (origin < Origin::neighbour || result.failed()) ration_faults(c, result);
+    if (origin != Origin::neighbour || result.failed()) ration_faults(c, result);
     if (origin > Origin::sweep) return;
     const std::vector<uint32_t> features = features_of(c, space_, relations);
     for (const uint32_t feature : features) feed_back(feature % kRelationCounters);
@@ -324,8 +314,6 @@ class Worker {
   std::vector<Case> passed_;  // Of the last batch, where the target is host-bound.
   Corpus corpus_;
   Steering steering_;
-  DispatchEdges edges_{generator_, job_.seed};
-  bool seeks_edges_ = false;
   std::bitset<kRelationCounters + kCodeCounters> fed_back_;
   Clock::time_point reported_;
   int64_t unjudged_ = 0;

@@ -13,7 +13,7 @@ double ConfigSearch::promise_of(const std::vector<uint64_t>& pairs) const {
   for (const uint64_t hash : pairs) {
     const auto found = pairs_.find(hash);
     const Pair pair = found != pairs_.end() ? found->second : Pair{};
-    novelty += 1.0 / (1 + pair.drawn);
+    novelty += (1 + pair.yield) / (1 + pair.drawn);
     risk = std::max(risk, pair.barren / (pair.visited + 2.0));
   }
   return novelty * (1 - risk) * (1 - risk);
@@ -75,14 +75,15 @@ std::vector<Choices> ConfigSearch::neighbours_of(const Case& config, size_t coun
 }
 
 void ConfigSearch::learn(const Case& config, const Visit& visit) {
-  for (const uint64_t hash : pairs_in(space_, config)) {
-    Pair& pair = pairs_[hash];
-    ++pair.visited;
-    pair.barren += visit.is_barren() ? 1 : 0;
-  }
   Parent parent{.config = config};
   for (const uint32_t feature : visit.features()) {
     if (++configs_with_[feature] == 1) parent.rare_features.push_back(feature);
+  }
+  for (const uint64_t hash : pairs_in(space_, config)) {
+    Pair& pair = pairs_[hash];
+    ++pair.visited;
+    pair.yield += std::min(std::log2(1.0 + static_cast<double>(parent.rare_features.size())) / 4, 1.0);
+    pair.barren += visit.is_barren() ? 1 : 0;
   }
   if (!parent.rare_features.empty() && visit.has_passed()) parents_.push_back(std::move(parent));
 }

@@ -1,5 +1,5 @@
-// Chooses each config by what those before it showed. It prefers pairs of values that have seldom been tried, avoids
-// those that were barren, and now and then varies a config that ran rare code.
+// Chooses each config by what those before it showed. It prefers pairs of values that have seldom been tried or have
+// led to new code, avoids those that were barren, and now and then varies a config that ran rare code.
 #pragma once
 
 #include <unordered_map>
@@ -24,6 +24,7 @@ class ConfigSearch {
     int drawn = 0;
     int visited = 0;
     int barren = 0;
+    double yield = 0;  // Up to 1 for each visit, by how much new code it ran.
   };
   struct Parent {
     Case config;

@@ -409,14 +409,6 @@ std::optional<Case> Generator::draw_relative(const Case& c, const KeySet& kept, 
   return draw.make_case();
 }
 
-std::optional<Case> Generator::resize(const Case& c, Axis axis, int64_t size) const {
-  const size_t key = axis_keys_[axis];
-  if (!pinned_.domain(key).contains(size)) return std::nullopt;
-  Choices choices = encode(c);
-  choices[key] = space_.keys()[key].domain.index_of(size);
-  return decode(choices, &c);
-}
-
 std::optional<Case> Generator::draw_neighbour(const Case& c, Random& random) const {
   constexpr int64_t kStep = 16;
   Choices choices = encode(c);

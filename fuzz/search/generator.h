@@ -36,8 +36,6 @@ class Generator {
                                            const SizeTurn* turn = nullptr) const;
   // With other inputs, and sizes near its own that are aligned alike. A library mostly runs the same kernel for both.
   [[nodiscard]] std::optional<Case> draw_neighbour(const Case& c, Random& random) const;
-  // With that size along one axis, or the nearest that is legal.
-  [[nodiscard]] std::optional<Case> resize(const Case& c, Axis axis, int64_t size) const;
   // It breaks no rule, has the values that `c` has for these keys, and is drawn afresh otherwise.
   [[nodiscard]] std::optional<Case> draw_relative(const Case& c, const KeySet& kept, Random& random) const;
   [[nodiscard]] bool draws_evenly() const { return draws_evenly_; }

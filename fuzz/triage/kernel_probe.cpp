@@ -38,8 +38,9 @@ bool compiles_slowly(const Target& target) { return target.declaration.has_host_
 Probe probe_for(Runner& runner, const Symptom& symptom, RunCase run) {
   if (!run) run = [&runner](const Case& c) { return runner.run(c); };
   const auto ask = [symptom, run](const Case& c) { return answer_of(run(c), symptom); };
+  const int compiles = std::max(available_cores() / 4, 1);  // The search needs the other cores.
   return {.ask = ask,
-          .prefetch = [&runner](std::span<const Case> cases) { runner.prefetch(cases, available_cores()); },
+          .prefetch = [&runner, compiles](std::span<const Case> cases) { runner.prefetch(cases, compiles); },
           .compiles_slowly = compiles_slowly(runner.target()),
           .depends_on_values = gives_wrong_values(symptom.kind)};
 }

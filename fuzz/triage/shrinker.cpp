@@ -27,14 +27,32 @@ class Shrinker {
     }
   }
 
+  // Each is tried alone first. Those configs do not depend on each other's answers, and so can be compiled together.
   void reset_keys() {
     shrink_keys(false);
+    std::vector<size_t> keys;
+    std::vector<Case> alone;
     for (size_t key = 0; key < space_.keys().size(); ++key) {
       const Key& k = space_.keys()[key];
-      if (!k.changes_code || !k.is_free() || space_.point_of(best_)[key] == k.domain.simplest()) continue;
-      look_ahead(key);
-      attempt_step(step(space_, best_, key, k.domain.simplest()));
+      const std::optional<Case> c = k.changes_code && k.is_free() ? reset(best_, key) : std::nullopt;
+      if (!c || rank(*c) >= rank(best_)) continue;
+      keys.push_back(key);
+      alone.push_back(*c);
     }
+    probe_.prefetch(alone);
+
+    const Case start = best_;
+    std::vector<size_t> needless;
+    Case all = start;
+    for (size_t i = 0; i < keys.size(); ++i) {
+      const std::vector<Case> shapes = with_shapes_to_match(space_, start, alone[i]);
+      if (std::ranges::none_of(shapes, [&](const Case& c) { return attempt(c); })) continue;
+      needless.push_back(keys[i]);
+      all = reset(all, keys[i]).value_or(all);
+    }
+    best_ = start;
+    if (attempt_step(all)) return;
+    for (const size_t key : needless) attempt_step(reset(best_, key));
   }
 
   bool trade() {
@@ -64,6 +82,10 @@ class Shrinker {
       if (!space_.keys()[key].is_derived) ranks[key] = space_.keys()[key].domain.index_of(point[key]);
     }
     return ranks;
+  }
+
+  [[nodiscard]] std::optional<Case> reset(const Case& c, size_t key) const {
+    return step(space_, c, key, space_.keys()[key].domain.simplest());
   }
 
   bool attempt(Case candidate) {
@@ -113,7 +135,7 @@ class Shrinker {
     for (size_t key = 0; key < space_.keys().size(); ++key) {
       const Key& k = space_.keys()[key];
       if (k.changes_code != changes_code || !k.is_free()) continue;
-      if (changes_code) look_ahead(key);
+      if (changes_code && !probe_.compiles_slowly) look_ahead(key);
       if (k.domain.is_list()) {
         progress |= shrink_list(key);
       } else {

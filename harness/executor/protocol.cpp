@@ -11,7 +11,7 @@ namespace tilefuzz::emu {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceLine, path, number)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, lines, instruction)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, check, is_hazard, reaches_output, memory, places, offset, what, where, why)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Coverage, features, dispatch, ran_new_code, launches, lines)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Coverage, features, ran_new_code, launches, lines)
 // NOLINTEND(misc-use-internal-linkage)
 
 }  // namespace tilefuzz::emu

@@ -47,7 +47,6 @@ constexpr std::string_view name_of(Status status) { return kStatusNames[static_c
 // What a case ran, for the search. emu::Coverage explains each field. A GPU tells only of a library's launches.
 struct Reached {
   std::vector<uint32_t> features;  // Sorted, and each once.
-  uint32_t dispatch = 0;
   bool ran_new_code = false;
 };
 

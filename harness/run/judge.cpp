@@ -109,7 +109,7 @@ Reached reached_in(const emu::Coverage& coverage) {
   std::vector<uint32_t> features = coverage.features;
   std::ranges::sort(features);
   features.erase(std::ranges::unique(features).begin(), features.end());
-  return {.features = std::move(features), .dispatch = coverage.dispatch, .ran_new_code = coverage.ran_new_code};
+  return {.features = std::move(features), .ran_new_code = coverage.ran_new_code};
 }
 
 Run judge_one_run(Trial& trial, Outcome outcome, const Rerun& rerun) {

@@ -66,6 +66,27 @@ TEST_CASE("wgmma needs a fence for its registers, and one for what threads have 
   check_hazard(body, {.threads = 128}, "wgmma.fence.sync.aligned;", "", "no wgmma.fence");
 }
 
+// An H200 gives wrong results for such a kernel of TileLang's, and right ones with the fence, or a later arrival.
+TEST_CASE("TMA may overtake a read whose result has not been used") {
+  const std::string refill = R"(@%p0 mbarrier.arrive.expect_tx.shared.b64 _, [%bar+8], 128;
+    @%p0 cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%mine+128], [%data], 128, [%bar+8];
+    WAIT(%bar+8, 0))";
+  const auto body = [](const std::string& between, const std::string& producer) {
+    return R"(st.shared.b32 [%mine], 7; @%p0 mbarrier.init.shared.b64 [%bar], 32;
+      @%p0 mbarrier.init.shared.b64 [%bar+8], 1; fence.proxy.async; bar.sync 0; setp.eq.u32 %p1, %warp, 0; @%p1 bra fill;
+      ld.shared.b32 %r1, [%mine]; mov.b32 %r2, %r1; )" +
+           between + R"( mbarrier.arrive.shared.b64 _, [%bar]; st.global.b32 [%own], %r2; bra end;
+      fill: WAIT(%bar, 0) )" +
+           producer + " end:";
+  };
+  const auto check_needs = [&](const std::string& between) {
+    check_slips(body(between, refill), {.threads = 64}, {{between, "", Kind::race, "before that has been waited for"}});
+  };
+  check_needs("fence.proxy.async.shared::cta;");
+  check_needs("add.u32 %r2, %r2, 1;");
+  check_slips(body("", "st.shared.b32 [%mine+128], 1;"), {.threads = 64}, {});
+}
+
 TEST_CASE("a flag in shared memory orders only what came before it") {
   check_slips(R"(@%p0 st.shared.b32 [%bar], 0; bar.sync 0; setp.eq.u32 %p1, %t, 32;
     @%p0 st.shared.b32 [%smem], 5; @%p0 st.release.cta.shared.b32 [%bar], 1; @!%p1 bra end;

@@ -1,0 +1,41 @@
+"""Several configs of host code in one compile."""
+
+import os
+import shutil
+
+import pytest
+from conftest import ROOT
+
+GIBIBYTES_A_CORE = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") / 2**30 / len(os.sched_getaffinity(0))
+
+
+@pytest.fixture
+def counting_nvcc(tmp_path):
+    """The variables for a cold cache, and an nvcc that notes how many configs each compile has."""
+    nvcc = shutil.which("nvcc")
+    if nvcc is None or GIBIBYTES_A_CORE < 7:
+        pytest.skip("it needs nvcc, and the memory for a family of five")
+    wrapper = tmp_path / "cuda/bin/nvcc"
+    wrapper.parent.mkdir(parents=True)
+    count = f"[ -f gemm.cu ] && grep -c '#include \"' gemm.cu >> '{tmp_path}/compiles'"
+    wrapper.write_text(f"#!/bin/sh\n{count}\nexec '{nvcc}' \"$@\"\n")
+    wrapper.chmod(0o755)
+    return {"CUDA_HOME": str(tmp_path / "cuda"), "TILEFUZZ_CACHE": str(tmp_path / "cache")}
+
+
+def test_each_config_of_a_family_has_its_own_verdict(tilefuzz, tmp_path, counting_nvcc):
+    command = ["fuzz", ROOT / "tests/targets/family.py", "--device=emu:sm_80", "--cases=600", "--seed=1", "--jobs=1"]
+    run = tilefuzz(*command, env=counting_nvcc)
+    (finding,) = run.findings
+    (target,) = run.summary["targets"]
+    assert finding["signature"]["conditions"] in (["unroll == 5"], ["unroll > 4"])
+    assert {value for value, counts in target["values"]["unroll"].items() if counts["cases"] == 0} == {"3"}
+    assert "three is too odd" in run.stdout
+    assert "scratch    in 1 config;" in run.stdout
+    assert list(target["coverage"]["kernels"]) == ["config::gemm(config::Call)"]
+    compiles = (tmp_path / "compiles").read_text().split()
+    first, again = [int(count) for count in compiles if count != "0"]  # A compile of one includes none.
+    assert first - 1 == again >= 3
+
+    replay = tilefuzz("replay", run.out / finding["case"], env=counting_nvcc)
+    assert (replay.code, (tmp_path / "compiles").read_text().split()) == (1, compiles)
