@@ -86,7 +86,7 @@ FROM_REPORTS = [
         lambda c: c.warps == 8 and c.stages == 2 and "LDS" in c.site, "triton==3.9.0", f"{TRITON}/issues/11696"),
     Bug("two-dots-one-sum", "triton", "sm_100a", "triton==3.6.0", (*WRONG, "race"),
         lambda c: c.dots == 2 and c.tile_m >= 64 and c.stages > 1, "triton==3.9.0", f"{TRITON}/issues/10821"),
-    Bug("fp4-packed-along-mn", "triton", "sm_120a", "triton==3.8.0", WRONG, is_packed_along_mn,
+    Bug("fp4-packed-along-mn", "triton", "sm_120a", "triton==3.8.0", (*WRONG, "compile-error"), is_packed_along_mn,
         "triton==3.9.0", f"{TRITON}/issues/11733"),
     Bug("mixed-scaled-dot", "triton", "sm_120a", "triton==3.6.0", (*WRONG, "compile-error"),
         lambda c: c.kernel == "dot_scaled" and c.a_type != c.b_type and not is_packed_along_mn(c),

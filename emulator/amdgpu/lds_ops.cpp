@@ -38,19 +38,22 @@ void write(Wave& wave, const Instruction& in) {
 
 // Each 16 lanes read 8 bytes apiece of a matrix of 16 columns, row by row, and lane j is given column j.
 // The manual gives no layout; this is the one under which Triton's kernels are right.
-template <class Element>
+template <int kBits>
 void read_transposed(Wave& wave, const Instruction& in) {
   const Lds lds(wave);
-  constexpr int kRows = 8 / sizeof(Element);
-  std::array<std::array<Element, kRows>, kLanes> pieces{};
+  constexpr int kRows = 64 / kBits;
+  constexpr u64 kElement = (u64{1} << kBits) - 1;
+  std::array<u64, kLanes> pieces{};
   for_each_lane(wave.exec(), [&](int lane) {
     std::memcpy(&pieces[lane], lds.read(wave.v[in.operands[1].index][lane] + in.offsets[0], 8, lane), 8);
   });
   for_each_lane(wave.exec(), [&](int lane) {
-    std::array<Element, kRows> column{};
-    for (int row = 0; row < kRows; ++row)
-      column[row] = pieces[lane / 16 * 16 + (16 * row + lane % 16) / kRows][lane % kRows];
-    Transfer<u32, 2>::load(wave, in.operands[0].index, lane, reinterpret_cast<const std::byte*>(column.data()));
+    u64 column = 0;
+    for (int row = 0; row < kRows; ++row) {
+      const u64 piece = pieces[lane / 16 * 16 + (16 * row + lane % 16) / kRows];
+      column |= (piece >> (lane % kRows * kBits) & kElement) << (row * kBits);
+    }
+    Transfer<u32, 2>::load(wave, in.operands[0].index, lane, reinterpret_cast<const std::byte*>(&column));
   });
 }
 
@@ -98,8 +101,9 @@ void add_lds_ops(OpcodeTable& table) {
   add("u16_d16", "", Transfer<u16, 1, Half::low>{});
   add("i8_d16", "", Transfer<i8, 1, Half::low>{});
   add("i8_d16_hi", "", Transfer<i8, 1, Half::high>{});
-  table.add("ds_read_b64_tr_b16", {read_transposed<u16>, kOffsets});
-  table.add("ds_read_b64_tr_b8", {read_transposed<u8>, kOffsets});
+  table.add("ds_read_b64_tr_b16", {read_transposed<16>, kOffsets});
+  table.add("ds_read_b64_tr_b8", {read_transposed<8>, kOffsets});
+  table.add("ds_read_b64_tr_b4", {read_transposed<4>, kOffsets});
   add_two_address_forms<Transfer<u32>>(table, "b32");
   add_two_address_forms<Transfer<u32, 2>>(table, "b64");
 

@@ -12,7 +12,7 @@ constexpr double kUnitsOfHeaders = 4;
 Mutator::Pace pace_for(const Assignment& job) {
   const Declaration& target = job.target.declaration;
   if (target.has_host_code()) {
-    const int64_t sweeps = job.device.compiles_only ? 1 : job.device.emulated() ? 8 : 32;
+    const int64_t sweeps = job.device.compiles_only ? 1 : job.device.emulated() || target.shares_compiles() ? 8 : 32;
     return {.first = sweeps,
             .growth = 0,
             .most = sweeps,

@@ -42,25 +42,17 @@ Contents read_code_object(const std::string& code, const std::string& instructio
 }
 
 // .nv.info is a list of attributes: a format, a kind, and two bytes that are the value or else its size.
-int64_t frame_bytes(const std::string& cubin, std::string_view suffix) {
+int64_t frame_bytes(const std::string& cubin) {
   constexpr uint8_t kSized = 4;
   constexpr uint8_t kFrameSize = 0x11;
   int64_t most = 0;
-  const emu::ElfFile file(cubin);
-  const auto is_ours = [&](uint32_t symbol) {
-    if (suffix.empty()) return true;
-    const auto entry =
-        emu::ByteReader(file.section(".symtab").bytes).from(symbol * sizeof(Elf64_Sym)).read<Elf64_Sym>();
-    return emu::ByteReader(file.section(".strtab").bytes).from(entry.st_name).text().find(suffix) != std::string::npos;
-  };
-  for (emu::ByteReader info(file.section(".nv.info").bytes); !info.empty();) {
+  for (emu::ByteReader info(emu::ElfFile(cubin).section(".nv.info").bytes); !info.empty();) {
     const auto format = info.read<uint8_t>();
     const auto kind = info.read<uint8_t>();
     const auto size = info.read<uint16_t>();
     if (format != kSized) continue;
     const emu::ByteReader value(info.bytes(size));
-    if (kind == kFrameSize && is_ours(value.from(0).read<uint32_t>()))
-      most = std::max<int64_t>(most, value.from(4).read<uint32_t>());
+    if (kind == kFrameSize) most = std::max<int64_t>(most, value.from(4).read<uint32_t>());
   }
   return most;
 }
@@ -85,7 +77,7 @@ Contents read_image(const Image& image, const std::string& instruction, std::str
   if (!image.code.starts_with(ELFMAG)) return contents;
   try {
     if (emu::ElfFile(image.code).header().e_machine != EM_CUDA) return read_code_object(image.code, instruction);
-    contents.scratch_bytes = frame_bytes(image.code, suffix);
+    contents.scratch_bytes = frame_bytes(image.code);
   } catch (const emu::DamagedCode& error) {
     throw BadInput(error.what());
   }

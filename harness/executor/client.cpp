@@ -17,7 +17,7 @@ void ExecutorClient::begin(const Cancel& cancel) {
 protocol::Blob ExecutorClient::reserve(size_t size) {
   const protocol::Blob blob{.offset = used_, .size = size};
   used_ += round_up(static_cast<int64_t>(size), 64);
-  if (used_ > Channel::kPayloadBytes) throw CannotCheck("a case needs more than 1 GiB of buffers");
+  if (used_ + code_bytes_ > Channel::kPayloadBytes) throw CannotCheck("a case needs more than 1 GiB of buffers");
   return blob;
 }
 
@@ -28,17 +28,30 @@ protocol::Blob ExecutorClient::put(const Bytes& bytes) {
   return blob;
 }
 
+// A library takes megabytes. So code lies at the far end, where it takes no room from a batch, and stays for the next.
+void ExecutorClient::put_code(const std::shared_ptr<const Built>& code) {
+  if (jobs_ == 0) code_bytes_ = 0;
+  code_bytes_ += round_up(std::ssize(code->packed), 64);
+  if (used_ + code_bytes_ > Channel::kPayloadBytes) throw CannotCheck("a case needs more than 1 GiB of buffers");
+  last_code_ = code;
+  code_ = {.offset = Channel::kPayloadBytes - code_bytes_, .size = code->packed.size()};
+  std::memcpy(area_.bytes(index_, code_).data(), code->packed.data(), code_.size);
+}
+
 void ExecutorClient::add(const Job& job, const Cancel& cancel) {
-  if (jobs_ == Channel::kMostJobs || used_ >= Channel::kBatchBytes) run_batch(cancel);
+  const bool has_other_code = job.code && job.code != last_code_;
+  const bool is_full =
+      jobs_ == Channel::kMostJobs || used_ + (has_other_code ? code_bytes_ : 0) >= Channel::kBatchBytes;
+  if (jobs_ > 0 && is_full) run_batch(cancel);
+  if (has_other_code) put_code(job.code);
   protocol::JobSlot& slot = channel_.slots[jobs_];
   slot.point = put(job.point);
   slot.code = {};
   if (job.code) {
-    slot.code = jobs_ > 0 && last_code_ == job.code ? channel_.slots[jobs_ - 1].code : put(job.code->packed);
+    slot.code = code_;
     slot.notes = put(job.code->notes);
     job.code->hash.copy(slot.code_hash.data(), slot.code_hash.size());
   }
-  last_code_ = job.code;
   slot.check_kernels = {};
   if (job.seeded) {
     if (jobs_ == 0 || check_kernels_.size == 0) check_kernels_ = put(job.check_kernels->packed);

@@ -37,6 +37,7 @@ class ExecutorClient {
   protocol::Blob reserve(size_t size);
   template <class Bytes>
   protocol::Blob put(const Bytes& bytes);
+  void put_code(const std::shared_ptr<const Built>& code);
   void run_batch(const Cancel& cancel);
   void await(const Cancel& cancel);
   [[nodiscard]] Outcome collect(const protocol::JobSlot& slot) const;
@@ -47,6 +48,8 @@ class ExecutorClient {
   uint32_t jobs_ = 0;  // In the batch that is being made, and the bytes that they take.
   uint64_t used_ = 0;
   std::shared_ptr<const Built> last_code_;
+  protocol::Blob code_{};  // That one.
+  uint64_t code_bytes_ = 0;
   protocol::Blob check_kernels_{};  // In this batch.
   int64_t host_copies_read_ = 0;
   std::vector<Outcome> outcomes_;

@@ -54,10 +54,12 @@ def with_compiler_error(description: str, printed: str) -> str:
 
 
 def failed_import(error: BaseException | None) -> str | None:
-    """Of a module, a library or the shim's function. Libraries wrap the error, so its causes count too."""
+    """Of a module, a library, a tool or the shim's function. Libraries wrap the error, so its causes count too."""
     while error is not None:
         if symbol := re.search(r"/stand-ins/[^\s/]+: undefined symbol: (\w+)", str(error)):
             return f"the runtime shim for CUDA and HIP lacks {symbol[1]}"
+        if tool := re.fullmatch(r"Cannot find (ptxas\S*|cuobjdump|nvdisasm)", str(error)):
+            return f"Triton cannot find {tool[1]}"
         if isinstance(error, ModuleNotFoundError):
             return f"Python has no module {error.name or error}"
         if isinstance(error, ImportError) or "cannot open shared object file" in str(error):

@@ -86,9 +86,9 @@ function finding(f, index) {
     ? [html("p", { class: "rule" }, d.rule.join(" ")), html("p", { class: "soft" }, `Fitted on ${d.fitted_on}, and checked with fresh inputs on ${d.checked_on}.${d.holds_for_case ? "" : " The case below follows it only in part."}`)]
     : d && [html("p", { class: "rule" }, d.unfinished || "No simple rule fits."), html("pre", {}, d.table.join("\n"))];
   const edges = (f.boundary ?? []).map((edge, i) => [edge.key, edge.fails, f.passes_at[i].slice(edge.key.length + 1)]);
-  const repeats = f.signature || f.site ? `; seen ${plural(f.repeats, "more time")}` : `; ${plural(f.repeats, "more failure")} of its kind may be this bug or others`;
+  const repeats = () => f.signature || f.site ? `; seen ${plural(f.repeats, "more time")}` : `; ${plural(f.repeats, "more failure")} of its kind may be this bug or others`;
   return html("section", { id: `finding-${index}` }, html("h3", {}, f.title),
-    html("div", { class: "soft" }, `${f.arch} (${f.execution}), after ${f.found_after_seconds} s${f.shrunk ? "" : "; not shrunk"}${f.repeats ? repeats : ""}`),
+    html("div", { class: "soft" }, `${f.arch} (${f.execution}), after ${f.found_after_seconds} s${f.shrunk ? "" : "; not shrunk"}${f.repeats ? repeats() : ""}`),
     f.explanation && html("p", { class: "rule" }, f.explanation), rule, f.outputs && folded("Which outputs", index < 3, () => outputs(f.outputs)),
     fields([["Result", html("pre", {}, f.detail.startsWith(f.reason) ? f.detail : `${f.reason}\n${f.detail}`)],
       ["Fails where", conditions.join(" and ").replaceAll("'", "")], ["Tested", f.tested && html("pre", {}, f.tested)],

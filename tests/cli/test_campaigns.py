@@ -89,6 +89,7 @@ def test_a_fault_is_one_finding(tilefuzz, name, arch, fault, kind, conditions):
 
 def test_a_missing_barrier_is_one_finding_for_each_site(tilefuzz):
     pins = ["--set", "b_scale=none", "--set", "reg_m=1", "--set", "reg_n=1", "--set", "reg_k=1", "--set", "k=16"]
+    pins += ["--set", "waves_n=1,2,4"]  # Three waves copy a tile by other lines, which fewer never reach.
     arguments = ["--device", "emu:gfx1201", "--fault", "missing-barrier", *pins, "--cases", 100, "--seed", 1]
     run = tilefuzz("fuzz", "wmma", *arguments)
     assert {finding["kind"] for finding in run.findings} == {"race"}

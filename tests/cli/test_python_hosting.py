@@ -35,6 +35,12 @@ def test_the_import_does_not_count_against_the_time(tilefuzz, tmp_path):
     assert (tmp_path / "imports").read_text() == "xx"
 
 
+def test_a_missing_tool_of_tritons_is_no_finding(planted):
+    run = planted("--cases", 5, run="raise RuntimeError('Cannot find ptxas-blackwell')")
+    assert (run.code, run.findings) == (3, [])
+    assert "Triton cannot find ptxas-blackwell" in run.stdout
+
+
 def test_an_error_shows_the_users_own_frame_first(planted):
     (finding,) = planted("--cases", 5, run="import json; json.loads('{')").findings
     assert finding["reason"].startswith("JSONDecodeError: ")

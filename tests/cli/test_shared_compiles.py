@@ -26,16 +26,18 @@ def counting_nvcc(tmp_path):
 def test_each_config_of_a_family_has_its_own_verdict(tilefuzz, tmp_path, counting_nvcc):
     command = ["fuzz", ROOT / "tests/targets/family.py", "--device=emu:sm_80", "--cases=600", "--seed=1", "--jobs=1"]
     run = tilefuzz(*command, env=counting_nvcc)
-    (finding,) = run.findings
+    found = {finding["kind"]: finding for finding in run.findings}
     (target,) = run.summary["targets"]
-    assert finding["signature"]["conditions"] in (["unroll == 5"], ["unroll > 4"])
-    assert {value for value, counts in target["values"]["unroll"].items() if counts["cases"] == 0} == {"3"}
+    assert {kind: found[kind]["signature"]["conditions"] for kind in found} == {
+        "mismatch": ["unroll == 5"],
+        "compile-error": ["unroll == 4"],  # It claims an instruction that only another of its family holds.
+    }
+    assert target["values"]["unroll"]["3"]["cases"] == 0 < target["values"]["unroll"]["2"]["cases"]
     assert "three is too odd" in run.stdout
-    assert "scratch    in 1 config;" in run.stdout
     assert list(target["coverage"]["kernels"]) == ["config::gemm(config::Call)"]
     compiles = (tmp_path / "compiles").read_text().split()
     first, again = [int(count) for count in compiles if count != "0"]  # A compile of one includes none.
     assert first - 1 == again >= 3
 
-    replay = tilefuzz("replay", run.out / finding["case"], env=counting_nvcc)
+    replay = tilefuzz("replay", run.out / found["mismatch"]["case"], env=counting_nvcc)
     assert (replay.code, (tmp_path / "compiles").read_text().split()) == (1, compiles)

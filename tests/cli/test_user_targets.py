@@ -146,7 +146,7 @@ def test_an_exception_is_a_finding_unless_it_is_declared(tilefuzz, edit):
         ("sm_80", ["kernel=dot"]),
         ("sm_90a", ["tile_m=64", "warps=4", "descriptors=1"]),
         ("sm_100a", ["tile_m=64,128", "warps=4", "descriptors=1", "a_type=f16,e4m3", "a_scale=none,row"]),
-        ("sm_100a", ["tile_m=128", "tile_n=128", "tile_k=128", "warps=8", "kernel=dot_scaled"]),
+        ("sm_100a", ["tile_m=128", "tile_n=128", "tile_k=128", "warps=8", "kernel=dot_scaled", "b_layout=col"]),
     ],
 )
 def test_tritons_kernels_are_right_on_the_emulator(tilefuzz, arch, pins):

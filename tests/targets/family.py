@@ -1,4 +1,4 @@
-"""Host code whose configs share compiles. One is refused, one is wrong, and one uses scratch memory."""
+"""Host code whose configs share compiles. One is refused, one is wrong, and one alone uses local memory."""
 
 import struct
 
@@ -41,6 +41,7 @@ def declare(t):
 def build(b):
     b.source("gemm.cu", SOURCE)
     b.define("UNROLL", b["unroll"])
+    b.instruction("st.local" if b["unroll"] in (2, 4) else "st.global")
     b.refuse_errors("static assertion failed")
 
 
