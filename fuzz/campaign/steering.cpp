@@ -113,7 +113,9 @@ void Steering::end_sweep() {
   // What is left of a family has not been compiled, where two of it were refused alike.
   const std::string refusal = visit_.refusal();
   if (std::exchange(last_refusal_, refusal) == refusal && !refusal.empty()) mutator_.drop_relatives();
-  search_.learn(*std::exchange(visited_, {}), std::exchange(visit_, {}));
+  search_.learn(*visited_, visit_);
+  visited_.reset();
+  visit_ = {};
   ++visits_;
 }
 

@@ -42,7 +42,7 @@ def compile_gemm(c: Config) -> Any:
     options["policy"] = getattr(T.GemmWarpPolicy, c.policy)
     a_buffer, b_buffer, d_buffer = T.Tensor(a_shape, c.a_type), T.Tensor(b_shape, c.a_type), T.Tensor((m, n), c.d_type)
 
-    @T.macro  # type: ignore[untyped-decorator]
+    @T.macro
     def multiply_tile(a: Any, b: Any, d: Any, row: Any, col: Any) -> None:
         a_tile = T.alloc_shared(a_tile_shape, c.a_type)
         b_tile = T.alloc_shared(b_tile_shape, c.a_type)
