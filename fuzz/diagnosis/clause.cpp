@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace tilefuzz {
 namespace {
 
@@ -32,6 +34,12 @@ std::string shifted(Formula right, const Formula& shift, bool is_xor) {
   if (!is_xor) return (right += shift).text(kTermNames);
   const std::string bits = shift.text(kTermNames);
   return bits == "0" ? right.text(kTermNames) : in_brackets(right.text(kTermNames)) + " ^ " + in_brackets(bits);
+}
+
+bool are_lost_alike(const Observation& a, const Observation& b) {
+  const auto is_same = [&](size_t axis) { return a.at[axis] == b.at[axis]; };
+  return a.effect == Effect::missing && b.effect == Effect::missing && is_same(kBatchIndex) && is_same(kMIndex) &&
+         is_same(kNIndex);
 }
 
 }  // namespace
@@ -66,12 +74,18 @@ std::vector<std::string> tabulate(const Observations& observations, const InputT
       return input == kD ? "" : tables.name(input, std::to_string(e.line), std::to_string(e.along));
     };
     const size_t end = rows.size() + kRowsEach;
-    for (const Observation& s : all) {
-      if (s.effect == Effect::right || rows.size() == end) continue;
+    std::vector<Observation> wrong;
+    std::ranges::copy_if(all, std::back_inserter(wrong), [](const auto& s) { return s.effect != Effect::right; });
+    for (auto s = wrong.begin(); s != wrong.end() && rows.size() < end;) {
+      const auto next = std::find_if(s + 1, wrong.end(), [&](const auto& later) { return !are_lost_alike(*s, later); });
       const std::string output =
-          fmt::format("D[{}][{}]", s.at[kBatchIndex] * tables.problem.m + s.at[kMIndex], s.at[kNIndex]);
-      rows.push_back(say(output, input, s.effect, input == kD ? "" : name(tables.right_entry(input, s.at)),
-                         name(s.entry), s.entry.line));
+          fmt::format("D[{}][{}]", s->at[kBatchIndex] * tables.problem.m + s->at[kMIndex], s->at[kNIndex]);
+      const std::string right = input == kD ? "" : name(tables.right_entry(input, s->at));
+      std::string row = say(output, input, s->effect, right, name(s->entry), s->entry.line);
+      if (next - s > 1)
+        row += fmt::format(", and {} more up to {}", next - s - 1, name(tables.right_entry(input, (next - 1)->at)));
+      rows.push_back(std::move(row));
+      s = next;
     }
   }
   return rows;

@@ -19,7 +19,7 @@ struct Clause {
   [[nodiscard]] std::string text(const InputTables& tables) const;
 };
 
-// The first few wrong observations of each input, in the same words.
+// The first few wrong observations of each input, in the same words. The terms that one output lacks share a row.
 std::vector<std::string> tabulate(const Observations& observations, const InputTables& tables);
 
 }  // namespace tilefuzz

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/random.h"
+#include "fuzz/diagnosis/clause.h"
 #include "fuzz/diagnosis/rule.h"
 #include "fuzz/measure/lane_map.h"
 #include "harness/run/session.h"
@@ -150,6 +151,19 @@ TEST_CASE("a rule that fails on fresh inputs is not stated") {
   CHECK(rule_of({}, [](auto& p, auto& x, int64_t m, int64_t n) {
           return sum_terms(p, [&](int64_t k) { return k >= 8 && k < 12 ? 0 : x.a.line(m)[k] * x.b.line(n)[k]; });
         }).empty());
+}
+
+TEST_CASE("the terms that one output lacks share a row of the table") {
+  Problem p;
+  p.m = p.n = 1;
+  p.k = 12;
+  const InputTables tables(p);
+  const auto measure = [&](const Operands& x, std::optional<double> /*prefill*/) {
+    return std::vector{sum_terms(p, [&](int64_t k) { return k % 4 == 3 ? 0 : x.a.line(0)[k] * x.b.line(0)[k]; })};
+  };
+  CHECK(tabulate(observe(tables, measure), tables) ==
+        Sentences{"D[0][0] lacks the term with A[0][3], and 2 more up to A[0][11]",
+                  "D[0][0] lacks the term with B[3][0], and 2 more up to B[11][0]"});
 }
 
 TEST_CASE("a device that swaps two lanes of D disagrees with the documented layout") {
