@@ -9,6 +9,7 @@
 #include "fuzz/diagnosis/plain_view.h"
 #include "fuzz/diagnosis/probe_sizes.h"
 #include "fuzz/diagnosis/rule.h"
+#include "fuzz/diagnosis/sm_counts.h"
 #include "fuzz/diagnosis/variant_search.h"
 #include "fuzz/diagnosis/wrong_rows.h"
 #include "harness/model/evidence.h"
@@ -104,10 +105,11 @@ void explain(Runner& runner, const Space& space, const Failure& failure, Finding
   Json recording;
   Json outputs;
   try {
-    // Even when time is up, a reproducer is worth a moment more.
+    // Even when time is up, these two are worth a moment more.
     const Clock::time_point soon = Clock::now() + std::chrono::seconds(1);
     runner.set_cancel([cancel, soon] { return cancel && cancel() && Clock::now() > soon; });
     recording = record(runner, failure.c, finding.kind);
+    add_line(finding.detail, describe_sm_counts(runner, failure));
     runner.set_cancel(cancel);
     if (finding.shrunk && finding.kind != Kind::hang) find_boundary(runner, space, failure, finding);
     const Clock::time_point deadline =

@@ -140,6 +140,13 @@ def test_sm_count_is_small_enough_for_a_persistent_loop(campaign):
     assert campaign('launch("keeps_sum", r["sm_count"])').code == 1
 
 
+def test_a_finding_says_whether_it_needs_the_drawn_sm_count(campaign):
+    (finding,) = campaign('r["sm_count"] % 4 or launch("gemm", r["m"])').findings
+    assert "told of 10 or 14 multiprocessors, and passes with 8 or 12." in finding["detail"]
+    (finding,) = campaign('r["sm_count"]').findings
+    assert "multiprocessors" not in finding["detail"]
+
+
 def test_a_launch_sets_its_cluster(campaign):
     assert campaign('launch("in_pairs", 2 * r["ceil_div(m, 2)"], cluster=[2])').code == 0
     assert campaign('launch("in_pairs", 2 * r["ceil_div(m, 2)"])').code == 1
