@@ -74,7 +74,7 @@ FOUND_BEFORE = [
     Bug("wna16-k-tail", "vllm", "gfx942", "vllm==0.36.0", STRAY, lambda c: c.kernel == "moe_wna16" and c.k % c.tile_k),
     Bug("tile-k-over-block", "vllm", "gfx942", "vllm==0.36.0", WRONG,
         lambda c: c.kernel == "block_fp8" and c.tile_k > 128),
-    Bug("int4-k-tail", "aiter", "gfx942", AITER, STRAY, lambda c: c.b_type == "u4" and c.k % c.tile_k),
+    Bug("int4-k-tail", "aiter", "gfx942", AITER, STRAY, lambda c: "B at moe_op_silu" in c.site and c.k % c.tile_k),
     Bug("permuted-n-scales", "ck", "gfx950", AITER, WRONG, lambda c: c.epilogue == "permute_n" and c.a_scale == "row"),
     Bug("rows-past-n", "ggml", "sm_80", GGML, STRAY, lambda c: c.experts == 0 and c.n % 4),
     Bug("grouped-swizzle", "cutlass", "sm_90a", CUTLASS, WRONG,

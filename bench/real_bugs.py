@@ -8,7 +8,6 @@ import os
 import shutil
 import statistics
 import subprocess
-import sys
 import tarfile
 import tempfile
 import time
@@ -40,7 +39,10 @@ def install(release: str, python: str) -> dict[str, str]:
         subprocess.run([*pip, "download", *options, release], check=True)
         with tarfile.open(next(folder.glob("*.tar.gz"))) as archive:
             archive.extractall(folder)
-    return {"GGML_PATH": str(next(folder.glob("*/vendor/llama.cpp/ggml")))}
+    if not (folder / "nvidia").exists():
+        subprocess.run([*pip, "install", "--no-deps", f"--target={folder}", "nvidia-nvml-dev==13.0.*"], check=True)
+    ggml = next(folder.glob("*/vendor/llama.cpp/ggml"))
+    return {"GGML_PATH": str(ggml), "CPATH": str(folder / "nvidia/cu13/include")}
 
 
 def is_of(bug: Bug, finding: Json, case: Json) -> bool:
@@ -75,8 +77,8 @@ def hunt(bugs: list[Bug], options: list[str], env: dict[str, str], seconds: int,
                     if is_of(bug, finding, finding["inline_case"]):
                         found.setdefault(bug.name, round(time.monotonic() - start, 1))
             run.terminate()
-    if run.returncode not in (0, 1):
-        print(f"{out / 'log'}: the campaign ended with {run.returncode}", file=sys.stderr)
+    if not any(target["cases"] for target in json.loads((out / "summary.json").read_text())["targets"]):
+        raise SystemExit(f"The campaign judged no case, so it measures nothing: see {out / 'log'}")
     return found
 
 

@@ -29,6 +29,8 @@ constexpr size_t kCodeCounters = 1 << 15;
 
 // With no deadline, a worker gives up on a target that judges none of this many cases in a row.
 constexpr int64_t kMostUnjudged = 2000;
+// With one, on a target that judges none of its first so many.
+constexpr int64_t kMostBeforeFirstVerdict = 100'000;
 
 class Worker {
  public:
@@ -65,7 +67,8 @@ class Worker {
     if (!run_drawn(std::move(cases), SizeClass::small)) return false;
     steering_.end_sweep();
     if (build_key && unjudged_ == 0 && !run_larger_cases(*build_key)) return false;
-    return unjudged_ < kMostUnjudged || job_.deadline != INT64_MAX;
+    if (job_.deadline == INT64_MAX) return unjudged_ < kMostUnjudged;
+    return has_judged_ || unjudged_ < kMostBeforeFirstVerdict;
   }
 
   // Sends what has been counted since the last time.
@@ -151,6 +154,7 @@ class Worker {
     }
     const int64_t judged = tally_.cases - judged_before;
     control_.cases_left += claimed - judged;
+    has_judged_ |= judged > 0;
     unjudged_ = judged > 0 ? 0 : unjudged_ + static_cast<int64_t>(Sweep::kProblems);
     // A GPU finishes batches faster than the campaign can hear of them.
     if (has_failed || seconds_since(reported_) > 0.05) report();
@@ -317,6 +321,7 @@ class Worker {
   std::bitset<kRelationCounters + kCodeCounters> fed_back_;
   Clock::time_point reported_;
   int64_t unjudged_ = 0;
+  bool has_judged_ = false;
 };
 
 // libFuzzer's callbacks carry no pointer, and its driver never returns: the process ends from inside them.

@@ -69,6 +69,9 @@ std::string run_compiler(const Code& code, const Toolchain& toolchain, const std
     throw CaseEnded(Status::unrunnable, "it needs ROCm's device libraries: " + first_error(finished.output));
   const std::string reason =
       finished.output.empty() ? "the compiler " + finished.exit.describe() : first_error(finished.output);
+  // A refusal is cached, and this one would outlast its cause.
+  const bool lacks_header = mentions("No such file or directory") || mentions("file not found");
+  if (lacks_header && refusal_in(reason, code)) throw CaseEnded(Status::unrunnable, "a header is missing: " + reason);
   throw CompileFailed(Result::failure(Kind::compile_error, reason, excerpt_at(finished.output, reason)),
                       finished.output);
 }

@@ -41,3 +41,14 @@ def test_each_config_of_a_family_has_its_own_verdict(tilefuzz, tmp_path, countin
 
     replay = tilefuzz("replay", run.out / found["mismatch"]["case"], env=counting_nvcc)
     assert (replay.code, (tmp_path / "compiles").read_text().split()) == (1, compiles)
+
+
+def test_a_missing_header_is_no_refusal_and_is_not_remembered(tilefuzz, tmp_path, counting_nvcc):
+    text = (ROOT / "tests/targets/family.py").read_text().replace("static assertion failed", "error")
+    (tmp_path / "target.py").write_text(text.replace("SOURCE)", "'#include <absent.h>\\n' + SOURCE)"))
+    command = ["fuzz", "target.py", "--device=emu:sm_80", "--set=unroll=1", "--jobs=1"]
+    run = tilefuzz(*command, "--time=1h", env=counting_nvcc)
+    assert (run.code, run.summary["targets"][0]["refused"]) == (3, 0)
+    assert "a header is missing" in run.stderr and "absent.h" in run.stderr
+    (tmp_path / "absent.h").touch()
+    assert tilefuzz(*command, "--cases=16", env=counting_nvcc | {"CPATH": str(tmp_path)}).code == 0
