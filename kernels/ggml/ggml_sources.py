@@ -48,11 +48,15 @@ def for_one_type(path: Path, name: str) -> str:
 
 
 def predicates_of(path: Path) -> str:
-    """The functions that say whether this file's kernels apply, and those that they call."""
+    """The functions that say whether this file's kernels apply, those that they call, and its constants."""
     functions = {found[1]: found[0] for found in FUNCTION.finditer(path.read_text())}
     predicates = "".join(text for name, text in functions.items() if name.startswith("ggml_cuda_should_use_"))
     kept = [text for name, text in functions.items() if f"{name}(" in predicates]
-    return "\n".join([f"#include <{path.name}h>", *kept, ""])
+    constants = re.findall(r"^#define \w+ \d+$", path.read_text(), re.MULTILINE)
+    # ggml takes the addresses of these, so they must exist.
+    heads = re.findall(r"^void ggml_cuda_op_\w+\([^{;]*\{", path.read_text(), re.MULTILINE)
+    absent = [f'{head} GGML_ABORT("the kernels for float weights were not built"); }}' for head in heads]
+    return "\n".join([f"#include <{path.name}h>", *constants, *kept, *absent, ""])
 
 
 def blas_declarations(vendor_header: str) -> str:
@@ -89,7 +93,7 @@ def add_ggml(b: Build, ggml: Path, type_name: str) -> None:
     b.define("GGML_SCHED_MAX_COPIES", 4)
     for part, number in re.findall(r"set\((GGML_VERSION_[A-Z]+) (\d+)\)", (ggml / "CMakeLists.txt").read_text()):
         b.define(part, number)
-    b.header("ggml-version.h", '#define GGML_VERSION "unknown"\n#define GGML_COMMIT "unknown"\n')
+    b.header("ggml-version.h", '#define GGML_VERSION "unknown"\n#define GGML_COMMIT "unknown"\n')  # As CMake does.
     b.refuse_errors("error")  # This is not ggml's own build, so a failure of it proves nothing about ggml.
     if b["gpu.vendor == 'amd'"]:
         hip = find_hip()
@@ -108,7 +112,7 @@ def add_ggml(b: Build, ggml: Path, type_name: str) -> None:
 
     for name in HOST_UNITS:
         if (source / name).exists():
-            b.unit(f"unit-{name}", f"#include <{name}>\n")
+            b.unit(f"unit-{name}", f'#include "ggml-version.h"\n#include <{name}>\n')
     for name in [*DEVICE_UNITS, f"template-instances/mmq-instance-{type_name.lower()}.cu"]:
         path = kernels / name
         if path.exists():
