@@ -23,7 +23,7 @@ STYLES = {"feedback": {}, "no-feedback": NO_FEEDBACK, "own-tests": NO_FEEDBACK}
 ORIGINS = {"found before": FOUND_BEFORE, "from reports": FROM_REPORTS}
 NEEDS_TORCH = ("vllm", "aiter", "tilelang")
 # TileLang's libraries look for z3 next to their own folder, and these releases need an older FFI.
-BESIDE = {"tilelang": ["z3-solver==4.15.4", "apache-tvm-ffi==0.1.10"]}
+BESIDE = {"tilelang": ["z3-solver==4.15.4", "apache-tvm-ffi==0.1.11"]}
 
 
 def install(release: str, python: str) -> dict[str, str]:

@@ -3,12 +3,24 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <regex>
+#include <set>
 #include <span>
 
 #include "base/files.h"
 #include "base/text.h"
 
 namespace tilefuzz {
+namespace {
+
+// The names that a line subscripts, each once.
+std::string arrays_in(const std::string& line) {
+  static const std::regex kSubscripted(R"(\b([A-Za-z_]\w{0,99})\){0,9}\[)");
+  const std::set<std::string> names(std::sregex_token_iterator(line.begin(), line.end(), kSubscripted, 1), {});
+  return join_words({names.begin(), names.end()});
+}
+
+}  // namespace
 
 Sources::Sources(const Code& code, const std::string& folder) : given_(code.headers), folders_(code.include_paths) {
   if (code.name.ends_with(".cu") || code.name.ends_with(".hip")) given_[code.name] = code.bytes;
@@ -45,14 +57,18 @@ std::optional<Sources::File> Sources::find(const std::string& path) const {
 
 std::string Sources::lasting_name(const emu::SourceLine& line) const {
   const auto [file, is_new] = lines_.try_emplace(line.path);
-  std::vector<std::string>& lines = file->second;
+  auto& [lines, is_generated] = file->second;
   if (const std::optional<File> found = is_new ? find(line.path) : std::nullopt) {
     lines = split(found->text, '\n');
-    for (std::string& each : lines) std::erase_if(each, [](unsigned char c) { return std::isspace(c) != 0; });
+    is_generated = found->text.find("@generated") != std::string::npos;
+    for (std::string& each : lines) {
+      if (is_generated) each = arrays_in(each);
+      std::erase_if(each, [](unsigned char c) { return std::isspace(c) != 0; });
+    }
   }
   if (line.number == 0 || line.number > lines.size()) return in_brief(line);
   const std::string& text = lines[line.number - 1];
-  const auto earlier = std::ranges::count(std::span(lines).first(line.number - 1), text);
+  const auto earlier = is_generated ? 0 : std::ranges::count(std::span(lines).first(line.number - 1), text);
   return fmt::format("{} {} {}", fs::path(line.path).filename().string(), text, earlier);
 }
 

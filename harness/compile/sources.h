@@ -17,6 +17,7 @@ class Sources {
 
   // What a line is known by, so that it stays the same when other lines are edited: its file's name, its text without
   // the spaces, and how many like it come before. Where the file cannot be found, its number has to do.
+  // A file that says `@generated` has other text for each config, so its lines are known by the arrays that they index.
   [[nodiscard]] std::string lasting_name(const emu::SourceLine& line) const;
 
   struct File {
@@ -27,11 +28,16 @@ class Sources {
   [[nodiscard]] std::optional<File> find(const std::string& path) const;
 
  private:
+  struct Lines {
+    std::vector<std::string> texts;
+    bool is_generated = false;
+  };
+
   [[nodiscard]] File find_given(const std::string& name) const;
 
   std::map<std::string, std::string> given_;  // The files that the target gave as text.
   std::vector<std::string> folders_;
-  mutable std::map<std::string, std::vector<std::string>> lines_;  // Of the files that have been asked for.
+  mutable std::map<std::string, Lines> lines_;  // Of the files that have been asked for.
 };
 
 }  // namespace tilefuzz

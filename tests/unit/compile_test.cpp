@@ -3,6 +3,7 @@
 #include "base/shared_library.h"
 #include "fuzz/search/generator.h"
 #include "harness/compile/includes.h"
+#include "harness/compile/sources.h"
 #include "harness/compile/toolchain.h"
 #include "harness/model/result.h"
 #include "tests/unit/support.h"
@@ -57,6 +58,18 @@ TEST_CASE("mma assembles, with and without its fault, on architectures that have
 
 TEST_CASE("a library that the process already has comes before a preferred one") {
   CHECK_THAT(SharedLibrary::require({"libresolv.so.2", "libc.so.6"}).path(), CONTAINS("libc.so.6"));
+}
+
+TEST_CASE("a line of generated source is known by the arrays that it indexes") {
+  const auto name_of = [](const std::string& line, const std::string& mark) {
+    return Sources({.name = "kernel.cu", .bytes = line + "\n" + mark}, ".")
+        .lasting_name({.path = "kernel.cu", .number = 1});
+  };
+  const std::string one = "part[i] = ((signed char*)a_tile)[step % 3 * 512 + i];";
+  const std::string other = "part[i_1 * 2] = ((half_t*)a_tile)[i_1];";
+  CHECK(name_of(one, "// @generated") == name_of(other, "// @generated"));
+  CHECK(name_of(one, "// @generated") != name_of("part[i] = ((half_t*)b_tile)[i];", "// @generated"));
+  CHECK(name_of(one, "") != name_of(other, ""));
 }
 
 }  // namespace tilefuzz
