@@ -6,6 +6,13 @@
 
 namespace tilefuzz {
 
+// A broken rule counts as a pair does, so one that the target does enforce is soon left alone.
+std::vector<uint64_t> ConfigSearch::pairs_of(const Case& config) const {
+  std::vector<uint64_t> pairs = pairs_in(space_, config);
+  for (const size_t rule : generator_.config_rules_broken_by(config)) pairs.push_back(Random::mix(rule));
+  return pairs;
+}
+
 // Nothing is ever ruled out: where every candidate is poor, one of them is taken.
 double ConfigSearch::promise_of(const std::vector<uint64_t>& pairs) const {
   double novelty = 0;
@@ -34,6 +41,11 @@ std::optional<Case> ConfigSearch::draw_neighbour(const Case& parent, KeySet kept
   return generator_.draw_relative(parent, kept, random_);
 }
 
+std::optional<Case> ConfigSearch::draw_afresh(bool breaks_a_rule) {
+  std::optional<Case> c = breaks_a_rule ? generator_.draw_breaking_a_config_rule(random_) : std::nullopt;
+  return c ? c : generator_.decode(generator_.random_choices(random_));
+}
+
 std::optional<Case> ConfigSearch::draw_best(const Case* parent, const KeySet& kept) {
   constexpr int kCandidates = 6;
   std::optional<Case> best;
@@ -41,9 +53,9 @@ std::optional<Case> ConfigSearch::draw_best(const Case* parent, const KeySet& ke
   double best_promise = -1;
   for (int candidate = 0; candidate < kCandidates; ++candidate) {
     std::optional<Case> c =
-        parent != nullptr ? draw_neighbour(*parent, kept) : generator_.decode(generator_.random_choices(random_));
+        parent != nullptr ? draw_neighbour(*parent, kept) : draw_afresh(candidate == kCandidates - 1);
     if (!c) continue;
-    std::vector<uint64_t> pairs = pairs_in(space_, *c);
+    std::vector<uint64_t> pairs = pairs_of(*c);
     const double promise = promise_of(pairs);
     if (promise <= best_promise) continue;
     best = std::move(c);
@@ -79,7 +91,7 @@ void ConfigSearch::learn(const Case& config, const Visit& visit) {
   for (const uint32_t feature : visit.features()) {
     if (++configs_with_[feature] == 1) parent.rare_features.push_back(feature);
   }
-  for (const uint64_t hash : pairs_in(space_, config)) {
+  for (const uint64_t hash : pairs_of(config)) {
     Pair& pair = pairs_[hash];
     ++pair.visited;
     pair.yield += std::min(std::log2(1.0 + static_cast<double>(parent.rare_features.size())) / 4, 1.0);

@@ -35,6 +35,8 @@ class ConfigSearch {
   // A neighbour of `parent`, if that is given.
   std::optional<Case> draw_best(const Case* parent, const KeySet& kept);
   std::optional<Case> draw_neighbour(const Case& parent, KeySet kept);
+  std::optional<Case> draw_afresh(bool breaks_a_rule);
+  [[nodiscard]] std::vector<uint64_t> pairs_of(const Case& config) const;
   [[nodiscard]] double promise_of(const std::vector<uint64_t>& pairs) const;
   [[nodiscard]] double rarity_of(const Parent& parent) const;
 

@@ -90,6 +90,8 @@ class Generator::Draw {
     }
   }
 
+  void break_rule(size_t rule) { solver_.break_rule(rule); }
+
   std::optional<Case> make_case() {
     std::optional<Point> point = solve_breaking_a_rule();
     if (!point) point = solve(solver_);
@@ -183,12 +185,20 @@ class Generator::Draw {
     return {.value = draw_value(space_.keys()[key], domain, so_far, random), .shuffle = choice};
   }
 
+  // The smallest configs, down to a tile of one instruction, would else be the rarest. So would the largest tiles,
+  // which are those that ship.
+  Value draw_config_value(const Key& key, const Domain& domain, Random& random) const {
+    const bool is_minimal = decide(kConfigStyle, [](Random& r) { return r.one_in(10); });
+    const bool is_large = decide(kConfigStyle, [](Random& r) { return !r.one_in(10) && r.one_in(9); });
+    const bool is_tile = key.name == "tile_m" || key.name == "tile_n" || key.name == "tile_k";
+    if (is_minimal && !random.one_in(10)) return domain.simplest();
+    if (is_large && is_tile && !random.one_in(10))
+      return domain.is_list() ? std::ranges::max(domain.list()) : domain.at(domain.size() - 1);
+    return domain.at(random.below(domain.size()));
+  }
+
   Value draw_value(const Key& key, const Domain& domain, const Point& so_far, Random& random) const {
-    if (key.problem_key == nullptr) {
-      // The smallest configs, down to a tile of one instruction, would else be the rarest.
-      const bool minimal = decide(kConfigStyle, [](Random& r) { return r.one_in(10); });
-      return minimal && !random.one_in(10) ? domain.simplest() : domain.at(random.below(domain.size()));
-    }
+    if (key.problem_key == nullptr) return draw_config_value(key, domain, random);
     // B is often as A is, and kernels have paths of their own for that.
     if ((key.name == "b_scale" || key.name == "b_scale_type") && random.one_in(4)) {
       const Value& twin = so_far[space_.index_of("a" + key.name.substr(1))];
@@ -294,7 +304,9 @@ Generator::Generator(const Space& space, Case blank, const Pins& pins, bool emul
   for (size_t axis = 0; axis < kAxes; ++axis) axis_keys_[axis] = space.index_of(kAxisNames[axis]);
   for (size_t key = 0; key < space.keys().size(); ++key) code_keys_[key] = space.keys()[key].changes_code;
   for (size_t rule = 0; rule < space.rules().size(); ++rule) {
-    if (space.rules()[rule].checked) checked_rules_.push_back(rule);
+    if (!space.rules()[rule].checked) continue;
+    checked_rules_.push_back(rule);
+    if ((space.rules()[rule].expression.keys() & ~code_keys_).none()) config_rules_.push_back(rule);
   }
   constexpr std::array<int, kEncodingNames.size()> kWeights{12, 5, 2, 2, 1, 1, 1, 1, 3, 2, 2};
   for (size_t i = 0; i < kWeights.size(); ++i)
@@ -397,7 +409,27 @@ void Generator::mutate(Choices& choices, Random& random) const {
 std::optional<Case> Generator::decode(const Choices& choices, const Case* sweep, const SizeTurn* turn) const {
   if (choices.size() < slot(kDecisions)) return std::nullopt;
   Draw draw(*this, choices, turn);
-  if (sweep != nullptr) draw.keep(*sweep, code_keys_);
+  if (sweep != nullptr) {
+    draw.keep(*sweep, code_keys_);
+    for (const size_t rule : config_rules_broken_by(*sweep)) draw.break_rule(rule);
+  }
+  return draw.make_case();
+}
+
+std::vector<size_t> Generator::config_rules_broken_by(const Case& c) const {
+  if (config_rules_.empty()) return {};
+  const Point point = space_.point_of(c);
+  std::vector<size_t> broken = config_rules_;
+  std::erase_if(broken, [&](size_t rule) { return space_.holds(space_.rules()[rule], point); });
+  return broken;
+}
+
+std::optional<Case> Generator::draw_breaking_a_config_rule(Random& random) const {
+  if (config_rules_.empty()) return std::nullopt;
+  Choices choices = random_choices(random);
+  choices[slot(kBreakRule)] = 0;
+  Draw draw(*this, choices, nullptr);
+  draw.break_rule(random.pick(config_rules_));
   return draw.make_case();
 }
 

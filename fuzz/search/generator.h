@@ -38,6 +38,9 @@ class Generator {
   [[nodiscard]] std::optional<Case> draw_neighbour(const Case& c, Random& random) const;
   // It breaks no rule, has the values that `c` has for these keys, and is drawn afresh otherwise.
   [[nodiscard]] std::optional<Case> draw_relative(const Case& c, const KeySet& kept, Random& random) const;
+  // A config rule is a checked rule that reads only the build key. No case where the target has none to break.
+  [[nodiscard]] std::optional<Case> draw_breaking_a_config_rule(Random& random) const;
+  [[nodiscard]] std::vector<size_t> config_rules_broken_by(const Case& c) const;
   [[nodiscard]] bool draws_evenly() const { return draws_evenly_; }
   [[nodiscard]] Choices encode(const Case& c) const;
   [[nodiscard]] bool meets_pins(const Case& c) const;
@@ -73,6 +76,7 @@ class Generator {
   std::array<size_t, kAxes> axis_keys_{};
   KeySet code_keys_;
   std::vector<size_t> checked_rules_;
+  std::vector<size_t> config_rules_;
   std::vector<Encoding> encodings_;  // Repeats are weights.
   std::vector<Placement> placements_;
   bool draws_evenly_ = false;

@@ -1,5 +1,6 @@
 // The choice of configs, with no kernel: what each config shows is a predicate.
 #include "fuzz/search/config_search.h"
+#include "fuzz/search/mutator.h"
 #include "fuzz/search/pairwise.h"
 #include "fuzz/triage/sorter.h"
 #include "tests/unit/support.h"
@@ -16,7 +17,9 @@ Space toy_space(bool shares_compiles = false) {
                               {"tile_n", "16,32,64,128"},
                               {"warps", "1,2,4,8"},
                               {"stages", "1,2,3,4"},
-                              {"split_k", "1,2,3,4"}}};
+                              {"tile_k", "16,24,32,64"},
+                              {"split_k", "1,2,3,4"}},
+                  .rules = {{"tile_k % 16 == 0", "a tile holds whole instructions", true}}};
   if (shares_compiles) {
     toy.family_keys = {"tile_m", "tile_n"};
     toy.config_names = {"run"};
@@ -60,6 +63,39 @@ TEST_CASE("a pair of values that is refused is seldom drawn again") {
     return Result{.status = space.compile(pair).holds(space.point_of(c)) ? Status::refused : Status::passed};
   };
   CHECK(share_drawn(pair, refuses) < share_drawn(pair, passes) / 4);
+}
+
+TEST_CASE("a checked rule is broken for as long as the target takes such configs") {
+  const std::string broken = "tile_k == 24";
+  const auto refuses = [&](const Space& space, const Case& c) {
+    return Result{.status = space.compile(broken).holds(space.point_of(c)) ? Status::refused : Status::passed};
+  };
+  CHECK(share_drawn(broken, passes) > 0.1);
+  CHECK(share_drawn(broken, refuses) < 0.01);
+}
+
+TEST_CASE("a config that breaks a checked rule gets a whole sweep") {
+  const Space space = toy_space();
+  const Generator generator(space, {}, {}, true);
+  Random random(1);
+  const Case key = generator.draw_breaking_a_config_rule(random).value_or(Case{});
+  REQUIRE(space.compile("tile_k == 24").holds(space.point_of(key)));
+  const Mutator::Family family{generator.encode(key)};
+  Mutator mutator(generator, 1, {.growth = 0, .most = 1}, {}, [&] { return family; }, [](std::span<const Case>) {});
+  CHECK(mutator.next(std::nullopt).cases(generator).size() == Sweep::kProblems);
+}
+
+TEST_CASE("the largest tile is drawn more often than its three sides' weights say") {
+  const Space space = toy_space();
+  const Generator generator(space, {}, {}, true);
+  const Expression is_largest = space.compile("tile_m == 128 and tile_n == 128 and tile_k == 64");
+  Random random(1);
+  int largest = 0;
+  for (int i = 0; i < 1000; ++i) {
+    const Case c = generator.decode(generator.random_choices(random)).value_or(Case{});
+    largest += is_largest.holds(space.point_of(c)) ? 1 : 0;
+  }
+  CHECK((largest > 60 && largest < 140));
 }
 
 TEST_CASE("configs gather where each runs new code") {
