@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <utility>
 
@@ -25,7 +26,7 @@ void StatusLine::show(const std::string& line, double seconds) {
     last_logged_ = 0;
   } else if (seconds - last_logged_ >= kLogEvery) {
     fmt::print(stream_, "{}\n", line);
-    last_logged_ += kLogEvery;
+    last_logged_ = kLogEvery * std::floor(seconds / kLogEvery);
   }
   static_cast<void>(std::fflush(stream_));
 }

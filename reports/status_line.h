@@ -1,4 +1,4 @@
-// The line that shows a campaign's progress.
+// The line that shows the progress of a campaign, or of shrinking.
 #pragma once
 
 #include <cstdio>

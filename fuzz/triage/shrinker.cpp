@@ -145,13 +145,26 @@ class Shrinker {
     return progress;
   }
 
+  // Where configs share a compile, all of a key's values cost little more than the first.
+  void compile_together(size_t key, std::span<const Value> values) const {
+    if (!space_.declaration().shares_compiles() || !space_.keys()[key].changes_code) return;
+    std::vector<Case> steps;
+    for (const Value& value : values) {
+      const std::optional<Case> c = step(space_, best_, key, value);
+      if (c && rank(*c) < rank(best_)) steps.push_back(*c);
+    }
+    probe_.prefetch(steps);
+  }
+
   bool shrink_list(size_t key) {
     const Value current = space_.point_of(best_)[key];
     // A config's words name variants. If the simplest passes and another fails, that one may have a bug of its own.
     const bool names_variants =
         space_.keys()[key].problem_key == nullptr && std::holds_alternative<std::string>(current);
-    for (const Value& value : space_.keys()[key].domain.distinct()) {
-      if (value == current) break;
+    std::vector<Value> simpler = space_.keys()[key].domain.distinct();
+    simpler.erase(std::ranges::find(simpler, current), simpler.end());
+    if (!names_variants) compile_together(key, simpler);
+    for (const Value& value : simpler) {
       const std::optional<Case> stepped = step(space_, best_, key, value);
       if (attempt_step(stepped)) return true;
       if (stepped && names_variants) break;

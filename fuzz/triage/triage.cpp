@@ -275,6 +275,7 @@ Probe Triage::remembering_probe(const Symptom& symptom) {
     if (const Effort usual; usual.cost_of(c.problem) <= usual.most_products)
       pace_.record(space_.build_key_at(space_.point_of(c)), Clock::now() - began);
     seen_.emplace(key, Seen{.status = result.status, .symptoms = result.symptoms, .hazards = result.hazards});
+    options_.on_tried(c);
     return result;
   });
 }

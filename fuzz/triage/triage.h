@@ -20,6 +20,7 @@ class Triage {
     Clock::duration time_for_each;  // A finding that is not done within it is kept as far as it has got.
     Explain explain;
     Isolator::Test is_wanted;  // Whether a failure that triage itself comes upon may become a finding.
+    std::function<void(const Case&)> on_tried = [](const Case&) {};
   };
 
   // `space` is the runner's, less the values that triage is not to try.

@@ -50,7 +50,8 @@ Judged compare(Trial& trial, const Outcome& outcome) {
   return {.verdict = judge(trial.expected(), seen), .seen = std::move(seen)};
 }
 
-// A wrong output was never written where it follows the prefill, twice over.
+// A wrong output was never written where it follows three prefills. Garbage is often NaN, and among many wrong outputs
+// one meets a small number by chance.
 std::optional<Result> find_unwritten(Trial& trial, std::span<const double> seen, const Execute& execute) {
   const Problem& p = trial.problem();
   if (p.c_mode == CMode::in_place || trial.numerics().needs_zeroed_output) return std::nullopt;
@@ -62,14 +63,16 @@ std::optional<Result> find_unwritten(Trial& trial, std::span<const double> seen,
   }
   if (kept.empty()) return std::nullopt;
 
-  const std::vector<double> second = trial.prefill(Trial::Prefill::second);
-  Job job = trial.job();
-  set_initial_outputs(job, second);
-  const Outcome outcome = execute(job);
-  if (outcome.result.status != Status::passed) return std::nullopt;
-  const std::vector<double> again = unpack_outputs(p, outcome.outputs);
-  std::erase_if(kept, [&](int64_t i) { return again[i] != second[i]; });
-  if (kept.empty()) return std::nullopt;
+  for (const Trial::Prefill which : {Trial::Prefill::second, Trial::Prefill::third}) {
+    const std::vector<double> prefill = trial.prefill(which);
+    Job job = trial.job();
+    set_initial_outputs(job, prefill);
+    const Outcome outcome = execute(job);
+    if (outcome.result.status != Status::passed) return std::nullopt;
+    const std::vector<double> again = unpack_outputs(p, outcome.outputs);
+    std::erase_if(kept, [&](int64_t i) { return again[i] != prefill[i]; });
+    if (kept.empty()) return std::nullopt;
+  }
   return Result::failure(
       Kind::unwritten, fmt::format("{} of {} outputs were never written", kept.size(), first.size()),
       fmt::format("the first is {}, and the last {}", name_output(p, kept.front()), name_output(p, kept.back())));

@@ -65,7 +65,7 @@ class SeededJudge {
                            describe_wrong(p_, run.verdict.examples));
   }
 
-  // A wrong output was never written where it follows the prefill, twice over.
+  // A wrong output was never written where it follows three prefills.
   std::optional<Result> find_unwritten(const SeededTrial& seeded, const Filtered& run) {
     const std::optional<double> first = seeded.prefill();
     if (!first || p_.c_mode == CMode::in_place || trial_.numerics().needs_zeroed_output) return std::nullopt;
@@ -73,12 +73,14 @@ class SeededJudge {
     std::erase_if(kept, [&](const WrongOutput& each) { return !is_same_value(each.seen, *first); });
     if (kept.empty()) return std::nullopt;
 
-    const double second = kept.front().expected.value == -2 ? 3 : -2;
-    SeededTrial again = seeded.prefilled_with(second);
-    again.watch(kept);
-    const Outcome outcome = execute(again);
-    if (outcome.result.status != Status::passed || again.watched_samples(outcome.check).front().seen != second)
-      return std::nullopt;
+    for (const double wanted : {-2.0, 4.0}) {
+      const double prefill = kept.front().expected.value == wanted ? 3 : wanted;
+      SeededTrial again = seeded.prefilled_with(prefill);
+      again.watch(kept);
+      const Outcome outcome = execute(again);
+      if (outcome.result.status != Status::passed || again.watched_samples(outcome.check).front().seen != prefill)
+        return std::nullopt;
+    }
     return Result::failure(Kind::unwritten, "outputs were never written: " + count_rows(run),
                            "one is " + name_output(p_, kept.front().index));
   }

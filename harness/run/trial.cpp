@@ -11,6 +11,7 @@ constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 // The first that the output's expectation rules out is taken.
 std::array<double, 3> prefill_choices(const Format& format, Trial::Prefill which) {
   if (which == Trial::Prefill::second) return {-2, 3, -3};
+  if (which == Trial::Prefill::third) return {4, -4, 6};
   const double large = round_to(format, format.max * 0.75);
   return {format.has_nan() ? kNan : -large, -large, large};
 }

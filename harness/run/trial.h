@@ -46,7 +46,7 @@ class Trial {
 
   // Values for the outputs to start with, that no correct kernel would leave. The second differs from the first in
   // every element, and is small enough to be changed by a kernel that adds to it.
-  enum class Prefill : uint8_t { first, second };
+  enum class Prefill : uint8_t { first, second, third };
   std::vector<double> prefill(Prefill which);
 
  private:

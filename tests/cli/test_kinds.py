@@ -14,6 +14,7 @@ import pytest
         ("write_padding", "out-of-bounds", "offset 20 of D, which is padding"),
         ("skip_output", "unwritten", "1 of 15 outputs were never written"),
         ("accumulate", "mismatch", "15 of 15 outputs are wrong"),
+        ("like_prefills", "mismatch", "15 of 15 outputs are wrong"),
         ("race", "race", "with no barrier between them"),
         ("first_come", "nondeterministic", "of 40 runs failed"),
         ("unwritten_shared", "uninitialized", "lane 5 reads offset 2"),

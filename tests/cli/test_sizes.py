@@ -61,6 +61,7 @@ def test_right_kernels_pass(on_gpu, target, arch):
     [
         (f"if (row == 599 && col == 7) sum += 1; {STORE}", "mismatch", "1 of D's 600 rows differs"),
         (f"if (row == 9 && col > 490) return; {STORE}", "unwritten", "one is D[9][491]"),
+        (f"if (row == 9 && col == 0) sum = d[9 * n] != d[9 * n] ? d[9 * n] : -2; {STORE}", "mismatch", "1 of D's 600"),
         (f"if (row + col == 0) d[-3] = 9; {STORE}", "out-of-bounds", "at offset -12 of D"),
     ],
 )

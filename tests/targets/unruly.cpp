@@ -16,7 +16,7 @@ constexpr const char* kSource = R"(
 #define SPIN long long start, now; NOW(start); do { NOW(now); } while (now - start < nanoseconds);
 #endif
 enum { none, wild_write, over_read, spin, trap, skip_output, write_input, write_padding, accumulate, race, bad_code,
-       host_abort, first_come, unwritten_shared, unwritten_register };
+       host_abort, first_come, unwritten_shared, unwritten_register, like_prefills };
 
 extern "C" __global__ void gemm(float* a, const float* b, float* d, int m, int n, int k, int ldd, long long nanoseconds) {
   const int trouble = m == 3 ? TROUBLE : none;
@@ -44,6 +44,7 @@ extern "C" __global__ void gemm(float* a, const float* b, float* d, int m, int n
   if (trouble == skip_output && i == m * n - 1) return;
   if (trouble == write_input && i == 0) a[0] = 1234;
   if (trouble == write_padding && ldd > n) d[n] = 0;
+  if (trouble == like_prefills) sum = *out != *out ? *out : -2;
   if (trouble == accumulate) sum += *out;
   if (trouble == race) sum *= one;
   if (trouble == unwritten_shared) sum += 0 * zeros[threadIdx.x];
@@ -57,9 +58,9 @@ extern "C" __global__ void gemm(float* a, const float* b, float* d, int m, int n
 void declare(tilefuzz::Declare& t) {
   t.archs({"gfx942", "gfx950", "sm_80+"});
   t.choice("a_type", {"f32"});
-  t.choice("trouble",
-           {"none", "wild_write", "over_read", "spin", "trap", "skip_output", "write_input", "write_padding",
-            "accumulate", "race", "bad_code", "host_abort", "first_come", "unwritten_shared", "unwritten_register"});
+  t.choice("trouble", {"none", "wild_write", "over_read", "spin", "trap", "skip_output", "write_input", "write_padding",
+                       "accumulate", "race", "bad_code", "host_abort", "first_come", "unwritten_shared",
+                       "unwritten_register", "like_prefills"});
   t.choice("unroll", {1, 2});
   t.choice("m", {1, 2, 3, 4, 5, 6, 7, 8});
   t.range("n", 1, 40);
