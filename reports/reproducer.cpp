@@ -181,8 +181,10 @@ std::string render_cpp(const Finding& finding, const Json& recording) {
   const std::string compiler =
       name.ends_with(".cu") ? fmt::format("nvcc -gencode 'arch=compute_{0},code=[sm_{0},compute_{0}]'", arch.substr(3))
                             : "hipcc --offload-arch=" + arch;
-  parts["HEADER"] = header(finding, recording, "// ",
-                           fmt::format("{} -std=c++20 -O3 {}{} -o reproducer && ./reproducer", compiler, name, flags));
+  const std::string standard = flags.find(" -std=") == std::string::npos ? " -std=c++20" : "";
+  const std::string command =
+      fmt::format("{}{} -O3 {}{} -o reproducer && ./reproducer", compiler, standard, name, flags);
+  parts["HEADER"] = header(finding, recording, "// ", command);
   return fill_template("reproducer.cpp.in", parts);
 }
 
