@@ -50,6 +50,8 @@ def test_the_case(tilefuzz, path, tmp_path, no_gpu):
         assert (run.code, run.summary["cases"]) == (0, 1)
     elif path.stem in ("pair-direct-epilogue", "scales-not-loaded"):  # The emulator also sees what causes these.
         assert (run.code, case["finding"]["reason"] in run.stdout) == (1, True)
+    elif path.stem == "mixed-input-cluster":  # Which outputs are wrong varies with the race that causes it.
+        assert [finding["kind"] for finding in run.findings] == ["race"]
     elif case["finding"]["kind"] != "mismatch":  # Their details hold source lines and paths.
         # A kernel runs on after a race, and may fail again. The order of its workgroups decides which comes first.
         assert case["finding"]["kind"] in [finding["kind"] for finding in run.findings]

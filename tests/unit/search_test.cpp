@@ -80,8 +80,8 @@ TEST_CASE("a config that breaks a checked rule gets a whole sweep") {
   Random random(1);
   const Case key = generator.draw_breaking_a_config_rule(random).value_or(Case{});
   REQUIRE(space.compile("tile_k == 24").holds(space.point_of(key)));
-  const Mutator::Family family{generator.encode(key)};
-  Mutator mutator(generator, 1, {.growth = 0, .most = 1}, {}, [&] { return family; }, [](std::span<const Case>) {});
+  const auto family = [&] { return Mutator::Family{generator.encode(key)}; };
+  Mutator mutator(generator, 1, {.growth = 0, .most = 1}, {}, family, [](std::span<const Case>) {});
   CHECK(mutator.next(std::nullopt).cases(generator).size() == Sweep::kProblems);
 }
 
