@@ -44,8 +44,10 @@ TOLERANCES = {"triton": 3e-2, "vllm": 2e-2, "aiter": 1e-1, "tilelang": 1e-2, "ck
 GGML_SQUARED_ERROR = 5e-4
 
 
-def pins_of(target: str) -> list[list[str]]:
-    return [[f"--set={pin}" for pin in [*pins.split(), "encoding=bounded-normal"]] for pins in SUITES[target]]
+def pins_of(target: str, arch: str) -> list[list[str]]:
+    """The triton target has no dot_scaled on gfx942."""
+    suites = [pins for pins in SUITES[target] if arch != "gfx942" or "kernel=dot_scaled" not in pins]
+    return [[f"--set={pin}" for pin in [*pins.split(), "encoding=bounded-normal"]] for pins in suites]
 
 
 def fails_tolerance(target: str, case: Path, env: dict[str, str]) -> bool:

@@ -86,7 +86,7 @@ def hunt(bugs: list[Bug], options: list[str], env: dict[str, str], seconds: int,
 def run_own_tests(bugs: list[Bug], seed: int, env: dict[str, str], seconds: int, out: Path) -> dict[str, float]:
     """tilefuzz's verdict is the stricter, so only the cases that it fails are held to the project's tolerance."""
     found = {}
-    suites = pins_of(bugs[0].target)
+    suites = pins_of(bugs[0].target, bugs[0].arch)
     for number, pins in enumerate(suites):
         folder = out / str(number)
         times = hunt(bugs, [f"--seed={seed}", *pins], env, seconds // len(suites), folder)
