@@ -20,11 +20,10 @@
 namespace tilefuzz {
 namespace {
 
-// Processes take turns on a GPU, so several gain only where the host sets the pace. Two workers keep each one busy.
+// Processes take turns on a GPU, so several gain only where the host sets the pace.
 uint32_t count_executors(const Subject& subject, uint32_t workers) {
   constexpr size_t kBytesForEach = size_t{4} << 30;
-  size_t count =
-      std::min<size_t>(subject.target.declaration.host_bound_executors, workers / subject.devices.size() / 2);
+  size_t count = std::min<size_t>(subject.target.declaration.host_bound_executors, workers / subject.devices.size());
   for (const DeviceSpec& device : subject.devices)
     count = std::min(count, device.compute_mode == 0 ? device.memory_bytes / kBytesForEach : 1);
   return static_cast<uint32_t>(std::max<size_t>(count, 1));

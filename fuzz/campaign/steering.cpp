@@ -43,7 +43,7 @@ Steering::Steering(const Assignment& job, const Generator& generator, const Spac
       family_size_(family_size_for(job, cases)),
       random_(job.seed, 35),
       pairwise_(generator, space, job.shared_seed, job.worker, job.workers),
-      search_(generator, space, job.seed),
+      search_(generator, space, job.seed, job.worker),
       mutator_(
           generator, job.seed, pace_for(job), std::move(seeds), [this] { return new_family(); }, std::move(prefetch)) {}
 

@@ -53,7 +53,7 @@ std::optional<Case> ConfigSearch::draw_best(const Case* parent, const KeySet& ke
   double best_promise = -1;
   for (int candidate = 0; candidate < kCandidates; ++candidate) {
     std::optional<Case> c =
-        parent != nullptr ? draw_neighbour(*parent, kept) : draw_afresh(candidate == kCandidates - 1);
+        parent != nullptr ? draw_neighbour(*parent, kept) : draw_afresh(breaks_rules_ && candidate == kCandidates - 1);
     if (!c) continue;
     std::vector<uint64_t> pairs = pairs_of(*c);
     const double promise = promise_of(pairs);

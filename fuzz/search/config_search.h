@@ -11,8 +11,8 @@ namespace tilefuzz {
 
 class ConfigSearch {
  public:
-  ConfigSearch(const Generator& generator, const Space& space, uint64_t seed)
-      : generator_(generator), space_(space), random_(seed, 33) {}
+  ConfigSearch(const Generator& generator, const Space& space, uint64_t seed, uint32_t worker)
+      : generator_(generator), space_(space), random_(seed, 33), breaks_rules_(worker < kWorkersBreakingRules) {}
 
   Choices next();
   // Up to so many configs that share most of their values with this one, and all of `kept`.
@@ -20,6 +20,9 @@ class ConfigSearch {
   void learn(const Case& config, const Visit& visit);
 
  private:
+  // Each would have to learn by itself, at the cost of compiles, that the target enforces a rule.
+  static constexpr uint32_t kWorkersBreakingRules = 2;
+
   struct Pair {
     int drawn = 0;
     int visited = 0;
@@ -43,6 +46,7 @@ class ConfigSearch {
   const Generator& generator_;
   const Space& space_;
   Random random_;
+  bool breaks_rules_;
   std::unordered_map<uint64_t, Pair> pairs_;
   std::unordered_map<uint32_t, int> configs_with_;  // Each feature.
   std::vector<Parent> parents_;

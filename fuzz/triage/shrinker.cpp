@@ -146,8 +146,9 @@ class Shrinker {
   }
 
   // Where configs share a compile, all of a key's values cost little more than the first.
-  void compile_together(size_t key, std::span<const Value> values) const {
-    if (!space_.declaration().shares_compiles() || !space_.keys()[key].changes_code) return;
+  void prefetch_steps(size_t key, std::span<const Value> values) const {
+    const bool stays_in_family = space_.keys()[key].changes_code && !space_.family_keys().test(key);
+    if (!space_.declaration().shares_compiles() || !stays_in_family) return;
     std::vector<Case> steps;
     for (const Value& value : values) {
       const std::optional<Case> c = step(space_, best_, key, value);
@@ -163,7 +164,7 @@ class Shrinker {
         space_.keys()[key].problem_key == nullptr && std::holds_alternative<std::string>(current);
     std::vector<Value> simpler = space_.keys()[key].domain.distinct();
     simpler.erase(std::ranges::find(simpler, current), simpler.end());
-    if (!names_variants) compile_together(key, simpler);
+    if (!names_variants) prefetch_steps(key, simpler);
     for (const Value& value : simpler) {
       const std::optional<Case> stepped = step(space_, best_, key, value);
       if (attempt_step(stepped)) return true;

@@ -41,7 +41,7 @@ def declare_config(t: Declare) -> None:
 def declare(t: Declare) -> None:
     t.name("tilelang")
     t.archs("sm_80+")
-    t.host_bound(8)
+    t.host_bound(16)
     if missing := [name for name in ("tilelang", "torch") if importlib.util.find_spec(name) is None]:
         t.unavailable(f"Python has no {missing[0]}: install it, or activate the environment that has it")
     t.choice("a_type", ["f16", "f16", "f16", "bf16", "tf32", "i8", "e4m3", "e5m2"])

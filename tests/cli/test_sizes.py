@@ -140,7 +140,7 @@ def test_a_campaign_shares_its_time_between_sizes(planted):
     assert "cases of over 132 tiles of 128 x 128" in run.stdout
 
 
-@pytest.mark.parametrize(("declaration", "executors"), [("pass", 1), ("t.host_bound(3)", 2)])
+@pytest.mark.parametrize(("declaration", "executors"), [("pass", 1), ("t.host_bound(3)", 3)])
 def test_a_host_bound_target_has_several_executors(on_gpu, tmp_path, declaration, executors):
     (tmp_path / "idle.py").write_text(
         f"import os, pathlib, tilefuzz\ndef declare(t):\n    t.archs('gfx942')\n    {declaration}\n"

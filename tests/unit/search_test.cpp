@@ -36,7 +36,7 @@ double share_drawn(const std::string& counted, const std::function<Result(const 
   const Space space = toy_space();
   const Generator generator(space, {}, {}, true);
   const Expression condition = space.compile(counted);
-  ConfigSearch search(generator, space, 1);
+  ConfigSearch search(generator, space, 1, 0);
   int count = 0;
   for (int i = 0; i < kWarmUp + kCounted; ++i) {
     const Case c = generator.decode(search.next()).value_or(Case{});
@@ -72,6 +72,18 @@ TEST_CASE("a checked rule is broken for as long as the target takes such configs
   };
   CHECK(share_drawn(broken, passes) > 0.1);
   CHECK(share_drawn(broken, refuses) < 0.01);
+}
+
+TEST_CASE("of many workers, few begin with a config that breaks a rule") {
+  const Space space = toy_space();
+  const Generator generator(space, {}, {}, true);
+  const Expression is_broken = space.compile("tile_k == 24");
+  int broken = 0;
+  for (uint32_t worker = 0; worker < 64; ++worker) {
+    const Case first = generator.decode(ConfigSearch(generator, space, worker, worker).next()).value_or(Case{});
+    broken += is_broken.holds(space.point_of(first)) ? 1 : 0;
+  }
+  CHECK(broken < 16);
 }
 
 TEST_CASE("a config that breaks a checked rule gets a whole sweep") {
