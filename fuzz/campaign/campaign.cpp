@@ -221,6 +221,7 @@ class Campaign {
       if (const std::optional<std::string> sentence = intake.close(failure)) add_once(tally_.unfinished, *sentence);
     });
     intake.close_entries();
+    if (const std::optional<std::string> note = intake.note_on_lookalikes()) tally_.notes.insert(*note);
   }
 
   void hear_from(std::list<WorkerProcess>& workers) {

@@ -6,7 +6,8 @@
 
 namespace tilefuzz {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Symptom, kind, reason, detail, site, why, is_hazard, is_targets_own, follows_sites)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Symptom, kind, reason, detail, site, why, is_hazard, is_targets_own, follows_sites,
+                                   wrong_values)
 
 FailureQueue::FailureQueue(int fd, Counters& counters, const Space& space, Case blank)
     : file_(fcntl(fd, F_DUPFD_CLOEXEC, 0)), counters_(counters), space_(space), blank_(std::move(blank)) {}

@@ -3,8 +3,10 @@
 #include <thread>
 
 #include "fuzz/diagnosis/explain.h"
+#include "fuzz/triage/kernel_probe.h"
 #include "fuzz/triage/recheck.h"
 #include "fuzz/triage/triage.h"
+#include "fuzz/triage/value_sorter.h"
 #include "harness/run/session.h"
 #include "harness/target/user_target.h"
 
@@ -49,18 +51,22 @@ class Triager {
     recheck();
     while (!must_stop_()) {
       const bool workers_done = control_.workers_done;
-      context_.queue.drain([this](const Failure& failure) { take(failure); });
+      take_new_failures();
       if (give_each_a_turn()) continue;
       if (workers_done) break;
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
-    // One that has had a turn is settled from the cases that it has run. The campaign closes the others.
+    take_new_failures();
+    // One that has had a turn is settled from the cases that it has run. The campaign closes the others, or only their
+    // entries where they seem to be bugs of their own.
     for (const Failure& failure : waiting_) {
-      if (!failure.is_reproduced) context_.queue.add(failure);
+      if (!failure.is_reproduced && !failure.seems_another_bug) context_.queue.add(failure);
     }
     for (Failure& failure : waiting_) {
       if (failure.is_reproduced) handle(failure);
     }
+    if (const std::optional<std::string> note = context_.intake.note_on_lookalikes())
+      context_.tally.notes.insert(*note);
   }
 
  private:
@@ -105,8 +111,15 @@ class Triager {
     }
   }
 
-  void take(const Failure& failure) {
-    if (!failure.entry.empty() || std::ssize(waiting_) < FailureQueue::kMostWaiting) waiting_.push_back(failure);
+  void take_new_failures() {
+    context_.queue.drain([this](Failure failure) {
+      if (compiles_slowly(job_.target) && value_sorter_.add(failure)) {
+        context_.intake.enter(failure);
+        failure.seems_another_bug = !failure.entry.empty();
+      }
+      if (!failure.entry.empty() || std::ssize(waiting_) < FailureQueue::kMostWaiting)
+        waiting_.push_back(std::move(failure));
+    });
   }
 
   // Returns whether any was worked on.
@@ -137,6 +150,7 @@ class Triager {
   Control& control_;
   Generator generator_;
   Space space_;
+  ValueSorter value_sorter_{context_.space};
   std::unique_ptr<Session> session_;
   std::optional<Triage> triage_;
   std::list<Failure> waiting_;

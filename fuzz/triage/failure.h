@@ -17,6 +17,7 @@ struct Failure {
   // Of one whose triage has been put off.
   bool is_reproduced = false;
   bool is_sorted = false;
+  bool seems_another_bug = false;  // By its wrong values. It then keeps its entry, though it never has a turn.
   Clock::duration spent{};
 };
 

@@ -57,6 +57,23 @@ void Intake::close_entries() {
   }
 }
 
+void Intake::save_lookalike(const Failure& failure) {
+  constexpr size_t kMostConfigs = 32;
+  if (lookalike_build_keys_.size() == kMostConfigs) return;
+  if (!lookalike_build_keys_.insert(space_.build_key_at(space_.point_of(failure.c))).second) return;
+  const Finding finding = describe_failure(space_, failure, options_.execution);
+  const fs::path name = fs::path(finding.case_path).filename();
+  save_text(options_.out / "lookalikes" / name, finding.inline_case.text(), finding.title);
+}
+
+std::optional<std::string> Intake::note_on_lookalikes() const {
+  if (lookalike_build_keys_.empty()) return std::nullopt;
+  return fmt::format(
+      "more cases failed than there was time to tell apart. They are counted with a finding of their kind, and may be "
+      "other bugs. {} has some, for `tilefuzz minimize`",
+      (options_.out / "lookalikes").string());
+}
+
 // With no time to tell them apart, one failure of a sort stands for the others.
 std::optional<std::string> Intake::close(const Failure& failure) {
   const Journal::Entry* own = journal_.find(failure.entry);
@@ -67,6 +84,7 @@ std::optional<std::string> Intake::close(const Failure& failure) {
   if (same == nullptr) same = recogniser_.find_unmeasured(failure.symptom, true);
   if (same == nullptr && failure.entry.empty()) same = recogniser_.find_unmeasured(failure.symptom, false);
   if (same != nullptr && same->key != failure.entry) {
+    if (failure.symptom.site.empty() && !same->identity.scope.measured) save_lookalike(failure);
     withdraw(failure, std::string(same->key));
     return std::nullopt;
   }

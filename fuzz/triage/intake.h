@@ -2,6 +2,8 @@
 // recorded as it stands, so that it is never lost. All that is not listed is handed on for triage.
 #pragma once
 
+#include <set>
+
 #include "fuzz/triage/recogniser.h"
 
 namespace tilefuzz {
@@ -26,6 +28,8 @@ class Intake {
   std::optional<std::string> close(const Failure& failure);
   // The same for each entry that still waits.
   void close_entries();
+  // Says where `close` saved the failures that it counted with a finding only for their look, if there were any.
+  [[nodiscard]] std::optional<std::string> note_on_lookalikes() const;
   // Its entry, if it has one, turns out to be the listed finding under `key`, or no finding where that is empty.
   void withdraw(const Failure& failure, const std::string& key);
 
@@ -36,11 +40,13 @@ class Intake {
 
  private:
   std::string record(const Failure& failure);
+  void save_lookalike(const Failure& failure);
 
   const Space& space_;
   Journal& journal_;
   Recogniser recogniser_;
   Options options_;
+  std::set<std::string> lookalike_build_keys_;
 };
 
 // For a finding that triage did not finish.

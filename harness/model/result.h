@@ -33,6 +33,14 @@ constexpr bool gives_wrong_values(Kind kind) {
   return kind == Kind::mismatch || kind == Kind::unwritten || kind == Kind::uninitialized;
 }
 
+// What a mismatch left in its wrong outputs.
+enum class WrongValues : uint8_t {
+  unclear,  // Too few are wrong, or their right values are not exact, or the GPU checked them.
+  zeros,
+  moved,  // Each is 0, or the right value of another of them.
+  other,
+};
+
 enum class Status : uint8_t {
   passed,
   failed,
@@ -76,6 +84,7 @@ struct Symptom {
   bool is_hazard = false;       // It fails a case only under --strict.
   bool is_targets_own = false;  // The target reported it, in words of its own, and its process lives on.
   bool follows_sites = false;   // It comes of the case's races or stray accesses, and changes when they go another way.
+  WrongValues wrong_values = WrongValues::unclear;
 
   // Whether they may be the same bug.
   [[nodiscard]] bool is_like(const Symptom& other) const {
@@ -90,6 +99,7 @@ struct Result {
   std::string reason;          // One line.
   std::string detail;
   bool is_targets_own = false;
+  WrongValues wrong_values = WrongValues::unclear;
   bool ended_executor = false;  // As a GPU's fault does.
   // A runner fills these in. A case that could not run to its end may have some too.
   std::vector<Symptom> symptoms;

@@ -125,6 +125,7 @@ Run judge_one_run(Trial& trial, Outcome outcome, const Rerun& rerun) {
   auto [result, verdict, seen] = compare(trial, outcome);
   if (verdict.wrong > 0) {
     result = find_unwritten(trial, seen, rerun.execute).value_or(mismatch(trial, verdict, ""));
+    result.wrong_values = classify_wrong_values(trial.expected(), seen);
   } else if (verdict.suspect > 0) {
     result = settle_suspects(trial, rerun.execute);
   }
@@ -185,7 +186,8 @@ Result with_symptoms(Result result) {
     result.symptoms.push_back({.kind = result.kind,
                                .reason = result.reason,
                                .detail = result.detail,
-                               .is_targets_own = result.is_targets_own});
+                               .is_targets_own = result.is_targets_own,
+                               .wrong_values = result.wrong_values});
   return result;
 }
 

@@ -2,7 +2,29 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace tilefuzz {
+
+WrongValues classify_wrong_values(std::span<const Expected> expected, std::span<const double> seen) {
+  constexpr size_t kFewest = 16;  // Fewer small integers could match by chance.
+  std::vector<double> right;
+  std::vector<double> nonzero;
+  bool is_exact = true;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    if (expected[i].admits(seen[i])) continue;
+    is_exact &= expected[i].low == expected[i].high;
+    right.push_back(expected[i].low);
+    if (seen[i] != 0) nonzero.push_back(seen[i]);
+  }
+  if (right.size() < kFewest) return WrongValues::unclear;
+  if (nonzero.empty()) return WrongValues::zeros;
+  if (!is_exact) return WrongValues::unclear;
+  if (std::ranges::any_of(nonzero, [](double value) { return std::isnan(value); })) return WrongValues::other;
+  std::ranges::sort(right);
+  std::ranges::sort(nonzero);
+  return std::ranges::includes(right, nonzero) ? WrongValues::moved : WrongValues::other;
+}
 
 std::string describe_wrong(const Problem& problem, std::span<const WrongOutput> examples) {
   std::string lines;

@@ -1,4 +1,4 @@
-// The words for outputs that are wrong, whether the host or the GPU checked them.
+// What can be said of outputs that are wrong, whether the host or the GPU checked them.
 #pragma once
 
 #include "harness/model/result.h"
@@ -7,6 +7,8 @@
 namespace tilefuzz {
 
 inline bool is_same_value(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
+
+WrongValues classify_wrong_values(std::span<const Expected> expected, std::span<const double> seen);
 
 // A line for each.
 std::string describe_wrong(const Problem& problem, std::span<const WrongOutput> examples);

@@ -72,6 +72,23 @@ def test_findings_that_time_cut_short_keep_cases_of_their_own(tilefuzz, edit):
         assert min(finding["inline_case"]["problem"][axis] for axis in "mnk") < 40
 
 
+def test_bugs_that_triage_had_no_time_for_are_told_apart_by_their_values(planted):
+    """Bugs 0 and 1 add to the outputs, 2 leaves zeros and 3 swaps rows. Shrinking is stuck in its first step."""
+    product = "d = numpy.from_dlpack(a) @ numpy.from_dlpack(b)"
+    run = planted(
+        *[f"--set={axis}=40" for axis in "mnk"],
+        "--set=encoding=exact",
+        "--time=4s",
+        declare="t.choice('bug', [0, 1, 2, 3])",
+        run=f"time.sleep(0 if m == n == k == 40 else 60); {product}",
+        wrong="[0.5, 1.5, -d, d[::-1] - d][settings['bug']]",
+    )
+    assert sorted(max(finding["inline_case"]["config"]["bug"], 1) for finding in run.findings) == [1, 2, 3]
+    assert "may be other bugs" in run.stdout
+    saved = [json.loads(path.read_text())["config"]["bug"] for path in (run.out / "lookalikes").iterdir()]
+    assert sorted(saved) == [0, 1, 2, 3]
+
+
 def test_a_known_stray_read_hides_no_wrong_output(tilefuzz, edit):
     edit("hip_gemm.hip", "  float sum = 0;", "  float sum = 0;\n  static_cast<const volatile float*>(a)[m * k];")
     first = tilefuzz("fuzz", *EMULATED, "--seed=1")
