@@ -1,4 +1,4 @@
-"""How soon real bugs in real releases are found on the emulator: with feedback, without, and by the usual tests."""
+"""How soon real bugs in real releases are found: with feedback, without, and by the usual tests."""
 
 import argparse
 import itertools
@@ -21,6 +21,8 @@ from running import PROGRAM, ROOT, Json
 NO_FEEDBACK = {"TILEFUZZ_NO_FEEDBACK": "1"}
 STYLES = {"feedback": {}, "no-feedback": NO_FEEDBACK, "own-tests": NO_FEEDBACK}
 ORIGINS = {"found before": FOUND_BEFORE, "from reports": FROM_REPORTS}
+CACHES = ("TILEFUZZ_CACHE", "TRITON_CACHE_DIR", "TILELANG_CACHE_DIR")
+SLOW_TO_COMPILE = ("ck", "cutlass", "ggml")
 NEEDS_TORCH = ("vllm", "aiter", "tilelang")
 # TileLang's libraries look for z3 next to their own folder, and these releases need an older FFI.
 BESIDE = {"tilelang": ["z3-solver==4.15.4", "apache-tvm-ffi==0.1.11"]}
@@ -63,33 +65,36 @@ def findings_so_far(out: Path) -> list[Json]:
 
 
 def hunt(bugs: list[Bug], options: list[str], env: dict[str, str], seconds: int, out: Path) -> dict[str, float]:
-    """One campaign, with cold caches, until it has reported all of them. Gives when it first reported each."""
+    """One campaign, until it has reported all of them. Gives when it first reported each."""
     found: dict[str, float] = {}
-    command = [PROGRAM, "fuzz", bugs[0].target, f"--device=emu:{bugs[0].arch}", f"--time={seconds}s", f"--out={out}"]
+    command = [PROGRAM, "fuzz", bugs[0].target, f"--time={seconds}s", f"--out={out}"]
     shutil.rmtree(out, ignore_errors=True)
     out.mkdir(parents=True)
-    with tempfile.TemporaryDirectory() as cache, (out / "log").open("w") as log:
-        caches = dict.fromkeys(["TILEFUZZ_CACHE", "TRITON_CACHE_DIR", "TILELANG_CACHE_DIR"], cache)
+    with (out / "log").open("w") as log:
         start = time.monotonic()
-        with subprocess.Popen([*command, *options], stdout=log, stderr=log, env=os.environ | env | caches) as run:
+        with subprocess.Popen([*command, *options], stdout=log, stderr=log, env=os.environ | env) as run:
             while run.poll() is None and len(found) < len(bugs) and time.monotonic() < start + seconds:
                 time.sleep(0.5)
                 for bug, finding in itertools.product(bugs, findings_so_far(out)):
                     if is_of(bug, finding, finding["inline_case"]):
                         found.setdefault(bug.name, round(time.monotonic() - start, 1))
             run.terminate()
-    if not any(target["cases"] for target in json.loads((out / "summary.json").read_text())["targets"]):
+    summary = out / "summary.json"
+    if not summary.exists() or not any(target["cases"] for target in json.loads(summary.read_text())["targets"]):
         raise SystemExit(f"The campaign judged no case, so it measures nothing: see {out / 'log'}")
     return found
 
 
-def run_own_tests(bugs: list[Bug], seed: int, env: dict[str, str], seconds: int, out: Path) -> dict[str, float]:
+def run_own_tests(
+    bugs: list[Bug], options: list[str], env: dict[str, str], seconds: int, out: Path
+) -> dict[str, float]:
     """tilefuzz's verdict is the stricter, so only the cases that it fails are held to the project's tolerance."""
     found = {}
     suites = pins_of(bugs[0].target, bugs[0].arch)
+    seconds *= 2 if bugs[0].target in SLOW_TO_COMPILE else 1
     for number, pins in enumerate(suites):
         folder = out / str(number)
-        times = hunt(bugs, [f"--seed={seed}", *pins], env, seconds // len(suites), folder)
+        times = hunt(bugs, [*options, *pins], env, seconds // len(suites), folder)
         for bug, finding in itertools.product(bugs, findings_so_far(folder)):
             case = folder / (finding.get("original_case") or finding["case"])
             is_it = bug.name in times and is_of(bug, finding, json.loads(case.read_text()))
@@ -99,17 +104,17 @@ def run_own_tests(bugs: list[Bug], seed: int, env: dict[str, str], seconds: int,
 
 
 def measure(bugs: list[Bug], style: str, seed: int, options: argparse.Namespace) -> dict[str, float]:
-    """Or reads what an earlier run left in the same folder."""
+    """With cold caches. Or it reads what an earlier run left in the same folder."""
     target, arch, release = bugs[0].target, bugs[0].arch, bugs[0].release
-    out = options.out / f"{target}-{arch}-{release}-{style}-{seed}"
+    out = options.out / f"{target}-{'gpu' if options.gpu else arch}-{release}-{style}-{seed}"
     result = out / "found.json"
     if not result.exists():
         python = str(options.torch_python if target in NEEDS_TORCH else options.python)
         env = install(release, python) | STYLES[style] | {"TILEFUZZ_PYTHON": python}
-        if style == "own-tests":
-            result.write_text(json.dumps(run_own_tests(bugs, seed, env, options.test_seconds, out)))
-        else:
-            result.write_text(json.dumps(hunt(bugs, [f"--seed={seed}"], env, options.seconds, out)))
+        flags = [f"--seed={seed}", f"--device={'cuda' if options.gpu else f'emu:{arch}'}"]
+        run, seconds = (run_own_tests, options.test_seconds) if style == "own-tests" else (hunt, options.seconds)
+        with tempfile.TemporaryDirectory() as cache:
+            result.write_text(json.dumps(run(bugs, flags, env | dict.fromkeys(CACHES, cache), seconds, out)))
     found: dict[str, float] = json.loads(result.read_text())
     return found
 
@@ -135,7 +140,8 @@ def main() -> None:
     parser.add_argument("--styles", nargs="*", choices=STYLES, default=list(STYLES))
     parser.add_argument("--seeds", nargs="*", type=int, default=[1, 2, 3], help="own-tests takes only the first")
     parser.add_argument("--seconds", type=int, default=600, help="for each campaign")
-    parser.add_argument("--test-seconds", type=int, default=120, help="for each run of a project's tests")
+    parser.add_argument("--test-seconds", type=int, default=120, help="for a project's tests; twice so in C++")
+    parser.add_argument("--gpu", action="store_true", help="run on an H100, and only the bugs of its architecture")
     parser.add_argument("--python", default=ROOT / "build/venv/bin/python", help="with NumPy and Triton")
     parser.add_argument("--torch-python", default=ROOT / "build/torch/bin/python", help="as .ci/run makes it")
     parser.add_argument("--out", type=Path, default=ROOT / "build/real-bugs", help="what it holds is not run again")
@@ -143,7 +149,8 @@ def main() -> None:
 
     campaigns: dict[tuple[str, str, str], list[Bug]] = {}
     for bug in FOUND_BEFORE + FROM_REPORTS:
-        campaigns.setdefault((bug.target, bug.arch, bug.release), []).append(bug)
+        if bug.arch == "sm_90a" or not options.gpu:
+            campaigns.setdefault((bug.target, bug.arch, bug.release), []).append(bug)
     wanted = [
         bugs
         for bugs in campaigns.values()

@@ -23,6 +23,9 @@ Finding describe_failure(const Space& space, const Failure& failure, Execution e
                   .why = symptom.why,
                   .found_after_seconds = failure.after_seconds,
                   .left_unchecked = space.numerics_at(space.point_of(c), c.problem).left_unchecked(c.problem)};
+  if (symptom.wrong_values == WrongValues::zeros) add_line(finding.detail, "Each wrong output is 0.");
+  if (symptom.wrong_values == WrongValues::moved)
+    add_line(finding.detail, "Each wrong output is 0, or has the value that another of them should have.");
   if (symptom.is_hazard) add_line(finding.detail, "It is a hazard, and fails the run only because of --strict.");
   if (symptom.follows_sites) add_line(finding.detail, "It comes of this case's races or stray accesses.");
   finding.set_id(symptom.site.empty() ? hash_of(finding.inline_case.text()).substr(0, kIdDigits) : signature.id());

@@ -4,6 +4,8 @@
 
 namespace tilefuzz {
 
+constexpr const char* kLookalikes = "lookalikes";
+
 std::vector<Failure> Intake::take(const Case& c, const Result& result, double after_seconds) {
   std::vector<Failure> failures;
   for (const Symptom& symptom : result.symptoms) {
@@ -61,9 +63,9 @@ void Intake::save_lookalike(const Failure& failure) {
   constexpr size_t kMostConfigs = 32;
   if (lookalike_build_keys_.size() == kMostConfigs) return;
   if (!lookalike_build_keys_.insert(space_.build_key_at(space_.point_of(failure.c))).second) return;
-  const Finding finding = describe_failure(space_, failure, options_.execution);
-  const fs::path name = fs::path(finding.case_path).filename();
-  save_text(options_.out / "lookalikes" / name, finding.inline_case.text(), finding.title);
+  Finding finding = describe_failure(space_, failure, options_.execution);
+  finding.case_path = kLookalikes / fs::path(finding.case_path).filename();
+  save_finding(finding, options_.out);
 }
 
 std::optional<std::string> Intake::note_on_lookalikes() const {
@@ -71,7 +73,7 @@ std::optional<std::string> Intake::note_on_lookalikes() const {
   return fmt::format(
       "more cases failed than there was time to tell apart. They are counted with a finding of their kind, and may be "
       "other bugs. {} has some, for `tilefuzz minimize`",
-      (options_.out / "lookalikes").string());
+      (options_.out / kLookalikes).string());
 }
 
 // With no time to tell them apart, one failure of a sort stands for the others.

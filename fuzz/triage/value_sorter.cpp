@@ -1,20 +1,26 @@
 #include "fuzz/triage/value_sorter.h"
 
+#include <algorithm>
+
 namespace tilefuzz {
 
-// One bug may move rows in a whole tile and leave zeros in a partial one. So all that one config shows counts as one.
 bool ValueSorter::add(const Failure& failure) {
+  constexpr int kEnoughMismatches = 3;
   const Symptom& symptom = failure.symptom;
   if (symptom.kind != Kind::mismatch || symptom.follows_sites) return false;
-  const std::string build_key = space_.build_key_at(space_.point_of(failure.c));
+  // The bugs before it have been measured, or given up.
   if (!failure.entry.empty()) {
-    seen_.clear();
-    build_keys_ = {build_key};
+    configs_.clear();
+    sorts_.clear();
   }
   if (symptom.wrong_values == WrongValues::unclear) return false;
-  const bool is_new_config = build_keys_.insert(build_key).second;
-  const bool has_new_values = seen_.insert(symptom.wrong_values).second;
-  return is_new_config && has_new_values && seen_.size() > 1;
+
+  Config& config = configs_[space_.build_key_at(space_.point_of(failure.c))];
+  ++config.mismatches;
+  config.widest = std::max(config.widest, symptom.wrong_values);
+  if (config.is_sorted || config.mismatches < kEnoughMismatches || symptom.wrong_values != config.widest) return false;
+  config.is_sorted = true;
+  return sorts_.insert(config.widest).second && sorts_.size() > 1;
 }
 
 }  // namespace tilefuzz

@@ -1,6 +1,7 @@
-// Guesses that a mismatch is another bug than the one in hand, from what it left in its wrong outputs. It runs nothing.
+// Guesses that a config has another bug than the one in hand, from what it leaves in wrong outputs. It runs nothing.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "fuzz/triage/failure.h"
@@ -15,9 +16,16 @@ class ValueSorter {
   bool add(const Failure& failure);
 
  private:
+  // Any bug may leave zeros for some inputs, so a config is known by the widest sort among its first few mismatches.
+  struct Config {
+    int mismatches = 0;
+    WrongValues widest = WrongValues::unclear;
+    bool is_sorted = false;
+  };
+
   const Space& space_;
-  std::set<WrongValues> seen_;
-  std::set<std::string> build_keys_;
+  std::map<std::string, Config> configs_;  // By build key.
+  std::set<WrongValues> sorts_;
 };
 
 }  // namespace tilefuzz

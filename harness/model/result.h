@@ -33,7 +33,7 @@ constexpr bool gives_wrong_values(Kind kind) {
   return kind == Kind::mismatch || kind == Kind::unwritten || kind == Kind::uninitialized;
 }
 
-// What a mismatch left in its wrong outputs.
+// What a mismatch left in its wrong outputs. Each sort takes in those before it.
 enum class WrongValues : uint8_t {
   unclear,  // Too few are wrong, or their right values are not exact, or the GPU checked them.
   zeros,

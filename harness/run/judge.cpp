@@ -125,7 +125,7 @@ Run judge_one_run(Trial& trial, Outcome outcome, const Rerun& rerun) {
   auto [result, verdict, seen] = compare(trial, outcome);
   if (verdict.wrong > 0) {
     result = find_unwritten(trial, seen, rerun.execute).value_or(mismatch(trial, verdict, ""));
-    result.wrong_values = classify_wrong_values(trial.expected(), seen);
+    if (result.kind == Kind::mismatch) result.wrong_values = classify_wrong_values(trial.expected(), seen);
   } else if (verdict.suspect > 0) {
     result = settle_suspects(trial, rerun.execute);
   }

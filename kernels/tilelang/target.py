@@ -25,6 +25,7 @@ def declare_config(t: Declare) -> None:
     t.choice("specialises", [0, 1])
     t.choice("persistent", [0, 0, 0, 0, 3, 8])  # So many workgroups share all the tiles.
     t.rule("not persistent or not panel", "T.Persistent has an order of its own")
+    t.rule("not persistent or m * n * max(k, tile_k) <= 4294967296", "so few workgroups would seem to hang")
     t.rule("gpu.tma or not specialises", "warps specialise only where there is TMA")
     t.checked_rule("tile_k * bits(a_type) % 256 == 0", "a tile holds whole instructions along K")
     t.rule("tile_m * tile_n >= 4 * threads", "each warp has an instruction's worth of outputs")

@@ -73,15 +73,15 @@ def test_findings_that_time_cut_short_keep_cases_of_their_own(tilefuzz, edit):
 
 
 def test_bugs_that_triage_had_no_time_for_are_told_apart_by_their_values(planted):
-    """Bugs 0 and 1 add to the outputs, 2 leaves zeros and 3 swaps rows. Shrinking is stuck in its first step."""
+    """Bugs 0 and 1 scale the outputs, 2 leaves zeros and 3 swaps rows. Shrinking is stuck in its first step."""
+    stall = "time.sleep(0 if m == n == k == 40 else 60)"
     product = "d = numpy.from_dlpack(a) @ numpy.from_dlpack(b)"
     run = planted(
         *[f"--set={axis}=40" for axis in "mnk"],
         "--set=encoding=exact",
         "--time=4s",
         declare="t.choice('bug', [0, 1, 2, 3])",
-        run=f"time.sleep(0 if m == n == k == 40 else 60); {product}",
-        wrong="[0.5, 1.5, -d, d[::-1] - d][settings['bug']]",
+        run=f"{stall}; {product}; return [2 * d + 1, 3 * d + 1, 0 * d, d[::-1].copy()][settings['bug']]",
     )
     assert sorted(max(finding["inline_case"]["config"]["bug"], 1) for finding in run.findings) == [1, 2, 3]
     assert "may be other bugs" in run.stdout
