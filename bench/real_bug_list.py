@@ -37,7 +37,8 @@ def is_packed_along_mn(c: SimpleNamespace) -> bool:
 
 def tilelang_bugs(c: SimpleNamespace) -> set[str]:
     """Those whose triggers a case meets. One that meets two shows neither."""
-    has_wgmma = c.arch == "sm_90a" and c.tile_m % 64 == 0 and c.threads % 128 == 0
+    suits_wgmma = c.a_type in ("f16", "bf16") or (c.a_layout == "row" and c.b_layout == "col")
+    has_wgmma = c.arch == "sm_90a" and c.tile_m % 64 == 0 and c.threads % 128 == 0 and suits_wgmma
     columns = [c.tile_n, c.tile_n // max(c.threads // 128, 1)]  # Of a warpgroup, by the policy.
     met = {
         "unswizzled-n-major-b": has_wgmma and c.b_layout == "row" and any(n % 16 == 8 for n in columns),

@@ -35,7 +35,7 @@ constexpr bool gives_wrong_values(Kind kind) {
 
 // What a mismatch left in its wrong outputs. Each sort takes in those before it.
 enum class WrongValues : uint8_t {
-  unclear,  // Too few are wrong, or their right values are not exact, or the GPU checked them.
+  unclear,  // Too few are wrong, or some right values are not exact, or the GPU checked them.
   zeros,
   moved,  // Each is 0, or the right value of another of them.
   other,

@@ -12,8 +12,8 @@ WrongValues classify_wrong_values(std::span<const Expected> expected, std::span<
   std::vector<double> nonzero;
   bool is_exact = true;
   for (size_t i = 0; i < expected.size(); ++i) {
-    if (expected[i].admits(seen[i])) continue;
     is_exact &= expected[i].low == expected[i].high;
+    if (expected[i].admits(seen[i])) continue;
     right.push_back(expected[i].low);
     if (seen[i] != 0) nonzero.push_back(seen[i]);
   }
