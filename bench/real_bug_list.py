@@ -42,7 +42,7 @@ def tilelang_bugs(c: SimpleNamespace) -> set[str]:
     columns = [c.tile_n, c.tile_n // max(c.threads // 128, 1)]  # Of a warpgroup, by the policy.
     met = {
         "unswizzled-n-major-b": has_wgmma and c.b_layout == "row" and any(n % 16 == 8 for n in columns),
-        "warpgroups-swap-rows": has_wgmma and c.tile_m == 256 and c.threads == 256,
+        "warpgroups-swap-rows": has_wgmma and c.tile_m == c.threads == 256 and c.a_from == "shared",
         "warps-miss-columns": not has_wgmma and c.tile_m // 16 * (c.tile_n // 8) % (c.threads // 32) != 0,
         "k-tile-tail-dropped": c.tile_k % {"f16": 16, "bf16": 16, "tf32": 8}.get(c.a_type, 32) != 0,
         "persistent-drops-tiles": c.persistent and c.n > 8 * c.tile_n and -(-c.n // c.tile_n) % 8 != 0,
@@ -76,7 +76,8 @@ FOUND_BEFORE = [
     Bug("tile-k-over-block", "vllm", "gfx942", "vllm==0.36.0", WRONG,
         lambda c: c.kernel == "block_fp8" and c.tile_k > 128),
     Bug("int4-k-tail", "aiter", "gfx942", AITER, STRAY, lambda c: "B at moe_op_silu" in c.site and c.k % c.tile_k),
-    Bug("permuted-n-scales", "ck", "gfx950", AITER, WRONG, lambda c: c.epilogue == "permute_n" and c.a_scale == "row"),
+    Bug("permuted-n-scales", "ck", "gfx950", AITER, WRONG,
+        lambda c: c.epilogue == "permute_n" and c.a_scale == "row" and c.atom_m == 16),
     Bug("rows-past-n", "ggml", "sm_80", GGML, STRAY, lambda c: c.experts == 0 and c.n % 4),
     Bug("grouped-swizzle", "cutlass", "sm_90a", CUTLASS, WRONG,
         lambda c: c.form == "grouped" and c.swizzle > 1 and c.host_shapes and c.m > c.tile_m),
