@@ -140,12 +140,15 @@ def test_a_campaign_shares_its_time_between_sizes(planted):
     assert "cases of over 132 tiles of 128 x 128" in run.stdout
 
 
-@pytest.mark.parametrize(("declaration", "executors"), [("pass", 1), ("t.host_bound(3)", 3)])
-def test_a_host_bound_target_has_several_executors(on_gpu, tmp_path, declaration, executors):
+@pytest.mark.parametrize(
+    ("declaration", "jobs", "executors"), [("pass", 4, 1), ("t.host_bound(3)", 2, 2), ("t.host_bound(3)", 4, 2)]
+)
+def test_a_host_bound_target_has_several_executors(on_gpu, tmp_path, declaration, jobs, executors):
+    """One for each worker, as far as the emulated GPU's 8 GiB allow."""
     (tmp_path / "idle.py").write_text(
         f"import os, pathlib, tilefuzz\ndef declare(t):\n    t.archs('gfx942')\n    {declaration}\n"
         "def matmul(a: tilefuzz.Tensor):\n    pathlib.Path(f'{os.getpid()}.pid').touch()\n"
         "    raise tilefuzz.Refused('idle')\n"
     )
-    on_gpu("fuzz", "idle.py", "--jobs=4", "--time=3s", "--set=m=1..9", "--set=n=1..9", "--set=k=1..9")
+    on_gpu("fuzz", "idle.py", f"--jobs={jobs}", "--time=3s", "--set=m=1..9", "--set=n=1..9", "--set=k=1..9")
     assert len(list(tmp_path.glob("*.pid"))) == executors
