@@ -9,7 +9,7 @@
 namespace tilefuzz {
 
 // A hash of each value of a case's build key, and of each pair of them.
-std::vector<uint64_t> pairs_in(const Space& space, const Case& c);
+std::vector<uint64_t> pairs_in(const Space& space, const Case& c, const KeySet& among = ~KeySet());
 
 // The sequence depends on the seed alone. Each worker takes its own places in it, so that campaigns with any number of
 // workers build the same keys first, and `--compile-only` can fill the cache for them.
@@ -34,6 +34,7 @@ class PairwiseKeys {
   uint32_t to_skip_;
   uint32_t workers_;
   std::unordered_set<uint64_t> covered_;
+  std::unordered_set<std::string> drawn_;  // Build keys.
 };
 
 }  // namespace tilefuzz

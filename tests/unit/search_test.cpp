@@ -147,7 +147,24 @@ TEST_CASE("a family agrees in its keys, and the families are the same for any co
       tiles.emplace(point[space.index_of("tile_m")], point[space.index_of("tile_n")]);
     }
     CHECK(tiles.size() == 1);
-    CHECK(configs.size() >= PairwiseKeys::kLargestFamily - 1);
+    CHECK(configs.size() == PairwiseKeys::kLargestFamily);
+  }
+}
+
+TEST_CASE("the first families have each value of their keys, whatever the seed") {
+  const Space space = toy_space(true);
+  const Generator generator(space, {}, {}, true);
+  for (uint64_t seed = 0; seed < 10; ++seed) {
+    PairwiseKeys keys(generator, space, seed, 0, 1);
+    std::set<Value> rows;
+    std::set<Value> columns;
+    for (int family = 0; family < 5; ++family) {
+      const Point point = space.point_of(generator.decode(keys.next().front()).value_or(Case{}));
+      rows.insert(point[space.index_of("tile_m")]);
+      columns.insert(point[space.index_of("tile_n")]);
+    }
+    CHECK(rows.size() == 4);
+    CHECK(columns.size() == 4);
   }
 }
 
