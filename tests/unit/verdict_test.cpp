@@ -1,6 +1,7 @@
 #include "reference/inputs/encoding.h"
 
 #include "base/text.h"
+#include "harness/run/wrong_outputs.h"
 #include "reference/inputs/v1/encoders.h"
 #include "tests/unit/model_kernel.h"
 #include "tests/unit/support.h"
@@ -384,6 +385,28 @@ TEST_CASE("version 1 of each encoding gives the same inputs for ever") {
     }
     CHECK(hash_of(all).substr(0, 8) == pinned[encoding]);
   }
+}
+
+TEST_CASE("wrong outputs are zeros, or right values in the wrong places, or neither") {
+  constexpr int kCount = 32;
+  std::vector<Expected> expected(kCount);
+  for (int i = 0; i < kCount; ++i) expected[i] = Expected::exactly(i + 1);
+  const auto classify = [&](const auto& output_at) {
+    std::vector<double> seen(kCount);
+    for (int i = 0; i < kCount; ++i) seen[i] = output_at(i);
+    return classify_wrong_values(expected, seen);
+  };
+  const auto reversed = [](int i) { return kCount - i; };
+  CHECK(classify([](int i) { return i < 16 ? 0 : i + 1; }) == WrongValues::zeros);
+  CHECK(classify([](int i) { return i < 15 ? 0 : i + 1; }) == WrongValues::unclear);
+  CHECK(classify(reversed) == WrongValues::moved);
+  CHECK(classify([](int i) { return i < 16 ? kCount - i : 0; }) == WrongValues::moved);
+  CHECK(classify([](int) { return 1; }) == WrongValues::other);
+  CHECK(classify([](int i) { return i == 0 ? NAN : static_cast<float>(kCount - i); }) == WrongValues::other);
+
+  expected[0].high += 0.5;
+  CHECK(classify(reversed) == WrongValues::unclear);
+  CHECK(classify([](int) { return 0; }) == WrongValues::zeros);
 }
 
 }  // namespace tilefuzz
