@@ -66,6 +66,14 @@ class Merger {
       copy_files(finding, folder);
       findings_.push_back(std::move(finding));
     }
+    copy_lookalikes(folder);
+  }
+
+  void copy_lookalikes(const fs::path& folder) {
+    if (!fs::is_directory(folder / kLookalikesFolder)) return;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder / kLookalikesFolder)) {
+      if (entry.is_regular_file()) write_once(kLookalikesFolder / entry.path().filename(), read_file(entry.path()));
+    }
   }
 
   void copy_sources(const Coverage& coverage, const fs::path& folder) {

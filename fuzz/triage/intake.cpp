@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-namespace tilefuzz {
+#include "harness/model/summary.h"
 
-constexpr const char* kLookalikes = "lookalikes";
+namespace tilefuzz {
 
 std::vector<Failure> Intake::take(const Case& c, const Result& result, double after_seconds) {
   std::vector<Failure> failures;
@@ -64,7 +64,7 @@ void Intake::save_lookalike(const Failure& failure) {
   if (lookalike_build_keys_.size() == kMostConfigs) return;
   if (!lookalike_build_keys_.insert(space_.build_key_at(space_.point_of(failure.c))).second) return;
   Finding finding = describe_failure(space_, failure, options_.execution);
-  finding.case_path = kLookalikes / fs::path(finding.case_path).filename();
+  finding.case_path = kLookalikesFolder / fs::path(finding.case_path).filename();
   save_finding(finding, options_.out);
 }
 
@@ -72,8 +72,8 @@ std::optional<std::string> Intake::note_on_lookalikes() const {
   if (lookalike_build_keys_.empty()) return std::nullopt;
   return fmt::format(
       "more cases failed than there was time to tell apart. They are counted with a finding of their kind, and may be "
-      "other bugs. {} has some, for `tilefuzz minimize`",
-      (options_.out / kLookalikes).string());
+      "other bugs. {}/ in the output folder has some, for `tilefuzz minimize`",
+      kLookalikesFolder);
 }
 
 // With no time to tell them apart, one failure of a sort stands for the others.

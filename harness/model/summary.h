@@ -19,6 +19,8 @@ constexpr int kSummaryFormat = 1;
 inline constexpr const char* kSummaryFile = "summary.json";
 // The summary so far, of a campaign that is running or was killed.
 inline constexpr const char* kProgressFile = "progress.json";
+// Cases that failed, and were counted with a finding only for their look.
+inline constexpr const char* kLookalikesFolder = "lookalikes";
 
 // The cases that had one value of a key.
 struct ValueCounts {

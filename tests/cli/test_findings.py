@@ -72,7 +72,7 @@ def test_findings_that_time_cut_short_keep_cases_of_their_own(tilefuzz, edit):
         assert min(finding["inline_case"]["problem"][axis] for axis in "mnk") < 40
 
 
-def test_bugs_that_triage_had_no_time_for_are_told_apart_by_their_values(planted):
+def test_bugs_that_triage_had_no_time_for_are_told_apart_by_their_values(planted, tilefuzz):
     """Bugs 0 and 1 scale the outputs, 2 leaves zeros and 3 swaps rows. Shrinking is stuck in its first step."""
     stall = "time.sleep(0 if m == n == k == 40 else 60)"
     product = "d = numpy.from_dlpack(a) @ numpy.from_dlpack(b)"
@@ -85,8 +85,10 @@ def test_bugs_that_triage_had_no_time_for_are_told_apart_by_their_values(planted
     )
     assert sorted(max(finding["inline_case"]["config"]["bug"], 1) for finding in run.findings) == [1, 2, 3]
     assert "may be other bugs" in run.stdout
-    saved = [json.loads(path.read_text())["config"]["bug"] for path in (run.out / "lookalikes").iterdir()]
-    assert sorted(saved) == [0, 1, 2, 3]
+    merged = tilefuzz("merge", run.out)
+    for out in (run.out, merged.out):
+        saved = [json.loads(path.read_text())["config"]["bug"] for path in (out / "lookalikes").iterdir()]
+        assert sorted(saved) == [0, 1, 2, 3]
 
 
 def test_a_known_stray_read_hides_no_wrong_output(tilefuzz, edit):
