@@ -35,6 +35,13 @@ def is_packed_along_mn(c: SimpleNamespace) -> bool:
     return bool(c.kernel == "dot_scaled" and (c.a_layout == "col" or c.b_layout == "row"))
 
 
+def copies_one_run_once(c: SimpleNamespace) -> bool:
+    """The pipeline has one step, and a tile lies in one piece. The same release has a hang that needs neither."""
+    has_whole_k = c.fixed_k == c.tile_k and (c.a_layout == "row" or c.b_layout == "col")
+    has_whole_n = c.fixed_n == c.tile_n and c.b_layout == "row"
+    return bool(c.specialises and c.stages > 0 and 0 < c.fixed_k <= c.tile_k and (has_whole_k or has_whole_n))
+
+
 def tilelang_bugs(c: SimpleNamespace) -> set[str]:
     """Those whose triggers a case meets. One that meets two shows neither."""
     suits_wgmma = c.a_type in ("f16", "bf16") or (c.a_layout == "row" and c.b_layout == "col")
@@ -96,7 +103,7 @@ FROM_REPORTS = [
     in_tilelang("warpgroups-swap-rows", "sm_90a", "0.1.12", 2522),
     in_tilelang("warps-miss-columns", "sm_90a", "0.1.12", 2537),
     Bug("one-step-deadlock", "tilelang", "sm_90a", "tilelang==0.1.12", ("hang",),
-        lambda c: c.specialises and c.stages > 0 and 0 < c.fixed_k <= c.tile_k, "", f"{TILELANG}/issues/2566"),
+        copies_one_run_once, "", f"{TILELANG}/issues/2566"),
     in_tilelang("k-tile-tail-dropped", "sm_80", "0.1.11", 2381),
     in_tilelang("persistent-drops-tiles", "sm_80", "0.1.11", 2433),
 ]
