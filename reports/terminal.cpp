@@ -48,7 +48,7 @@ std::string render_counts(const TargetSummary& target, bool with_speed) {
 std::string render_shapes(const TargetSummary& target) {
   if (target.cases == 0 || !target.median_shape) return {};
   return fmt::format(
-      "the median was {}\n"
+      "the case of median size was {}\n"
       "reached {} of {} edge cases, such as m = tile + 1 or k = 0; report.html names the rest",
       fmt::join(*target.median_shape, " x "), target.count_edge_cases(), target.relations.size());
 }

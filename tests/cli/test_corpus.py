@@ -16,7 +16,7 @@ SLOW = {
 }
 WRAPPERS = ("vllm", "aiter", "tilelang")
 # The other cases run on the oldest CUTLASS that the target takes.
-ON_NEWEST_CUTLASS = ("grouped-swizzle", "sm100-grouped-nvfp4", "sm120-fp8", "sm120-nvfp4")
+ON_NEWEST_CUTLASS = ("grid-past-limit", "grouped-swizzle", "sm100-grouped-nvfp4", "sm120-fp8", "sm120-nvfp4")
 
 
 def with_torch(folder):
