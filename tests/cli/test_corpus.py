@@ -48,7 +48,7 @@ def test_the_case(tilefuzz, path, tmp_path, no_gpu):
         pytest.skip(f"{path.relative_to(ROOT)}: {slow if only_read else run.stdout.splitlines()[0].split(': ', 2)[2]}")
     elif "finding" not in case:
         assert (run.code, run.summary["cases"]) == (0, 1)
-    elif path.stem == "scales-not-loaded":  # The emulator also sees what causes it.
+    elif path.stem in ("pair-direct-epilogue", "scales-not-loaded"):  # The emulator also sees what causes these.
         assert (run.code, case["finding"]["reason"] in run.stdout) == (1, True)
     elif path.stem == "mixed-input-cluster":  # Which outputs are wrong varies with the race that causes it.
         assert [finding["kind"] for finding in run.findings] == ["race"]
